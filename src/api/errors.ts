@@ -1,0 +1,109 @@
+import type { FieldFault } from "./field-path.ts";
+import { qualifiedName, type Resource } from "./resource.ts";
+import type { Status, StatusDetails } from "./types/meta-v1.ts";
+
+/** A refusal by an API server, in process or remote. The wording is Kubernetes', since clients match on it. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  readonly code: number;
+  readonly reason: string;
+  readonly details: StatusDetails | undefined;
+
+  constructor(code: number, reason: string, message: string, details?: StatusDetails) {
+    super(message);
+    this.code = code;
+    this.reason = reason;
+    this.details = details;
+  }
+
+  static fromStatus({ code = 500, reason = "", message = "", details }: Status): ApiError {
+    return new ApiError(code, reason, message, details);
+  }
+
+  toStatus(): Status {
+    const { message, reason, details, code } = this;
+    return {
+      kind: "Status",
+      apiVersion: "v1",
+      metadata: {},
+      status: "Failure",
+      message,
+      reason: reason || undefined,
+      details,
+      code,
+    };
+  }
+}
+
+type Named = Pick<Resource, "group" | "plural">;
+
+function detailsOf(group: string, kind: string, name: string): StatusDetails {
+  return { name: name || undefined, group: group || undefined, kind: kind || undefined };
+}
+
+export function notFound(resource: Named, name: string): ApiError {
+  const message = `${qualifiedName(resource)} "${name}" not found`;
+  return new ApiError(404, "NotFound", message, detailsOf(resource.group, resource.plural, name));
+}
+
+export function alreadyExists(resource: Named, name: string, prefix = ""): ApiError {
+  const message = `${prefix}${qualifiedName(resource)} "${name}" already exists`;
+  return new ApiError(409, "AlreadyExists", message, detailsOf(resource.group, resource.plural, name));
+}
+
+export function conflict(resource: Named, name: string, cause: string): ApiError {
+  const message = `Operation cannot be fulfilled on ${qualifiedName(resource)} "${name}": ${cause}`;
+  return new ApiError(409, "Conflict", message, detailsOf(resource.group, resource.plural, name));
+}
+
+export function forbidden(resource: Named, name: string, cause: string, causes?: StatusDetails["causes"]): ApiError {
+  const message = `${qualifiedName(resource)}${name ? ` "${name}"` : ""} is forbidden: ${cause}`;
+  return new ApiError(403, "Forbidden", message, { ...detailsOf(resource.group, resource.plural, name), causes });
+}
+
+export function invalid(
+  { group, kind }: Pick<Resource, "group" | "kind">,
+  name: string,
+  faults: readonly FieldFault[],
+): ApiError {
+  const lines = [...new Set(faults.map(({ field, message }) => `${field}: ${message}`))];
+  const summary = lines.length === 1 ? lines.join("") : `[${lines.join(", ")}]`;
+  const message = `${group ? `${kind}.${group}` : kind} "${name}" is invalid: ${summary}`;
+  return new ApiError(422, "Invalid", message, { ...detailsOf(group, kind, name), causes: faults });
+}
+
+export function badRequest(message: string): ApiError {
+  return new ApiError(400, "BadRequest", message);
+}
+
+export function tooLarge(message: string): ApiError {
+  return new ApiError(413, "RequestEntityTooLarge", `Request entity too large: ${message}`);
+}
+
+export function expired(message: string): ApiError {
+  return new ApiError(410, "Expired", message);
+}
+
+export function internalError(message: string): ApiError {
+  return new ApiError(500, "InternalError", `Internal error occurred: ${message}`, { causes: [{ message }] });
+}
+
+const hasReason =
+  (...reasons: string[]) =>
+  (error: unknown): boolean =>
+    error instanceof ApiError && reasons.includes(error.reason);
+
+export const isNotFound = hasReason("NotFound");
+export const isAlreadyExists = hasReason("AlreadyExists");
+export const isConflict = hasReason("Conflict");
+export const isExpired = hasReason("Expired", "Gone");
+
+/** For `.catch()`, where an object that has gone is as good as done. */
+export function ignoreNotFound(error: unknown): undefined {
+  if (!isNotFound(error)) throw error;
+  return undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

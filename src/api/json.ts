@@ -1,0 +1,35 @@
+/** Helpers for JSON-shaped data, in which keys such as `__proto__` and `constructor` are ordinary. */
+
+export type JsonObject = Record<string, unknown>;
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Reads a key that a user chose, without falling through to `Object.prototype`. */
+export function getOwn<V>(map: Readonly<Record<string, V>> | undefined, key: string): V | undefined {
+  return map !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+/** Writes a key that a user chose. Plain assignment to `__proto__` would replace the prototype. */
+export function setOwn<V>(map: Record<string, V>, key: string, value: V): void {
+  if (key === "__proto__")
+    Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+  else map[key] = value;
+}
+
+/** Equality of the JSON that the values would encode to: key order and undefined members do not count. */
+export function jsonEqual(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => jsonEqual(item, b[i]));
+  if (!isJsonObject(a) || !isJsonObject(b)) return false;
+  let unmatched = 0;
+  for (const key in a) {
+    const value = a[key];
+    if (value === undefined) continue;
+    if (!Object.hasOwn(b, key) || !jsonEqual(value, b[key])) return false;
+    unmatched++;
+  }
+  for (const key in b) if (b[key] !== undefined) unmatched--;
+  return unmatched === 0;
+}

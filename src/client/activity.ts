@@ -1,0 +1,34 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+/** Counts work that is ready or under way, so that a caller can wait until nothing is left to happen. */
+export class Activity {
+  private count = 0;
+  private readonly waiters: (() => void)[] = [];
+
+  begin(): void {
+    this.count++;
+  }
+
+  end(): void {
+    if (--this.count > 0 || this.waiters.length === 0) return;
+    for (const wake of this.waiters.splice(0)) wake();
+  }
+
+  async during<T>(work: Promise<T>): Promise<T> {
+    this.begin();
+    try {
+      return await work;
+    } finally {
+      this.end();
+    }
+  }
+
+  /** Work that waits for a later time does not count. */
+  async settle(): Promise<void> {
+    do {
+      if (this.count > 0) await new Promise<void>((wake) => this.waiters.push(wake));
+      // The last step's continuations may begin more.
+      await nextTurn();
+    } while (this.count > 0);
+  }
+}

@@ -1,0 +1,95 @@
+import type { KubeObject, ObjectName, Stored } from "../api/object.ts";
+import type { Resource } from "../api/resource.ts";
+import type { DeleteOptions } from "../api/types/meta-v1.ts";
+
+export interface Selection {
+  /** Absent means every namespace. */
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface ObjectList<T extends KubeObject> {
+  readonly items: readonly Stored<T>[];
+  readonly resourceVersion: string;
+}
+
+export interface WatchOptions extends Selection {
+  /** Changes after this version are delivered. */
+  readonly resourceVersion: string;
+  readonly signal: AbortSignal;
+}
+
+export interface WatchEvent<T extends KubeObject> {
+  /** A bookmark's object holds only a resourceVersion. */
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  readonly object: Stored<T>;
+}
+
+export interface WriteOptions {
+  /** A subresource that reads and writes the object itself, such as `status`. */
+  readonly subresource?: string;
+  readonly fieldManager?: string;
+  readonly dryRun?: boolean;
+}
+
+/** A `metadata.resourceVersion` or `metadata.uid` in the body makes the patch conditional on it. */
+export type Patch =
+  | { readonly type: "merge" | "strategic"; readonly body: object }
+  | { readonly type: "json"; readonly body: readonly object[] }
+  | { readonly type: "apply"; readonly body: object; readonly force?: boolean };
+
+export interface SubresourceCall {
+  readonly method: "GET" | "POST" | "PUT";
+  readonly subresource: string;
+  readonly body?: object;
+}
+
+export interface LogOptions {
+  readonly container?: string;
+  readonly follow?: boolean;
+  readonly previous?: boolean;
+  readonly timestamps?: boolean;
+  readonly tailLines?: number;
+  readonly limitBytes?: number;
+  readonly sinceSeconds?: number;
+  readonly sinceTime?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface ServedResource extends Resource {
+  readonly verbs: readonly string[];
+  readonly subresources: readonly string[];
+  /** No other served version of this resource is preferred to this one. */
+  readonly isPreferred: boolean;
+}
+
+/**
+ * A Kubernetes API server: the embedded one, called in process, or any other, over HTTP.
+ * Refusals are `ApiError`s. Objects passed in are never changed, and objects returned must not be.
+ */
+export interface Cluster {
+  get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>>;
+  list<T extends KubeObject>(resource: Resource<T>, selection?: Selection): Promise<ObjectList<T>>;
+  /** Resolves when the signal aborts or the server ends the stream; rejects with `Expired` if the version is too old. */
+  watch<T extends KubeObject>(
+    resource: Resource<T>,
+    options: WatchOptions,
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void>;
+  create<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<Stored<T>>;
+  update<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<Stored<T>>;
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    name: ObjectName,
+    patch: Patch,
+    options?: WriteOptions,
+  ): Promise<Stored<T>>;
+  delete(resource: Resource, name: ObjectName, options?: DeleteOptions): Promise<void>;
+  deleteCollection(resource: Resource, selection: Selection, options?: DeleteOptions): Promise<void>;
+  /** Calls a subresource whose body is of another kind: `binding`, `eviction`, `scale`, `token`. */
+  call<Reply>(resource: Resource, name: ObjectName, call: SubresourceCall): Promise<Reply>;
+  logs(pod: ObjectName, options?: LogOptions): AsyncIterable<Uint8Array>;
+  /** Every resource served now, in every version. */
+  discover(): Promise<readonly ServedResource[]>;
+}
