@@ -1,0 +1,28 @@
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+/** 1.30 serves resource.k8s.io/v1alpha2, and 1.17 extensions/v1beta1. */
+export type KubeVersion = "1.34.3" | "1.30.3" | "1.17.5";
+export const CURRENT_VERSION = "1.34.3";
+
+/** The path of a Kubernetes program or etcd, installed from conda-forge on first use. */
+export function kubeBinary(name: string, version: KubeVersion = CURRENT_VERSION): string {
+  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "real-cluster", version);
+  const path = join(prefix, "bin", name);
+  if (existsSync(path)) return path;
+  const clients = version === CURRENT_VERSION ? [`kubernetes-client=${version}`, "kubernetes-helm"] : [];
+  const packages = [`kubernetes-server=${version}`, "etcd", ...clients];
+  try {
+    execFileSync("micromamba", ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", ...packages], {
+      stdio: ["ignore", 2, 2],
+    });
+  } catch (cause) {
+    throw new Error(`cannot install Kubernetes ${version}: this needs micromamba on the PATH`, { cause });
+  }
+  return path;
+}
+
+export const kubectlPath = (): string => kubeBinary("kubectl");
+export const helmPath = (): string => kubeBinary("helm");
