@@ -64,6 +64,8 @@ export interface Field {
   readonly patchMerge?: boolean;
   readonly patchMergeKey?: string;
   readonly patchRetainKeys?: boolean;
+  /** Strategic merge patch replaces this object whole. */
+  readonly patchReplace?: boolean;
   /** Protobuf field numbers from the holder down: more than one where JSON inlines a struct. */
   readonly protobufPath?: readonly number[];
 }

@@ -1,0 +1,13 @@
+import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
+
+/** JSON merge patch (RFC 7386). The result shares what the patch does not touch with the target. */
+export function applyMergePatch(target: unknown, patch: unknown): unknown {
+  if (!isJsonObject(patch)) return patch;
+  const result: JsonObject = isJsonObject(target) ? { ...target } : {};
+  for (const key in patch) {
+    const value = patch[key];
+    if (value === null) delete result[key];
+    else if (value !== undefined) setOwn(result, key, applyMergePatch(getOwn(result, key), value));
+  }
+  return result;
+}
