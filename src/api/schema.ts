@@ -29,6 +29,8 @@ export interface ArraySchema extends SchemaBase {
   readonly listType: "atomic" | "set" | "map";
   /** The fields that identify an item of a `map` list. */
   readonly listKeys?: readonly string[];
+  /** Protobuf holds the list as field 1 of a message of its own. */
+  readonly protobufBoxed?: boolean;
 }
 
 export interface ScalarSchema extends SchemaBase {
@@ -49,6 +51,8 @@ export interface ScalarSchema extends SchemaBase {
 export interface AnySchema extends SchemaBase {
   readonly type: "any";
   readonly atomic?: boolean;
+  /** A built-in union: the value has one of these shapes, told apart by JSON type. */
+  readonly oneOf?: readonly Schema[];
 }
 
 export interface Field {
@@ -68,4 +72,8 @@ export interface Field {
   readonly patchReplace?: boolean;
   /** Protobuf field numbers from the holder down: more than one where JSON inlines a struct. */
   readonly protobufPath?: readonly number[];
+  /** The field's name in Go, from which client-go names its builder methods. */
+  readonly goName?: string;
+  /** The values that OpenAPI lists for a built-in string or list of strings. Decoding does not check them. */
+  readonly enum?: readonly string[];
 }
