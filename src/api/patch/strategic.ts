@@ -64,7 +64,7 @@ function mergeObject(schema: Schema | undefined, target: JsonObject, patch: Json
     else if (value !== undefined) {
       const merged = mergeMember(fieldOf(schema, key), getOwn(result, key), value);
       if (merged === undefined) delete result[key];
-      else setOwn(result, key, merged);
+      else setOwn<unknown>(result, key, merged);
     }
   }
   if (!hasDirectives) return result;
@@ -76,7 +76,7 @@ function mergeObject(schema: Schema | undefined, target: JsonObject, patch: Json
     const order = listAt(patch, key);
     const merged = listAt(result, name);
     const ordered = inOrder(merged, order, listAt(target, name), listAt(patch, name), identify);
-    if (merged.length > 0) setOwn(result, name, ordered);
+    if (merged.length > 0) setOwn<unknown>(result, name, ordered);
   }
   for (const key in patch) {
     if (!key.startsWith(DELETE_FROM)) continue;
@@ -85,7 +85,7 @@ function mergeObject(schema: Schema | undefined, target: JsonObject, patch: Json
     const list = getOwn(result, name);
     if (!Array.isArray(list)) continue;
     const kept = list.filter((item) => !unwanted.has(item));
-    setOwn(result, name, kept);
+    setOwn<unknown>(result, name, kept);
   }
   return result;
 }

@@ -1,0 +1,113 @@
+/**
+ * A set of field paths, held directly in the FieldsV1 form. A step is `f:NAME`, `k:KEYS` or `v:VALUE`. A node
+ * with no steps is a member; a node with steps is one only if it also has ".". `undefined` is the empty set.
+ */
+export interface FieldSet {
+  readonly [step: string]: FieldSet;
+}
+
+export const LEAF: FieldSet = Object.freeze({});
+export const SELF = ".";
+
+/** Bounds the table below. When it is full it starts afresh, and sets made earlier stay valid. */
+const MAX_REMEMBERED_STEPS = 20_000;
+let rememberedSteps = 0;
+
+/**
+ * Builds a set one step at a time. The same steps lead to the same builder and so to the same set, which lets
+ * similar objects share their managed fields and makes building a known set free of allocation.
+ */
+export class SetBuilder {
+  private static start = new SetBuilder(undefined, "", LEAF);
+  private readonly previous: SetBuilder | undefined;
+  private readonly step: string;
+  private readonly child: FieldSet;
+  private next: Map<string, Map<FieldSet, SetBuilder>> | undefined;
+  private built: FieldSet | undefined;
+
+  private constructor(previous: SetBuilder | undefined, step: string, child: FieldSet) {
+    this.previous = previous;
+    this.step = step;
+    this.child = child;
+  }
+
+  static empty(): SetBuilder {
+    if (rememberedSteps > MAX_REMEMBERED_STEPS) {
+      SetBuilder.start = new SetBuilder(undefined, "", LEAF);
+      rememberedSteps = 0;
+    }
+    return SetBuilder.start;
+  }
+
+  with(step: string, child: FieldSet | undefined): SetBuilder {
+    if (child === undefined) return this;
+    const known = this.next?.get(step)?.get(child);
+    if (known) return known;
+    const made = new SetBuilder(this, step, child);
+    if (rememberedSteps++ <= MAX_REMEMBERED_STEPS) {
+      this.next ??= new Map();
+      this.next.set(step, (this.next.get(step) ?? new Map<FieldSet, SetBuilder>()).set(child, made));
+    }
+    return made;
+  }
+
+  build(isMember: boolean): FieldSet | undefined {
+    if (this.previous === undefined) return isMember ? LEAF : undefined;
+    const last = isMember ? this.with(SELF, LEAF) : this;
+    return (last.built ??= SetBuilder.assemble(last));
+  }
+
+  private static assemble(last: SetBuilder): FieldSet {
+    const steps: [string, FieldSet][] = [];
+    for (let at = last; at.previous; at = at.previous) steps.push([at.step, at.child]);
+    return Object.fromEntries(steps.sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+}
+
+export function isMember(node: FieldSet | undefined): boolean {
+  if (node === LEAF || node?.[SELF]) return true;
+  for (const _ in node) return false;
+  return node !== undefined;
+}
+
+export function union(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {
+  if (a === undefined || b === undefined || a === b) return a ?? b;
+  let set = SetBuilder.empty();
+  for (const step in a) if (step !== SELF) set = set.with(step, union(a[step], b[step]));
+  for (const step in b) if (step !== SELF && !a[step]) set = set.with(step, b[step]);
+  return set.build(isMember(a) || isMember(b));
+}
+
+export function intersection(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {
+  if (a === undefined || b === undefined) return undefined;
+  let set = SetBuilder.empty();
+  for (const step in a) if (step !== SELF) set = set.with(step, intersection(a[step], b[step]));
+  return set.build(isMember(a) && isMember(b));
+}
+
+function overlaps(a: FieldSet | undefined, b: FieldSet | undefined): boolean {
+  if (a === undefined || b === undefined) return false;
+  for (const step in b) if (step !== SELF && overlaps(a[step], b[step])) return true;
+  return isMember(a) && isMember(b);
+}
+
+/** Returns `a` itself if it loses nothing. */
+export function difference(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {
+  return overlaps(a, b) ? without(a, b) : a;
+}
+
+function without(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {
+  if (a === undefined || b === undefined) return a;
+  if (a === b) return undefined;
+  let set = SetBuilder.empty();
+  for (const step in a) if (step !== SELF) set = set.with(step, without(a[step], b[step]));
+  return set.build(isMember(a) && !isMember(b));
+}
+
+/** The set that holds one path of field names. */
+export function setOfPath(names: readonly string[]): FieldSet | undefined {
+  return names.reduceRight<FieldSet | undefined>(
+    (child, name) => SetBuilder.empty().with(`f:${name}`, child).build(false),
+    LEAF,
+  );
+}

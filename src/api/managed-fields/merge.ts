@@ -1,0 +1,84 @@
+/** What apply does to an object's values. Both steps share what they leave alone. */
+import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
+import type { ArraySchema, Schema } from "../schema.ts";
+import { type FieldSet, isMember } from "./field-set.ts";
+import { declaredField, isEmpty, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
+import { itemsByStep, itemStep } from "./steps.ts";
+
+export function mergeConfig(schema: Schema, live: unknown, config: unknown): unknown {
+  if (ownedByMember(schema, live) && !isEmpty(live)) {
+    if (config === null) return live;
+    if (isJsonObject(config)) return mergeMembers(schema, live, config);
+  }
+  if (ownedByItem(schema) && Array.isArray(live) && live.length > 0)
+    return Array.isArray(config) ? mergeItems(schema, live, config) : live;
+  return config;
+}
+
+export function mergeMembers(schema: Schema, live: JsonObject, config: JsonObject): JsonObject {
+  const merged = { ...live };
+  for (const name in config)
+    if (config[name] !== undefined)
+      setOwn(merged, name, mergeConfig(memberSchema(schema, name), getOwn(live, name), config[name]));
+  return merged;
+}
+
+/**
+ * Applied items come in the configuration's order. The others keep their order, and are passed on as far as the
+ * next applied item that the live list has too.
+ */
+function mergeItems(schema: ArraySchema, live: readonly unknown[], config: readonly unknown[]): unknown[] {
+  const liveByStep = itemsByStep(schema, live);
+  const applied = new Map(config.map((item) => [itemStep(schema, item), item]));
+  const liveSteps = live.map((item) => itemStep(schema, item));
+  const shared = [...applied.keys()].filter((step) => liveByStep.has(step));
+  const merged: unknown[] = [];
+  let place = 0;
+  const passOthersUpTo = (anchor: string | undefined): void => {
+    for (; place < live.length && liveSteps[place] !== anchor; place++)
+      if (!applied.has(liveSteps[place] ?? "")) merged.push(live[place]);
+  };
+  let nextShared = 0;
+  for (const [step, item] of applied) {
+    passOthersUpTo(shared[nextShared]);
+    const matches = liveByStep.get(step);
+    if (matches) nextShared++;
+    merged.push(matches?.length === 1 ? mergeConfig(schema.items, matches[0], item) : item);
+  }
+  passOthersUpTo(undefined);
+  return merged;
+}
+
+/** Removes what the applier set before (`released`) and nobody, the applier included, owns now. */
+export function pruneMembers(
+  schema: Schema,
+  value: JsonObject,
+  released: FieldSet,
+  owned: FieldSet | undefined,
+): JsonObject {
+  let result = value;
+  for (const step in released) {
+    const name = step.slice(2);
+    const member = step.startsWith("f:") ? getOwn(value, name) : undefined;
+    if (member === undefined) continue;
+    // A struct's field is held by whoever owns anything inside it.
+    const isGone = declaredField(schema, name) ? !owned?.[step] : isMember(released[step]) && !isMember(owned?.[step]);
+    const kept = isGone ? undefined : prune(memberSchema(schema, name), member, released[step], owned?.[step]);
+    if (kept === member) continue;
+    if (result === value) result = { ...value };
+    if (kept === undefined) delete result[name];
+    else setOwn<unknown>(result, name, kept);
+  }
+  return result;
+}
+
+function prune(schema: Schema, value: unknown, released: FieldSet | undefined, owned: FieldSet | undefined): unknown {
+  if (released === undefined || released === owned) return value;
+  if (ownedByMember(schema, value)) return pruneMembers(schema, value, released, owned);
+  if (!ownedByItem(schema) || !Array.isArray(value)) return value;
+  return value.flatMap((item: unknown) => {
+    const step = itemStep(schema, item);
+    const isGone = isMember(released[step]) && !isMember(owned?.[step]);
+    return isGone ? [] : [prune(schema.items, item, released[step], owned?.[step])];
+  });
+}
