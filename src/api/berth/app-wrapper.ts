@@ -1,0 +1,104 @@
+import type { JsonObject } from "../json.ts";
+import type { Resource } from "../resource.ts";
+import type { PodCondition } from "../types/core-v1.ts";
+import type { LabelSelector, ObjectMeta } from "../types/meta-v1.ts";
+
+/** Any objects, queued as one workload. The names, odd capitals included, are MCAD's. */
+export interface AppWrapper {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly metadata: ObjectMeta;
+  readonly spec?: AppWrapperSpec;
+  readonly status?: AppWrapperStatus;
+}
+
+export interface AppWrapperSpec {
+  readonly priority?: number;
+  readonly priorityslope?: number;
+  readonly resources?: { readonly GenericItems?: readonly GenericItem[] };
+  readonly schedulingSpec?: SchedulingSpec;
+  readonly selector?: LabelSelector;
+  readonly service?: { readonly spec?: JsonObject };
+}
+
+export interface GenericItem {
+  readonly generictemplate?: JsonObject;
+  readonly custompodresources?: readonly CustomPodResources[];
+  readonly completionstatus?: string;
+  readonly replicas?: number;
+  readonly minavailable?: number;
+  readonly allocated?: number;
+  readonly priority?: number;
+  readonly priorityslope?: number;
+}
+
+export interface CustomPodResources {
+  readonly replicas: number;
+  readonly requests: Readonly<Record<string, string | number>>;
+  readonly limits?: Readonly<Record<string, string | number>>;
+}
+
+export interface SchedulingSpec {
+  readonly minAvailable?: number;
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly requeuing?: {
+    readonly timeInSeconds?: number;
+    readonly initialTimeInSeconds?: number;
+    readonly maxTimeInSeconds?: number;
+    readonly growthType?: string;
+    readonly numRequeuings?: number;
+    readonly maxNumRequeuings?: number;
+  };
+  readonly dispatchDuration?: { readonly expected?: number; readonly limit?: number; readonly overrun?: boolean };
+}
+
+export type AppWrapperState = "Pending" | "Running" | "RunningHoldCompletion" | "Completed" | "Failed" | "Deleted";
+
+export interface AppWrapperStatus {
+  readonly state?: AppWrapperState;
+  readonly queuejobstate?: string;
+  readonly canrun?: boolean;
+  readonly isdispatched?: boolean;
+  readonly pending?: number;
+  readonly running?: number;
+  readonly Succeeded?: number;
+  readonly failed?: number;
+  readonly template?: number;
+  /** Why it waits, or why it failed. */
+  readonly message?: string;
+  readonly systempriority?: number;
+  readonly controllerfirsttimestamp?: string;
+  readonly controllerfirstdispatchtimestamp?: string;
+  readonly conditions?: readonly AppWrapperCondition[];
+  readonly pendingpodconditions?: readonly {
+    readonly podname?: string;
+    readonly conditions?: readonly PodCondition[];
+  }[];
+  readonly totalcpu?: number;
+  readonly totalmemory?: number;
+  readonly totalgpu?: number;
+  readonly requeueingTimeInSeconds?: number;
+  readonly numberOfRequeueings?: number;
+  readonly filterignore?: boolean;
+  readonly sender?: string;
+  readonly local?: boolean;
+  /** Berth's own: the signed record of the admission. */
+  readonly admission?: string;
+}
+
+export interface AppWrapperCondition {
+  readonly type: string;
+  readonly status: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastUpdateMicroTime?: string;
+  readonly lastTransitionMicroTime?: string;
+}
+
+export const appWrappers: Resource<AppWrapper> = {
+  group: "workload.codeflare.dev",
+  version: "v1beta1",
+  kind: "AppWrapper",
+  plural: "appwrappers",
+  namespaced: true,
+};

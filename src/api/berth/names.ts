@@ -1,0 +1,31 @@
+/** The names that users write in manifests, and those that Berth writes back. */
+
+export const SCHEDULER_NAME = "berth";
+export const DEFAULT_SCHEDULER_NAME = "default-scheduler";
+export const DEFAULT_QUEUE = "default";
+
+/** Puts a Job in a queue. On a pod or an AppWrapper it only chooses the queue. */
+export const QUEUE_LABEL = "berth.dev/queue";
+
+/** Pods of one namespace that share these two are bound together or not at all. */
+export const GANG_ANNOTATION = "berth.dev/gang";
+export const GANG_SIZE_ANNOTATION = "berth.dev/gang-size";
+
+/** The signed record of an admission, on a Job or on the first pod of a gang. */
+export const ADMISSION_ANNOTATION = "berth.dev/admission";
+/** Why a Job waits. */
+export const REASON_ANNOTATION = "berth.dev/reason";
+/** How often a Job has been sent back to the queue, and when last. */
+export const REQUEUES_ANNOTATION = "berth.dev/requeues";
+export const REQUEUED_AT_ANNOTATION = "berth.dev/requeued-at";
+
+/** The label and the taint of a node that runs pods as processes of its machine. */
+export const HOST_KEY = "berth.dev/host";
+export const HOST_RUNTIME_CLASS = "host";
+
+export const SIMULATED_ANNOTATION = "berth.dev/simulated";
+export const RUN_FOR_ANNOTATION = "berth.dev/run-for";
+
+/** MCAD's labels on wrapped objects and their pods. */
+export const WRAPPER_LABEL = "appwrapper.mcad.ibm.com";
+export const WRAPPED_NAME_LABEL = "resourceName";

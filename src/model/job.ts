@@ -1,0 +1,54 @@
+import { appWrappers } from "../api/berth/app-wrapper.ts";
+import { QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { controllerOf } from "../api/object.ts";
+import type { Job } from "../api/types/batch-v1.ts";
+import { schedulerOf } from "./pod.ts";
+import { type Classes, readTemplate } from "./template.ts";
+import { standingOf, type Workload } from "./workload.ts";
+
+/** A wrapped Job is queued as part of its wrapper, whatever its labels. */
+export function isQueuedJob(job: Job): boolean {
+  return job.metadata.labels?.[QUEUE_LABEL] !== undefined && controllerOf(job)?.kind !== appWrappers.kind;
+}
+
+const OUTCOMES = new Map<string, "Completed" | "Failed">([
+  ["Complete", "Completed"],
+  ["SuccessCriteriaMet", "Completed"],
+  ["Failed", "Failed"],
+  ["FailureTarget", "Failed"],
+]);
+
+/** Known as soon as the Job is sure to start no more pods. */
+export function outcomeOf({ status }: Job): "Completed" | "Failed" | undefined {
+  const last = status?.conditions?.find((condition) => condition.status === "True" && OUTCOMES.has(condition.type));
+  return last && OUTCOMES.get(last.type);
+}
+
+/** Counts text such as `1,3-5`. */
+function countIndexes(text = ""): number {
+  let count = 0;
+  for (const [, first, last] of text.matchAll(/(\d+)(?:-(\d+))?/g)) count += Number(last ?? first) - Number(first) + 1;
+  return count;
+}
+
+/** How many pods the Job will run at once from now on. */
+export function slotsWantedBy(job: Job): number {
+  const { spec, status } = job;
+  if (outcomeOf(job)) return 0;
+  const parallelism = spec?.parallelism ?? 1;
+  const succeeded = (status?.succeeded ?? 0) + (status?.uncountedTerminatedPods?.succeeded?.length ?? 0);
+  // Without a number of completions, the first success stops new pods.
+  if (spec?.completions === undefined) return succeeded > 0 ? 0 : parallelism;
+  return Math.max(0, Math.min(parallelism, spec.completions - succeeded - countIndexes(status?.failedIndexes)));
+}
+
+export function jobWorkloadOf(job: Job, classes: Classes, schedulerNames: readonly string[]): Workload {
+  const spec = job.spec?.template?.spec ?? { containers: [] };
+  const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes);
+  return {
+    ...standingOf(job, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
+    podSets: [{ shape, count: slotsWantedBy(job) }],
+    // Another scheduler honours its pods' rules itself.
+    obstacle: missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
+  };
+}

@@ -1,0 +1,30 @@
+import type { Labels } from "../api/selector.ts";
+import type { Node, Taint } from "../api/types/core-v1.ts";
+import { type Amounts, amountsOf } from "./amounts.ts";
+
+export const CORDONED_TAINT = "node.kubernetes.io/unschedulable";
+export const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
+export const UNREACHABLE_TAINT = "node.kubernetes.io/unreachable";
+
+/** All that placement knows of a node. */
+export interface NodeModel {
+  readonly name: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly allocatable: Amounts;
+}
+
+/** A cordon or a failed Ready condition counts at once, without waiting for a controller to add its taint. */
+export function nodeModelOf({ metadata, spec, status }: Node): NodeModel {
+  const taints: Taint[] = [];
+  const ready = status?.conditions?.find(({ type }) => type === "Ready")?.status;
+  if (spec?.unschedulable) taints.push({ key: CORDONED_TAINT, effect: "NoSchedule" });
+  if (ready !== undefined && ready !== "True")
+    taints.push({ key: ready === "False" ? NOT_READY_TAINT : UNREACHABLE_TAINT, effect: "NoSchedule" });
+  return {
+    name: metadata.name ?? "",
+    labels: metadata.labels ?? {},
+    taints: [...taints, ...(spec?.taints ?? [])],
+    allocatable: amountsOf(Object.entries(status?.allocatable ?? status?.capacity ?? {})),
+  };
+}

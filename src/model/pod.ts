@@ -1,0 +1,84 @@
+import { DEFAULT_SCHEDULER_NAME, GANG_ANNOTATION, GANG_SIZE_ANNOTATION, WRAPPER_LABEL } from "../api/berth/names.ts";
+import { controllerOf, keyOf } from "../api/object.ts";
+import type { Pod, PodCondition, PodSpec } from "../api/types/core-v1.ts";
+import { type Shape, shapeOf } from "./shape.ts";
+import { type Classes, priorityOf } from "./template.ts";
+import { unsupportedIn } from "./unsupported.ts";
+import { type Standing, standingOf } from "./workload.ts";
+
+/** One pod that holds room or wants some. */
+export interface PodModel extends Standing {
+  readonly shape: Shape;
+  /** Where it is bound. */
+  readonly node?: string | undefined;
+  /** It is being deleted: it holds its room until it has gone, but a new attempt cannot count on it. */
+  readonly isLeaving?: boolean | undefined;
+  /** Why it cannot be placed, however much room there is. */
+  readonly obstacle?: string | undefined;
+}
+
+const NO_SPEC: PodSpec = { containers: [] };
+
+export function isPodFinished({ status }: Pod): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
+/** Neither finished nor being deleted. */
+export function isPodLive(pod: Pod): boolean {
+  return !isPodFinished(pod) && pod.metadata.deletionTimestamp === undefined;
+}
+
+export function isGated({ spec }: Pod): boolean {
+  return (spec?.schedulingGates?.length ?? 0) > 0;
+}
+
+export function schedulerOf(spec: PodSpec | undefined): string {
+  return spec?.schedulerName || DEFAULT_SCHEDULER_NAME;
+}
+
+export function unschedulableConditionOf({ spec, status }: Pod): PodCondition | undefined {
+  if (spec?.nodeName) return undefined;
+  return status?.conditions?.find((condition) => condition.type === "PodScheduled" && condition.status === "False");
+}
+
+export function podModelOf(pod: Pod, classes: Classes): PodModel {
+  const spec = pod.spec ?? NO_SPEC;
+  const standing = standingOf(pod, spec.priority ?? priorityOf(spec, classes) ?? 0);
+  if (spec.nodeName) {
+    const isLeaving = pod.metadata.deletionTimestamp !== undefined;
+    return { ...standing, shape: shapeOf({ ...spec, nodeName: undefined }), node: spec.nodeName, isLeaving };
+  }
+  const gates = spec.schedulingGates?.map(({ name }) => name).join(", ");
+  return {
+    ...standing,
+    shape: shapeOf(spec),
+    obstacle: gates ? `held by scheduling gates: ${gates}` : unsupportedIn(spec),
+  };
+}
+
+/** What a pod may belong to, strongest claim first. */
+export interface PodTies {
+  /** As `wrapperKeyOf` makes it. */
+  readonly wrapperKey: string | undefined;
+  readonly jobUid: string | undefined;
+  /** `namespace/name`. */
+  readonly gangKey: string | undefined;
+}
+
+export function tiesOf(pod: Pod): PodTies {
+  const { namespace, labels, annotations } = pod.metadata;
+  const owner = controllerOf(pod);
+  const wrapper = labels?.[WRAPPER_LABEL];
+  const gang = annotations?.[GANG_ANNOTATION];
+  return {
+    wrapperKey: wrapper ? keyOf({ namespace, name: wrapper }) : undefined,
+    jobUid: owner?.kind === "Job" && owner.apiVersion === "batch/v1" ? owner.uid : undefined,
+    gangKey: gang ? keyOf({ namespace, name: gang }) : undefined,
+  };
+}
+
+/** Undefined unless the annotation is a whole number above zero. */
+export function gangSizeOf({ metadata }: Pod): number | undefined {
+  const text = metadata.annotations?.[GANG_SIZE_ANNOTATION]?.trim() ?? "";
+  return /^\d{1,9}$/.test(text) && Number(text) > 0 ? Number(text) : undefined;
+}

@@ -1,0 +1,58 @@
+import { jsonEqual } from "../api/json.ts";
+import type { PodSpec } from "../api/types/core-v1.ts";
+import type { RuntimeClass } from "../api/types/node-v1.ts";
+import type { PriorityClass } from "../api/types/scheduling-v1.ts";
+import { type Shape, shapeOf } from "./shape.ts";
+import { unsupportedIn } from "./unsupported.ts";
+
+/** Cluster-scoped objects by name. An informer or a `Map` serves as one. */
+export interface Catalog<T> {
+  get(name: string): T | undefined;
+  values(): Iterable<T>;
+}
+
+export interface Classes {
+  readonly priority: Catalog<PriorityClass>;
+  readonly runtime: Catalog<RuntimeClass>;
+}
+
+export interface TemplateReading {
+  readonly shape: Shape;
+  readonly priority: number;
+  /** A class that it names does not exist, so the server would refuse its pods. */
+  readonly missingClass: string | undefined;
+  readonly unsupported: string | undefined;
+}
+
+/** Undefined if the class that it names does not exist. */
+export function priorityOf({ priorityClassName, priority }: PodSpec, classes: Classes): number | undefined {
+  if (priorityClassName) return classes.priority.get(priorityClassName)?.value;
+  const defaults = [...classes.priority.values()].filter(({ globalDefault }) => globalDefault);
+  return priority ?? (defaults.length > 0 ? Math.min(...defaults.map(({ value }) => value ?? 0)) : 0);
+}
+
+function withRuntimeClass(spec: PodSpec, { scheduling, overhead }: RuntimeClass): PodSpec {
+  const own = spec.tolerations ?? [];
+  const added = (scheduling?.tolerations ?? []).filter((toleration) => !own.some((t) => jsonEqual(t, toleration)));
+  return {
+    ...spec,
+    nodeSelector: { ...spec.nodeSelector, ...scheduling?.nodeSelector },
+    tolerations: [...own, ...added],
+    overhead: spec.overhead ?? overhead?.podFixed,
+  };
+}
+
+/** Reads a template as the pod that the server will make of it. */
+export function readTemplate(spec: PodSpec, classes: Classes): TemplateReading {
+  const runtimeClass = spec.runtimeClassName ? classes.runtime.get(spec.runtimeClassName) : undefined;
+  const priority = priorityOf(spec, classes);
+  let missingClass: string | undefined;
+  if (priority === undefined) missingClass = `PriorityClass "${spec.priorityClassName}" does not exist`;
+  if (spec.runtimeClassName && !runtimeClass) missingClass = `RuntimeClass "${spec.runtimeClassName}" does not exist`;
+  return {
+    shape: shapeOf(runtimeClass ? withRuntimeClass(spec, runtimeClass) : spec),
+    priority: priority ?? 0,
+    missingClass,
+    unsupported: unsupportedIn(spec),
+  };
+}

@@ -1,0 +1,83 @@
+import { createHash } from "node:crypto";
+import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
+import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
+import { isJsonObject, type JsonObject } from "../api/json.ts";
+import { keyOf } from "../api/object.ts";
+
+const LONGEST_LABEL = 63;
+
+export const objectAt = (parent: JsonObject | undefined, key: string): JsonObject => {
+  const value = parent?.[key];
+  return isJsonObject(value) ? value : {};
+};
+
+export const textAt = (parent: JsonObject | undefined, key: string): string => {
+  const value = parent?.[key];
+  return typeof value === "string" ? value : "";
+};
+
+/** The wrapper's name as a label value. A long one ends in a digest, so that two wrappers never share pods. */
+export function wrapperLabelOf({ metadata: { name = "" } }: AppWrapper): string {
+  if (name.length <= LONGEST_LABEL) return name;
+  const digest = createHash("sha256").update(name).digest("hex").slice(0, 8);
+  return `${name.slice(0, LONGEST_LABEL - digest.length - 1)}-${digest}`;
+}
+
+export function wrapperKeyOf(wrapper: AppWrapper): string {
+  return keyOf({ namespace: wrapper.metadata.namespace, name: wrapperLabelOf(wrapper) });
+}
+
+export function itemsOf({ spec }: AppWrapper): readonly GenericItem[] {
+  return spec?.resources?.GenericItems ?? [];
+}
+
+export const isJobItem = ({ generictemplate }: GenericItem): boolean =>
+  generictemplate?.["apiVersion"] === "batch/v1" && generictemplate["kind"] === "Job";
+
+export const isPodItem = ({ generictemplate }: GenericItem): boolean =>
+  generictemplate?.["apiVersion"] === "v1" && generictemplate["kind"] === "Pod";
+
+/** Always known beforehand, so that creating an item twice makes one object. */
+export function itemNameOf(wrapper: AppWrapper, index: number): string {
+  const metadata = objectAt(itemsOf(wrapper)[index]?.generictemplate, "metadata");
+  const prefix = textAt(metadata, "generateName").slice(0, LONGEST_LABEL - 10);
+  const name = textAt(metadata, "name") || (prefix && `${prefix}${wrapper.metadata.uid?.slice(0, 5) ?? ""}${index}`);
+  return name.length > LONGEST_LABEL ? name.slice(0, LONGEST_LABEL).replace(/[-.]+$/, "") : name;
+}
+
+const isPodTemplate = (value: JsonObject): boolean => Array.isArray(objectAt(value, "spec")["containers"]);
+
+/** Anything with `spec.containers`, at any depth: a Pod itself, a Job's template, each group of a custom kind. */
+export function podTemplatesIn(value: unknown): JsonObject[] {
+  if (isJsonObject(value) && isPodTemplate(value)) return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(podTemplatesIn) : [];
+}
+
+function addLabels(object: JsonObject, labels: JsonObject, fallbacks: JsonObject = {}): void {
+  const metadata = objectAt(object, "metadata");
+  object["metadata"] = { ...metadata, labels: { ...fallbacks, ...objectAt(metadata, "labels"), ...labels } };
+}
+
+/** The item as it is to be created, less its owner: named, labelled, and with its pods handed to the scheduler. */
+export function renderItem(wrapper: AppWrapper, index: number, schedulerName: string): JsonObject {
+  const item = itemsOf(wrapper)[index] ?? {};
+  const object = structuredClone(item.generictemplate ?? {});
+  const name = itemNameOf(wrapper, index);
+  const ours = { [WRAPPER_LABEL]: wrapperLabelOf(wrapper), [WRAPPED_NAME_LABEL]: name };
+  const labels = objectAt(objectAt(object, "metadata"), "labels");
+  const nodeSelector = wrapper.spec?.schedulingSpec?.nodeSelector;
+  for (const template of podTemplatesIn(object)) {
+    // A template's own label wins over the object's, since a selector may rest on it.
+    addLabels(template, ours, labels);
+    const spec = objectAt(template, "spec");
+    if ((spec["schedulerName"] || DEFAULT_SCHEDULER_NAME) === DEFAULT_SCHEDULER_NAME)
+      spec["schedulerName"] = schedulerName;
+    if (nodeSelector) spec["nodeSelector"] = { ...objectAt(spec, "nodeSelector"), ...nodeSelector };
+  }
+  // It was suspended to be queued, and the wrapper has done its queueing.
+  if (isJobItem(item) && QUEUE_LABEL in labels) object["spec"] = { ...objectAt(object, "spec"), suspend: false };
+  addLabels(object, ours);
+  // An object copied from a cluster still carries that cluster's bookkeeping.
+  const { uid: _uid, resourceVersion: _version, ...metadata } = objectAt(object, "metadata");
+  return { ...object, metadata: { ...metadata, name } };
+}

@@ -1,0 +1,128 @@
+import type { AppWrapper, CustomPodResources, GenericItem } from "../api/berth/app-wrapper.ts";
+import { SCHEDULER_NAME } from "../api/berth/names.ts";
+import { messageOf } from "../api/errors.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { PodSpec } from "../api/types/core-v1.ts";
+import { amountsOf } from "./amounts.ts";
+import { constraintsOf } from "./constraints.ts";
+import { schedulerOf } from "./pod.ts";
+import { makeShape } from "./shape.ts";
+import { type Classes, readTemplate, type TemplateReading } from "./template.ts";
+import { type PodSet, standingOf, type Workload } from "./workload.ts";
+import { isJobItem, isPodItem, itemsOf, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
+
+export interface ItemDemand {
+  readonly podSets: readonly PodSet[];
+  /** The sets come from `custompodresources`, so the real pods may differ in size and number. */
+  readonly isDeclared: boolean;
+}
+
+/** All that follows from a wrapper's spec. */
+export interface WrapperReading {
+  readonly items: readonly ItemDemand[];
+  readonly priority: number;
+  readonly obstacle?: string | undefined;
+  /** Why an item can never be created. */
+  readonly fault?: string | undefined;
+}
+
+/** The condition that marks a wrapper's return to the queue. */
+export const REQUEUE_CONDITION = "PreemptCandidate";
+
+export function isWrapperFinished({ status }: AppWrapper): boolean {
+  return status?.state === "Completed" || status?.state === "Failed" || status?.state === "Deleted";
+}
+
+function podSpecOf(template: JsonObject): PodSpec {
+  return objectAt(template, "spec") as unknown as PodSpec;
+}
+
+function countAt(spec: JsonObject, field: string, fallback: number): number {
+  const count = spec[field] ?? fallback;
+  if (typeof count === "number" && count >= 0 && Math.floor(count) === count) return count;
+  throw new Error(`spec.${field} must be a whole number, not ${JSON.stringify(count)}`);
+}
+
+function replicasOf(item: GenericItem): number {
+  const spec = objectAt(item.generictemplate, "spec");
+  if (isJobItem(item)) return Math.min(countAt(spec, "parallelism", 1), countAt(spec, "completions", Infinity));
+  return isPodItem(item) ? 1 : countAt(spec, "replicas", 1);
+}
+
+function declaredSet(
+  { replicas, requests, limits }: CustomPodResources,
+  template: TemplateReading | undefined,
+): PodSet {
+  const amounts = (list: CustomPodResources["limits"]): Map<string, number> =>
+    amountsOf(Object.entries(list ?? {}).map(([name, quantity]) => [name, String(quantity)]));
+  const merged = [...new Map([...amounts(limits), ...amounts(requests), ["pods", 1]])];
+  const constraints = template?.shape.constraints ?? constraintsOf({});
+  return { shape: makeShape(new Map(merged.sort(([a], [b]) => (a < b ? -1 : 1))), constraints), count: replicas };
+}
+
+function checkIdentity(wrapper: AppWrapper, object: JsonObject): void {
+  const metadata = objectAt(object, "metadata");
+  for (const field of ["apiVersion", "kind"]) if (!textAt(object, field)) throw new Error(`${field} is missing`);
+  if (!textAt(metadata, "name")) throw new Error("metadata.name is missing");
+  const namespace = textAt(metadata, "namespace");
+  if (namespace && namespace !== wrapper.metadata.namespace)
+    throw new Error(`metadata.namespace is "${namespace}", but the AppWrapper is in "${wrapper.metadata.namespace}"`);
+}
+
+export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerNames: readonly string[]): WrapperReading {
+  const items: ItemDemand[] = [];
+  const priorities: number[] = [];
+  let obstacle: string | undefined;
+  for (const [index, item] of itemsOf(wrapper).entries()) {
+    try {
+      const object = renderItem(wrapper, index, schedulerNames[0] ?? SCHEDULER_NAME);
+      checkIdentity(wrapper, object);
+      const templates = podTemplatesIn(object);
+      const readings = templates.map(podSpecOf).map((spec) => {
+        const reading = readTemplate(spec, classes);
+        obstacle ??=
+          reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
+        priorities.push(reading.priority);
+        return reading;
+      });
+      const declared = item.custompodresources ?? [];
+      const main =
+        readings[templates.indexOf(isPodItem(item) ? object : objectAt(objectAt(object, "spec"), "template"))];
+      const podSets = declared.map((set, i) => declaredSet(set, readings[readings.length === declared.length ? i : 0]));
+      if (main && declared.length === 0) podSets.push({ shape: main.shape, count: replicasOf(item) });
+      items.push({ podSets, isDeclared: declared.length > 0 });
+    } catch (error) {
+      const fault = `spec.resources.GenericItems[${index}].generictemplate: ${messageOf(error)}`;
+      return { items: [], priority: 0, obstacle: fault, fault };
+    }
+  }
+  return { items, obstacle, priority: wrapper.spec?.priority ?? (priorities.length > 0 ? Math.max(...priorities) : 0) };
+}
+
+function resized({ podSets, isDeclared }: ItemDemand, pods: number | undefined): readonly PodSet[] {
+  if (pods === undefined) return podSets;
+  let left = pods;
+  return podSets.map(({ shape, count: declared }) => {
+    const count = isDeclared ? Math.min(declared, left) : left;
+    left -= count;
+    return { shape, count };
+  });
+}
+
+/** `podsWanted` tells, for an item that exists, how many pods it will still run at once, if that is known. */
+export function wrapperWorkloadOf(
+  wrapper: AppWrapper,
+  { items, priority, obstacle }: WrapperReading,
+  podsWanted: (itemIndex: number) => number | undefined = () => undefined,
+): Workload {
+  const requeues = (wrapper.status?.conditions ?? []).filter(({ type }) => type === REQUEUE_CONDITION);
+  const requeuedAt = requeues
+    .map(({ lastUpdateMicroTime = "" }) => lastUpdateMicroTime)
+    .sort()
+    .at(-1);
+  return {
+    ...standingOf(wrapper, priority, requeuedAt),
+    podSets: items.flatMap((item, index) => resized(item, podsWanted(index))),
+    obstacle,
+  };
+}
