@@ -1,0 +1,47 @@
+import type { RE2JS } from "re2js";
+import { fail } from "../errors.ts";
+import { scanCost, times } from "../meter.ts";
+import { func, method, type Overload, type Traits } from "../overload.ts";
+import { compileRegex } from "../regex.ts";
+import { BOOL, INT, listType, STRING } from "../types.ts";
+
+export function matchCost(textSize: number, patternSize: number): number {
+  return times(scanCost(textSize + 1), Math.ceil(patternSize / 4));
+}
+
+function regex(pattern: string): RE2JS {
+  const compiled = compileRegex(pattern);
+  return typeof compiled === "string" ? fail(compiled) : compiled;
+}
+
+function findAll(text: string, pattern: string, limit = -1n): string[] {
+  const matcher = regex(pattern).matcher(text);
+  const found: string[] = [];
+  let lastEnd = -1;
+  while ((limit < 0n || found.length < limit) && matcher.find()) {
+    // RE2 does not count an empty match that touches the one before.
+    if (matcher.end() !== lastEnd) found.push(matcher.group() ?? "");
+    lastEnd = matcher.end();
+  }
+  return found;
+}
+
+function searches(name: string): Traits {
+  return {
+    cost: matchCost,
+    resultSize: name === "matches" ? undefined : (text) => text.size,
+    literalFault: (pattern, position) =>
+      position === 1 && typeof compileRegex(pattern) === "string" ? `invalid ${name} argument` : undefined,
+  };
+}
+
+export function patterns(): Overload[] {
+  return [
+    ...[func, method].map((declare) =>
+      declare("matches", [STRING, STRING], BOOL, (text, pattern) => regex(pattern).test(text), searches("matches")),
+    ),
+    method("find", [STRING, STRING], STRING, (text, pattern) => findAll(text, pattern, 1n)[0] ?? "", searches("find")),
+    method("findAll", [STRING, STRING], listType(STRING), findAll, searches("findAll")),
+    method("findAll", [STRING, STRING, INT], listType(STRING), findAll, searches("findAll")),
+  ];
+}
