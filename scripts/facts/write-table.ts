@@ -29,7 +29,7 @@ function rowOf(field: FieldFacts, packageName: string): string {
     ...field.patchStrategies,
     field.patchMergeKey && `mergeKey=${field.patchMergeKey}`,
     goName !== name.charAt(0).toUpperCase() + name.slice(1) && `go=${goName}`,
-    values && `enum=${values.join(",")}`,
+    values && `enum=${encodeURI(values.join(","))}`,
     hasDefault && `default=${String(published.default)}`,
   ]
     .filter(Boolean)

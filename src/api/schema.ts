@@ -9,6 +9,8 @@ interface SchemaBase {
   readonly name?: string;
   /** `null` is a value here, not a way to leave the field out. */
   readonly nullable?: boolean;
+  /** From the table of facts, so decoding checks and normalises the value. A custom resource's is only pruned. */
+  readonly isBuiltIn?: boolean;
 }
 
 /** A struct has `fields`; a map has `values`. */

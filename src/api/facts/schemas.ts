@@ -13,15 +13,19 @@ import table from "./table.json" with { type: "json" };
 
 type Flags = ReadonlyMap<string, string | undefined>;
 
+const isBuiltIn = true;
 const NO_FLAGS: Flags = new Map();
 const SCALARS: readonly ScalarSchema["type"][] = ["string", "boolean", "int32", "int64", "double", "bytes"];
 
 const packages: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = table.packages;
 const structs = new Map<string, ObjectSchema>();
 const others = new Map<string, Schema>([
-  ...SCALARS.map((type) => [type, { type }] as const),
-  ["any", { type: "any" }],
-  ["boxedStrings", { type: "array", items: { type: "string" }, listType: "atomic", protobufBoxed: true }],
+  ...SCALARS.map((type) => [type, { type, isBuiltIn }] as const),
+  ["any", { type: "any", isBuiltIn }],
+  [
+    "boxedStrings",
+    { type: "array", isBuiltIn, items: { type: "string", isBuiltIn }, listType: "atomic", protobufBoxed: true },
+  ],
 ]);
 
 /** The schema of a built-in struct, such as `io.k8s.api.core.v1.PodSpec`. The same name gives the same object. */
@@ -38,6 +42,7 @@ function struct(name: string, atomic: boolean): ObjectSchema {
   let fields: ReadonlyMap<string, Field> | undefined;
   return {
     type: "object",
+    isBuiltIn,
     name,
     atomic,
     get fields() {
@@ -66,7 +71,7 @@ function parseRow(row: string, packageName: string): [string, Field] {
       patchReplace: flags.has("replace"),
       protobufPath: numbers === "-" ? undefined : numbers.split(".").map(Number),
       goName: flags.get("go") ?? name.charAt(0).toUpperCase() + name.slice(1),
-      enum: flags.get("enum")?.split(","),
+      enum: flags.get("enum")?.split(",").map(decodeURI),
     },
   ];
 }
@@ -77,16 +82,21 @@ function schemaOf(type: string, packageName: string, flags: Flags): Schema {
   if (type.startsWith("[]")) {
     const listKeys = flags.get("keys")?.split(",");
     const listType = listKeys ? "map" : flags.has("set") ? "set" : "atomic";
-    return { type: "array", items: schemaOf(type.slice(2), packageName, NO_FLAGS), listType, listKeys };
+    return { type: "array", isBuiltIn, items: schemaOf(type.slice(2), packageName, NO_FLAGS), listType, listKeys };
   }
   if (type.startsWith("{}"))
-    return { type: "object", values: schemaOf(type.slice(2), packageName, NO_FLAGS), atomic: flags.has("atomic") };
+    return {
+      type: "object",
+      isBuiltIn,
+      values: schemaOf(type.slice(2), packageName, NO_FLAGS),
+      atomic: flags.has("atomic"),
+    };
 
   const name = type.includes(".") ? type : `${packageName}.${type}`;
   const special = SPECIAL_TYPES.get(name);
   if (special) {
     const oneOf = special.oneOf?.map((member) => schemaOf(member, packageName, NO_FLAGS));
-    const schema = others.get(name) ?? { type: special.type, name, atomic: special.atomic, oneOf };
+    const schema = others.get(name) ?? { type: special.type, isBuiltIn, name, atomic: special.atomic, oneOf };
     others.set(name, schema);
     return schema;
   }
