@@ -2,10 +2,10 @@
 import { builtIn } from "../../../../src/api/facts/index.ts";
 import { qualifiedName } from "../../../../src/api/resource.ts";
 import { choose, mutate, mutationsOf } from "../mutations.ts";
+import { TABLE } from "../objects.ts";
 import type { Api, Scenario } from "../scenario.ts";
 import { mutationCount, seed } from "../settings.ts";
 
-const TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const DRY = "?dryRun=All";
 
 const files = import.meta.glob("../../../support/samples/*.ts", { eager: true });
