@@ -1,0 +1,98 @@
+// A minimal Kubernetes client. It shares no code with the product, so that both sides are timed by the same neutral one.
+import { readFileSync } from "node:fs";
+import http2 from "node:http2";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+
+interface Kubeconfig {
+  readonly clusters: [{ readonly cluster: { readonly server: string; readonly "certificate-authority-data": string } }];
+  readonly users: [{ readonly user: Partial<Record<"token" | "client-certificate-data" | "client-key-data", string>> }];
+}
+
+interface Versioned {
+  readonly metadata: { readonly resourceVersion?: string };
+}
+
+const pem = (data: string | undefined): Buffer | undefined => (data ? Buffer.from(data, "base64") : undefined);
+
+export class Client {
+  /** Rejects as soon as a watch, or its listener, fails. */
+  readonly failure: Promise<never>;
+  fail: (error: unknown) => void = () => {};
+  private readonly session: http2.ClientHttp2Session;
+  private readonly auth: http2.OutgoingHttpHeaders;
+
+  constructor(kubeconfigPath: string) {
+    const { clusters, users } = JSON.parse(readFileSync(kubeconfigPath, "utf8")) as Kubeconfig;
+    const [{ cluster }, { user }] = [clusters[0], users[0]];
+    this.session = http2.connect(cluster.server, {
+      ca: pem(cluster["certificate-authority-data"]),
+      cert: pem(user["client-certificate-data"]),
+      key: pem(user["client-key-data"]),
+      maxSessionMemory: 512,
+      settings: { initialWindowSize: 1 << 22 },
+    });
+    this.session.on("connect", () => this.session.setLocalWindowSize(1 << 24));
+    this.session.on("error", (error) => this.fail(error));
+    this.auth = user.token ? { authorization: `Bearer ${user.token}` } : {};
+    this.failure = new Promise((_, reject) => (this.fail = reject));
+    this.failure.catch(() => {});
+  }
+
+  /** Resolves whatever the status. */
+  send(method: string, path: string, body?: object, type = "application/json"): Promise<[status: number, text: string]> {
+    return new Promise((resolve, reject) => {
+      const stream = this.session.request({ ":method": method, ":path": path, "content-type": type, ...this.auth });
+      const chunks: Buffer[] = [];
+      let status = 0;
+      stream.on("response", (headers) => (status = headers[":status"] ?? 0));
+      stream.on("data", (chunk: Buffer) => chunks.push(chunk));
+      stream.on("error", reject);
+      stream.on("end", () => resolve([status, Buffer.concat(chunks).toString()]));
+      if (!stream.writableEnded) stream.end(JSON.stringify(body));
+    });
+  }
+
+  async call<Reply>(method: string, path: string, body?: object, type?: string): Promise<Reply> {
+    const [status, text] = await this.send(method, path, body, type);
+    if (status === 429) return sleep(100).then(() => this.call(method, path, body, type));
+    if (status < 200 || status >= 300) throw new Error(`${method} ${path}: ${status} ${text}`);
+    return JSON.parse(text) as Reply;
+  }
+
+  patch(path: string, body: object): Promise<unknown> {
+    return this.call("PATCH", path, body, "application/merge-patch+json");
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    return (await this.call<{ items: T[] }>("GET", path)).items;
+  }
+
+  /** Delivers every change from now on, resuming when the server ends the stream. */
+  async watch<T extends Versioned>(path: string, onEvent: (type: string, object: T) => void): Promise<void> {
+    let version = (await this.call<Versioned>("GET", `${path}?limit=1`)).metadata.resourceVersion;
+    const onLine = (line: string): void => {
+      try {
+        const { type, object } = JSON.parse(line) as { type: string; object: T };
+        if (type === "ERROR") throw new Error(`watch ${path}: ${line}`);
+        version = object.metadata.resourceVersion;
+        onEvent(type, object);
+      } catch (error) {
+        this.fail(error);
+      }
+    };
+    const open = (): void => {
+      if (this.session.destroyed || this.session.closed) return;
+      const stream = this.session.request({ ":path": `${path}?watch=1&resourceVersion=${version}`, ...this.auth });
+      stream.on("close", open);
+      createInterface({ input: stream })
+        .on("error", () => {})
+        .on("line", onLine);
+    };
+    open();
+  }
+
+  close(): void {
+    this.session.destroy();
+  }
+}
