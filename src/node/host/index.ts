@@ -1,0 +1,123 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { badRequest } from "../../api/errors.ts";
+import type { Stored } from "../../api/object.ts";
+import { pods } from "../../api/resources.ts";
+import { formatTime } from "../../api/time.ts";
+import type { Pod } from "../../api/types/core-v1.ts";
+import type { LogOptions } from "../../client/cluster.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { type Next, WorkQueue } from "../../client/work-queue.ts";
+import { isPodFinished } from "../../model/pod.ts";
+import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
+import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
+import { HostPod } from "./host-pod.ts";
+import { readLogFile, refuseTimeOptions } from "./log-file.ts";
+import { describeMachine } from "./machine.ts";
+import { registerMachine } from "./registration.ts";
+
+export interface HostNodeOptions {
+  /** Processes outlive Berth, and are adopted from here at its next start. Without one, they end with it. */
+  readonly dataDir: string | undefined;
+  /** By default, what nvidia-smi reports. */
+  readonly gpus?: readonly Gpu[];
+}
+
+export interface HostNode {
+  readonly name: string;
+  readLogs(pod: Stored<Pod>, options: LogOptions): AsyncIterable<Uint8Array>;
+}
+
+/** Real time, as processes know no other. */
+const POLL_MS = 250;
+
+/** Makes this machine a node that runs `runtimeClassName: host` pods as processes. */
+export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNodeOptions): Promise<HostNode> {
+  const { cluster, clock, signal, informers, reportError } = runtime;
+  gpus ??= await discoverGpus().catch((error: unknown) => {
+    reportError("counting GPUs, so this machine offers none", error);
+    return [];
+  });
+  const isEphemeral = dataDir === undefined;
+  const stateDir = isEphemeral ? mkdtempSync(join(tmpdir(), "berth-node-")) : resolve(dataDir, "node");
+  const podsDir = join(stateDir, "pods");
+  mkdirSync(podsDir, { recursive: true, mode: 0o700 });
+  const machine = describeMachine(stateDir, gpus);
+  const gpuPool = new GpuPool(gpus);
+  const mirror = informers.of(pods);
+  /** By uid, since a name can be reused while its processes are still dying. */
+  const bound = new Map<string, Stored<Pod>>();
+  const hosted = new Map<string, HostPod>();
+  const running = new Set<HostPod>();
+
+  function hostPod(uid: string): HostPod {
+    let found = hosted.get(uid);
+    if (found === undefined) {
+      const context = { ...runtime, machine, gpuPool, isEphemeral, onEnd: () => queue.add(uid) };
+      hosted.set(uid, (found = new HostPod(join(podsDir, uid), context)));
+    }
+    return found;
+  }
+
+  async function reconcile(uid: string): Promise<Next> {
+    const pod = bound.get(uid);
+    if (pod === undefined && !hosted.has(uid)) return;
+    const processes = hostPod(uid);
+    running.add(processes);
+    const wakeAtMs = await processes.advance(pod);
+    if (signal.aborted) return;
+    // Set before writing, so that a server that refuses writes cannot put off a kill.
+    if (wakeAtMs < Infinity) queue.addAt(uid, wakeAtMs);
+    if (!processes.isRunning) running.delete(processes);
+    if (pod === undefined) {
+      if (processes.isRunning) return;
+      await rm(processes.dir, { recursive: true, force: true });
+      hosted.delete(uid);
+    } else if (!isPodFinished(pod)) await reportStatus(cluster, pod, processes.status(pod), formatTime(clock.nowMs()));
+    else if (!processes.isRunning) await confirmDeletion(cluster, pod);
+  }
+
+  const queue = new WorkQueue(runtime, { name: "host pod", after: [mirror.synced], reconcile });
+  for (const entry of readdirSync(podsDir, { withFileTypes: true })) {
+    if (!entry.isDirectory()) continue;
+    hostPod(entry.name);
+    queue.add(entry.name);
+  }
+  mirror.subscribe((pod, old) => {
+    const { metadata, spec } = pod ?? old ?? {};
+    if (metadata === undefined || spec?.nodeName !== machine.name) return;
+    if (pod) bound.set(metadata.uid, pod);
+    else bound.delete(metadata.uid);
+    queue.add(metadata.uid);
+  });
+
+  const liveRuns = (): ReturnType<HostPod["liveRuns"]> => [...running].flatMap((processes) => processes.liveRuns());
+  const polling = setInterval(() => liveRuns().forEach((run) => run.poll()), POLL_MS).unref();
+  signal.addEventListener("abort", () => {
+    clearInterval(polling);
+    if (!isEphemeral) return;
+    for (const run of liveRuns()) run.kill();
+    rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });
+  });
+  await registerMachine(runtime, machine);
+
+  return {
+    name: machine.name,
+    async *readLogs(pod, options) {
+      refuseTimeOptions(options);
+      const name = loggedContainer(pod, options.container);
+      const runs = hosted.get(pod.metadata.uid)?.runsOf(name);
+      const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+      const waiting = [...initContainerStatuses, ...containerStatuses].find((c) => c.name === name)?.state?.waiting;
+      // While a container waits to restart, its latest run is also its previous one.
+      const run = options.previous && !(waiting && runs?.current?.outcome) ? runs?.previous : runs?.current;
+      if (run) return yield* readLogFile(run.logPath, options, () => run.outcome === undefined && !signal.aborted);
+      if (options.previous) throw noPreviousLog(pod, name);
+      const subject = `container "${name}" in pod "${pod.metadata.name}"`;
+      if (isPodFinished(pod)) throw badRequest(`${subject} never ran: ${pod.status?.message ?? "the pod ended first"}`);
+      throw badRequest(`${subject} is waiting to start: ${waiting?.reason ?? "ContainerCreating"}`);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { availableParallelism, hostname, release, totalmem, type } from "node:os";
+import { join } from "node:path";
+import { HOST_KEY } from "../../api/berth/names.ts";
+import type { Node } from "../../api/types/core-v1.ts";
+import { baseNodeStatus, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
+import type { Gpu } from "./gpus.ts";
+import { readRecord, writeRecord } from "./state-files.ts";
+
+export interface Machine {
+  readonly name: string;
+  readonly address: string;
+  readonly capacity: Readonly<Record<string, string>>;
+  readonly gpus: readonly Gpu[];
+}
+
+/** The first name is kept: pods are bound to it, and a laptop's or container's hostname changes. */
+function nodeName(stateDir: string): string {
+  const path = join(stateDir, "node.json");
+  const known = readRecord<{ name: string }>(path);
+  if (known) return known.name;
+  const words = hostname()
+    .toLowerCase()
+    .split(".")[0]
+    ?.slice(0, 63)
+    .match(/[a-z0-9]+/g);
+  const name = words?.join("-") ?? "localhost";
+  writeRecord(path, { name });
+  return name;
+}
+
+export function describeMachine(stateDir: string, gpus: readonly Gpu[]): Machine {
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const capacity = {
+    cpu: `${availableParallelism()}`,
+    memory: `${Math.floor(memoryBytes / 1024)}Ki`,
+    pods: "110",
+    ...(gpus.length > 0 && { [GPU_RESOURCE]: `${gpus.length}` }),
+  };
+  return { name: nodeName(stateDir), address: "127.0.0.1", capacity, gpus };
+}
+
+export function nodeOf({ name, address, capacity, gpus }: Machine): Node {
+  const architecture = process.arch === "x64" ? "amd64" : process.arch;
+  const [gpu] = gpus;
+  const isUniform = gpu !== undefined && gpus.every(({ product }) => product === gpu.product);
+  const labels = {
+    [HOST_KEY]: "true",
+    "kubernetes.io/hostname": name,
+    "kubernetes.io/os": process.platform,
+    "kubernetes.io/arch": architecture,
+    ...(isUniform && gpuLabels(gpus.length, gpu.product, gpu.memoryMib)),
+  };
+  return {
+    metadata: { name, labels },
+    spec: { taints: [{ key: HOST_KEY, value: "true", effect: "NoSchedule" }] },
+    status: {
+      capacity,
+      allocatable: capacity,
+      addresses: [
+        { type: "InternalIP", address },
+        { type: "Hostname", address: name },
+      ],
+      ...baseNodeStatus({
+        kernelVersion: release(),
+        osImage: type(),
+        containerRuntimeVersion: "host://",
+        kubeletVersion: "berth",
+        operatingSystem: process.platform,
+        architecture,
+      }),
+    },
+  };
+}

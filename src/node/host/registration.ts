@@ -1,0 +1,51 @@
+import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
+import { ignoreNotFound } from "../../api/errors.ts";
+import { leases, nodes, runtimeClasses } from "../../api/resources.ts";
+import { formatMicroTime } from "../../api/time.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { WorkQueue } from "../../client/work-queue.ts";
+import { hostScheduling } from "../../model/node-kinds.ts";
+import { createIfAbsent, keepReady, registerNode } from "../node-object.ts";
+import { type Machine, nodeOf } from "./machine.ts";
+
+const LEASE_SECONDS = 40;
+const RENEW_MS = 10_000;
+const READY_MESSAGE = "Berth runs host processes here";
+
+async function renewLease({ cluster, clock }: Runtime, name: string, uid: string): Promise<void> {
+  const ownerReferences = [{ apiVersion: "v1", kind: "Node", name, uid }];
+  const lease = {
+    metadata: { namespace: "kube-node-lease", name, ownerReferences },
+    spec: { holderIdentity: name, leaseDurationSeconds: LEASE_SECONDS, renewTime: formatMicroTime(clock.nowMs()) },
+  };
+  const renewed = await cluster.patch(leases, lease.metadata, { type: "merge", body: lease }).catch(ignoreNotFound);
+  if (renewed === undefined) await cluster.create(leases, lease);
+}
+
+/** Resolves once the Node and its RuntimeClass exist. From then on it keeps the Node there, Ready and leased. */
+export async function registerMachine(runtime: Runtime, machine: Machine): Promise<void> {
+  const { cluster, clock, informers } = runtime;
+  const register = (): Promise<void> => registerNode(runtime, nodeOf(machine), READY_MESSAGE);
+  const runtimeClass = {
+    metadata: { name: HOST_RUNTIME_CLASS },
+    handler: HOST_RUNTIME_CLASS,
+    scheduling: hostScheduling,
+  };
+  await Promise.all([register(), createIfAbsent(cluster, runtimeClasses, runtimeClass)]);
+
+  const mirror = informers.of(nodes);
+  const queue = new WorkQueue(runtime, {
+    name: "host node",
+    after: [mirror.synced],
+    async reconcile(name) {
+      const node = mirror.get(name);
+      if (node === undefined) return register();
+      await renewLease(runtime, name, node.metadata.uid);
+      await keepReady(runtime, node, READY_MESSAGE);
+      return { wakeAtMs: clock.nowMs() + RENEW_MS };
+    },
+  });
+  mirror.subscribe((node, old) => {
+    if ((node ?? old)?.metadata.name === machine.name) queue.add(machine.name);
+  });
+}

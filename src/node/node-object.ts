@@ -1,0 +1,70 @@
+import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
+import type { KubeObject, Stored } from "../api/object.ts";
+import type { Resource } from "../api/resource.ts";
+import { nodes } from "../api/resources.ts";
+import { formatTime } from "../api/time.ts";
+import type { Node, NodeCondition, Taint } from "../api/types/core-v1.ts";
+import type { Cluster } from "../client/cluster.ts";
+import type { Runtime } from "../client/runtime.ts";
+import { baseNodeStatus } from "../model/node-kinds.ts";
+
+const DOWN_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+const isDownTaint = ({ key }: Taint): boolean => DOWN_TAINTS.includes(key);
+
+function readyCondition(nowMs: number, message: string): NodeCondition {
+  const now = formatTime(nowMs);
+  return {
+    type: "Ready",
+    status: "True",
+    lastHeartbeatTime: now,
+    lastTransitionTime: now,
+    reason: "KubeletReady",
+    message,
+  };
+}
+
+/** Writes only if the node is not already Ready and free of the taints that say otherwise. */
+export async function keepReady({ cluster, clock }: Runtime, stored: Stored<Node>, message: string): Promise<void> {
+  let node: Stored<Node> | undefined = stored;
+  const conditions = node.status?.conditions ?? [];
+  if (!conditions.some(({ type, status }) => type === "Ready" && status === "True")) {
+    const others = conditions.filter(({ type, status }) => type !== "Ready" && status !== "Unknown");
+    const status = {
+      ...baseNodeStatus(),
+      ...node.status,
+      conditions: [...others, readyCondition(clock.nowMs(), message)],
+    };
+    node = await cluster.update(nodes, { ...node, status }, { subresource: "status" }).catch(ignoreNotFound);
+  }
+  if (node?.spec?.taints?.some(isDownTaint)) {
+    const taints = node.spec.taints.filter((taint) => !isDownTaint(taint));
+    await cluster.update(nodes, { ...node, spec: { ...node.spec, taints } }).catch(ignoreNotFound);
+  }
+}
+
+/** Nothing if the name is taken. */
+export function createIfAbsent<T extends KubeObject>(
+  cluster: Cluster,
+  resource: Resource<T>,
+  object: NoInfer<T>,
+): Promise<Stored<T> | undefined> {
+  return cluster.create(resource, object).catch((error: unknown) => {
+    if (!isAlreadyExists(error)) throw error;
+    return undefined;
+  });
+}
+
+/** Creates the node, or brings its labels and size up to date. A cordon, and whatever else others have added, stays. */
+export async function registerNode({ cluster, clock }: Runtime, wanted: Node, readyMessage: string): Promise<void> {
+  const status = wanted.status && { ...wanted.status, conditions: [readyCondition(clock.nowMs(), readyMessage)] };
+  if (await createIfAbsent(cluster, nodes, { ...wanted, status })) return;
+  const { name = "", labels, annotations } = wanted.metadata;
+  const old = await cluster.get(nodes, { name });
+  const { taints = [] } = wanted.spec ?? {};
+  const kept = (old.spec?.taints ?? []).filter((taint) => !taints.some(({ key }) => key === taint.key));
+  const body = { metadata: { labels, annotations }, spec: { taints: [...taints, ...kept] } };
+  await cluster.patch(nodes, { name }, { type: "merge", body });
+  const fields = Object.entries(wanted.status ?? {}).filter(([field]) => field !== "conditions");
+  const steps = fields.map(([field, value]: [string, unknown]) => ({ op: "add", path: `/status/${field}`, value }));
+  await cluster.patch(nodes, { name }, { type: "json", body: steps }, { subresource: "status" });
+}

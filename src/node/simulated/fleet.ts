@@ -1,0 +1,26 @@
+import { ignoreNotFound } from "../../api/errors.ts";
+import { nodes } from "../../api/resources.ts";
+import type { Node } from "../../api/types/core-v1.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { isSimulated } from "../../model/node-kinds.ts";
+import { registerNode } from "../node-object.ts";
+
+/** Tells a fleet's nodes from simulated ones that a user created. */
+const FLEET_ANNOTATION = "berth.dev/from-fleet";
+const BATCH = 512;
+
+/** Registers the fleet's nodes, and removes those that only an earlier fleet had. */
+export async function installFleet(runtime: Runtime, fleet: readonly Node[]): Promise<void> {
+  const { cluster } = runtime;
+  const names = new Set(fleet.map((node) => node.metadata.name));
+  const { items } = await cluster.list(nodes);
+  const real = items.find((node) => names.has(node.metadata.name) && !isSimulated(node));
+  if (real) throw new Error(`the fleet has a node named ${real.metadata.name}, and so does the cluster; rename it`);
+  const stale = items.filter(({ metadata }) => metadata.annotations?.[FLEET_ANNOTATION] && !names.has(metadata.name));
+  await Promise.all(stale.map(({ metadata }) => cluster.delete(nodes, metadata).catch(ignoreNotFound)));
+  const register = (node: Node): Promise<void> => {
+    const annotations = { ...node.metadata.annotations, [FLEET_ANNOTATION]: "true" };
+    return registerNode(runtime, { ...node, metadata: { ...node.metadata, annotations } }, "simulated by Berth");
+  };
+  for (let i = 0; i < fleet.length; i += BATCH) await Promise.all(fleet.slice(i, i + BATCH).map(register));
+}
