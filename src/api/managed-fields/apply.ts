@@ -16,13 +16,15 @@ import { trackUpdate } from "./update.ts";
 function checkConfig(schema: ObjectSchema, config: JsonObject, { apiVersion }: Writer): void {
   if (config.apiVersion !== apiVersion)
     throw badRequest(
-      `Incorrect version specified in apply patch. Specified patch version: ${String(config.apiVersion)}, expected: ${apiVersion}`,
+      `Incorrect version specified in apply patch. Specified patch version: ${typeof config.apiVersion === "string" ? config.apiVersion : ""}, expected: ${apiVersion}`,
     );
   if (isJsonObject(config.metadata) && Array.isArray(config.metadata.managedFields))
     throw badRequest("metadata.managedFields must be nil");
   const faults = configFaults(schema, config);
   if (faults.length > 0)
-    throw badRequest(`failed to create typed patch object: ${faults.length > 1 ? "errors:\n  " : ""}${faults.join("\n  ")}`);
+    throw badRequest(
+      `failed to create typed patch object: ${faults.length > 1 ? "errors:\n  " : ""}${faults.join("\n  ")}`,
+    );
 }
 
 /** A definition may have made a field atomic since it was written: who owned part of it then owns it all. */
@@ -72,7 +74,10 @@ export function serverSideApply(
   const { changed, removed } = compare(schema, before, after, scope);
   const isKubectl = writer.manager === KUBECTL;
   if (!writer.force)
-    refuseConflicts(others, isKubectl && live ? difference(changed, inheritedFields(schema, live, writer.apiVersion)) : changed);
+    refuseConflicts(
+      others,
+      isKubectl && live ? difference(changed, inheritedFields(schema, live, writer.apiVersion)) : changed,
+    );
   const result = withoutFields(others, union(changed, removed));
   if (applied) result.push(jsonEqual(before, after) ? { ...mine, time: previous?.time } : mine);
 

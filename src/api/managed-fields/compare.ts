@@ -2,7 +2,7 @@ import { getOwn, isJsonObject, jsonEqual, type JsonObject } from "../json.ts";
 import type { ArraySchema, Schema } from "../schema.ts";
 import { type FieldSet, LEAF, SetBuilder } from "./field-set.ts";
 import { type Scope, scopeOfMember } from "./scope.ts";
-import { impliedMembers, isEmpty, memberSchema, NO_MEMBERS, ownedByItem, ownedByMember } from "./shape.ts";
+import { impliedMembers, holdsNothing, memberSchema, NO_MEMBERS, ownedByItem, ownedByMember } from "./shape.ts";
 import { itemsByStep } from "./steps.ts";
 
 export interface Comparison {
@@ -45,7 +45,7 @@ class Walk {
     if (before === undefined) return LEAF;
     if (hasParts(schema, before)) {
       this.sawRemoval = true;
-      if (after === null && !isEmpty(before)) return undefined;
+      if (after === null && !holdsNothing(before)) return undefined;
     }
     return this.countsEdits && !jsonEqual(before, after) ? LEAF : undefined;
   }
@@ -53,7 +53,7 @@ class Walk {
   /** Whether an object or list counts as written, apart from what it holds. */
   private setsHolder(schema: Schema, before: unknown, after: unknown): boolean {
     if (before === undefined) return true;
-    return this.countsEdits && (before === null ? isEmpty(after) : !hasParts(schema, before));
+    return this.countsEdits && (before === null ? holdsNothing(after) : !hasParts(schema, before));
   }
 
   private members(schema: Schema, before: unknown, after: JsonObject, scope: Scope | undefined): SetBuilder {
@@ -97,7 +97,8 @@ class Walk {
       const was = old?.get(step) ?? [];
       if (was.length > 0 && was.length > 1 === now.length > 1) kept++;
       // Items that share a key are owned as one.
-      if (now.length === 1) set = set.with(step, this.value(schema.items, was.length === 1 ? was[0] : undefined, now[0]));
+      if (now.length === 1)
+        set = set.with(step, this.value(schema.items, was.length === 1 ? was[0] : undefined, now[0]));
       else if (was.length < 2 || (this.countsEdits && !jsonEqual(was, now))) set = set.with(step, LEAF);
     }
     if (old && kept < old.size) this.sawRemoval = true;

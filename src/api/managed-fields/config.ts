@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject } from "../json.ts";
 import type { ArraySchema, ObjectSchema, ScalarSchema, Schema } from "../schema.ts";
 import { type FieldSet, isMember, LEAF, SetBuilder, union } from "./field-set.ts";
 import { type Scope, scopeOfMember } from "./scope.ts";
-import { declaredField, isEmpty, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
+import { declaredField, holdsNothing, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
 import { canonicalJson, describeStep, itemStep, KEYLESS } from "./steps.ts";
 
 const MAX_FAULTS = 20;
@@ -85,7 +85,7 @@ export function appliedFields(schema: Schema, config: unknown, scope?: Scope): F
       if (value === undefined || scope?.skipped.has(name)) continue;
       const inner = scopeOfMember(scope, name);
       const child = appliedFields(memberSchema(schema, name), value, inner);
-      const countsItself = !declaredField(schema, name) || (isEmpty(value) && !Array.isArray(value));
+      const countsItself = !declaredField(schema, name) || (holdsNothing(value) && !Array.isArray(value));
       set = set.with(`f:${name}`, countsItself && !inner ? asMember(child) : child);
     }
   } else if (ownedByItem(schema) && Array.isArray(config)) {

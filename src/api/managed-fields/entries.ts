@@ -31,8 +31,15 @@ export function entryFor(
   time: string | undefined,
   fieldsV1: FieldSet | undefined,
 ): ManagedFieldsEntry {
-  const entry = { manager: manager || "unknown", operation, apiVersion, time, fieldsType: "FieldsV1", fieldsV1 };
-  return subresource ? { ...entry, subresource } : entry;
+  return {
+    manager: manager || "unknown",
+    operation,
+    apiVersion,
+    time,
+    fieldsType: "FieldsV1",
+    fieldsV1,
+    subresource: subresource || undefined,
+  };
 }
 
 /** An applier is one manager at every version; an updater is one per version. */
@@ -81,7 +88,8 @@ export function capUpdaters(entries: ManagedFieldsEntry[]): ManagedFieldsEntry[]
   const kept = new Set(entries);
   const oldest = new Map<string, ManagedFieldsEntry>();
   let excess = updaters.length - MAX_UPDATE_MANAGERS;
-  for (const entry of updaters) if (entry.manager === ANCIENT && !entry.subresource) oldest.set(entry.apiVersion ?? "", entry);
+  for (const entry of updaters)
+    if (entry.manager === ANCIENT && !entry.subresource) oldest.set(entry.apiVersion ?? "", entry);
   for (const entry of updaters) {
     if (excess <= 0) break;
     const { apiVersion = "", time } = entry;

@@ -53,13 +53,12 @@ export class SetBuilder {
 
   build(isMember: boolean): FieldSet | undefined {
     if (this.previous === undefined) return isMember ? LEAF : undefined;
-    const last = isMember ? this.with(SELF, LEAF) : this;
-    return (last.built ??= SetBuilder.assemble(last));
+    return isMember ? this.with(SELF, LEAF).build(false) : (this.built ??= this.assemble());
   }
 
-  private static assemble(last: SetBuilder): FieldSet {
-    const steps: [string, FieldSet][] = [];
-    for (let at = last; at.previous; at = at.previous) steps.push([at.step, at.child]);
+  private assemble(): FieldSet {
+    const steps: [string, FieldSet][] = [[this.step, this.child]];
+    for (let at = this.previous; at?.previous; at = at.previous) steps.push([at.step, at.child]);
     return Object.fromEntries(steps.sort(([a], [b]) => (a < b ? -1 : 1)));
   }
 }

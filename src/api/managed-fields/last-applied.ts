@@ -1,4 +1,5 @@
 /** kubectl's client-side apply keeps its configuration in an annotation, which server-side apply takes over. */
+import { parseJson } from "../codec/json.ts";
 import { isJsonObject, type JsonObject } from "../json.ts";
 import type { KubeObject } from "../object.ts";
 import type { ObjectSchema } from "../schema.ts";
@@ -15,7 +16,7 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 function parseOrNothing(text: string | undefined): unknown {
   try {
-    return text ? JSON.parse(text) : undefined;
+    return text ? parseJson(text) : undefined;
   } catch {
     return undefined;
   }

@@ -2,11 +2,11 @@
 import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { ArraySchema, Schema } from "../schema.ts";
 import { type FieldSet, isMember } from "./field-set.ts";
-import { declaredField, isEmpty, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
+import { declaredField, holdsNothing, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
 import { itemsByStep, itemStep } from "./steps.ts";
 
 export function mergeConfig(schema: Schema, live: unknown, config: unknown): unknown {
-  if (ownedByMember(schema, live) && !isEmpty(live)) {
+  if (ownedByMember(schema, live) && !holdsNothing(live)) {
     if (config === null) return live;
     if (isJsonObject(config)) return mergeMembers(schema, live, config);
   }

@@ -1,4 +1,5 @@
 /** What a schema says about how a value is owned. */
+import { dropsEmpty, ZERO_INPUTS } from "../codec/zero.ts";
 import { isJsonObject, type JsonObject } from "../json.ts";
 import type { ArraySchema, Field, Schema } from "../schema.ts";
 
@@ -21,7 +22,7 @@ export function memberSchema(schema: Schema, name: string): Schema {
   return schema.type === "object" ? (schema.fields?.get(name)?.schema ?? schema.values ?? SCHEMALESS) : SCHEMALESS;
 }
 
-export function isEmpty(value: unknown): boolean {
+export function holdsNothing(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
   if (!isJsonObject(value)) return value === null;
   for (const key in value) if (value[key] !== undefined) return false;
@@ -32,18 +33,12 @@ export const NO_MEMBERS: JsonObject = Object.freeze({});
 const NOTHING_IMPLIED: ReadonlyMap<string, unknown> = new Map();
 const impliedBySchema = new WeakMap<Schema, ReadonlyMap<string, unknown>>();
 
-function zeroOf({ schema, pointer, omitEmpty }: Field): unknown {
-  if (!pointer) {
-    if (schema.type === "object" && schema.fields) return NO_MEMBERS;
-    if (schema.type === "time" || schema.type === "microTime") return null;
-    if (schema.type === "quantity") return "0";
-    if (schema.type === "intOrString") return 0;
-  }
-  if (omitEmpty) return undefined;
-  if (pointer) return null;
-  if (schema.type === "string") return "";
-  if (schema.type === "boolean") return false;
-  return schema.type === "int32" || schema.type === "int64" || schema.type === "double" ? 0 : null;
+/** What Go writes for a field that nobody set; undefined if it writes nothing. */
+function zeroOf(field: Field): unknown {
+  const { schema, pointer, omitEmpty } = field;
+  if (pointer || schema.type === "array" || (schema.type === "object" && schema.values))
+    return omitEmpty ? undefined : null;
+  return dropsEmpty(field) ? undefined : (ZERO_INPUTS[schema.type] ?? null);
 }
 
 /**
@@ -51,7 +46,7 @@ function zeroOf({ schema, pointer, omitEmpty }: Field): unknown {
  * the struct owns them; one that finds the struct there does not.
  */
 export function impliedMembers(schema: Schema): ReadonlyMap<string, unknown> {
-  if (schema.type !== "object" || schema.name === undefined || !schema.fields) return NOTHING_IMPLIED;
+  if (schema.type !== "object" || !schema.isBuiltIn || !schema.fields) return NOTHING_IMPLIED;
   let implied = impliedBySchema.get(schema);
   if (implied === undefined) {
     const zeros = [...schema.fields].map(([name, field]) => [name, zeroOf(field)] as const);

@@ -1,4 +1,5 @@
 /** The text of the steps in a field set. */
+import { parseJson, stringifyJson } from "../codec/json.ts";
 import { getOwn, isJsonObject, type JsonObject } from "../json.ts";
 import type { ArraySchema } from "../schema.ts";
 import { type FieldSet, isMember, SELF } from "./field-set.ts";
@@ -10,9 +11,12 @@ export function canonicalJson(value: unknown): string {
   if (typeof value === "string")
     return JSON.stringify(value).replace(ESCAPED_BY_GO, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
-  if (!isJsonObject(value)) return typeof value === "bigint" ? String(value) : JSON.stringify(value ?? null);
+  if (!isJsonObject(value)) return stringifyJson(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys.sort().map((key) => `${canonicalJson(key)}:${canonicalJson(value[key])}`).join(",")}}`;
+  return `{${keys
+    .sort()
+    .map((key) => `${canonicalJson(key)}:${canonicalJson(value[key])}`)
+    .join(",")}}`;
 }
 
 /** Remembers the steps of lists with one key, since the same few (conditions, containers) recur in every write. */
@@ -62,7 +66,7 @@ export function normalStep(step: string): string | undefined {
   if (step.startsWith("f:")) return step;
   if (!/^[kvi]:/.test(step)) return undefined;
   try {
-    const value: unknown = JSON.parse(step.slice(2));
+    const value = parseJson(step.slice(2));
     return step.startsWith("k:") && !isJsonObject(value) ? undefined : step.slice(0, 2) + canonicalJson(value);
   } catch {
     return undefined;
@@ -73,9 +77,11 @@ export function normalStep(step: string): string | undefined {
 export function describeStep(step: string): string {
   const text = step.slice(2);
   if (step.startsWith("f:")) return `.${text}`;
-  const value: unknown = JSON.parse(text);
-  if (!step.startsWith("k:") || !isJsonObject(value)) return `[=${JSON.stringify(value)}]`;
-  return `[${Object.entries(value).map(([name, key]) => `${name}=${JSON.stringify(key)}`).join(",")}]`;
+  const value = parseJson(text);
+  if (!step.startsWith("k:") || !isJsonObject(value)) return `[=${stringifyJson(value)}]`;
+  return `[${Object.entries(value)
+    .map(([name, key]) => `${name}=${stringifyJson(key)}`)
+    .join(",")}]`;
 }
 
 /** Every path in a set, those of a node's own members first. */

@@ -15,12 +15,12 @@ import {
 } from "./entries.ts";
 import { difference, union } from "./field-set.ts";
 import { scopeWithout } from "./scope.ts";
-import { isEmpty, NO_MEMBERS } from "./shape.ts";
+import { holdsNothing, NO_MEMBERS } from "./shape.ts";
 
 /** A request may rewrite the entries, or clear them with `[{}]`. Subresources and malformed entries cannot. */
 function startingEntries(stored: Entries, sent: Entries | undefined, writer: Writer): Entries {
   if (sent === undefined || sent.length === 0 || writer.subresource || jsonEqual(sent, stored)) return stored;
-  if (sent.length === 1 && isEmpty(sent[0])) return [];
+  if (sent.length === 1 && holdsNothing(sent[0])) return [];
   return readEntries(sent) ?? stored;
 }
 
@@ -42,7 +42,10 @@ export function trackUpdate(
 
   const fresh = entryFor(writer, "Update", writer.time, changed);
   const previous = start.find((entry) => sameManager(entry, fresh));
-  const entries = withoutFields(previous ? start.filter((entry) => entry !== previous) : start, union(changed, removed));
+  const entries = withoutFields(
+    previous ? start.filter((entry) => entry !== previous) : start,
+    union(changed, removed),
+  );
   const fieldsV1 = union(difference(fieldsOf(previous), removed), changed);
   entries.push(previous ? { ...fresh, fieldsV1 } : fresh);
   return finished(capUpdaters(entries));

@@ -1,3 +1,4 @@
+import { stringifyJson } from "../codec/json.ts";
 import { badRequest } from "../errors.ts";
 import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { Field, ObjectSchema, Schema } from "../schema.ts";
@@ -26,7 +27,7 @@ function directiveOf(value: unknown): unknown {
 }
 
 function unknownDirective(directive: unknown): Error {
-  return badRequest(`unknown patch type: ${String(directive)}; ${DIRECTIVE} may be "replace" or "delete"`);
+  return badRequest(`unknown patch type: ${stringifyJson(directive)}; ${DIRECTIVE} may be "replace" or "delete"`);
 }
 
 function fieldOf(schema: Schema | undefined, key: string): Field | undefined {

@@ -103,7 +103,9 @@ export const scenarios: Scenario[] = [
   },
   {
     name: "list: a future version",
-    run: async (api) => void (await api.get(`${api.path(configMaps)}?resourceVersion=${FAR_FUTURE}`)),
+    async run(api) {
+      await api.get(`${api.path(configMaps)}?resourceVersion=${FAR_FUTURE}`);
+    },
   },
   {
     name: "watch: resuming",
