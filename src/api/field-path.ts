@@ -49,6 +49,11 @@ export class FieldPath {
     return new FieldPath(this.faults, this, name, false);
   }
 
+  /** Another member of the same struct. */
+  sibling(name: string): FieldPath {
+    return new FieldPath(this.faults, this.parent, name, false);
+  }
+
   /** A list item or a map entry. */
   at(subscript: number | string): FieldPath {
     return new FieldPath(this.faults, this, subscript, true);

@@ -1,0 +1,171 @@
+import type { FieldPath } from "../../../field-path.ts";
+import { isSidecar } from "../../../pod-resources.ts";
+import type * as v1 from "../../../types/core-v1.ts";
+import { dnsLabel, portName } from "../../../validation/names.ts";
+import {
+  all,
+  distinct,
+  each,
+  fields,
+  forbidden,
+  membersSet,
+  nonZero,
+  oneOf,
+  optional,
+  portNumber,
+  required,
+  type Rule,
+  when,
+} from "../../../validation/rules.ts";
+import { protocol } from "../shared-rules.ts";
+import { env, envFrom } from "./env.ts";
+import { validateDevices, validateMounts } from "./mounts.ts";
+import { readinessProbe, restartingProbe, validateLifecycle } from "./probes.ts";
+import { containerResources, validateClaimUses } from "./resources.ts";
+import { containerSecurity } from "./security.ts";
+import type { VolumesByName } from "./volumes.ts";
+
+export const CONTAINER_LISTS = ["containers", "initContainers", "ephemeralContainers"] as const;
+export type ContainerList = (typeof CONTAINER_LISTS)[number];
+
+export function visitContainers(
+  spec: v1.PodSpec,
+  at: FieldPath,
+  visit: (container: v1.Container, at: FieldPath, list: ContainerList) => void,
+): void {
+  for (const list of CONTAINER_LISTS)
+    spec[list]?.forEach((container, i) => visit(container, at.child(list).at(i), list));
+}
+
+export function allContainers(spec: v1.PodSpec): v1.Container[] {
+  return CONTAINER_LISTS.flatMap((list) => spec[list] ?? []);
+}
+
+const ports = all<readonly v1.ContainerPort[]>(
+  each(
+    fields({
+      name: optional(portName),
+      containerPort: nonZero(portNumber),
+      hostPort: when((port) => port !== 0, portNumber),
+      protocol,
+    }),
+  ),
+  distinct(
+    ({ name }) => name && portName.test(name) && name || undefined,
+    ({ name }, at) => at.child("name").duplicate(name),
+  ),
+);
+
+const resizableResource = required(oneOf("cpu", "memory"));
+const resizeRestartPolicy = required(oneOf("NotRequired", "RestartContainer"));
+
+function validateResizePolicy(policies: readonly v1.ContainerResizePolicy[], spec: v1.PodSpec, at: FieldPath): void {
+  const seen = new Set<string>();
+  policies.forEach(({ resourceName, restartPolicy }, i) => {
+    if (seen.has(resourceName)) at.at(i).duplicate(resourceName);
+    seen.add(resourceName);
+    resizableResource(resourceName, at);
+    resizeRestartPolicy(restartPolicy, at);
+    if (spec.restartPolicy === "Never" && restartPolicy !== "NotRequired")
+      at.invalid(restartPolicy, "must be 'NotRequired' when `restartPolicy` is 'Never'");
+  });
+}
+
+const anyContainer = fields<v1.Container>({
+  name: required(dnsLabel),
+  image: required(),
+  terminationMessagePolicy: required(oneOf("File", "FallbackToLogsOnError")),
+  ports,
+  env,
+  envFrom,
+  imagePullPolicy: required(oneOf("Always", "IfNotPresent", "Never")),
+  resources: containerResources,
+  securityContext: containerSecurity,
+});
+
+const probes = { livenessProbe: restartingProbe, readinessProbe, startupProbe: restartingProbe };
+
+const regularContainer = fields<v1.Container>({
+  ...probes,
+  restartPolicy: (_, at) => at.forbidden("may not be set for non-init containers"),
+});
+
+const sidecar = fields<v1.Container>(probes);
+
+const sidecarsOnly = forbidden("may not be set for init containers without restartPolicy=Always");
+const initContainer = fields<v1.Container>({
+  restartPolicy: oneOf("Always"),
+  lifecycle: sidecarsOnly,
+  livenessProbe: sidecarsOnly,
+  readinessProbe: sidecarsOnly,
+  startupProbe: sidecarsOnly,
+  resizePolicy: optional((policy, at) => at.invalid(policy, "must not be set for non-sidecar init containers")),
+});
+
+const NOT_EPHEMERAL = "cannot be set for an Ephemeral Container";
+const notEphemeral: Rule<unknown> = (_, at) => at.forbidden(NOT_EPHEMERAL);
+const ephemeralContainer = fields<v1.Container>({
+  ports: notEphemeral,
+  resources: when((resources) => membersSet(resources, ["requests", "limits", "claims"]).length > 0, notEphemeral),
+  resizePolicy: notEphemeral,
+  restartPolicy: notEphemeral,
+  lifecycle: notEphemeral,
+  livenessProbe: notEphemeral,
+  readinessProbe: notEphemeral,
+  startupProbe: notEphemeral,
+  volumeMounts: each(fields({ subPath: forbidden(NOT_EPHEMERAL), subPathExpr: forbidden(NOT_EPHEMERAL) })),
+});
+
+function roleRule(container: v1.Container, list: ContainerList): Rule<v1.Container> {
+  if (list === "containers") return regularContainer;
+  if (list === "ephemeralContainers") return ephemeralContainer;
+  return isSidecar(container) ? sidecar : initContainer;
+}
+
+/** `taken` holds the host ports of the containers that run at the same time. */
+function validateHostPorts(container: v1.Container, taken: Set<string>, at: FieldPath): void {
+  container.ports?.forEach((port, i) => {
+    if (!port.hostPort) return;
+    const key = `${port.protocol}/${port.hostIP ?? ""}/${port.hostPort}`;
+    if (taken.has(key)) at.child("ports").at(i).child("hostPort").duplicate(key);
+    taken.add(key);
+  });
+}
+
+export function validateContainers(spec: v1.PodSpec, volumes: VolumesByName, specAt: FieldPath): void {
+  if (!spec.containers?.length) specAt.child("containers").required();
+  const names = new Set<string>();
+  const hostPorts = new Set<string>();
+  const claims = new Set(spec.resourceClaims?.map((claim) => claim.name).filter(Boolean));
+
+  visitContainers(spec, specAt, (container, at, list) => {
+    const { name, resources, lifecycle, resizePolicy, ports: containerPorts } = container;
+    const role = roleRule(container, list);
+    anyContainer(container, at);
+    role(container, at);
+    if (names.has(name)) at.child("name").duplicate(name);
+    names.add(name);
+
+    if (container.volumeMounts) validateMounts(container, volumes, at.child("volumeMounts"));
+    if (container.volumeDevices) {
+      validateDevices(container, volumes, at.child("volumeDevices"));
+      if (spec.hostUsers === false) at.child("volumeDevices").forbidden("when `hostUsers` is false");
+    }
+    if (resources?.claims) validateClaimUses(resources.claims, claims, at.child("resources").child("claims"));
+    if (resizePolicy) validateResizePolicy(resizePolicy, spec, at.child("resizePolicy"));
+    if (lifecycle && (role === regularContainer || role === sidecar))
+      validateLifecycle(lifecycle, spec.terminationGracePeriodSeconds ?? 0, at.child("lifecycle"));
+    if (containerPorts && list === "containers") validateHostPorts(container, hostPorts, at);
+    // Kubernetes checks each init container alone, as the only item of its list.
+    if (containerPorts && list === "initContainers") validateHostPorts(container, new Set(), specAt.child(list).at(0));
+    if (container.securityContext?.procMount === "Unmasked" && spec.hostUsers !== false)
+      at.child("securityContext").child("procMount").invalid("Unmasked", "`hostUsers` must be false to use `Unmasked`");
+  });
+
+  if (!spec.ephemeralContainers) return;
+  const targets = new Set([...(spec.containers ?? []), ...(spec.initContainers ?? [])].map(({ name }) => name));
+  spec.ephemeralContainers.forEach(({ targetContainerName: target }, i) => {
+    if (target && !targets.has(target))
+      specAt.child("ephemeralContainers").at(i).child("targetContainerName").notFound(target);
+  });
+}

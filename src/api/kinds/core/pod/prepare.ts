@@ -1,0 +1,66 @@
+import { FieldPath } from "../../../field-path.ts";
+import { getOwn, jsonEqual } from "../../../json.ts";
+import type { Draft } from "../../../object.ts";
+import { qosClassOf } from "../../../pod-resources.ts";
+import type { Labels } from "../../../selector.ts";
+import { formatTime } from "../../../time.ts";
+import type { Pod, PodAffinityTerm, PodSpec } from "../../../types/core-v1.ts";
+import { APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
+import { CONTAINER_LISTS } from "./containers.ts";
+import { syncServiceAccountAlias } from "./defaults.ts";
+import { appArmorProfile } from "./security.ts";
+
+type KeyedSelector = Draft<Pick<PodAffinityTerm, "labelSelector" | "matchLabelKeys" | "mismatchLabelKeys">>;
+
+/** Turns label keys into requirements on the values that this pod has for them. */
+function mergeLabelKeys({ labelSelector, matchLabelKeys = [], mismatchLabelKeys = [] }: KeyedSelector, labels: Labels): void {
+  if (!labelSelector) return;
+  for (const [operator, keys] of Object.entries({ In: matchLabelKeys, NotIn: mismatchLabelKeys })) {
+    for (const key of keys) {
+      const value = getOwn(labels, key);
+      if (value !== undefined) (labelSelector.matchExpressions ??= []).push({ key, operator, values: [value] });
+    }
+  }
+}
+
+function keyedSelectors({ affinity, topologySpreadConstraints = [] }: Draft<PodSpec>): KeyedSelector[] {
+  const terms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((rules) => [
+    ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...(rules?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map((weighted) => weighted.podAffinityTerm),
+  ]);
+  return [...terms, ...topologySpreadConstraints];
+}
+
+function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels): void {
+  for (const list of CONTAINER_LISTS) {
+    for (const container of spec[list] ?? []) {
+      const profile = profileOf(annotations[APP_ARMOR_PREFIX + container.name] ?? "");
+      if (!profile || container.securityContext?.appArmorProfile) continue;
+      const at = FieldPath.root();
+      appArmorProfile(profile, at);
+      if (at.faults.length === 0 && !jsonEqual(profile, spec.securityContext?.appArmorProfile))
+        (container.securityContext ??= {}).appArmorProfile = profile;
+    }
+  }
+}
+
+export function preparePod(pod: Draft<Pod>, nowMs: number): void {
+  const { spec, metadata } = pod;
+  // Admission may have named a service account since the defaults ran.
+  syncServiceAccountAlias(spec);
+  pod.status = { phase: "Pending", qosClass: qosClassOf(spec) };
+  if (spec.schedulingGates?.length) {
+    pod.status.conditions = [
+      {
+        type: "PodScheduled",
+        status: "False",
+        lastTransitionTime: formatTime(nowMs),
+        reason: "SchedulingGated",
+        message: "Scheduling is blocked due to non-empty scheduling gates",
+      },
+    ];
+  }
+  if (metadata.labels && (spec.affinity || spec.topologySpreadConstraints))
+    for (const selector of keyedSelectors(spec)) mergeLabelKeys(selector, metadata.labels);
+  if (metadata.annotations && spec.os?.name !== "windows") copyAppArmorAnnotations(spec, metadata.annotations);
+}

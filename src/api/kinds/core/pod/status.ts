@@ -1,0 +1,114 @@
+import type { FieldPath } from "../../../field-path.ts";
+import type { Facet } from "../../../kind.ts";
+import type { Draft } from "../../../object.ts";
+import { isSidecar } from "../../../pod-resources.ts";
+import type { ContainerStatus, Pod, PodIP, PodStatus } from "../../../types/core-v1.ts";
+import { ipAddress, parseIp } from "../../../validation/ip.ts";
+import { dnsSubdomain, qualifiedName } from "../../../validation/names.ts";
+import {
+  absentAs,
+  all,
+  between,
+  each,
+  fields,
+  immutable,
+  nonNegative,
+  optional,
+  type Rule,
+  uniqueBy,
+} from "../../../validation/rules.ts";
+import { validatePodAnnotations, validatePodAnnotationsUpdate } from "./annotations.ts";
+import { dropDisabledStatusFields } from "./disabled-fields.ts";
+
+const addresses: Rule<readonly PodIP[]> = (list, at) => {
+  list.forEach(({ ip }, i) => ipAddress(ip, at.at(i)));
+  if (list.length < 2) return;
+  const families = new Set(list.map(({ ip }) => parseIp(ip)?.family));
+  if (list.length > 2 || !families.has(4) || !families.has(6))
+    at.invalid(list, "may specify no more than one IP for each IP family");
+};
+
+const unixId = between(0, 2 ** 31 - 1);
+const containerStatuses = each(
+  fields<ContainerStatus>({
+    user: fields({ linux: fields({ uid: unixId, gid: unixId, supplementalGroups: each(unixId) }) }),
+  }),
+);
+
+const statusFields = fields<PodStatus>(
+  {
+    conditions: each(fields({ type: absentAs("", qualifiedName), observedGeneration: nonNegative })),
+    nominatedNodeName: optional(dnsSubdomain),
+    observedGeneration: nonNegative,
+    podIPs: addresses,
+    hostIPs: addresses,
+    containerStatuses,
+    initContainerStatuses: containerStatuses,
+    ephemeralContainerStatuses: containerStatuses,
+    resourceClaimStatuses: all<NonNullable<PodStatus["resourceClaimStatuses"]>>(
+      uniqueBy("name"),
+      each(({ resourceClaimName }, at) => {
+        if (resourceClaimName !== undefined) dnsSubdomain(resourceClaimName, at.child("name"));
+      }),
+    ),
+  },
+  ({ hostIP = "", hostIPs }, at) => {
+    const first = hostIPs?.[0]?.ip;
+    if (first !== undefined && first !== hostIP) at.child("hostIPs").at(0).child("ip").invalid(first, "must be equal to `hostIP`");
+  },
+);
+
+const STATUS_LISTS = ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"] as const;
+
+/** A container that has ended stays so, unless its restart policy brings it back. */
+function validateEndedStayEnded({ spec, status }: Pod, old: PodStatus, at: FieldPath): void {
+  for (const list of STATUS_LISTS) {
+    const policy = list === "ephemeralContainerStatuses" ? "Never" : spec.restartPolicy;
+    if (policy === "Always") continue;
+    for (const { name, state } of old[list] ?? []) {
+      if (!state?.terminated || (policy === "OnFailure" && state.terminated.exitCode !== 0)) continue;
+      if (list === "initContainerStatuses" && spec.initContainers?.some((c) => c.name === name && isSidecar(c))) continue;
+      status?.[list]?.forEach((now, i) => {
+        if (now.name === name && !now.state?.terminated)
+          at.child(list).at(i).child("state").forbidden("may not be transitioned to non-terminated state");
+      });
+    }
+  }
+}
+
+/** A writer that does not know of `observedGeneration` must not erase it. */
+function keepObservedGenerations(status: Draft<PodStatus>, old: PodStatus): void {
+  if (old.observedGeneration) status.observedGeneration ||= old.observedGeneration;
+  for (const { type, observedGeneration } of old.conditions ?? []) {
+    const condition = observedGeneration ? status.conditions?.find((now) => now.type === type) : undefined;
+    if (condition) condition.observedGeneration ||= observedGeneration;
+  }
+}
+
+export const podStatusFacet: Facet<Pod> = {
+  merge({ metadata, status = {} }, old) {
+    if (old.status && status !== old.status) {
+      status.qosClass ||= old.status.qosClass;
+      keepObservedGenerations(status, old.status);
+      dropDisabledStatusFields(status);
+    }
+    const { ownerReferences, deletionTimestamp } = old.metadata;
+    return { ...old, metadata: { ...metadata, ownerReferences, deletionTimestamp }, status } as Draft<Pod>;
+  },
+  validate(pod, old, root) {
+    const { metadata, spec, status = {} } = pod;
+    if (metadata.annotations !== old.metadata.annotations) {
+      const annotationsAt = root.child("metadata").child("annotations");
+      validatePodAnnotationsUpdate(metadata.annotations, old.metadata.annotations, annotationsAt);
+      validatePodAnnotations(metadata.annotations, spec, annotationsAt);
+    }
+    const at = root.child("status");
+    statusFields(status, at);
+    immutable(status.qosClass, old.status?.qosClass, at.child("qosClass"));
+    validateEndedStayEnded(pod, old.status ?? {}, at);
+    status.resourceClaimStatuses?.forEach(({ name }, i) => {
+      if (!spec.resourceClaims?.some((claim) => claim.name === name))
+        at.child("resourceClaimStatuses").at(i).child("name").invalid(name, "must match the name of an entry in `spec.resourceClaims`");
+    });
+  },
+};

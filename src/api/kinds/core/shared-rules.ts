@@ -1,0 +1,56 @@
+import type { FieldPath } from "../../field-path.ts";
+import type { KubeObject } from "../../object.ts";
+import { dnsLabel, portName } from "../../validation/names.ts";
+import { all, must, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
+
+export const protocol = required(oneOf("SCTP", "TCP", "UDP"));
+
+export const portNumberOrName: Rule<number | string> = (port, at) =>
+  typeof port === "number" ? portNumber(port, at) : portName(port, at);
+
+export const noBacksteps = must<string>((path) => !path.split("/").includes(".."), "must not contain '..'");
+
+export const descendingPath = all(
+  must<string>((path) => !path.startsWith("/"), "must be a relative path"),
+  noBacksteps,
+);
+
+/**
+ * A struct that holds one of several members. The first that is set, in the table's order, must pass its rule, and
+ * the others are forbidden. `pathOf` has the members that Kubernetes reports under another name when they are surplus.
+ */
+export function union<T extends object>(
+  noun: string,
+  table: { readonly [K in keyof T]?: Rule<NonNullable<T[K]>> },
+  pathOf: { readonly [K in keyof T]?: string } = {},
+): Rule<T> {
+  const names = Object.keys(table) as (keyof T & string)[];
+  return (struct, at) => {
+    let isChosen = false;
+    for (const name of names) {
+      const member = struct[name];
+      if (member === undefined || member === null) continue;
+      if (isChosen) at.child(pathOf[name] ?? name).forbidden(`may not specify more than 1 ${noun}`);
+      else table[name]?.(member, at.child(name));
+      isChosen = true;
+    }
+    if (!isChosen) at.required(`must specify a ${noun}`);
+  };
+}
+
+export const anything: Rule<unknown> = () => undefined;
+
+/** For a field whose faults Kubernetes reports under another name than its own. */
+export function reportedAs<T>(name: string, rule: Rule<T>): Rule<T> {
+  const { ifAbsent } = rule;
+  const renamed: Rule<T> = (value, at) => rule(value, at.sibling(name));
+  return ifAbsent ? Object.assign(renamed, { ifAbsent: (at: FieldPath) => ifAbsent(at.sibling(name)) }) : renamed;
+}
+
+/** For the kinds whose name ends up in a pod's hostname. */
+export function hostnameWarnings({ metadata }: KubeObject): string[] {
+  const faults = dnsLabel.faults(metadata.name ?? "");
+  if (faults.length === 0) return [];
+  const advice = "this is used in the Pod's hostname, which can result in surprising behavior; a DNS label is recommended";
+  return [`metadata.name: ${advice}: [${faults.join(" ")}]`];
+}
