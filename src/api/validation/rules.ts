@@ -31,7 +31,10 @@ export function isBlank(value: unknown): boolean {
 }
 
 /** A struct: a rule for each named member, then rules over the whole. */
-export function fields<T extends object>(table: FieldRules<T>, ...overall: readonly Rule<T>[]): Rule<T> {
+export function fields<T extends object>(
+  table: NoInfer<FieldRules<T>>,
+  ...overall: readonly NoInfer<Rule<T>>[]
+): Rule<T> {
   const members = Object.entries(table).map(([name, rule]) => ({ name, rule: rule as Rule<unknown> }));
   return (struct, at) => {
     for (const { name, rule } of members) {

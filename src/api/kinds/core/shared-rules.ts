@@ -1,7 +1,7 @@
 import type { FieldPath } from "../../field-path.ts";
 import type { KubeObject } from "../../object.ts";
 import { dnsLabel, portName } from "../../validation/names.ts";
-import { all, must, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
+import { all, type FieldRules, must, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
 
 export const protocol = required(oneOf("SCTP", "TCP", "UDP"));
 
@@ -21,7 +21,7 @@ export const descendingPath = all(
  */
 export function union<T extends object>(
   noun: string,
-  table: { readonly [K in keyof T]?: Rule<NonNullable<T[K]>> },
+  table: NoInfer<FieldRules<T>>,
   pathOf: { readonly [K in keyof T]?: string } = {},
 ): Rule<T> {
   const names = Object.keys(table) as (keyof T & string)[];
@@ -51,6 +51,7 @@ export function reportedAs<T>(name: string, rule: Rule<T>): Rule<T> {
 export function hostnameWarnings({ metadata }: KubeObject): string[] {
   const faults = dnsLabel.faults(metadata.name ?? "");
   if (faults.length === 0) return [];
-  const advice = "this is used in the Pod's hostname, which can result in surprising behavior; a DNS label is recommended";
+  const advice =
+    "this is used in the Pod's hostname, which can result in surprising behavior; a DNS label is recommended";
   return [`metadata.name: ${advice}: [${faults.join(" ")}]`];
 }
