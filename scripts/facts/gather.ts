@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import type { JsonSchema } from "../../src/api/json-schema.ts";
 import { Executable } from "./elf.ts";
 import { GoProgram } from "./go-types.ts";
@@ -21,14 +20,14 @@ function typeNameOf({ group, version, kind }: ServedResource, definitions: Reado
 }
 
 /** Adds what one release's running server and its executable say. */
-export async function gather(release: Release, binaries: string, get: GetJson, facts: Facts): Promise<void> {
+export async function gather(release: Release, apiServerPath: string, get: GetJson, facts: Facts): Promise<void> {
   const apiVersions = (await readApiVersions(get)).filter((apiVersion) => release.apiVersions.test(apiVersion));
   const definitions = await readDefinitions(get, apiVersions, release.openApiVersion);
   const served = await Promise.all(apiVersions.map((apiVersion) => readResources(get, apiVersion)));
   const resources = served.flat().map((resource) => ({ ...resource, type: typeNameOf(resource, definitions) }));
   facts.resources.push(...resources);
 
-  const program = new GoProgram(new Executable(await readFile(join(binaries, "kube-apiserver"))));
+  const program = new GoProgram(new Executable(await readFile(apiServerPath)));
   const goStructs = new Map([...program.structs()].map((struct) => [openApiNameOf(struct), struct]));
   for (const name of [...resources.map(({ type }) => type), ...release.otherTypes]) {
     const struct = goStructs.get(name);

@@ -1,8 +1,9 @@
+import type { KubeVersion } from "../../harness/binaries.ts";
 import { API_EXTENSIONS, META } from "../../src/api/facts/special-types.ts";
 
 /** One Kubernetes release, and what is taken from it. */
 export interface Release {
-  readonly version: string;
+  readonly version: KubeVersion;
   readonly apiServerFlags: readonly string[];
   readonly openApiVersion: 2 | 3;
   /** Which of the served API versions to take. */

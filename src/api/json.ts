@@ -12,7 +12,7 @@ export function getOwn<V>(map: Readonly<Record<string, V>> | undefined, key: str
 }
 
 /** Writes a key that a user chose. Plain assignment to `__proto__` would replace the prototype. */
-export function setOwn<V>(map: Record<string, V>, key: string, value: V): void {
+export function setOwn<V>(map: Record<string, V>, key: string, value: NoInfer<V>): void {
   if (key === "__proto__")
     Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
   else map[key] = value;
