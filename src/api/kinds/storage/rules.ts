@@ -1,0 +1,23 @@
+import { qualifiedName } from "../../validation/names.ts";
+import { required, type Rule } from "../../validation/rules.ts";
+
+const MAX_PARAMETERS = 512;
+const MAX_MAP_BYTES = 256 * 1024;
+
+export const provisioner = required<string>((name, at) => qualifiedName(name.toLowerCase(), at));
+
+export const boundedMap: Rule<Readonly<Record<string, string>>> = (map, at) => {
+  if (Buffer.byteLength(Object.entries(map).flat().join("")) > MAX_MAP_BYTES) at.tooLong(MAX_MAP_BYTES);
+};
+
+export function parameters(values: "mayBeEmpty" | "mustBeSet"): Rule<Readonly<Record<string, string>>> {
+  return (map, at) => {
+    const pairs = Object.entries(map);
+    if (pairs.length > MAX_PARAMETERS) return at.tooLong(MAX_PARAMETERS);
+    for (const [key, value] of pairs) {
+      if (key === "") at.invalid(key, "field can not be empty.");
+      if (value === "" && values === "mustBeSet") at.invalid(value, "field can not be empty.");
+    }
+    boundedMap(map, at);
+  };
+}
