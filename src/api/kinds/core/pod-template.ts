@@ -32,7 +32,7 @@ export function validatePodTemplate(template: PodTemplateSpec, at: FieldPath): v
 
 /** `field` is the template's path, such as `spec.template`. */
 export function podTemplateWarnings(template: PodTemplateSpec | undefined, field: string): string[] {
-  return warningsFrom((at) => warnOfPod(template ?? {}, at.child(field)));
+  return template ? warningsFrom((at) => warnOfPod(template, at.child(field))) : [];
 }
 
 /** kubectl's Containers and Images. */
@@ -47,8 +47,8 @@ export function containerColumns<T>(templateOf: (object: T) => PodTemplateSpec |
 
 export const podTemplateKind = defineKind<PodTemplate>({
   ...builtIn(podTemplates),
-  defaults: (object) => defaultPodTemplate((object.template ??= {})),
-  validate: ({ template = {} }, at) => validatePodTemplate(template, at.child("template")),
+  defaults: ({ template }) => defaultPodTemplate(template),
+  validate: ({ template }, at) => validatePodTemplate(template, at.child("template")),
   warnings: ({ template }, old) =>
     semanticallyEqual(template, old?.template) ? [] : podTemplateWarnings(template, "template"),
   changesGeneration: ({ template }, old) => !semanticallyEqual(template, old.template),

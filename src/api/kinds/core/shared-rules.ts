@@ -48,10 +48,16 @@ export function reportedAs<T>(name: string, rule: Rule<T>): Rule<T> {
 }
 
 /** For the kinds whose name ends up in a pod's hostname. */
-export function hostnameWarnings({ metadata }: KubeObject): string[] {
+export function hostnameWarnings({ metadata }: KubeObject, use: string): string[] {
   const faults = dnsLabel.faults(metadata.name ?? "");
   if (faults.length === 0) return [];
-  const advice =
-    "this is used in the Pod's hostname, which can result in surprising behavior; a DNS label is recommended";
+  const advice = `this is used in ${use}, which can result in surprising behavior; a DNS label is recommended`;
   return [`metadata.name: ${advice}: [${faults.join(" ")}]`];
 }
+
+/** Of a Service or its endpoints: only a lone port may go without a name. */
+export const portNames: Rule<readonly { readonly name?: string | undefined }[]> = (ports, at) =>
+  ports.forEach(({ name }, i) => {
+    if (name) dnsLabel(name, at.at(i).child("name"));
+    else if (ports.length > 1) at.at(i).child("name").required();
+  });

@@ -8,7 +8,6 @@ import {
   each,
   fields,
   forbidden,
-  membersSet,
   nonZero,
   oneOf,
   optional,
@@ -51,7 +50,7 @@ const ports = all<readonly v1.ContainerPort[]>(
     }),
   ),
   distinct(
-    ({ name }) => name && portName.test(name) && name || undefined,
+    ({ name }) => (name && portName.test(name) && name) || undefined,
     ({ name }, at) => at.child("name").duplicate(name),
   ),
 );
@@ -106,7 +105,10 @@ const NOT_EPHEMERAL = "cannot be set for an Ephemeral Container";
 const notEphemeral: Rule<unknown> = (_, at) => at.forbidden(NOT_EPHEMERAL);
 const ephemeralContainer = fields<v1.Container>({
   ports: notEphemeral,
-  resources: when((resources) => membersSet(resources, ["requests", "limits", "claims"]).length > 0, notEphemeral),
+  resources: when<v1.ResourceRequirements>(
+    ({ requests, limits, claims }) => requests ?? limits ?? claims,
+    notEphemeral,
+  ),
   resizePolicy: notEphemeral,
   restartPolicy: notEphemeral,
   lifecycle: notEphemeral,

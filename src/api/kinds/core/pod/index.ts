@@ -22,16 +22,23 @@ export const podKind = defineKind<Pod>({
     if (old) return;
     const { spec } = pod;
     if (spec.ephemeralContainers?.length)
-      at.child("spec").child("ephemeralContainers").forbidden("cannot be set on create; use the ephemeralcontainers updates instead");
+      at.child("spec")
+        .child("ephemeralContainers")
+        .forbidden("cannot be set on create; use the ephemeralcontainers updates instead");
     if (spec.nodeName && spec.schedulingGates?.length)
       at.child("spec").child("nodeName").forbidden("cannot be set until all schedulingGates have been cleared");
     validateProfilesAgree(pod.metadata.annotations, spec, at.child("spec"));
   },
   validateUpdate({ metadata, spec }, old, at) {
-    validatePodAnnotationsUpdate(metadata.annotations, old.metadata.annotations, at.child("metadata").child("annotations"));
+    validatePodAnnotationsUpdate(
+      metadata.annotations,
+      old.metadata.annotations,
+      at.child("metadata").child("annotations"),
+    );
     if (spec !== old.spec) validatePodSpecUpdate(spec, old.spec, at.child("spec"));
   },
-  warnings: (pod, old) => (old ? [] : [...hostnameWarnings(pod), ...warningsFrom((at) => warnOfPod(pod, at))]),
+  warnings: (pod, old) =>
+    old ? [] : [...hostnameWarnings(pod, "the Pod's hostname"), ...warningsFrom((at) => warnOfPod(pod, at))],
   changesGeneration: (pod, old) => !semanticallyEqual(pod.spec, old.spec),
   returnsDeletedObject: true,
   gracePeriodSeconds(pod, requested) {
