@@ -56,6 +56,13 @@ export class WorkQueue {
     this.timers.set(key, { atMs, cancel });
   }
 
+  /** Drops the timer and the failure count of a key whose object has gone. */
+  forget(key: string): void {
+    this.timers.get(key)?.cancel();
+    this.timers.delete(key);
+    this.failures.delete(key);
+  }
+
   /** Waits for the turn to end, so that a burst of events costs one pass and I/O is never starved. */
   private drainSoon(): void {
     if (this.isDrainDue || this.ready.size === 0) return;

@@ -1,0 +1,86 @@
+import { keyOf, type Stored } from "../../api/object.ts";
+import { endpoints, endpointSlices, nodes, pods, services } from "../../api/resources.ts";
+import type { EndpointAddress, Endpoints, Service } from "../../api/types/core-v1.ts";
+import type { Endpoint } from "../../api/types/discovery-v1.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { reconcileEach } from "../shared/controller.ts";
+import { isReady } from "../shared/pod-state.ts";
+import { isDeleting } from "../shared/writes.ts";
+import { type Backend, backendsOf, familyOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
+import { type Entry, SliceWriter } from "./slice-writer.ts";
+
+const ZONE = "topology.kubernetes.io/zone";
+
+/** Keeps the EndpointSlices of each Service that has a selector. */
+export function startEndpointSliceController(runtime: Runtime): void {
+  const knownNodes = runtime.informers.of(nodes);
+  const selection = podsOfServices(runtime);
+  const queue = reconcileEach(runtime, {
+    name: "slices of service",
+    resource: services,
+    reads: [pods, nodes, endpointSlices],
+    concerns: (service) => !isDeleting(service),
+    reconcile: (service) => writer.write(service, labelsFor(service), entriesOf(service)),
+  });
+  const writer: SliceWriter = new SliceWriter(runtime, services, "endpointslice-controller.k8s.io", queue);
+  selection.wakeOnChange(queue);
+  knownNodes.subscribe((node, old) => {
+    if (node?.metadata.labels?.[ZONE] === old?.metadata.labels?.[ZONE]) return;
+    for (const service of runtime.informers.of(services).values()) queue.add(keyOf(service.metadata));
+  });
+
+  function entriesOf(service: Stored<Service>): Entry[] {
+    if (selectorOf(service) === undefined) return [];
+    const selected = selection.selectedBy(service);
+    return (service.spec?.ipFamilies ?? ["IPv4"]).flatMap((addressType): Entry[] => {
+      const backends = backendsOf(service, selected, addressType);
+      if (backends.length === 0) return [{ addressType, ports: [] }];
+      return backends.map((backend) => ({ addressType, ports: backend.ports, endpoint: endpointOf(service, backend) }));
+    });
+  }
+
+  function endpointOf({ spec }: Service, { pod, address: { ip, ...identity } }: Backend): Endpoint {
+    const [serving, terminating] = [isReady(pod), isDeleting(pod)];
+    const { nodeName } = identity;
+    const zone = knownNodes.get(nodeName ?? "")?.metadata.labels?.[ZONE];
+    const forZones = zone && spec?.trafficDistribution ? [{ name: zone }] : undefined;
+    const forNodes = nodeName && spec?.trafficDistribution === "PreferSameNode" ? [{ name: nodeName }] : undefined;
+    const ready = (spec?.publishNotReadyAddresses ?? false) || (serving && !terminating);
+    const hints = ready && (forZones ?? forNodes) ? { forZones, forNodes } : undefined;
+    return { addresses: [ip], conditions: { ready, serving, terminating }, ...identity, zone, hints };
+  }
+}
+
+/** Copies Endpoints that were written by hand into EndpointSlices. */
+export function startEndpointSliceMirroring(runtime: Runtime): void {
+  const knownServices = runtime.informers.of(services);
+  const isMirrored = ({ metadata }: Stored<Endpoints>): boolean => {
+    const service = knownServices.get(keyOf(metadata));
+    const isSkipped = metadata.labels?.["endpointslice.kubernetes.io/skip-mirror"] === "true";
+    return service !== undefined && service.spec?.selector === undefined && !isSkipped;
+  };
+  const queue = reconcileEach(runtime, {
+    name: "mirror of endpoints",
+    resource: endpoints,
+    reads: [services, endpointSlices],
+    concerns: (object) => !isDeleting(object),
+    reconcile: (object) =>
+      writer.write(object, object.metadata.labels, isMirrored(object) ? mirroredEntries(object) : []),
+  });
+  const writer: SliceWriter = new SliceWriter(runtime, endpoints, "endpointslicemirroring-controller.k8s.io", queue);
+  knownServices.subscribe((service) => service && queue.add(keyOf(service.metadata)));
+}
+
+function mirroredEntries({ subsets = [] }: Endpoints): Entry[] {
+  return subsets.flatMap(({ addresses = [], notReadyAddresses = [], ports = [] }) => {
+    const entryOf = ({ ip, ...identity }: EndpointAddress, ready: boolean): Entry => ({
+      addressType: familyOf(ip),
+      ports,
+      endpoint: { addresses: [ip], conditions: { ready }, ...identity },
+    });
+    return [
+      ...addresses.map((address) => entryOf(address, true)),
+      ...notReadyAddresses.map((address) => entryOf(address, false)),
+    ];
+  });
+}

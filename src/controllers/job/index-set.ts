@@ -1,0 +1,65 @@
+interface Run {
+  readonly first: number;
+  last: number;
+}
+
+/** A set of completion indexes, held as the runs in which a Job's status writes it: `1,3-5,7`. */
+export class IndexSet {
+  /** Ascending, and neither overlapping nor adjacent. */
+  private readonly runs: Run[] = [];
+
+  private constructor(runs: Run[]) {
+    for (const { first, last } of runs.sort((a, b) => a.first - b.first)) {
+      const previous = this.runs.at(-1);
+      if (previous !== undefined && first <= previous.last + 1) previous.last = Math.max(previous.last, last);
+      else this.runs.push({ first, last });
+    }
+  }
+
+  /** Indexes from `limit` up are left out: an elastic Job may have shrunk since they were written. */
+  static parse(text: string | undefined, limit: number): IndexSet {
+    const runs = (text ? text.split(",") : []).map((part) => {
+      const [first = Number.NaN, last = first] = part.split("-").map(Number);
+      return { first, last: Math.min(last, limit - 1) };
+    });
+    return new IndexSet(runs.filter(({ first, last }) => first <= last));
+  }
+
+  get size(): number {
+    return this.runs.reduce((sum, { first, last }) => sum + last - first + 1, 0);
+  }
+
+  has(index: number): boolean {
+    let [low, high] = [0, this.runs.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.runs[middle]?.first ?? 0) <= index) low = middle + 1;
+      else high = middle;
+    }
+    return index <= (this.runs[low - 1]?.last ?? -1);
+  }
+
+  with(indexes: readonly number[]): IndexSet {
+    return new IndexSet([...this.runs, ...indexes.map((index) => ({ first: index, last: index }))]);
+  }
+
+  union(other: IndexSet): IndexSet {
+    return new IndexSet([...this.runs, ...other.runs]);
+  }
+
+  /** The indexes below `limit` that are not in the set, ascending. */
+  *missing(limit: number): Generator<number> {
+    let index = 0;
+    for (const { first, last } of this.runs) {
+      while (index < first) yield index++;
+      index = last + 1;
+    }
+    while (index < limit) yield index++;
+  }
+
+  toString(): string {
+    return this.runs
+      .map(({ first, last }) => (first === last ? `${first}` : `${first}${last === first + 1 ? "," : "-"}${last}`))
+      .join(",");
+  }
+}

@@ -1,0 +1,65 @@
+import type { Stored } from "../../api/object.ts";
+import type { Pod } from "../../api/types/core-v1.ts";
+import { compareText } from "./collections.ts";
+import { conditionOf, hasCondition } from "./conditions.ts";
+import { isDeleting } from "./writes.ts";
+
+export function isTerminal(pod: Pod): boolean {
+  const phase = pod.status?.phase;
+  return phase === "Succeeded" || phase === "Failed";
+}
+
+export function isActive(pod: Pod): boolean {
+  return !isTerminal(pod) && !isDeleting(pod);
+}
+
+export function isTerminating(pod: Pod): boolean {
+  return !isTerminal(pod) && isDeleting(pod);
+}
+
+export function isReady(pod: Pod): boolean {
+  return hasCondition(pod, "Ready");
+}
+
+/** When the pod will have been ready for long enough: never, if it is not ready. */
+export function availableAtMs(pod: Pod, minReadySeconds = 0): number {
+  const ready = conditionOf(pod, "Ready");
+  if (ready?.status !== "True") return Infinity;
+  if (minReadySeconds === 0) return -Infinity;
+  return ready.lastTransitionTime ? Date.parse(ready.lastTransitionTime) + minReadySeconds * 1000 : Infinity;
+}
+
+/** Creation times are whole seconds, so the name settles ties. */
+export function oldestFirst({ metadata: a }: Stored, { metadata: b }: Stored): number {
+  return compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name);
+}
+
+const PHASE_ORDER = ["Pending", "Unknown", "Running"];
+
+export interface Worth {
+  readonly isAvailable?: (pod: Pod) => boolean;
+  /** How many of its kind share the pod's node. */
+  readonly crowding?: (pod: Pod) => number;
+}
+
+/** Sorts pods so that those whose loss costs least come first. */
+export function cheapestFirst(pods: readonly Stored<Pod>[], { isAvailable, crowding }: Worth = {}): Stored<Pod>[] {
+  const ranked = pods.map((pod) => ({
+    pod,
+    ranks: [
+      Number(isAvailable?.(pod) ?? false),
+      Number(Boolean(pod.spec.nodeName)),
+      PHASE_ORDER.indexOf(pod.status?.phase ?? "Pending"),
+      Number(isReady(pod)),
+      Number(pod.metadata.annotations?.["controller.kubernetes.io/pod-deletion-cost"] ?? 0),
+      -(crowding?.(pod) ?? 0),
+      isReady(pod) ? -availableAtMs(pod, 1) : 0,
+      -Math.max(0, ...(pod.status?.containerStatuses ?? []).map((container) => container.restartCount ?? 0)),
+    ],
+  }));
+  ranked.sort((a, b) => {
+    const differences = a.ranks.map((rank, i) => rank - (b.ranks[i] ?? 0));
+    return differences.find(Boolean) ?? oldestFirst(b.pod, a.pod);
+  });
+  return ranked.map(({ pod }) => pod);
+}
