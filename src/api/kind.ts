@@ -1,4 +1,5 @@
 import type { FieldPath } from "./field-path.ts";
+import type { JsonSchema } from "./json-schema.ts";
 import type { Draft, KubeObject } from "./object.ts";
 import type { Resource } from "./resource.ts";
 import type { ObjectSchema } from "./schema.ts";
@@ -20,6 +21,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly categories?: readonly string[];
   /** Defined by a CustomResourceDefinition: no protobuf, no strategic merge patch. */
   readonly isCustom?: boolean;
+  /** A custom kind's `openAPIV3Schema`, as its definition gives it, for the OpenAPI documents. */
+  readonly publishedSchema?: JsonSchema;
   /** Sent as a warning with every reply. */
   readonly deprecation?: string;
 
