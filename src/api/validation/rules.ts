@@ -35,7 +35,9 @@ export function fields<T extends object>(
   table: NoInfer<FieldRules<T>>,
   ...overall: readonly NoInfer<Rule<T>>[]
 ): Rule<T> {
-  const members = Object.entries(table).map(([name, rule]) => ({ name, rule: rule as Rule<unknown> }));
+  const members = Object.entries(table).flatMap(([name, rule]) =>
+    rule ? [{ name, rule: rule as Rule<unknown> }] : [],
+  );
   return (struct, at) => {
     for (const { name, rule } of members) {
       const value = struct[name as keyof T];
