@@ -10,7 +10,7 @@ import { check, each, fields, must, nonNegative, oneOf, optional, type Rule } fr
 import { specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { semanticallyEqual } from "../core/semantic-equality.ts";
-import { claimSpec, defaultClaimSpec } from "../core/volume/claim-spec.ts";
+import { claimSpec, defaultClaim } from "../core/persistent-volume-claim.ts";
 import { defaultPodTemplate } from "../core/pod-template.ts";
 import {
   templateColumns,
@@ -40,8 +40,7 @@ function defaults({ spec }: Draft<StatefulSet>): void {
   for (const claim of spec.volumeClaimTemplates ?? []) {
     if (claim.apiVersion !== "v1") claim.apiVersion = "v1";
     if (claim.kind !== "PersistentVolumeClaim") claim.kind = "PersistentVolumeClaim";
-    defaultClaimSpec((claim.spec ??= {}));
-    (claim.status ??= {}).phase ||= "Pending";
+    defaultClaim(claim);
   }
   defaultPodTemplate(spec.template);
 }

@@ -10,14 +10,40 @@ import type {
   VolumeError,
 } from "../../types/storage-v1.ts";
 import { dnsSubdomain } from "../../validation/names.ts";
-import { absentAs, check, fields, immutable, maxBytes, required, type Rule } from "../../validation/rules.ts";
+import {
+  absentAs,
+  check,
+  fields,
+  immutable,
+  maxBytes,
+  must,
+  required,
+  type Rule,
+  when,
+} from "../../validation/rules.ts";
 import { filteredFacet, unchangedMetadata, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { defaultVolumeSpec, volumeSource } from "../core/persistent-volume.ts";
 import { accessModes } from "../core/volume/claim-spec.ts";
 import { csiDriverName } from "../core/volume/sources.ts";
 import { boundedMap } from "./rules.ts";
 
-const inlineVolumeSpec = fields<PersistentVolumeSpec>({ accessModes, csi: required() });
+const notInline: Rule<unknown> = (_, at) => at.forbidden("may not be specified in the context of inline volumes");
+
+const inlineVolumeSpec = fields<PersistentVolumeSpec>(
+  {
+    accessModes,
+    csi: required(undefined, "has to be specified in the context of inline volumes"),
+    capacity: must(() => false, "may not be specified in the context of inline volumes"),
+    claimRef: notInline,
+    nodeAffinity: notInline,
+    storageClassName: notInline,
+    persistentVolumeReclaimPolicy: when((policy) => policy !== "Retain", notInline),
+    volumeMode: when((mode) => mode !== "Filesystem", notInline),
+    volumeAttributesClassName: (name, at) => required(dnsSubdomain)(name, at),
+  },
+  volumeSource,
+);
 
 const source: Rule<VolumeAttachmentSource> = ({ persistentVolumeName: name, inlineVolumeSpec: inline }, at) => {
   const detail = "must specify exactly one of inlineVolumeSpec and persistentVolumeName";
@@ -40,6 +66,9 @@ const withoutCode = (error: VolumeError | undefined): VolumeError | undefined =>
 
 export const volumeAttachmentKind = defineKind<VolumeAttachment>({
   ...builtIn(volumeAttachments),
+  defaults({ spec }) {
+    if (spec.source.inlineVolumeSpec) defaultVolumeSpec(spec.source.inlineVolumeSpec);
+  },
   validate: validateSpec(
     fields<VolumeAttachmentSpec>({ attacher: csiDriverName, source, nodeName: absentAs("", dnsSubdomain) }),
   ),

@@ -90,7 +90,7 @@ const clusterIps: Rule<Spec> = ({ clusterIP, clusterIPs = [], ipFamilies = [] },
   });
 };
 
-const addressing = when<Spec>(
+export const addressing = when<Spec>(
   ({ type }) => type !== "ExternalName",
   fields(
     {
