@@ -31,23 +31,29 @@ function countIndexes(text = ""): number {
   return count;
 }
 
-/** How many pods the Job will run at once from now on. */
-export function slotsWantedBy(job: Job): number {
+/** How many pods the Job will run at once from now on. Its pods show a success before its status does. */
+export function slotsWantedBy(job: Job, succeededPods = 0): number {
   const { spec, status } = job;
   if (outcomeOf(job)) return 0;
   const parallelism = spec?.parallelism ?? 1;
-  const succeeded = (status?.succeeded ?? 0) + (status?.uncountedTerminatedPods?.succeeded?.length ?? 0);
+  const counted = (status?.succeeded ?? 0) + (status?.uncountedTerminatedPods?.succeeded?.length ?? 0);
+  const succeeded = Math.max(counted, succeededPods);
   // Without a number of completions, the first success stops new pods.
   if (spec?.completions === undefined) return succeeded > 0 ? 0 : parallelism;
   return Math.max(0, Math.min(parallelism, spec.completions - succeeded - countIndexes(status?.failedIndexes)));
 }
 
-export function jobWorkloadOf(job: Job, classes: Classes, schedulerNames: readonly string[]): Workload {
+export function jobWorkloadOf(
+  job: Job,
+  classes: Classes,
+  schedulerNames: readonly string[],
+  succeededPods = 0,
+): Workload {
   const spec = job.spec?.template?.spec ?? { containers: [] };
   const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes);
   return {
     ...standingOf(job, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
-    podSets: [{ shape, count: slotsWantedBy(job) }],
+    podSets: [{ shape, count: slotsWantedBy(job, succeededPods) }],
     // Another scheduler honours its pods' rules itself.
     obstacle: missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
   };

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
 import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { isJsonObject, type JsonObject } from "../api/json.ts";
-import { keyOf } from "../api/object.ts";
+import { keyOf, type KubeObject } from "../api/object.ts";
 
 const LONGEST_LABEL = 63;
 
@@ -59,7 +59,7 @@ function addLabels(object: JsonObject, labels: JsonObject, fallbacks: JsonObject
 }
 
 /** The item as it is to be created, less its owner: named, labelled, and with its pods handed to the scheduler. */
-export function renderItem(wrapper: AppWrapper, index: number, schedulerName: string): JsonObject {
+export function renderItem(wrapper: AppWrapper, index: number, schedulerName: string): JsonObject & KubeObject {
   const item = itemsOf(wrapper)[index] ?? {};
   const object = structuredClone(item.generictemplate ?? {});
   const name = itemNameOf(wrapper, index);

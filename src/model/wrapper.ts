@@ -1,6 +1,8 @@
 import type { AppWrapper, CustomPodResources, GenericItem } from "../api/berth/app-wrapper.ts";
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
+import { decodeValue } from "../api/codec/decode.ts";
 import { messageOf } from "../api/errors.ts";
+import { schemaNamed } from "../api/facts/index.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { amountsOf } from "./amounts.ts";
@@ -34,7 +36,8 @@ export function isWrapperFinished({ status }: AppWrapper): boolean {
 }
 
 function podSpecOf(template: JsonObject): PodSpec {
-  return objectAt(template, "spec") as unknown as PodSpec;
+  // Nothing has checked a wrapped template yet. This also turns `cpu: 1` into the text that a pod would hold.
+  return decodeValue(schemaNamed("io.k8s.api.core.v1.PodSpec"), template["spec"]) as PodSpec;
 }
 
 function countAt(spec: JsonObject, field: string, fallback: number): number {

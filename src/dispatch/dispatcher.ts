@@ -1,0 +1,190 @@
+import { ignoreNotFound } from "../api/errors.ts";
+import { nodes, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import type { Runtime } from "../client/runtime.ts";
+import { type Next, WorkQueue } from "../client/work-queue.ts";
+import { Engine } from "../engine/engine.ts";
+import { nodeModelOf } from "../model/node.ts";
+import { PodTracker } from "./pod-tracker.ts";
+import type { Notary } from "./records.ts";
+import { Registry } from "./registry.ts";
+import { Reporter } from "./reporter.ts";
+import type { Context, Subject, Tracker } from "./tracker.ts";
+
+/** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
+const ATTEMPTS_PER_PASS = 500;
+const BINDING_WIDTH = 256;
+
+export interface Settings {
+  readonly notary: Notary;
+  readonly schedulerNames: readonly string[];
+  readonly emptySlotLimitMs: number;
+}
+
+/** The loop around the engine: feed it what has changed, let it decide, and start the writes that follow. */
+export class Dispatcher {
+  private readonly engine = new Engine();
+  /** Changed since the engine last heard of them, in order of arrival. */
+  private readonly touched = new Set<Subject>();
+  /** Workloads that are reconciled once the engine has had its say on everything. */
+  private readonly undecided = new Set<Tracker>();
+  private isPassDue = false;
+  private writesUnderWay = 0;
+  private readonly runtime: Runtime;
+  private readonly registry: Registry;
+  private readonly reporter: Reporter;
+  private readonly bindings: WorkQueue;
+  private readonly workloadWrites: WorkQueue;
+
+  constructor(runtime: Runtime, settings: Settings) {
+    const { informers } = runtime;
+    const context: Context = {
+      ...settings,
+      runtime,
+      engine: this.engine,
+      classes: { priority: informers.of(priorityClasses), runtime: informers.of(runtimeClasses) },
+      touch: (subject) => this.touch(subject),
+    };
+    this.runtime = runtime;
+    this.registry = new Registry(context, (tracker) => this.drop(tracker));
+    this.reporter = new Reporter(context, (subject) => this.touched.has(subject));
+    this.bindings = new WorkQueue(runtime, {
+      name: "the binding of pod",
+      width: BINDING_WIDTH,
+      reconcile: (id) => this.write(this.registry.pods.get(id)?.bind()),
+    });
+    this.workloadWrites = new WorkQueue(runtime, {
+      name: "workload",
+      reconcile: (id) => {
+        const tracker = this.registry.workloads.get(id);
+        // It must not act on a decision that was made before its latest change. The coming pass queues it again.
+        const isCurrent = tracker !== undefined && !this.touched.has(tracker) && !this.undecided.has(tracker);
+        return this.write(isCurrent ? tracker.reconcile().catch(ignoreNotFound) : undefined);
+      },
+    });
+  }
+
+  /** The informers must be synced: all that is held is rebuilt here, before anything is decided. */
+  start(hasWrappers: boolean): void {
+    const { informers } = this.runtime;
+    informers.of(nodes).subscribe((node, old) => {
+      if (node !== undefined) this.engine.setNode(nodeModelOf(node));
+      else if (old !== undefined) this.engine.removeNode(old.metadata.name);
+      this.passSoon();
+    });
+    informers.of(priorityClasses).subscribe(() => this.registry.rereadTemplates());
+    informers.of(runtimeClasses).subscribe(() => this.registry.rereadTemplates());
+    if (hasWrappers) this.followWrappers();
+    this.registry.followJobsAndPods();
+    this.feed();
+    for (const tracker of this.registry.workloads.values()) tracker.restore();
+  }
+
+  followWrappers(): void {
+    this.registry.followWrappers();
+  }
+
+  private touch(subject: Subject): void {
+    this.touched.add(subject);
+    this.passSoon();
+  }
+
+  private drop(tracker: Tracker): void {
+    this.engine.removeWorkload(tracker.id);
+    this.undecided.delete(tracker);
+    this.reporter.forget(tracker);
+    this.passSoon();
+  }
+
+  /** Waits for the turn to end, so that a burst of events costs one pass. */
+  private passSoon(): void {
+    const { activity, signal, reportError } = this.runtime;
+    if (this.isPassDue) return;
+    this.isPassDue = true;
+    activity.begin();
+    setImmediate(() => {
+      try {
+        if (!signal.aborted) this.pass();
+      } catch (error) {
+        this.isPassDue = false;
+        reportError("scheduling", error);
+      }
+      activity.end();
+    });
+  }
+
+  private pass(): void {
+    const { engine, registry } = this;
+    this.feed();
+    const { admitted, workloads, pods, isComplete } = engine.decide(ATTEMPTS_PER_PASS);
+    this.isPassDue = false;
+    for (const id of pods) this.followPod(registry.pods.get(id));
+    for (const id of [...admitted, ...workloads]) {
+      const tracker = registry.workloads.get(id);
+      if (tracker !== undefined) this.undecided.add(tracker);
+    }
+    for (const tracker of this.undecided)
+      if (isComplete || engine.viewOf(tracker.id)?.isAdmitted) this.followWorkload(tracker);
+    if (!isComplete) return this.passSoon();
+    // The queues start their writes at the end of this turn, and only then can it be told whether there are any.
+    this.runtime.activity.begin();
+    setImmediate(() => {
+      this.flushReasons();
+      this.runtime.activity.end();
+    });
+  }
+
+  private feed(): void {
+    for (const subject of this.touched) {
+      this.touched.delete(subject);
+      try {
+        this.feedOne(subject);
+      } catch (error) {
+        this.runtime.reportError(`reading ${subject.id}`, error);
+      }
+    }
+  }
+
+  private feedOne(subject: Subject): void {
+    if (subject instanceof PodTracker) {
+      subject.feed();
+      if (subject.awaitsBinding) this.reporter.note(subject);
+      else this.reporter.forget(subject);
+      return;
+    }
+    const tracker = this.registry.workloads.get(subject.id);
+    if (tracker !== subject) return;
+    tracker.feed();
+    this.undecided.add(tracker);
+    this.registry.dropIfDeserted(tracker);
+  }
+
+  private followPod(pod: PodTracker | undefined): void {
+    if (!pod?.awaitsBinding) return;
+    if (this.engine.nodeOf(pod.id) === undefined) return this.reporter.note(pod);
+    this.reporter.forget(pod);
+    this.bindings.add(pod.id);
+  }
+
+  private followWorkload(tracker: Tracker): void {
+    const view = this.engine.viewOf(tracker.id);
+    this.undecided.delete(tracker);
+    this.workloadWrites.add(tracker.id);
+    if (view !== undefined && (!view.isAdmitted || view.lackingSlots > 0)) this.reporter.note(tracker);
+    else this.reporter.forget(tracker);
+    for (const { id, model } of tracker.members)
+      if (model?.node === undefined) this.followPod(this.registry.pods.get(id));
+  }
+
+  private async write(work: Promise<Next> | undefined): Promise<Next> {
+    this.writesUnderWay++;
+    try {
+      return await work;
+    } finally {
+      if (--this.writesUnderWay === 0) this.flushReasons();
+    }
+  }
+
+  private flushReasons(): void {
+    this.reporter.flush(this.writesUnderWay === 0 && !this.isPassDue);
+  }
+}

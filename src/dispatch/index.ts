@@ -1,0 +1,68 @@
+import { appWrappers } from "../api/berth/app-wrapper.ts";
+import { sleep } from "../api/clock.ts";
+import { ignoreNotFound } from "../api/errors.ts";
+import type { Resource } from "../api/resource.ts";
+import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import { backoffMs } from "../client/backoff.ts";
+import type { Runtime } from "../client/runtime.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { Notary } from "./records.ts";
+
+export interface DispatcherOptions {
+  /** Pods that name one of these are placed. Wrapped templates are given the first. */
+  readonly schedulerNames: readonly string[];
+  /** Where the Secret that signs admission records is kept. Its readers can forge them. */
+  readonly stateNamespace?: string;
+  /** How long an admitted workload's slots may stay empty. */
+  readonly emptySlotLimitMs?: number;
+}
+
+const CRD_POLL_MS = 2000;
+
+/** Undefined only if the runtime stops first. */
+async function persist<T>(runtime: Runtime, doing: string, work: () => Promise<T>): Promise<T | undefined> {
+  const { activity, clock, signal, reportError } = runtime;
+  for (let failures = 1; !signal.aborted; failures++) {
+    try {
+      return await activity.during(work());
+    } catch (error) {
+      if (!signal.aborted) reportError(doing, error);
+      await sleep(clock, backoffMs(failures + 4, 10_000), signal);
+    }
+  }
+  return undefined;
+}
+
+/** False while the CRD is not installed. */
+function syncWrappers(runtime: Runtime): Promise<boolean | undefined> {
+  return persist(runtime, "looking for AppWrappers", async () => {
+    const isServed = await runtime.cluster
+      .list(appWrappers, { fieldSelector: "metadata.name=-" })
+      .catch(ignoreNotFound);
+    if (isServed) await runtime.informers.of(appWrappers).synced;
+    return isServed !== undefined;
+  });
+}
+
+async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> {
+  const { cluster, informers, clock, signal } = runtime;
+  const { schedulerNames, stateNamespace = "kube-system", emptySlotLimitMs = 300_000 } = options;
+  const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses];
+  const [notary, hasWrappers = false] = await Promise.all([
+    persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
+    syncWrappers(runtime),
+    ...watched.map((resource) => informers.of(resource).synced),
+  ]);
+  if (notary === undefined || signal.aborted) return;
+  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs });
+  dispatcher.start(hasWrappers);
+  while (!hasWrappers && !signal.aborted) {
+    await sleep(clock, CRD_POLL_MS, signal);
+    if (await syncWrappers(runtime)) return dispatcher.followWrappers();
+  }
+}
+
+/** Admits and places work until the runtime's signal aborts. It decides nothing before it has rebuilt what is held. */
+export function startDispatcher(runtime: Runtime, options: DispatcherOptions): void {
+  run(runtime, options).catch((error: unknown) => runtime.reportError("starting the dispatcher", error));
+}

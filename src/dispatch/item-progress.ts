@@ -1,0 +1,80 @@
+import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
+import { isJsonObject } from "../api/json.ts";
+import type { KubeObject, Stored } from "../api/object.ts";
+import { parseApiVersion, type Resource } from "../api/resource.ts";
+import type { Job } from "../api/types/batch-v1.ts";
+import type { Pod } from "../api/types/core-v1.ts";
+import { slotsWantedBy } from "../model/job.ts";
+import { isPodFinished } from "../model/pod.ts";
+import { isJobItem, isPodItem, itemNameOf, itemsOf, textAt } from "../model/wrapped-item.ts";
+
+interface Sighting {
+  readonly object: Stored;
+  readonly isGone: boolean;
+}
+
+export function completionTypesOf({ completionstatus = "" }: GenericItem): string[] {
+  return completionstatus.split(",").flatMap((entry) => entry.trim().toLowerCase() || []);
+}
+
+function hasTrueCondition(object: KubeObject & { readonly status?: unknown }, fragments: readonly string[]): boolean {
+  const conditions = isJsonObject(object.status) ? object.status["conditions"] : undefined;
+  if (!Array.isArray(conditions)) return false;
+  return conditions.filter(isJsonObject).some((condition) => {
+    const type = textAt(condition, "type").toLowerCase();
+    return condition["status"] === "True" && fragments.some((fragment) => type.includes(fragment));
+  });
+}
+
+/** What has become of a wrapper's items. The last state of a deleted one is kept: a finished Job may be removed at once. */
+export class ItemProgress {
+  /** The items were made before this process started, so one that is not seen has gone. */
+  isUnseenGone = false;
+  private readonly sightings = new Map<string, Sighting>();
+  private readonly removedUids = new Set<string>();
+
+  observe({ group, kind }: Resource, object: Stored, isGone: boolean): void {
+    const { uid, name } = object.metadata;
+    if (!this.removedUids.has(uid)) this.sightings.set(`${group}/${kind}/${name}`, { object, isGone });
+    else if (isGone) this.removedUids.delete(uid);
+  }
+
+  /** Late news of this object says nothing about the next attempt. */
+  discard(uid: string): void {
+    this.removedUids.add(uid);
+  }
+
+  reset(): void {
+    this.sightings.clear();
+    this.isUnseenGone = false;
+  }
+
+  /** How many pods a Job or Pod item will still run at once; undefined for other kinds, and until it exists. */
+  podsWanted(wrapper: AppWrapper, index: number): number | undefined {
+    const item = itemsOf(wrapper)[index];
+    if (item === undefined || !(isJobItem(item) || isPodItem(item))) return undefined;
+    const sighting = this.sightingOf(wrapper, index);
+    if (sighting === undefined) return this.isUnseenGone ? 0 : undefined;
+    if (sighting.isGone) return 0;
+    const object: KubeObject = sighting.object;
+    return isJobItem(item) ? slotsWantedBy(object as Job) : Number(!isPodFinished(object as Pod));
+  }
+
+  /** A wrapper none of whose items has a `completionstatus` never completes. */
+  areAllDone(wrapper: AppWrapper): boolean {
+    const watched = itemsOf(wrapper)
+      .map((item, index) => ({ types: completionTypesOf(item), index }))
+      .filter(({ types }) => types.length > 0);
+    const isDone = ({ types, index }: (typeof watched)[number]): boolean => {
+      const sighting = this.sightingOf(wrapper, index);
+      return sighting !== undefined && hasTrueCondition(sighting.object, types);
+    };
+    return watched.length > 0 && watched.every(isDone);
+  }
+
+  private sightingOf(wrapper: AppWrapper, index: number): Sighting | undefined {
+    const template = itemsOf(wrapper)[index]?.generictemplate;
+    const { group } = parseApiVersion(textAt(template, "apiVersion"));
+    return this.sightings.get(`${group}/${textAt(template, "kind")}/${itemNameOf(wrapper, index)}`);
+  }
+}

@@ -1,0 +1,143 @@
+import {
+  ADMISSION_ANNOTATION,
+  REASON_ANNOTATION,
+  REQUEUED_AT_ANNOTATION,
+  REQUEUES_ANNOTATION,
+} from "../api/berth/names.ts";
+import type { Stored } from "../api/object.ts";
+import { jobs } from "../api/resources.ts";
+import { formatMicroTime } from "../api/time.ts";
+import type { Job } from "../api/types/batch-v1.ts";
+import type { Next } from "../client/work-queue.ts";
+import { jobWorkloadOf } from "../model/job.ts";
+import { schedulerOf } from "../model/pod.ts";
+import { podsIn } from "../model/workload.ts";
+import { Attempt, PODS_LINGER } from "./attempt.ts";
+import { type Census, censusOf } from "./census.ts";
+import { Latest } from "./latest.ts";
+import type { AdmissionRecord } from "./records.ts";
+import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
+
+const PAUSED = "suspended after it was admitted; set spec.suspend to false to queue it again";
+
+/** A labelled Job. It is held and released through `spec.suspend`. */
+export class JobTracker implements Tracker {
+  readonly id: string;
+  readonly members = new Set<Member>();
+  readonly holdsPods = true;
+  readonly latest: Latest<Job>;
+  private attempt: Attempt;
+  private census: Census = censusOf([]);
+  private podsWanted = 0;
+  private readonly context: Context;
+
+  constructor(context: Context, job: Stored<Job>) {
+    this.id = job.metadata.uid;
+    this.context = context;
+    this.latest = new Latest(context.runtime.cluster, jobs, job);
+    this.attempt = new Attempt(this.id, context);
+  }
+
+  feed(): void {
+    const { engine, classes, schedulerNames } = this.context;
+    if (!this.isSuspended) this.attempt.notice(this.annotation(ADMISSION_ANNOTATION));
+    else if (this.attempt.isCommitted) {
+      engine.removeWorkload(this.id);
+      this.attempt = new Attempt(this.id, this.context);
+    }
+    this.census = censusOf(this.members);
+    const workload = jobWorkloadOf(this.latest.value, classes, schedulerNames, this.census.succeeded);
+    this.podsWanted = podsIn(workload.podSets);
+    // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.
+    const hold = this.isSuspended && (this.storedRecord() ? PAUSED : this.census.bound > 0 && PODS_LINGER);
+    this.attempt.feed(hold ? { ...workload, obstacle: hold } : workload);
+  }
+
+  restore(): void {
+    const record = this.storedRecord();
+    if (record !== undefined && !this.isSuspended && record.generation === this.generation)
+      this.attempt.restore(record, this.annotation(ADMISSION_ANNOTATION) ?? "");
+  }
+
+  clearanceFor(): typeof CLEARED | undefined {
+    return this.attempt.isCommitted && !this.isSuspended ? CLEARED : undefined;
+  }
+
+  async reconcile(): Promise<Next> {
+    const { attempt } = this;
+    if (attempt.isAdmitted) {
+      const record = attempt.record(this.attemptNumber(), this.generation + Number(this.isSuspended));
+      if (this.isSuspended || record !== this.annotation(ADMISSION_ANNOTATION)) return this.release(record);
+      if (this.reason() === undefined && this.shownReason() !== this.foreignNote())
+        return this.write({ [REASON_ANNOTATION]: this.foreignNote() ?? null });
+    }
+    if (this.isSuspended) return undefined;
+    // It was created unsuspended, or resumed, and does not fit.
+    if (!attempt.isCommitted && this.census.bound === 0) return this.suspend({});
+    const verdict = attempt.judge(this.census, this.podsWanted);
+    if (verdict.kind === "waiting") return verdict;
+    if (verdict.kind === "idle") this.context.touch(this);
+    if (verdict.kind !== "requeue") return undefined;
+    return this.suspend({
+      [REQUEUES_ANNOTATION]: String(this.attemptNumber()),
+      [REQUEUED_AT_ANNOTATION]: formatMicroTime(this.context.runtime.clock.nowMs()),
+      [REASON_ANNOTATION]: `requeued: ${verdict.cause}`,
+    });
+  }
+
+  reason(): string | undefined {
+    return this.context.engine.explainWorkload(this.id);
+  }
+
+  shownReason(): string | undefined {
+    return this.annotation(REASON_ANNOTATION);
+  }
+
+  showReason(reason: string): Promise<void> {
+    return this.write({ [REASON_ANNOTATION]: reason });
+  }
+
+  private get isSuspended(): boolean {
+    return this.latest.value.spec?.suspend === true;
+  }
+
+  private get generation(): number {
+    return this.latest.value.metadata.generation ?? 0;
+  }
+
+  private annotation(name: string): string | undefined {
+    return this.latest.value.metadata.annotations?.[name];
+  }
+
+  private storedRecord(): AdmissionRecord | undefined {
+    return this.context.notary.open(this.id, this.annotation(ADMISSION_ANNOTATION));
+  }
+
+  private attemptNumber(): number {
+    return (Number.parseInt(this.annotation(REQUEUES_ANNOTATION) ?? "", 10) || 0) + 1;
+  }
+
+  private foreignNote(): string | undefined {
+    const scheduler = schedulerOf(this.latest.value.spec?.template?.spec);
+    if (this.context.schedulerNames.includes(scheduler)) return undefined;
+    return `admitted, but not placed by Berth: its pods name the scheduler "${scheduler}"`;
+  }
+
+  private async release(record: string): Promise<void> {
+    const { attempt } = this;
+    await this.write({ [ADMISSION_ANNOTATION]: record, [REASON_ANNOTATION]: this.foreignNote() ?? null }, false);
+    attempt.isCommitted = true;
+  }
+
+  private suspend(annotations: Record<string, string>): Promise<void> {
+    return this.write(
+      { [REASON_ANNOTATION]: this.reason() ?? null, ...annotations, [ADMISSION_ANNOTATION]: null },
+      true,
+    );
+  }
+
+  private async write(annotations: Record<string, string | null>, suspend?: boolean): Promise<void> {
+    await this.latest.patch({ metadata: { annotations }, ...(suspend !== undefined && { spec: { suspend } }) });
+    this.context.touch(this);
+  }
+}

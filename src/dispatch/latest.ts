@@ -1,0 +1,44 @@
+import type { KubeObject, Stored } from "../api/object.ts";
+import type { Resource } from "../api/resource.ts";
+import type { Cluster } from "../client/cluster.ts";
+
+/** The newest known version of one object: the informer's, or the reply to our own write if the informer lags. */
+export class Latest<T extends KubeObject> {
+  private object: Stored<T>;
+  /** Versions that our writes have replaced. Each write is conditional, so no other lies between them. */
+  private readonly superseded = new Set<string>();
+  private readonly cluster: Cluster;
+  private readonly resource: Resource<T>;
+
+  constructor(cluster: Cluster, resource: Resource<T>, object: Stored<T>) {
+    this.cluster = cluster;
+    this.resource = resource;
+    this.object = object;
+  }
+
+  get value(): Stored<T> {
+    return this.object;
+  }
+
+  /** Takes the informer's version. Returns whether it is news. */
+  observe(object: Stored<T>): boolean {
+    const { resourceVersion } = object.metadata;
+    if (this.superseded.has(resourceVersion)) return false;
+    this.superseded.clear();
+    const isNews = resourceVersion !== this.object.metadata.resourceVersion;
+    this.object = object;
+    return isNews;
+  }
+
+  /** A merge patch that is refused with a conflict if the object has changed since `value`. */
+  async patch(body: { readonly metadata?: object; readonly spec?: object; readonly status?: object }): Promise<void> {
+    const base = this.object;
+    const { uid, resourceVersion } = base.metadata;
+    const patch = { type: "merge", body: { ...body, metadata: { ...body.metadata, uid, resourceVersion } } } as const;
+    const subresource = body.status && "status";
+    const reply = await this.cluster.patch(this.resource, base.metadata, patch, { subresource });
+    if (this.object.metadata.resourceVersion !== resourceVersion) return;
+    if (reply.metadata.resourceVersion !== resourceVersion) this.superseded.add(resourceVersion);
+    this.object = reply;
+  }
+}

@@ -1,0 +1,143 @@
+import { type ApiError, isConflict, isNotFound } from "../api/errors.ts";
+import type { Stored } from "../api/object.ts";
+import { pods } from "../api/resources.ts";
+import { formatTime } from "../api/time.ts";
+import type { Pod } from "../api/types/core-v1.ts";
+import type { Next } from "../client/work-queue.ts";
+import {
+  isGated,
+  isPodFinished,
+  isPodLive,
+  type PodModel,
+  podModelOf,
+  schedulerOf,
+  unschedulableConditionOf,
+} from "../model/pod.ts";
+import { isRefusal } from "./refusal.ts";
+import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
+
+/** What a pod belongs to; or why that cannot be told, which keeps it waiting; or undefined for a lone pod. */
+export type Owner = Tracker | string | undefined;
+
+const REFUSED_BINDING_PAUSE_MS = 30_000;
+
+/** One pod, whoever schedules it. */
+export class PodTracker implements Subject, Member {
+  readonly id: string;
+  pod: Stored<Pod>;
+  model: PodModel | undefined;
+  isGone = false;
+  private tracker: Tracker | undefined;
+  /** The server has answered its binding. The room stays held until the informer shows the outcome. */
+  private isAnswered = false;
+  private refusal: { readonly message: string; readonly untilMs: number } | undefined;
+  /** What was last written, and over which version, for as long as the informer has not caught up. */
+  private written: { readonly reason: string; readonly over: Pod } | undefined;
+  private readonly context: Context;
+  private readonly ownerOf: (pod: Stored<Pod>) => Owner;
+
+  constructor(context: Context, pod: Stored<Pod>, ownerOf: (pod: Stored<Pod>) => Owner) {
+    this.id = pod.metadata.uid;
+    this.context = context;
+    this.pod = pod;
+    this.ownerOf = ownerOf;
+  }
+
+  get awaitsBinding(): boolean {
+    return this.model !== undefined && this.model.node === undefined && !this.isAnswered;
+  }
+
+  feed(): void {
+    const { engine, classes, schedulerNames } = this.context;
+    const { pod } = this;
+    const owner = this.isGone ? undefined : this.ownerOf(pod);
+    this.join(typeof owner === "string" ? undefined : owner);
+    const isBound = Boolean(pod.spec?.nodeName);
+    const counts = isBound ? !isPodFinished(pod) : isPodLive(pod) && schedulerNames.includes(schedulerOf(pod.spec));
+    if (this.isGone || !counts) {
+      this.model = undefined;
+      return engine.removePod(this.id);
+    }
+    const model = podModelOf(pod, classes);
+    const obstacle = typeof owner === "string" ? owner : this.refusal?.message;
+    this.model = isBound || obstacle === undefined ? model : { ...model, obstacle };
+    engine.setPod(this.id, this.model, this.tracker?.holdsPods ? this.tracker.id : undefined);
+  }
+
+  /** Sends the binding that the engine has decided on, if the pod's workload allows it yet. */
+  async bind(): Promise<Next> {
+    const { engine, runtime } = this.context;
+    if (this.refusal !== undefined) return this.resumeAt(this.refusal.untilMs);
+    const node = this.awaitsBinding && !this.isGone ? engine.nodeOf(this.id) : undefined;
+    if (node === undefined) return undefined;
+    const annotations = this.tracker?.holdsPods ? this.tracker.clearanceFor(this) : CLEARED;
+    if (annotations === undefined) return undefined;
+    engine.beginBinding(this.id);
+    const { namespace, name, uid } = this.pod.metadata;
+    const body = {
+      apiVersion: "v1",
+      kind: "Binding",
+      metadata: { namespace, name, uid, annotations: annotations === CLEARED ? undefined : annotations },
+      target: { apiVersion: "v1", kind: "Node", name: node },
+    };
+    try {
+      await runtime.cluster.call(pods, { namespace, name }, { method: "POST", subresource: "binding", body });
+    } catch (error) {
+      // The pod has gone or is bound already, perhaps by a try of ours whose reply was lost.
+      const isSettled = isConflict(error) || isNotFound(error);
+      if (!isSettled && isRefusal(error)) return this.pause(error);
+      if (!isSettled) throw error;
+    }
+    this.isAnswered = true;
+    return undefined;
+  }
+
+  /** The server itself tells why a gated pod waits. */
+  reason(): string | undefined {
+    return this.awaitsBinding && !isGated(this.pod) ? this.context.engine.explainPod(this.id) : undefined;
+  }
+
+  shownReason(): string | undefined {
+    if (this.written?.over === this.pod) return this.written.reason;
+    const condition = unschedulableConditionOf(this.pod);
+    return condition?.reason === "Unschedulable" ? condition.message : undefined;
+  }
+
+  async showReason(message: string): Promise<void> {
+    const { cluster, clock } = this.context.runtime;
+    const { pod } = this;
+    const { uid, resourceVersion } = pod.metadata;
+    const lastTransitionTime = unschedulableConditionOf(pod)?.lastTransitionTime ?? formatTime(clock.nowMs());
+    const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message, lastTransitionTime };
+    const others = pod.status?.conditions?.filter(({ type }) => type !== condition.type) ?? [];
+    // Conditional, so that it cannot land after the binding.
+    const body = { metadata: { uid, resourceVersion }, status: { conditions: [...others, condition] } };
+    await cluster.patch(pods, pod.metadata, { type: "merge", body }, { subresource: "status" });
+    this.written = this.pod === pod ? { reason: message, over: pod } : undefined;
+  }
+
+  private join(tracker: Tracker | undefined): void {
+    if (this.tracker !== undefined && this.tracker !== tracker) {
+      this.tracker.members.delete(this);
+      this.context.touch(this.tracker);
+    }
+    this.tracker = tracker;
+    if (tracker === undefined) return;
+    tracker.members.add(this);
+    this.context.touch(tracker);
+  }
+
+  /** A webhook or a policy has said no. The room goes to others meanwhile. */
+  private pause({ message }: ApiError): Next {
+    const untilMs = this.context.runtime.clock.nowMs() + REFUSED_BINDING_PAUSE_MS;
+    this.refusal = { message: `its binding was refused: ${message}`, untilMs };
+    this.context.touch(this);
+    return { wakeAtMs: untilMs };
+  }
+
+  private resumeAt(wakeAtMs: number): Next {
+    if (this.context.runtime.clock.nowMs() < wakeAtMs) return { wakeAtMs };
+    this.refusal = undefined;
+    return this.context.touch(this);
+  }
+}

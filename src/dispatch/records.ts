@@ -1,0 +1,73 @@
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { ignoreNotFound } from "../api/errors.ts";
+import { getOwn } from "../api/json.ts";
+import { memoize } from "../api/memo.ts";
+import { secrets } from "../api/resources.ts";
+import type { Cluster } from "../client/cluster.ts";
+import type { Holding } from "../engine/engine.ts";
+import type { Shape } from "../model/shape.ts";
+
+/** What the write that admits a workload leaves on it, and what a restart rebuilds its holds from. */
+export interface AdmissionRecord {
+  readonly attempt: number;
+  /** A Job's generation once admitted. Suspending it changes that, so an old record cannot be put back. */
+  readonly generation?: number | undefined;
+  /** By a digest of the shape: how many slots on which node. */
+  readonly slots: Readonly<Record<string, readonly (readonly [node: string, slots: number])[]>>;
+}
+
+const KEY_SECRET = "berth-admission-key";
+/** An object's annotations may take 256 KiB in all. */
+const LONGEST_RECORD = 200_000;
+
+const digestOf = memoize((shapeKey) => createHash("sha256").update(shapeKey).digest("hex").slice(0, 10));
+
+export function slotsOf(holdings: readonly Holding[]): AdmissionRecord["slots"] {
+  return Object.fromEntries(holdings.map(({ shape, nodes }) => [digestOf(shape.key), [...nodes]]));
+}
+
+export function recordedNodes({ slots }: AdmissionRecord): (shape: Shape) => Iterable<readonly [string, number]> {
+  return (shape) => getOwn(slots, digestOf(shape.key)) ?? [];
+}
+
+/** Signs records for one object's uid, so that whoever can edit a Job can neither invent one nor copy one. */
+export class Notary {
+  private readonly key: Buffer;
+
+  private constructor(key: Buffer) {
+    this.key = key;
+  }
+
+  /** The key lives in a Secret, made on first use, so that every restart and replica has the same one. */
+  static async load(cluster: Cluster, namespace: string): Promise<Notary> {
+    const metadata = { namespace, name: KEY_SECRET };
+    const secret =
+      (await cluster.get(secrets, metadata).catch(ignoreNotFound)) ??
+      (await cluster.create(secrets, { metadata, immutable: true, data: { key: randomBytes(32).toString("base64") } }));
+    const key = Buffer.from(secret.data?.["key"] ?? "", "base64");
+    if (key.length < 16) throw new Error(`Secret ${namespace}/${KEY_SECRET} has no usable key; delete it`);
+    return new Notary(key);
+  }
+
+  /** `{…} signature`. */
+  seal(uid: string, record: AdmissionRecord): string {
+    let body = JSON.stringify(record);
+    // Without its slots, a restart still knows that it was admitted, and finds it room again.
+    if (body.length > LONGEST_RECORD) body = JSON.stringify({ ...record, slots: {} });
+    return `${body} ${this.sign(uid, body)}`;
+  }
+
+  /** Undefined unless this cluster's Berth wrote the text for this very object. */
+  open(uid: string, text: string | undefined): AdmissionRecord | undefined {
+    if (text === undefined) return undefined;
+    const space = text.lastIndexOf(" ");
+    const body = text.slice(0, space);
+    const given = Buffer.from(text.slice(space + 1));
+    const expected = Buffer.from(this.sign(uid, body));
+    return given.length === expected.length && timingSafeEqual(given, expected) ? JSON.parse(body) : undefined;
+  }
+
+  private sign(uid: string, body: string): string {
+    return createHmac("sha256", this.key).update(`${uid}\n${body}`).digest("base64url");
+  }
+}

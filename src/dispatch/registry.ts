@@ -1,0 +1,156 @@
+import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
+import { controllerOf, keyOf, type Stored } from "../api/object.ts";
+import { apiVersionOf, type Resource } from "../api/resource.ts";
+import { jobs, pods } from "../api/resources.ts";
+import type { Job } from "../api/types/batch-v1.ts";
+import type { Pod } from "../api/types/core-v1.ts";
+import type { Index, Informer } from "../client/informer.ts";
+import { isQueuedJob, outcomeOf } from "../model/job.ts";
+import { schedulerOf, tiesOf } from "../model/pod.ts";
+import { wrapperKeyOf } from "../model/wrapped-item.ts";
+import { GangTracker } from "./gang-tracker.ts";
+import { JobTracker } from "./job-tracker.ts";
+import { type Owner, PodTracker } from "./pod-tracker.ts";
+import type { Context, Tracker } from "./tracker.ts";
+import { ItemResources } from "./wrapper-items.ts";
+import { type ItemAccess, WrapperTracker } from "./wrapper-tracker.ts";
+
+function ownerKeysOf(pod: Pod): string[] | undefined {
+  const { wrapperKey, jobUid } = tiesOf(pod);
+  return wrapperKey || jobUid ? [wrapperKey, jobUid].filter((key) => key !== undefined) : undefined;
+}
+
+const hasEnded = (job: Job): boolean => outcomeOf(job) !== undefined || job.metadata.deletionTimestamp !== undefined;
+
+/** Keeps a tracker for every pod and workload that the informers show, and knows which pod belongs to which. */
+export class Registry {
+  readonly pods = new Map<string, PodTracker>();
+  /** By uid, or for a pod gang by `namespace/name`. */
+  readonly workloads = new Map<string, Tracker>();
+  private readonly wrappersByKey = new Map<string, WrapperTracker>();
+  private readonly watchedItems = new Set<string>();
+  private readonly items: ItemAccess;
+  private readonly jobs: Informer<Job>;
+  private readonly podsByOwner: Index<Pod>;
+  private readonly context: Context;
+  private readonly onDrop: (tracker: Tracker) => void;
+
+  constructor(context: Context, onDrop: (tracker: Tracker) => void) {
+    const { cluster, informers } = context.runtime;
+    this.context = context;
+    this.onDrop = onDrop;
+    this.items = { resources: new ItemResources(cluster), watch: (resource) => this.watchItems(resource) };
+    this.jobs = informers.of(jobs);
+    this.podsByOwner = informers.of(pods).index(ownerKeysOf);
+  }
+
+  followWrappers(): void {
+    this.context.runtime.informers.of(appWrappers).subscribe((wrapper, old) => this.onWrapper(wrapper, old));
+    this.watchItems(jobs);
+    this.watchItems(pods);
+  }
+
+  followJobsAndPods(): void {
+    this.jobs.subscribe((job, old) => this.onJob(job, old));
+    this.context.runtime.informers.of(pods).subscribe((pod, old) => this.onPod(pod, old));
+  }
+
+  /** A priority class or a runtime class has changed. */
+  rereadTemplates(): void {
+    for (const tracker of this.workloads.values()) {
+      if (tracker instanceof WrapperTracker) tracker.reread();
+      this.context.touch(tracker);
+    }
+  }
+
+  dropIfDeserted(tracker: Tracker): void {
+    if (tracker instanceof GangTracker && tracker.members.size === 0) this.drop(tracker);
+  }
+
+  private onPod(pod: Stored<Pod> | undefined, old: Stored<Pod> | undefined): void {
+    let tracker = old && this.pods.get(old.metadata.uid);
+    if (pod !== undefined && tracker === undefined)
+      this.pods.set(pod.metadata.uid, (tracker = new PodTracker(this.context, pod, this.ownerOf)));
+    if (tracker === undefined) return;
+    if (pod !== undefined) tracker.pod = pod;
+    else tracker.isGone = this.pods.delete(tracker.id);
+    this.context.touch(tracker);
+  }
+
+  private onJob(job: Stored<Job> | undefined, old: Stored<Job> | undefined): void {
+    const uid = (job ?? old)?.metadata.uid ?? "";
+    const tracker = this.workloads.get(uid);
+    const isTracked = job !== undefined && isQueuedJob(job) && !hasEnded(job);
+    if (isTracked && tracker instanceof JobTracker) {
+      if (tracker.latest.observe(job)) this.context.touch(tracker);
+      return;
+    }
+    if (tracker !== undefined) this.drop(tracker);
+    if (isTracked) this.add(new JobTracker(this.context, job));
+    if (isTracked || tracker !== undefined || job === undefined || old === undefined) this.touchPodsOf(uid);
+  }
+
+  private onWrapper(wrapper: Stored<AppWrapper> | undefined, old: Stored<AppWrapper> | undefined): void {
+    const either = wrapper ?? old;
+    if (either === undefined) return;
+    const key = wrapperKeyOf(either);
+    const tracker = this.wrappersByKey.get(key);
+    const isTracked = wrapper !== undefined && wrapper.metadata.deletionTimestamp === undefined;
+    if (isTracked && tracker !== undefined) {
+      if (tracker.latest.observe(wrapper)) this.context.touch(tracker);
+      return;
+    }
+    if (tracker !== undefined) this.drop(tracker);
+    if (isTracked) this.wrappersByKey.set(key, this.add(new WrapperTracker(this.context, this.items, wrapper)));
+    else this.wrappersByKey.delete(key);
+    this.touchPodsOf(key);
+  }
+
+  private watchItems(resource: Resource): void {
+    const id = `${apiVersionOf(resource)}/${resource.plural}`;
+    if (this.watchedItems.has(id)) return;
+    this.watchedItems.add(id);
+    this.context.runtime.informers.of(resource).subscribe((item, old) => {
+      const object = item ?? old;
+      const owner = object && controllerOf(object);
+      const tracker = owner && this.workloads.get(owner.uid);
+      if (object === undefined || !(tracker instanceof WrapperTracker)) return;
+      if (object.metadata.namespace !== tracker.latest.value.metadata.namespace) return;
+      tracker.progress.observe(resource, object, item === undefined);
+      this.context.touch(tracker);
+    });
+  }
+
+  private readonly ownerOf = (pod: Stored<Pod>): Owner => {
+    const { wrapperKey, jobUid, gangKey } = tiesOf(pod);
+    const wrapper = wrapperKey && this.wrappersByKey.get(wrapperKey);
+    if (jobUid !== undefined) {
+      const name = controllerOf(pod)?.name ?? "";
+      const job = this.jobs.get(keyOf({ namespace: pod.metadata.namespace, name }));
+      // The informer of pods may be ahead of that of Jobs, and the Job may turn out to be queued.
+      if (job?.metadata.uid !== jobUid) return wrapper || `its Job "${name}" was not found`;
+      if (isQueuedJob(job)) return this.workloads.get(jobUid) ?? `its Job "${name}" has ended`;
+    }
+    if (wrapper) return wrapper;
+    if (gangKey === undefined || !this.context.schedulerNames.includes(schedulerOf(pod.spec))) return undefined;
+    return this.workloads.get(gangKey) ?? this.add(new GangTracker(this.context, gangKey));
+  };
+
+  private add<T extends Tracker>(tracker: T): T {
+    this.workloads.set(tracker.id, tracker);
+    this.context.touch(tracker);
+    return tracker;
+  }
+
+  private drop(tracker: Tracker): void {
+    this.workloads.delete(tracker.id);
+    this.onDrop(tracker);
+  }
+
+  private touchPodsOf(ownerKey: string): void {
+    for (const { metadata } of this.podsByOwner.get(ownerKey).values()) {
+      const pod = this.pods.get(metadata.uid);
+      if (pod !== undefined) this.context.touch(pod);
+    }
+  }
+}

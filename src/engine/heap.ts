@@ -1,0 +1,58 @@
+/** A binary heap from which any item can be removed. */
+export class Heap<T extends object> {
+  private readonly items: T[] = [];
+  private readonly positions = new Map<T, number>();
+  private readonly compare: (a: T, b: T) => number;
+
+  constructor(compare: (a: T, b: T) => number) {
+    this.compare = compare;
+  }
+
+  get first(): T | undefined {
+    return this.items[0];
+  }
+
+  has(item: T): boolean {
+    return this.positions.has(item);
+  }
+
+  /** Adds the item, or moves it to where it now belongs. */
+  put(item: T): void {
+    this.sift(item, this.positions.get(item) ?? this.items.push(item) - 1);
+  }
+
+  delete(item: T): void {
+    const position = this.positions.get(item);
+    if (position === undefined) return;
+    this.positions.delete(item);
+    const last = this.items.pop();
+    if (last !== undefined && last !== item) this.sift(last, position);
+  }
+
+  private sift(item: T, start: number): void {
+    let position = start;
+    for (let next = this.stepFor(item, position); next !== position; next = this.stepFor(item, position)) {
+      this.store(this.items[next] ?? item, position);
+      this.items[next] = item;
+      position = next;
+    }
+    this.store(item, position);
+  }
+
+  /** The neighbour that the item must swap with, or its own position. */
+  private stepFor(item: T, position: number): number {
+    const parent = position > 0 ? this.items[(position - 1) >> 1] : undefined;
+    if (parent !== undefined && this.compare(item, parent) < 0) return (position - 1) >> 1;
+    const left = this.items[2 * position + 1];
+    const right = this.items[2 * position + 2];
+    if (left === undefined) return position;
+    if (right !== undefined && this.compare(right, left) < 0)
+      return this.compare(right, item) < 0 ? 2 * position + 2 : position;
+    return this.compare(left, item) < 0 ? 2 * position + 1 : position;
+  }
+
+  private store(item: T, position: number): void {
+    this.items[position] = item;
+    this.positions.set(item, position);
+  }
+}

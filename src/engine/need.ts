@@ -1,0 +1,100 @@
+import { type Amounts, gpusIn, isGpu } from "../model/amounts.ts";
+import type { Shape } from "../model/shape.ts";
+
+/** Amounts by resource number. Past its end they are zero. */
+export type Vector = readonly number[];
+
+export const CPU = 0;
+export const MEMORY = 1;
+
+export interface Part {
+  readonly name: string;
+  readonly resource: number;
+  readonly amount: number;
+}
+
+/** A shape in the form that the inner loops read. */
+export interface Need {
+  readonly shape: Shape;
+  /** GPUs first: they rule out most nodes. */
+  readonly parts: readonly Part[];
+  readonly gpus: number;
+  readonly cpu: number;
+  readonly memory: number;
+}
+
+export interface NeedSet {
+  readonly need: Need;
+  readonly count: number;
+}
+
+/** How many pods of this need the amounts have room for. */
+export function podsFitting(free: Vector, { parts }: Need): number {
+  let pods = Infinity;
+  for (const { resource, amount } of parts) {
+    const left = free[resource] ?? 0;
+    if (left < amount) return 0;
+    pods = Math.min(pods, left / amount);
+  }
+  return Math.floor(pods);
+}
+
+/** A copy with `pods` more pods charged to it, or given back if negative. */
+export function charged(free: Vector, { parts }: Need, pods: number): number[] {
+  const next = free.slice();
+  for (const { resource, amount } of parts) {
+    while (next.length <= resource) next.push(0);
+    next[resource] = (next[resource] ?? 0) - pods * amount;
+  }
+  return next;
+}
+
+/** Negative if `a` is the larger. */
+export function largestFirst(a: Need, b: Need): number {
+  return b.gpus - a.gpus || b.cpu - a.cpu || b.memory - a.memory;
+}
+
+const REMEMBERED_NEEDS = 16_384;
+
+/** Numbers the resources, and lets pods of one shape share one need. */
+export class Resources {
+  private readonly numbers = new Map([
+    ["cpu", CPU],
+    ["memory", MEMORY],
+  ]);
+  private readonly gpuNumbers: number[] = [];
+  private readonly needs = new Map<string, Need>();
+
+  needOf(shape: Shape): Need {
+    let need = this.needs.get(shape.key);
+    if (need !== undefined) return need;
+    const { requests } = shape;
+    const parts = [...requests].map(([name, amount]) => ({ name, amount, resource: this.numberOf(name) }));
+    parts.sort((a, b) => Number(isGpu(b.name)) - Number(isGpu(a.name)));
+    need = { shape, parts, gpus: gpusIn(requests), cpu: requests.get("cpu") ?? 0, memory: requests.get("memory") ?? 0 };
+    if (this.needs.size >= REMEMBERED_NEEDS) this.needs.clear();
+    this.needs.set(shape.key, need);
+    return need;
+  }
+
+  vectorOf(amounts: Amounts): Vector {
+    const vector: (number | undefined)[] = [];
+    for (const [name, amount] of amounts) vector[this.numberOf(name)] = amount;
+    return Array.from(vector, (amount) => amount ?? 0);
+  }
+
+  gpusIn(vector: Vector): number {
+    let gpus = 0;
+    for (const resource of this.gpuNumbers) gpus += Math.max(vector[resource] ?? 0, 0);
+    return gpus;
+  }
+
+  private numberOf(name: string): number {
+    let number = this.numbers.get(name);
+    if (number === undefined) {
+      this.numbers.set(name, (number = this.numbers.size));
+      if (isGpu(name)) this.gpuNumbers.push(number);
+    }
+    return number;
+  }
+}

@@ -1,0 +1,128 @@
+import { arrange, type Share } from "./arrange.ts";
+import type { FeasibleSet, FeasibleSets, Tier } from "./feasible.ts";
+import type { Host, Inventory } from "./inventory.ts";
+import { largestFirst, type Need, type NeedSet, podsFitting } from "./need.ts";
+import { costOf } from "./score.ts";
+
+/** Why a placement failed. The numbers are looked up when the reason is asked for, so that they are current. */
+export type Refusal = "no room" | "impossible" | "undecided";
+
+/** Chooses nodes. It places every pod or none. */
+export class Placer {
+  private readonly inventory: Inventory;
+  private readonly feasible: FeasibleSets;
+
+  constructor(inventory: Inventory, feasible: FeasibleSets) {
+    this.inventory = inventory;
+    this.feasible = feasible;
+  }
+
+  /** On success the room is charged to the nodes. */
+  place<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+    // One pod is cheaper to try than to count.
+    const isOnePod = sets.length === 1 && sets[0]?.count === 1;
+    if (!isOnePod && sets.some(({ need, count }) => this.roomFor(need, count) < count)) return "no room";
+    if (sets.length === 1) return this.placeInOrder(sets) ?? "no room";
+    const bySize = sets.toSorted((a, b) => largestFirst(a.need, b.need));
+    return this.placeInOrder(bySize) ?? this.placeByScarcity(bySize);
+  }
+
+  /** How many pods of this need fit now, counting no further than `enough`. */
+  roomFor(need: Need, enough = Infinity): number {
+    let room = 0;
+    for (const host of this.hostsWithRoom(need)) if ((room += podsFitting(host.state.free, need)) >= enough) break;
+    return room;
+  }
+
+  private *hostsWithRoom(need: Need): Generator<Host> {
+    const feasible = this.feasible.of(need.shape.constraints);
+    for (const tier of feasible.tiers) {
+      if (this.isSmall(tier)) {
+        for (const host of tier.hosts) if (podsFitting(host.state.free, need) > 0) yield host;
+        continue;
+      }
+      for (const { free, hosts } of this.inventory.states) {
+        if (podsFitting(free, need) > 0) for (const host of hosts) if (feasible.isIn(host, tier)) yield host;
+      }
+    }
+  }
+
+  private placeByScarcity<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+    const spare = (set: S): number => this.roomFor(set.need) / set.count;
+    const ordered = sets.map((set) => ({ set, spare: spare(set) })).sort((a, b) => a.spare - b.spare);
+    const greedy = this.placeInOrder(ordered.map(({ set }) => set));
+    if (greedy !== undefined) return greedy;
+    const shares = arrange(ordered.map(({ set }) => ({ set, hosts: [...this.hostsWithRoom(set.need)] })));
+    if (typeof shares !== "string")
+      for (const { host, set, pods } of shares) this.inventory.charge(host, set.need, pods);
+    return shares;
+  }
+
+  private placeInOrder<S extends NeedSet>(sets: readonly S[]): Share<S>[] | undefined {
+    const shares: Share<S>[] = [];
+    for (const set of sets) {
+      for (let wanted = set.count; wanted > 0;) {
+        const host = this.bestHost(set.need);
+        if (host === undefined) {
+          for (const share of shares) this.inventory.charge(share.host, share.set.need, -share.pods);
+          return undefined;
+        }
+        const pods = this.fill(host, set.need, wanted);
+        shares.push({ set, host, pods });
+        wanted -= pods;
+      }
+    }
+    return shares;
+  }
+
+  /** The best node stays the best for as long as each pod costs no more than the first. */
+  private fill(host: Host, need: Need, wanted: number): number {
+    const firstCost = costOf(host.state, need);
+    const most = Math.min(wanted, podsFitting(host.state.free, need));
+    let pods = 0;
+    do this.inventory.charge(host, need, 1);
+    while (++pods < most && costOf(host.state, need) <= firstCost);
+    return pods;
+  }
+
+  private bestHost(need: Need): Host | undefined {
+    const feasible = this.feasible.of(need.shape.constraints);
+    for (const tier of feasible.tiers) {
+      const host = this.isSmall(tier) ? bestOfHosts(tier, need) : this.bestOfStates(feasible, tier, need);
+      if (host !== undefined) return host;
+    }
+    return undefined;
+  }
+
+  private bestOfStates(feasible: FeasibleSet, tier: Tier, need: Need): Host | undefined {
+    const isInTier = (host: Host): boolean => feasible.isIn(host, tier);
+    let best: Host | undefined;
+    let lowest = Infinity;
+    for (const state of this.inventory.states) {
+      if (state.freeGpus < need.gpus || podsFitting(state.free, need) === 0) continue;
+      const cost = costOf(state, need);
+      const host = cost < lowest ? state.hosts.find(isInTier) : undefined;
+      if (host === undefined) continue;
+      best = host;
+      lowest = cost;
+    }
+    return best;
+  }
+
+  /** Walking its nodes is quicker than walking the fleet's states. */
+  private isSmall(tier: Tier): boolean {
+    return tier.hosts.size < Math.max(this.inventory.states.length / 2, 32);
+  }
+}
+
+function bestOfHosts({ hosts }: Tier, need: Need): Host | undefined {
+  let best: Host | undefined;
+  let lowest = Infinity;
+  for (const host of hosts) {
+    const cost = podsFitting(host.state.free, need) > 0 ? costOf(host.state, need) : Infinity;
+    if (cost >= lowest) continue;
+    best = host;
+    lowest = cost;
+  }
+  return best;
+}
