@@ -22,7 +22,7 @@ export interface Kind<T extends KubeObject = KubeObject> {
   /** Defined by a CustomResourceDefinition: no protobuf, no strategic merge patch. */
   readonly isCustom?: boolean;
   /** A custom kind's `openAPIV3Schema`, as its definition gives it, for the OpenAPI documents. */
-  readonly publishedSchema?: JsonSchema;
+  readonly openApiSchema?: JsonSchema;
   /** Sent as a warning with every reply. */
   readonly deprecation?: string;
 

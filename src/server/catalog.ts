@@ -30,7 +30,7 @@ export interface CatalogVersion {
 export interface CatalogGroup {
   readonly name: string;
   /** The preferred one first. */
-  readonly versions: readonly CatalogVersion[];
+  readonly versions: readonly [CatalogVersion, ...CatalogVersion[]];
 }
 
 /** Where two groups share a name, such as `events`, clients take the earlier. Other groups follow by name. */
@@ -127,14 +127,16 @@ export function catalogOf(kinds: readonly Kind[], actions: readonly Action[]): r
     ...actions.filter(({ subresource }) => !subresource).map(reviewEntry),
   ].sort((a, b) => compareResources(a.kind.resource, b.kind.resource));
 
-  const groups: { name: string; versions: { group: string; version: string; entries: CatalogEntry[] }[] }[] = [];
+  const groups = new Map<string, [CatalogVersion, ...CatalogVersion[]]>();
+  let current: CatalogEntry[] = [];
   for (const entry of entries) {
     const { group, version } = entry.kind.resource;
-    let current = groups.at(-1);
-    if (current?.name !== group) groups.push((current = { name: group, versions: [] }));
-    const last = current.versions.at(-1);
-    if (last?.version === version) last.entries.push(entry);
-    else current.versions.push({ group, version, entries: [entry] });
+    const versions = groups.get(group);
+    if (versions?.at(-1)?.version !== version) {
+      const added = { group, version, entries: (current = []) };
+      groups.set(group, versions ? [...versions, added] : [added]);
+    }
+    current.push(entry);
   }
-  return groups;
+  return [...groups].map(([name, versions]) => ({ name, versions }));
 }

@@ -3,16 +3,24 @@ import type { GroupVersionKind } from "../api/json-schema.ts";
 import type { Kind } from "../api/kind.ts";
 import { apiVersionOf } from "../api/resource.ts";
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "../api/types/apidiscovery-v2.ts";
-import type { APIGroup, APIGroupList, APIResource, APIResourceList, APIVersions } from "../api/types/meta-v1.ts";
+import type {
+  APIGroup,
+  APIGroupList,
+  APIResource,
+  APIResourceList,
+  APIVersions,
+  GroupVersionForDiscovery,
+} from "../api/types/meta-v1.ts";
 import type { ServedResource } from "../client/cluster.ts";
-import { type CatalogEntry, type CatalogGroup, pathOf } from "./catalog.ts";
+import { type CatalogEntry, type CatalogGroup, catalogOf, type CatalogVersion, pathOf } from "./catalog.ts";
+import type { Action } from "./extension.ts";
 
 const singularOf = ({ singular, resource }: Kind): string => singular ?? resource.kind.toLowerCase();
 const unlessEmpty = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
 const kindOf = ({ group, version, kind }: GroupVersionKind): GroupVersionKind => ({ group, version, kind });
 
-export function servedResources(catalog: readonly CatalogGroup[]): ServedResource[] {
-  return catalog.flatMap(({ versions }) => {
+export function servedResources(kinds: readonly Kind[], actions: readonly Action[]): ServedResource[] {
+  return catalogOf(kinds, actions).flatMap(({ versions }) => {
     const seen = new Set<string>();
     return versions
       .flatMap(({ entries }) => entries)
@@ -54,8 +62,11 @@ export function legacyDiscovery(
 }
 
 function legacyGroup({ name, versions }: CatalogGroup): APIGroup {
-  const listed = versions.map((served) => ({ groupVersion: apiVersionOf(served), version: served.version }));
-  return { name, versions: listed, preferredVersion: listed[0] };
+  const listed = (served: CatalogVersion): GroupVersionForDiscovery => ({
+    groupVersion: apiVersionOf(served),
+    version: served.version,
+  });
+  return { name, versions: versions.map(listed), preferredVersion: listed(versions[0]) };
 }
 
 function legacyResources({ kind, verbs, subresources }: CatalogEntry): APIResource[] {

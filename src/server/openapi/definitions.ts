@@ -56,12 +56,10 @@ export class Definitions {
     return this.defineKind(schema.name ?? customName(resource), resource, () => this.spellOut(schema));
   }
 
-  object({ resource, schema, publishedSchema, isCustom }: Kind): JsonSchema {
+  object({ resource, schema, openApiSchema, isCustom }: Kind): JsonSchema {
     if (!isCustom) return this.body(schema, resource);
     const metadata = this.meta("ObjectMeta");
-    return this.defineKind(customName(resource), resource, () =>
-      publishCustom(publishedSchema, metadata, this.version),
-    );
+    return this.defineKind(customName(resource), resource, () => publishCustom(openApiSchema, metadata, this.version));
   }
 
   list(kind: Kind): JsonSchema {
