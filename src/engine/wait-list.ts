@@ -31,6 +31,7 @@ interface Line<R extends Request> {
   head: R;
   /** Set once it has been refused. */
   refusal: Refusal | undefined;
+  isWoken: boolean;
   watches: readonly { readonly gauge: Gauge<R>; readonly count: number }[];
 }
 
@@ -41,6 +42,8 @@ interface Gauge<R extends Request> {
   room: number;
 }
 
+const MOST_SCANS = 16;
+
 const mayFit = <R extends Request>({ watches }: Line<R>): boolean =>
   watches.every(({ gauge, count }) => gauge.room >= count);
 
@@ -48,6 +51,9 @@ const mayFit = <R extends Request>({ watches }: Line<R>): boolean =>
 export class WaitList<R extends Request> {
   private readonly lines = new Map<string, Line<R>>();
   private readonly worthTrying = new Heap<Line<R>>((a, b) => compareRequests(a.head, b.head));
+  /** Refused lines that may fit again. Most will not once the first has been served, so they are not sorted yet. */
+  private woken: Line<R>[] = [];
+  private scansOfWoken = 0;
   private readonly gauges = new Map<string, Gauge<R>>();
   private readonly inventory: Inventory;
   private readonly placer: Placer;
@@ -60,7 +66,7 @@ export class WaitList<R extends Request> {
   add(request: R): void {
     let line = this.lines.get(request.key);
     if (line === undefined) {
-      line = { requests: new Heap<R>(compareRequests), head: request, refusal: undefined, watches: [] };
+      line = { requests: new Heap<R>(compareRequests), head: request, refusal: undefined, isWoken: false, watches: [] };
       this.lines.set(request.key, line);
       this.worthTrying.put(line);
     }
@@ -77,6 +83,7 @@ export class WaitList<R extends Request> {
   /** The first request that may fit. It stays listed until it is deleted or refused. */
   next(): R | undefined {
     this.readGauges();
+    this.promoteWoken();
     for (let line = this.worthTrying.first; line !== undefined; line = this.worthTrying.first) {
       if (mayFit(line)) return line.head;
       this.worthTrying.delete(line);
@@ -94,6 +101,7 @@ export class WaitList<R extends Request> {
     if (line.refusal === undefined)
       line.watches = request.sets.map(({ need, count }) => ({ gauge: this.watch(need, line), count }));
     line.refusal = refusal;
+    line.isWoken = false;
   }
 
   refusalOf(request: R): Refusal | undefined {
@@ -107,6 +115,7 @@ export class WaitList<R extends Request> {
       if (this.worthTrying.has(line)) this.worthTrying.put(line);
       return;
     }
+    line.isWoken = false;
     this.lines.delete(line.head.key);
     this.worthTrying.delete(line);
     for (const { gauge } of line.watches)
@@ -132,6 +141,7 @@ export class WaitList<R extends Request> {
         const { need } = gauge;
         const had = podsFitting(before.state.free, need);
         const has = podsFitting(state.free, need);
+        if (had === has && model === before.model && (has === 0 || !hasGrown)) continue;
         if (had > 0 && isAllowed(before.model, need.shape.constraints)) gauge.room -= had;
         if (has === 0 || !isAllowed(model, need.shape.constraints)) continue;
         gauge.room += has;
@@ -139,6 +149,25 @@ export class WaitList<R extends Request> {
         if (hasGrown) grown.add(gauge);
       }
     }
-    for (const { lines } of grown) for (const line of lines) if (mayFit(line)) this.worthTrying.put(line);
+    for (const { lines } of grown) {
+      for (const line of lines) {
+        if (line.isWoken || !mayFit(line)) continue;
+        line.isWoken = true;
+        this.woken.push(line);
+      }
+    }
+  }
+
+  /** Moves the first woken line that may still fit to the heap; or all, if there turns out to be room for many. */
+  private promoteWoken(): void {
+    if (this.woken.length === 0) return;
+    this.woken = this.woken.filter((line) => (line.isWoken &&= mayFit(line)));
+    let first = this.woken[0];
+    for (const line of this.woken) if (first && compareRequests(line.head, first.head) < 0) first = line;
+    this.scansOfWoken = first === undefined ? 0 : this.scansOfWoken + 1;
+    for (const line of this.scansOfWoken > MOST_SCANS ? this.woken : first ? [first] : []) {
+      line.isWoken = false;
+      this.worthTrying.put(line);
+    }
   }
 }
