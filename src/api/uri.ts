@@ -11,7 +11,7 @@ export interface Uri {
   readonly fragment: string;
 }
 
-const PARTS = /^(?:([a-z][a-z\d+.-]*):(?:\/\/([^/?#]*))?)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$/is;
+const PARTS = /^(?:([a-z][a-z\d+.-]*):)?(?:\/\/([^/?]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?$/is;
 const HOST = /^(?:\[([^\]]*)\]|((?:[\w.~!$&'()*+,;=:<>"\u0080-\uffff-]|%[89a-f][\da-f]|%25)*?))(?::(\d*))?$/i;
 const USER_INFO = /^[\w.:~!$&'()*+,;=%@-]*$/;
 const BAD_ESCAPE = /%(?![\da-f]{2})/i;
@@ -20,7 +20,7 @@ const BAD_ESCAPE = /%(?![\da-f]{2})/i;
 export function parseRequestUri(text: string): Uri | undefined {
   const [, scheme = "", authority = "", path = "", query = "", fragment = ""] = PARTS.exec(text) ?? [];
   const isRooted = path.startsWith("/");
-  if ((scheme === "" && !isRooted && text !== "*") || /[^ -~\u0080-\uffff]/.test(text)) return undefined;
+  if ((scheme === "" && !text.startsWith("/") && text !== "*") || /[^ -~\u0080-\uffff]/.test(text)) return undefined;
   const atSign = authority.lastIndexOf("@");
   const userInfo = atSign < 0 ? undefined : authority.slice(0, atSign);
   const host = authority.slice(atSign + 1);

@@ -30,8 +30,11 @@ export interface Environment {
   readonly variables: Readonly<Record<string, Type>>;
   /** Allows `cel.bind`, which device selectors have and validation rules do not. */
   readonly hasBind?: boolean;
-  /** Allows `[1, "a"]`, which CEL has and Kubernetes does not. */
-  readonly hasMixedLiterals?: boolean;
+  /**
+   * An API server, perhaps a later one, has accepted the expression already. That allows what 1.34 refuses in a new
+   * one: `sort` and the other list transformations, field names in backticks, and literals such as `[1, "a"]`.
+   */
+  readonly isStored?: boolean;
 }
 
 /** What checking learns about an expression. */
@@ -181,7 +184,7 @@ export function check(root: Node, source: string, environment: Environment, libr
       const type = isOptional ? contentOf(value, locals) : visit(value, locals);
       const unified = unify(common, type);
       const differs = !unified || (common !== UNKNOWN && type !== UNKNOWN && common.name !== type.name);
-      if (differs && !environment.hasMixedLiterals && formatDepth === 0) mismatch(value, common, type);
+      if (differs && !environment.isStored && formatDepth === 0) mismatch(value, common, type);
       common = unified ?? DYN;
     }
     return common;
@@ -205,7 +208,9 @@ export function check(root: Node, source: string, environment: Environment, libr
     }
     node.args.forEach((arg, position) => {
       if (arg.kind !== "literal" || typeof arg.value !== "string") return;
-      const fault = open[0]?.literalFault?.(arg.value, position);
+      const next = node.args[position + 1];
+      const listed = next?.kind === "list" ? next.items.map(({ value }) => types.get(value) ?? DYN) : undefined;
+      const fault = open[0]?.literalFault?.(arg.value, position, listed);
       if (fault !== undefined) refuse(arg, fault);
     });
     overloads.set(node, open);
@@ -213,6 +218,7 @@ export function check(root: Node, source: string, environment: Environment, libr
   }
 
   function loop(node: NodeOf<"loop">, outer: Locals): Type {
+    if (node.macro === "sortBy" && !environment.isStored) undeclared(node, node.macro);
     const range = visit(node.range, outer);
     if (range.kind !== "list" && range.kind !== "map" && !isDynamic(range)) {
       const detail = "cannot be range of a comprehension (must be list, map, or dynamic)";
@@ -245,7 +251,7 @@ export function check(root: Node, source: string, environment: Environment, libr
   }
 
   function bind(node: NodeOf<"bind">, outer: Locals): Type {
-    if (node.macro === "bind" && !environment.hasBind) undeclared(node, "cel.bind");
+    if (node.macro === "bind" && !environment.hasBind) undeclared(node, "cel");
     const value = node.macro === "bind" ? visit(node.value, outer) : contentOf(node.value, outer);
     const locals = new Map(outer).set(node.name, value);
     if (node.macro === "bind") return visit(node.body, locals);

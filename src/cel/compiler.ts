@@ -121,7 +121,7 @@ export function compileNode(node: Node, scope: readonly string[], checked: Check
         for (const entry of entries) {
           const key = entry.key(frame);
           const value = entry.value(frame);
-          if (value !== undefined) map.insert(key, value);
+          if (value !== undefined) map.set(key, value);
         }
         return map;
       };

@@ -1,99 +1,113 @@
-import type { Member, Node, NodeOf } from "./ast.ts";
+import type { Node, NodeOf } from "./ast.ts";
 import type { Checked } from "./checker.ts";
 import { LIST_COST, MAP_COST } from "./compiler.ts";
 import { LOOP_COSTS } from "./loops.ts";
 import { times } from "./meter.ts";
 import type { Bound } from "./overload.ts";
-import { bounded, DYN, INT, isDynamic, type Type, unify, UNKNOWN } from "./types.ts";
+import { DYN, isDynamic, type Type } from "./types.ts";
 import { sizeOf } from "./values.ts";
 
-/** The worst-case cost of an expression, and its type with every size bound that is known. */
-interface Estimate {
+/** What bounds a value: a size that was worked out, or the declared type of the place that it was read from. */
+interface Extent {
+  readonly size?: number;
+  readonly declared?: Type;
+}
+
+interface Estimate extends Extent {
   readonly cost: number;
-  readonly type: Type;
+  /** It was not reached from a variable by selecting and indexing alone. */
+  readonly isComputed?: boolean;
 }
 
-type Locals = ReadonlyMap<string, Type>;
+type Locals = ReadonlyMap<string, Omit<Estimate, "cost">>;
 
-const FIXED_SIZE = new Set(["bool", "int", "uint", "double", "null"]);
+const FIXED_SIZE = new Set(["bool", "int", "uint", "double", "null", "timestamp", "duration"]);
 const NO_ARGUMENT: Bound = { size: 0, itemSize: 0, literal: undefined };
-
-function maxSizeOf(type: Type): number {
-  return type.maxSize ?? (FIXED_SIZE.has(type.name) ? 1 : Infinity);
-}
 
 function totalCost(estimates: readonly Estimate[]): number {
   return estimates.reduce((sum, { cost }) => sum + cost, 0);
 }
 
-function widest(estimates: readonly Estimate[]): Type {
-  return estimates.reduce((common, { type }) => unify(common, type) ?? DYN, UNKNOWN);
-}
+/**
+ * The most that an evaluation can cost, as Kubernetes reckons it. It must accept and refuse the same expressions,
+ * so it shares one oddity: a part of a computed value is taken to be as large as the first variable.
+ */
+export function estimateCost(root: Node, variables: Readonly<Record<string, Type>>, checked: Checked): number {
+  const [firstVariable] = Object.values(variables);
+  const typeOf = (node: Node): Type => checked.types.get(node) ?? DYN;
+  const computed = (cost: number, size?: number): Estimate => ({ cost, size, isComputed: true });
+  const partOf = ({ declared, isComputed }: Estimate, part: (holder: Type) => Type | undefined): Extent => ({
+    declared: isComputed ? firstVariable : declared && part(declared),
+  });
 
-/** The most that an evaluation can cost, by Kubernetes' prices and the `maxSize` of the variables' types. */
-export function estimateCost(root: Node, variables: Locals, checked: Checked): number {
+  function maxSize(node: Node, { size, declared }: Extent): number {
+    return size ?? declared?.maxSize ?? (FIXED_SIZE.has(typeOf(node).name) ? 1 : Infinity);
+  }
+
   function visit(node: Node, locals: Locals): Estimate {
-    const type = checked.types.get(node) ?? DYN;
     const child = (inner: Node): Estimate => visit(inner, locals);
-    const member = ({ value }: Member): Estimate => child(value);
-    if (checked.typeNames.has(node)) return { cost: 1, type };
+    if (checked.typeNames.has(node)) return { cost: 1, declared: firstVariable };
     switch (node.kind) {
       case "literal":
-        return { cost: 0, type: bounded(type, sizeOf(node.value)) };
+        return computed(0, sizeOf(node.value));
       case "name":
-        return { cost: 1, type: locals.get(node.name) ?? type };
+        return { ...locals.get(node.name), cost: 1 };
       case "has":
-        return { cost: child(node.operand).cost, type };
+        return computed(child(node.operand).cost);
       case "select": {
         const operand = child(node.operand);
-        const isFree = !node.isOptional && (isDynamic(operand.type) || operand.type.kind === "optional");
-        return { cost: operand.cost + (isFree ? 0 : 1), type: memberType(operand.type, type) };
+        if (node.isOptional) return computed(operand.cost + 1);
+        const holder = typeOf(node.operand);
+        const field = (type: Type): Type | undefined =>
+          type.field?.(node.field) ?? (type.item && isDynamic(type.item) ? type.item : undefined);
+        return { ...partOf(operand, field), cost: operand.cost + (holder.field || holder.key ? 1 : 0) };
       }
       case "index": {
         const operand = child(node.operand);
-        return { cost: operand.cost + child(node.key).cost + 1, type: memberType(operand.type, type) };
+        const cost = operand.cost + child(node.key).cost + 1;
+        return node.isOptional ? computed(cost) : { ...partOf(operand, ({ item }) => item), cost };
       }
       case "call":
-        return call(node, node.args.map(child), type);
+        return call(node, locals);
       case "logic":
-        return { cost: totalCost(node.operands.map(child)), type };
+        return computed(totalCost(node.operands.map(child)));
       case "choice": {
-        const branches = [child(node.ifTrue), child(node.ifFalse)];
-        return { cost: child(node.test).cost + Math.max(...branches.map(({ cost }) => cost)), type: widest(branches) };
+        const [a, b] = [child(node.ifTrue), child(node.ifFalse)];
+        const size = Math.max(maxSize(node.ifTrue, a), maxSize(node.ifFalse, b));
+        return computed(child(node.test).cost + Math.max(a.cost, b.cost), size);
       }
-      case "list": {
-        const items = node.items.map(member);
-        return { cost: LIST_COST + totalCost(items), type: { ...type, item: widest(items), maxSize: items.length } };
-      }
+      case "list":
+        return computed(LIST_COST + totalCost(node.items.map(({ value }) => child(value))), node.items.length);
       case "map": {
-        const keys = node.entries.map(({ key }) => child(key));
-        const values = node.entries.map(member);
-        const cost = MAP_COST + totalCost(keys) + totalCost(values);
-        return { cost, type: { ...type, key: widest(keys), item: widest(values), maxSize: keys.length } };
+        const parts = node.entries.flatMap(({ key, value }) => [child(key), child(value)]);
+        return computed(MAP_COST + totalCost(parts), node.entries.length);
       }
       case "loop":
-        return loop(node, locals, type);
+        return loop(node, locals);
       case "bind": {
         const value = child(node.value);
         const isPlain = node.macro === "bind";
-        const body = visit(node.body, new Map(locals).set(node.name, isPlain ? value.type : (value.type.item ?? DYN)));
-        const cost = isPlain ? value.cost : 2 * value.cost + 3;
-        return { cost: LIST_COST + cost + body.cost, type: isPlain ? body.type : type };
+        const body = visit(node.body, new Map(locals).set(node.name, isPlain ? value : {}));
+        if (isPlain) return computed(LIST_COST + value.cost + body.cost, maxSize(node.body, body));
+        return computed(LIST_COST + 2 * value.cost + 3 + body.cost);
       }
     }
   }
 
-  function memberType(holder: Type, checkedType: Type): Type {
-    return checkedType.kind === "optional" ? checkedType : (holder.item ?? checkedType);
-  }
-
-  function call(node: NodeOf<"call">, args: readonly Estimate[], type: Type): Estimate {
-    const [a = NO_ARGUMENT, b = NO_ARGUMENT, c = NO_ARGUMENT] = args.map((arg, i): Bound => {
-      const written = node.args[i];
-      const { item = DYN } = arg.type;
-      const isText = item.name === "string" || item.name === "bytes";
-      const literal = written?.kind === "literal" ? written.value : undefined;
-      return { size: maxSizeOf(arg.type), itemSize: isText ? maxSizeOf(item) : 0, literal };
+  function call(node: NodeOf<"call">, locals: Locals): Estimate {
+    let argumentsCost = 0;
+    const [a = NO_ARGUMENT, b = NO_ARGUMENT, c = NO_ARGUMENT] = node.args.map((arg): Bound => {
+      const estimate = visit(arg, locals);
+      argumentsCost += estimate.cost;
+      const itemName = typeOf(arg).item?.name;
+      return {
+        size:
+          node.name === "_==_" && typeOf(arg).kind === "opaque"
+            ? (estimate.size ?? estimate.declared?.maxSize ?? 1)
+            : maxSize(arg, estimate),
+        itemSize: itemName === "string" || itemName === "bytes" ? (estimate.declared?.item?.maxSize ?? Infinity) : 0,
+        literal: arg.kind === "literal" ? arg.value : undefined,
+      };
     });
     let own = 0;
     let size: number | undefined;
@@ -101,24 +115,21 @@ export function estimateCost(root: Node, variables: Locals, checked: Checked): n
       own = Math.max(own, estimate?.(a, b, c) ?? cost?.(a.size, b.size) ?? 1);
       if (resultSize) size = Math.max(size ?? 0, resultSize(a, b, c));
     }
-    const isConcatenation = node.name === "_+_" && type.kind === "list";
-    return { cost: own + totalCost(args), type: bounded(isConcatenation ? widest(args) : type, size) };
+    return computed(own + argumentsCost, size);
   }
 
-  function loop(node: NodeOf<"loop">, outer: Locals, type: Type): Estimate {
+  function loop(node: NodeOf<"loop">, outer: Locals): Estimate {
     const range = visit(node.range, outer);
-    const { kind, key = kind === "list" ? INT : DYN, item = DYN } = range.type;
-    const nameTypes = node.names.length === 1 && kind === "list" ? [item] : [key, item];
+    const key = partOf(range, (type) => type.key);
+    const item = partOf(range, (type) => type.item);
+    const extents = node.names.length === 1 && typeOf(node.range).kind === "list" ? [item] : [key, item];
     const locals = new Map(outer);
-    node.names.forEach((name, i) => locals.set(name, nameTypes[i] ?? DYN));
-    const body = visit(node.body, locals);
+    node.names.forEach((name, i) => locals.set(name, extents[i] ?? {}));
     const { turn, once } = LOOP_COSTS[node.macro];
-    const count = maxSizeOf(range.type);
-    const cost =
-      range.cost + once + times(count, turn + body.cost + (node.filter ? visit(node.filter, locals).cost : 0));
-    if (type.item === undefined) return { cost, type };
-    return { cost, type: { ...type, item: node.macro === "map" ? body.type : type.item, maxSize: count } };
+    const count = maxSize(node.range, range);
+    const each = turn + visit(node.body, locals).cost + (node.filter ? visit(node.filter, locals).cost : 0);
+    return computed(range.cost + once + times(count, each), typeOf(node).item ? count : undefined);
   }
 
-  return visit(root, variables).cost;
+  return visit(root, new Map(Object.entries(variables).map(([name, declared]) => [name, { declared }]))).cost;
 }

@@ -2,7 +2,7 @@ import { check, type Environment } from "./checker.ts";
 import { compileNode } from "./compiler.ts";
 import { EvalError } from "./errors.ts";
 import { estimateCost } from "./estimate.ts";
-import { kubernetesLibrary } from "./library/index.ts";
+import { extendedLibrary, kubernetesLibrary } from "./library/index.ts";
 import { startMeter, unspent } from "./meter.ts";
 import { parse } from "./parser.ts";
 import type { Type } from "./types.ts";
@@ -35,15 +35,15 @@ export interface Program {
 
 /** Throws a `CompileError` that gives the line and column. */
 export function compile(source: string, environment: Environment): Program {
-  const library = kubernetesLibrary();
-  const root = parse(source, (name) => library.has(name));
+  const library = environment.isStored ? extendedLibrary() : kubernetesLibrary();
+  const root = parse(source, environment.isStored === true, (name) => library.has(name));
   const checked = check(root, source, environment, library);
   const names = Object.keys(environment.variables);
   const run = compileNode(root, names, checked);
   const { type, usedVariables } = checked;
   return {
     type,
-    maxCost: estimateCost(root, new Map(Object.entries(environment.variables)), checked),
+    maxCost: estimateCost(root, environment.variables, checked),
     uses: (variable) => usedVariables.has(variable),
     evaluate(variables, budget) {
       startMeter(COST_LIMIT);

@@ -17,8 +17,11 @@ export interface Traits {
   /** Replaces `cost` in an estimate. */
   readonly estimate?: (a: Bound, b: Bound, c: Bound) => number;
   readonly resultSize?: (a: Bound, b: Bound, c: Bound) => number;
-  /** Says what is wrong with an argument that is written out, so that the expression is refused before it runs. */
-  readonly literalFault?: (text: string, position: number) => string | undefined;
+  /**
+   * Says what is wrong with an argument that is written out, so that the expression is refused before it runs.
+   * `listed` gives the types in a list that is written out after it.
+   */
+  readonly literalFault?: (text: string, position: number, listed?: readonly Type[]) => string | undefined;
 }
 
 /** One signature of a function or operator. */

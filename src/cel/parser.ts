@@ -28,14 +28,17 @@ const PRECEDENCE = [
 ];
 
 /** `isFunction` tells `sets.contains(a, b)` from a method call on a variable. */
-export function parse(source: string, isFunction: (name: string) => boolean): Node {
+export function parse(source: string, hasBackticks: boolean, isFunction: (name: string) => boolean): Node {
   if (source.length > MAX_LENGTH)
     throw new CompileError(
       "",
       0,
       `expression code point size exceeds limit: size: ${source.length}, limit ${MAX_LENGTH}`,
     );
-  return new Parser(source, isFunction).whole();
+  const tokens = tokenize(source);
+  const quoted = hasBackticks ? undefined : tokens.find(({ kind }) => kind === "quotedName");
+  if (quoted) throw new CompileError(source, quoted.at, "unsupported syntax: '`'");
+  return new Parser(source, tokens, isFunction).whole();
 }
 
 class Parser {
@@ -45,10 +48,10 @@ class Parser {
   private position = 0;
   private depth = 0;
 
-  constructor(source: string, isFunction: (name: string) => boolean) {
+  constructor(source: string, tokens: readonly Token[], isFunction: (name: string) => boolean) {
     this.source = source;
     this.isFunction = isFunction;
-    this.tokens = tokenize(source);
+    this.tokens = tokens;
   }
 
   whole(): Node {

@@ -22,7 +22,7 @@ function scalar<V extends Value>(name: string, holds: (value: Value) => value is
 }
 
 export function opaqueType<V extends Value>(name: string, Class: abstract new (...args: never[]) => V): Type<V> {
-  return { kind: "opaque", name, maxSize: 1, holds: (value): value is V => value instanceof Class };
+  return { kind: "opaque", name, holds: (value): value is V => value instanceof Class };
 }
 
 export function typeParameter(name: string): Type {

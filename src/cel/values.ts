@@ -15,10 +15,6 @@ export function isList(value: unknown): value is List {
 
 /** A map or an object. A host extends it to show its own data without copying. */
 export abstract class CelMap {
-  /** An object names its type here. */
-  get typeName(): string {
-    return "map";
-  }
   abstract get size(): number;
   abstract keys(): Iterable<Value>;
   /** It may answer for a key that `has` denies, which makes a map with a default. */
@@ -81,11 +77,14 @@ export class BuiltMap extends CelMap {
     return this.entries.get(hashOf(key))?.value;
   }
 
-  insert(key: Value, value: Value): void {
-    if (!(key instanceof Uint) && (typeof key === "object" || typeof key === "number"))
-      fail(`unsupported key type: ${typeNameOf(key)}`);
-    if (this.has(key)) fail(`insert failed: key ${describeKey(key)} already exists`);
+  set(key: Value, value: Value): void {
+    if (typeof hashOf(key) === "object") fail(`unsupported key type: ${typeNameOf(key)}`);
     this.entries.set(hashOf(key), { key, value });
+  }
+
+  insert(key: Value, value: Value): void {
+    if (this.has(key)) fail(`insert failed: key ${describeKey(key)} already exists`);
+    this.set(key, value);
   }
 }
 
@@ -99,6 +98,9 @@ export abstract class Opaque {
   abstract get typeName(): string;
   abstract equals(other: Value): boolean;
 }
+
+/** A value of one of Kubernetes' own types. For these, `==` with another type is an error rather than false. */
+export abstract class LibraryValue extends Opaque {}
 
 /** An opaque value that is one integer. */
 abstract class Counted extends Opaque {
@@ -122,6 +124,14 @@ export class Uint extends Counted {
 
 /** Nanoseconds since 1970. */
 export class Timestamp extends Counted {
+  /** `Z`, or the offset that it was written with, such as `+02:00`. Only `string()` shows it. */
+  readonly zone: string;
+
+  constructor(nanos: bigint, zone = "Z") {
+    super(nanos);
+    this.zone = zone;
+  }
+
   get typeName(): "google.protobuf.Timestamp" {
     return "google.protobuf.Timestamp";
   }
@@ -182,6 +192,7 @@ export function typeNameOf(value: Value): string {
     default:
       if (value === null) return "null_type";
       if (isList(value)) return "list";
+      if (value instanceof CelMap) return "map";
       return value instanceof Uint8Array ? "bytes" : value.typeName;
   }
 }

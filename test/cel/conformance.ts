@@ -60,7 +60,7 @@ function outcome({ expr, typeEnv = [], bindings = {}, checkOnly }) {
   );
   const values = Object.fromEntries(Object.entries(bindings).map(([name, { value }]) => [name, valueFrom(value)]));
   try {
-    const program = cel.compile(expr, { variables, hasBind: true, hasMixedLiterals: true });
+    const program = cel.compile(expr, { variables, hasBind: true, isStored: true });
     return checkOnly ? program : program.evaluate(values);
   } catch (error) {
     if (error instanceof cel.CompileError) return error;

@@ -1,35 +1,38 @@
 import { isUtf8 } from "node:buffer";
 import { fail } from "../errors.ts";
-import { scanCost, spend } from "../meter.ts";
+import { scanCost } from "../meter.ts";
 import { A, func, type Overload } from "../overload.ts";
 import { BOOL, BYTES, DOUBLE, DURATION, DYN, INT, STRING, TIMESTAMP, TYPE, type Type, UINT } from "../types.ts";
-import { checkedInt, checkedUint, typeNameOf, TypeValue } from "../values.ts";
+import { checkedInt, checkedUint, typeNameOf, TypeValue, Uint, type Value } from "../values.ts";
 
 const BOOL_WORDS = new Map([
   ...["1", "t", "T", "true", "TRUE", "True"].map((word) => [word, true] as const),
   ...["0", "f", "F", "false", "FALSE", "False"].map((word) => [word, false] as const),
 ]);
 
-function cannotConvert(type: string): never {
-  return fail(`type conversion error from 'string' to '${type}'`);
+function fromString<V extends Value>(type: Type<V>, read: (text: string) => V | undefined): Overload {
+  const fault = `type conversion error from 'string' to '${type.name}'`;
+  return func(type.name, [STRING], type, (text) => read(text) ?? fail(fault), {
+    cost: (size) => 1 + (size >> 6),
+    estimate: () => 1,
+    literalFault: (text) => (read(text) === undefined ? fault : undefined),
+  });
 }
 
-function readInteger(text: string, type: "int" | "uint"): bigint {
-  spend(text.length >> 6);
-  const [, sign, digits] = /^([+-]?)0*(\d{1,20})$/.exec(text) ?? [];
-  if (digits === undefined || (type === "uint" && sign !== "")) cannotConvert(type);
-  const value = sign === "-" ? -BigInt(digits) : BigInt(digits);
-  return (type === "int" ? BigInt.asIntN(64, value) : BigInt.asUintN(64, value)) === value
-    ? value
-    : cannotConvert(type);
+function readInt(text: string): bigint | undefined {
+  const value = /^[+-]?0*\d{1,19}$/.test(text) ? BigInt(text) : undefined;
+  return value !== undefined && BigInt.asIntN(64, value) === value ? value : undefined;
 }
 
-function readDouble(text: string): number {
-  spend(text.length >> 6);
+function readUint(text: string): Uint | undefined {
+  return /^0*\d{1,20}$/.test(text) && BigInt(text) < 2n ** 64n ? new Uint(BigInt(text)) : undefined;
+}
+
+function readDouble(text: string): number | undefined {
   if (/^nan$/i.test(text)) return Number.NaN;
   if (/^[+-]?inf(?:inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
   const isDecimal = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i.test(text);
-  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : cannotConvert("double");
+  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 
 /** With an exponent of at least two digits. */
@@ -52,18 +55,18 @@ export function conversions(): Overload[] {
   const convertible: readonly Type[] = [BOOL, INT, UINT, DOUBLE, STRING, BYTES, TIMESTAMP, DURATION];
   return [
     ...convertible.map((type) => func(type.name, [type], type, (value) => value)),
-    func("dyn", [A], DYN, (value) => value),
+    func("dyn", [A], DYN, (value) => value, { resultSize: (a) => a.size }),
     func("type", [A], TYPE, (value) => new TypeValue(typeNameOf(value))),
-    func("bool", [STRING], BOOL, (text) => BOOL_WORDS.get(text) ?? cannotConvert("bool")),
+    fromString(BOOL, (text) => BOOL_WORDS.get(text)),
     func("int", [UINT], INT, ({ value }) => checkedInt(value)),
     func("int", [DOUBLE], INT, (a) => (Math.abs(a) < 2 ** 63 ? BigInt(Math.trunc(a)) : fail("integer overflow"))),
-    func("int", [STRING], INT, (text) => readInteger(text, "int")),
+    fromString(INT, readInt),
     func("uint", [INT], UINT, checkedUint),
     func("uint", [DOUBLE], UINT, (a) => checkedUint(a >= 0 && a < Infinity ? BigInt(Math.trunc(a)) : -1n)),
-    func("uint", [STRING], UINT, (text) => checkedUint(readInteger(text, "uint"))),
+    fromString(UINT, readUint),
     func("double", [INT], DOUBLE, Number),
     func("double", [UINT], DOUBLE, ({ value }) => Number(value)),
-    func("double", [STRING], DOUBLE, readDouble),
+    fromString(DOUBLE, readDouble),
     func("string", [BOOL], STRING, String),
     func("string", [INT], STRING, String),
     func("string", [UINT], STRING, ({ value }) => String(value)),

@@ -1,7 +1,7 @@
 import type { Library, Overload } from "../overload.ts";
 import { conversions } from "./conversions.ts";
 import { interpolation } from "./interpolation.ts";
-import { lists } from "./lists.ts";
+import { lists, listTransformations } from "./lists.ts";
 import { namedFormats } from "./named-formats.ts";
 import { network } from "./network.ts";
 import { operators } from "./operators.ts";
@@ -29,13 +29,19 @@ const PARTS = [
   namedFormats,
 ];
 
-let library: Map<string, Overload[]> | undefined;
-
-/** CEL's standard functions and those that Kubernetes 1.34 adds. */
-export function kubernetesLibrary(): Library {
-  if (library) return library;
-  library = new Map();
-  for (const overload of PARTS.flatMap((part) => part()))
-    library.set(overload.name, [...(library.get(overload.name) ?? []), overload]);
-  return library;
+function lazyLibrary(parts: readonly (() => Overload[])[]): () => Library {
+  let library: Map<string, Overload[]> | undefined;
+  return () => {
+    if (library) return library;
+    library = new Map();
+    for (const overload of parts.flatMap((part) => part()))
+      library.set(overload.name, [...(library.get(overload.name) ?? []), overload]);
+    return library;
+  };
 }
+
+/** CEL's standard functions, and those that Kubernetes 1.34 adds for a new expression. */
+export const kubernetesLibrary = lazyLibrary(PARTS);
+
+/** With those that it runs only in a stored one. */
+export const extendedLibrary = lazyLibrary([...PARTS, listTransformations]);

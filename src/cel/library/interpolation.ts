@@ -1,14 +1,29 @@
 import { fail } from "../errors.ts";
 import { scanCost, spend } from "../meter.ts";
 import { method, type Overload } from "../overload.ts";
-import { DYN, listType, STRING } from "../types.ts";
+import { DYN, listType, STRING, type Type } from "../types.ts";
 import { CelMap, Duration, isList, type List, Timestamp, typeNameOf, TypeValue, Uint, type Value } from "../values.ts";
 import { bytesToText, formatDouble, formatExponential } from "./conversions.ts";
 import { quote } from "./strings.ts";
 import { formatDuration, formatTimestamp } from "./time.ts";
 
 const CLAUSE = /%(?:\.(\d*))?(.?)/gs;
-const MAX_PRECISION = 100;
+const DEFAULT_PRECISION = 6;
+const MAX_PRECISION = 20;
+const FIXED_POINT_COST = 50;
+/** The types that each verb takes. */
+const VERBS = new Map(
+  Object.entries({
+    s: /^(?:string|bool|bytes|u?int|double|map|list|type|null|duration|timestamp|dyn)$/,
+    d: /^(?:u?int|dyn)$/,
+    o: /^(?:u?int|dyn)$/,
+    b: /^(?:u?int|bool|dyn)$/,
+    x: /^(?:u?int|string|bytes|dyn)$/,
+    X: /^(?:u?int|string|bytes|dyn)$/,
+    f: /^(?:double|string|dyn)$/,
+    e: /^(?:double|string|dyn)$/,
+  }),
+);
 const RADIXES: Readonly<Record<string, number>> = { d: 10, b: 2, o: 8, x: 16, X: 16 };
 
 function paidFor(text: string): string {
@@ -16,8 +31,12 @@ function paidFor(text: string): string {
   return text;
 }
 
+function unfitMessage(verb: string, typeName: string): string {
+  return `error during formatting: %${verb} cannot format a value of type ${typeName}`;
+}
+
 function unfit(verb: string, value: Value): never {
-  return fail(`error during formatting: %${verb} cannot format a value of type ${typeNameOf(value)}`);
+  return fail(unfitMessage(verb, typeNameOf(value)));
 }
 
 function plain(value: Value): string {
@@ -48,8 +67,16 @@ function decimal(verb: string, precision: number, value: Value): string {
   const number = typeof value === "string" && /^(?:NaN|-?Infinity)$/.test(value) ? Number(value) : value;
   if (typeof number !== "number") return unfit(verb, value);
   if (!Number.isFinite(number)) return String(number).replace("Infinity", "∞");
-  if (verb === "e") return formatExponential(number, precision);
-  return number.toLocaleString("en-US", { minimumFractionDigits: precision, maximumFractionDigits: precision });
+  if (verb === "e") {
+    const [mantissa, exponent = ""] = formatExponential(number, DEFAULT_PRECISION).split(/e\+?/);
+    return `${mantissa}×10${exponent.replaceAll(/./g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(digit)] ?? "⁻")}`;
+  }
+  spend(FIXED_POINT_COST);
+  const digits = { minimumFractionDigits: precision, maximumFractionDigits: precision };
+  // Given a number, Intl would round its shortest spelling rather than its exact value.
+  return new Intl.NumberFormat("en-US", { ...digits, roundingMode: "halfEven" }).format(
+    number.toFixed(100) as `${number}`,
+  );
 }
 
 function clause(verb: string, precision: number, value: Value): string {
@@ -66,14 +93,19 @@ function clause(verb: string, precision: number, value: Value): string {
   return verb === "X" ? text.toUpperCase() : text;
 }
 
-function templateFault(template: string): string | undefined {
-  for (const [whole, precision, verb = ""] of template.matchAll(CLAUSE)) {
-    if (whole !== "%%" && !/^[sdfebxXo]$/.test(verb))
-      return `could not parse formatting clause: unrecognized formatting clause "${verb}"`;
+function templateFault(template: string, _position?: number, listed?: readonly Type[]): string | undefined {
+  const clauses = [...template.matchAll(CLAUSE)].filter(([whole]) => whole !== "%%");
+  for (const [i, [, precision, verb = ""]] of clauses.entries()) {
+    const takes = VERBS.get(verb);
+    const typeName = listed ? listed[i]?.name : "dyn";
+    if (!takes) return `could not parse formatting clause: unrecognized formatting clause "${verb}"`;
     if (precision === "" || Number(precision) > MAX_PRECISION)
       return `could not parse formatting clause: the precision must be a number up to ${MAX_PRECISION}`;
+    if (typeName === undefined) return `index ${i} out of range`;
+    if (!takes.test(typeName)) return unfitMessage(verb, typeName);
   }
-  return undefined;
+  if (listed === undefined || listed.length === clauses.length) return undefined;
+  return `too many arguments supplied to string.format (expected ${clauses.length}, got ${listed.length})`;
 }
 
 function format(template: string, values: List): string {
@@ -83,7 +115,7 @@ function format(template: string, values: List): string {
   return template.replaceAll(CLAUSE, (whole, precision: string | undefined, verb: string) => {
     if (whole === "%%") return "%";
     if (used === values.length) fail(`index ${used} out of range`);
-    return paidFor(clause(verb, Number(precision ?? 6), values[used++] ?? null));
+    return paidFor(clause(verb, Number(precision ?? DEFAULT_PRECISION), values[used++] ?? null));
   });
 }
 

@@ -63,7 +63,7 @@ function queries(): Overload[] {
   ];
 }
 
-function transformations(): Overload[] {
+export function listTransformations(): Overload[] {
   const copies: Traits = { cost: (size) => NEW_LIST_COST + size, resultSize: (list) => list.size };
   const pairs: Traits = { ...copies, cost: (size) => NEW_LIST_COST + 2 * size * size };
   const sorts: Traits = { ...copies, estimate: (list) => NEW_LIST_COST + 2 * list.size * list.size };
@@ -96,5 +96,5 @@ function sets(): Overload[] {
 }
 
 export function lists(): Overload[] {
-  return [...queries(), ...transformations(), ...sets()];
+  return [...queries(), ...sets()];
 }

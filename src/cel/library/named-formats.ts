@@ -3,11 +3,11 @@ import { dns1035Label, dnsLabel, dnsSubdomain, labelValue, qualifiedName } from 
 import { scanCost } from "../meter.ts";
 import { func, method, type Overload } from "../overload.ts";
 import { listType, opaqueType, optionalType, STRING } from "../types.ts";
-import { Opaque, Optional, type Value } from "../values.ts";
+import { LibraryValue, Optional, type Value } from "../values.ts";
 
 type Faults = (text: string) => readonly string[];
 
-class NamedFormat extends Opaque {
+class NamedFormat extends LibraryValue {
   readonly faults: Faults;
 
   constructor(faults: Faults) {

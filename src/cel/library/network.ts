@@ -14,9 +14,9 @@ import { fail } from "../errors.ts";
 import { scanCost } from "../meter.ts";
 import { func, method, type Overload, type Traits } from "../overload.ts";
 import { BOOL, INT, opaqueType, STRING } from "../types.ts";
-import { Opaque, type Value } from "../values.ts";
+import { LibraryValue, type Value } from "../values.ts";
 
-class IpValue extends Opaque {
+class IpValue extends LibraryValue {
   readonly ip: Ip;
 
   constructor({ family, value }: Ip) {
@@ -33,7 +33,7 @@ class IpValue extends Opaque {
   }
 }
 
-class CidrValue extends Opaque {
+class CidrValue extends LibraryValue {
   readonly cidr: Cidr;
 
   constructor(cidr: Cidr) {

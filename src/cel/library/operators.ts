@@ -1,8 +1,18 @@
-import { fail } from "../errors.ts";
+import { fail, noSuchOverload } from "../errors.ts";
 import { scanCost, spend } from "../meter.ts";
 import { A, B, func, method, type Overload, type Traits } from "../overload.ts";
 import { BOOL, BYTES, DOUBLE, INT, listType, mapType, ORDERED_TYPES, STRING, type Type, UINT } from "../types.ts";
-import { checkedInt, checkedUint, compare, equals, type List, sizeOf, type Value } from "../values.ts";
+import {
+  checkedInt,
+  checkedUint,
+  compare,
+  equals,
+  LibraryValue,
+  type List,
+  sizeOf,
+  typeNameOf,
+  type Value,
+} from "../values.ts";
 import { codePointCount } from "./strings.ts";
 
 const NUMBERS: readonly Type[] = [INT, UINT, DOUBLE];
@@ -21,7 +31,7 @@ const INTEGER_ARITHMETIC: Readonly<Record<string, (a: bigint, b: bigint) => bigi
   "_-_": (a, b) => a - b,
   "_*_": (a, b) => a * b,
   "_/_": (a, b) => (b === 0n ? fail("division by zero") : a / b),
-  "_%_": (a, b) => (b === 0n ? fail("modulus by zero") : a % b),
+  "_%_": (a, b) => (b === 0n ? fail("modulus by zero") : a - b * (b < 0n ? checkedInt(a / b) : a / b)),
 };
 
 function relations(): Overload[] {
@@ -33,6 +43,11 @@ function relations(): Overload[] {
       }),
     ),
   );
+}
+
+function isEqual(a: Value, b: Value): boolean {
+  if (a instanceof LibraryValue && b !== null && a.typeName !== typeNameOf(b)) noSuchOverload();
+  return equals(a, b);
 }
 
 function concatenate(a: List, b: List): List {
@@ -53,7 +68,7 @@ export function operators(): Overload[] {
     func("!_", [BOOL], BOOL, (a) => !a),
     func("-_", [INT], INT, (a) => checkedInt(-a)),
     func("-_", [DOUBLE], DOUBLE, (a) => -a),
-    func("_==_", [A, A], BOOL, equals, byShorter),
+    func("_==_", [A, A], BOOL, isEqual, byShorter),
     func("_!=_", [A, A], BOOL, (a, b) => !equals(a, b), byShorter),
     ...relations(),
     ...Object.entries(INTEGER_ARITHMETIC).flatMap(([name, run]) => [

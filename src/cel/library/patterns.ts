@@ -5,7 +5,7 @@ import { func, method, type Overload, type Traits } from "../overload.ts";
 import { compileRegex } from "../regex.ts";
 import { BOOL, INT, listType, STRING } from "../types.ts";
 
-export function matchCost(textSize: number, patternSize: number): number {
+function matchCost(textSize: number, patternSize: number): number {
   return times(scanCost(textSize + 1), Math.ceil(patternSize / 4));
 }
 
@@ -13,6 +13,8 @@ function regex(pattern: string): RE2JS {
   const compiled = compileRegex(pattern);
   return typeof compiled === "string" ? fail(compiled) : compiled;
 }
+
+const matches = (text: string, pattern: string): boolean => regex(pattern).test(text);
 
 function findAll(text: string, pattern: string, limit = -1n): string[] {
   const matcher = regex(pattern).matcher(text);
@@ -37,9 +39,8 @@ function searches(name: string): Traits {
 
 export function patterns(): Overload[] {
   return [
-    ...[func, method].map((declare) =>
-      declare("matches", [STRING, STRING], BOOL, (text, pattern) => regex(pattern).test(text), searches("matches")),
-    ),
+    method("matches", [STRING, STRING], BOOL, matches, searches("matches")),
+    func("matches", [STRING, STRING], BOOL, matches, { ...searches("matches"), estimate: () => 1 }),
     method("find", [STRING, STRING], STRING, (text, pattern) => findAll(text, pattern, 1n)[0] ?? "", searches("find")),
     method("findAll", [STRING, STRING], listType(STRING), findAll, searches("findAll")),
     method("findAll", [STRING, STRING, INT], listType(STRING), findAll, searches("findAll")),

@@ -3,10 +3,10 @@ import { fail } from "../errors.ts";
 import { scanCost } from "../meter.ts";
 import { func, method, type Overload } from "../overload.ts";
 import { BOOL, INT, opaqueType, STRING } from "../types.ts";
-import { checkedInt, Opaque, type Value } from "../values.ts";
+import { checkedInt, LibraryValue, type Value } from "../values.ts";
 import { orderMethods } from "./ordered.ts";
 
-export class SemverValue extends Opaque {
+export class SemverValue extends LibraryValue {
   readonly version: Semver;
 
   constructor(version: Semver) {

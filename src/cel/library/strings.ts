@@ -23,7 +23,7 @@ function checkedIndex(index: bigint, length: number): number {
 
 function substring(text: string, start: bigint, end?: bigint): string {
   const points = codePoints(text);
-  if (end !== undefined && start > end) fail(`invalid substring range. start: ${start}, end: ${end}`);
+  if (end !== undefined && end >= 0n && start > end) fail(`invalid substring range. start: ${start}, end: ${end}`);
   const part = points.slice(
     checkedIndex(start, points.length),
     checkedIndex(end ?? BigInt(points.length), points.length),
@@ -32,6 +32,7 @@ function substring(text: string, start: bigint, end?: bigint): string {
 }
 
 function search(direction: "indexOf" | "lastIndexOf", text: string, part: string, from?: bigint): bigint {
+  if (from !== undefined && from >= codePointCount(text)) return part === "" ? BigInt(codePointCount(text)) : -1n;
   const index = text[direction](part, from === undefined ? undefined : substring(text, 0n, from).length);
   return BigInt(index < 0 ? -1 : codePointCount(text.slice(0, index)));
 }

@@ -16,13 +16,16 @@ const DAY_MS = 86_400_000;
 const ZONE_COST = 20;
 
 const isInRange = (nanos: bigint): boolean => nanos >= YEAR_ONE && nanos < YEAR_TEN_THOUSAND;
-const timestamp = (nanos: bigint): Timestamp => (isInRange(nanos) ? new Timestamp(nanos) : fail("timestamp overflow"));
+const timestamp = (nanos: bigint, zone?: string): Timestamp =>
+  isInRange(nanos) ? new Timestamp(nanos, zone) : fail("timestamp overflow");
 const duration = (nanos: bigint): Duration => new Duration(checkedInt(nanos));
 const floorTo = (nanos: bigint, unit: bigint): bigint => (nanos < 0n ? nanos - unit + 1n : nanos) / unit;
 
 export function parseTimestamp(text: string): Timestamp | undefined {
   const nanos = parseRfc3339Nanos(text);
-  return nanos !== undefined && isInRange(nanos) ? new Timestamp(nanos) : undefined;
+  return nanos !== undefined && isInRange(nanos)
+    ? new Timestamp(nanos, /[+-](?!00:00)\d\d:\d\d$/.exec(text)?.[0])
+    : undefined;
 }
 
 function parseDuration(text: string): Duration | undefined {
@@ -34,9 +37,12 @@ function fractionOf(nanos: bigint): string {
   return `.${String(nanos).padStart(9, "0")}`.replace(/\.?0*$/, "");
 }
 
-export function formatTimestamp({ value }: Timestamp): string {
-  const seconds = floorTo(value, SECOND);
-  return `${new Date(Number(seconds) * 1000).toISOString().slice(0, 19)}${fractionOf(value - seconds * SECOND)}Z`;
+export function formatTimestamp(at: Timestamp): string {
+  const { value, zone } = at;
+  const seconds = wallClock(at, zone === "Z" ? "" : zone)
+    .toISOString()
+    .slice(0, -5);
+  return `${seconds}${fractionOf(value - floorTo(value, SECOND) * SECOND)}${zone}`;
 }
 
 export function formatDuration({ value }: Duration): string {
@@ -110,10 +116,10 @@ export function time(): Overload[] {
     func("int", [DURATION], INT, ({ value }) => value),
     func("string", [TIMESTAMP], STRING, formatTimestamp),
     func("string", [DURATION], STRING, formatDuration),
-    func("_+_", [TIMESTAMP, DURATION], TIMESTAMP, (a, b) => timestamp(a.value + b.value)),
-    func("_+_", [DURATION, TIMESTAMP], TIMESTAMP, (a, b) => timestamp(a.value + b.value)),
+    func("_+_", [TIMESTAMP, DURATION], TIMESTAMP, (a, b) => timestamp(a.value + b.value, a.zone)),
+    func("_+_", [DURATION, TIMESTAMP], TIMESTAMP, (a, b) => timestamp(a.value + b.value, b.zone)),
     func("_+_", [DURATION, DURATION], DURATION, (a, b) => duration(a.value + b.value)),
-    func("_-_", [TIMESTAMP, DURATION], TIMESTAMP, (a, b) => timestamp(a.value - b.value)),
+    func("_-_", [TIMESTAMP, DURATION], TIMESTAMP, (a, b) => timestamp(a.value - b.value, a.zone)),
     func("_-_", [TIMESTAMP, TIMESTAMP], DURATION, (a, b) => duration(a.value - b.value)),
     func("_-_", [DURATION, DURATION], DURATION, (a, b) => duration(a.value - b.value)),
     ...Object.entries(TIMESTAMP_PARTS).flatMap(([name, read]) => [

@@ -4,9 +4,9 @@ import { fail } from "../errors.ts";
 import { scanCost, spend } from "../meter.ts";
 import { func, method, type Overload } from "../overload.ts";
 import { BOOL, listType, mapType, opaqueType, STRING } from "../types.ts";
-import { Opaque, StringMap, type Value } from "../values.ts";
+import { LibraryValue, StringMap, type Value } from "../values.ts";
 
-class UrlValue extends Opaque {
+class UrlValue extends LibraryValue {
   readonly uri: Uri;
 
   constructor(uri: Uri) {
@@ -40,7 +40,8 @@ function escapedPath({ uri }: UrlValue): string {
 function query({ uri }: UrlValue): StringMap {
   spend(uri.query.length >> 4);
   const values = new Map<string, string[]>();
-  for (const [name, value] of new URLSearchParams(uri.query)) {
+  const wellFormed = uri.query.split("&").filter((pair) => !/;|%(?![\da-f]{2})/i.test(pair));
+  for (const [name, value] of new URLSearchParams(`?${wellFormed.join("&")}`)) {
     if (!values.has(name)) values.set(name, []);
     values.get(name)?.push(value);
   }

@@ -1,0 +1,2 @@
+export { checkRuleDefinitions } from "./definitions.ts";
+export { compileRules } from "./evaluation.ts";

@@ -1,0 +1,52 @@
+import { decodeObject } from "../../api/codec/decode.ts";
+import type { KubeObject } from "../../api/object.ts";
+import type { ObjectSchema } from "../../api/schema.ts";
+import type { CustomResourceDefinitionVersion } from "../../api/types/apiextensions-v1.ts";
+import { compileDefaults, type Fill } from "./schema/defaults.ts";
+import type { Props } from "./schema/props.ts";
+import { objectShapeOf } from "./schema/shape.ts";
+import { compileValidator } from "./schema/validator.ts";
+import type { CheckValue } from "./schema/values.ts";
+
+/** One version's schema. Each use of it is compiled when first needed, so a definition that lies idle costs nothing. */
+export class CompiledVersion {
+  readonly props: Props;
+  private compiledShape: ObjectSchema | undefined;
+  private fill: Fill | undefined;
+  private check: CheckValue | undefined;
+
+  constructor({ schema }: CustomResourceDefinitionVersion) {
+    this.props = schema?.openAPIV3Schema ?? {};
+  }
+
+  get shape(): ObjectSchema {
+    return (this.compiledShape ??= objectShapeOf(this.props, true));
+  }
+
+  get validate(): CheckValue {
+    return (this.check ??= compileValidator(this.props, true));
+  }
+
+  pruned(object: unknown): KubeObject {
+    return decodeObject(this.shape, object);
+  }
+
+  /** The object itself if it lacks nothing. */
+  defaulted<T extends KubeObject>(object: T): T {
+    this.fill ??= compileDefaults(this.props) ?? ((value) => value);
+    return this.fill(object) as T;
+  }
+}
+
+const STAGES = ["", "beta", "alpha"];
+
+function rankOf(name: string): [stage: number, major: number, minor: number] {
+  const match = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(name);
+  return match ? [STAGES.indexOf(match[2] ?? ""), -Number(match[1]), -Number(match[3] ?? 0)] : [STAGES.length, 0, 0];
+}
+
+/** Kubernetes' order of preference: `v2`, `v1`, `v1beta2`, `v1beta1`, `v2alpha1`, then any other names by alphabet. */
+export function byPreference(a: { readonly name: string }, b: { readonly name: string }): number {
+  const [x, y] = [rankOf(a.name), rankOf(b.name)];
+  return x[0] - y[0] || x[1] - y[1] || x[2] - y[2] || Number(a.name > b.name) - Number(a.name < b.name);
+}
