@@ -52,6 +52,10 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly orphansByDefault?: boolean;
   /** Present if deletion is graceful. Zero deletes at once. */
   gracePeriodSeconds?(object: T, requested: number | undefined): number;
+  /** Gives the object as the first DELETE leaves it, with its deletion time already set. It changes nothing in place. */
+  prepareDelete?(object: T, nowMs: number): T;
+  /** Something besides `metadata.finalizers` keeps a deleted object from going. */
+  holdsDeletion?(object: T): boolean;
 
   /** Subresources that read and write part of the object itself, such as `status`. */
   readonly facets?: Readonly<Record<string, Facet<T>>>;

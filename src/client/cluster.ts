@@ -39,8 +39,18 @@ export type Patch =
   | { readonly type: "json"; readonly body: readonly object[] }
   | { readonly type: "apply"; readonly body: object; readonly force?: boolean };
 
+export const PATCH_MEDIA_TYPES = {
+  json: "application/json-patch+json",
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  apply: "application/apply-patch+yaml",
+} as const satisfies Record<Patch["type"], string>;
+
+export const DEFAULT_FIELD_MANAGER = "berth";
+
 export interface SubresourceCall {
   readonly method: "GET" | "POST" | "PUT";
+  /** Empty to POST a review, such as a SubjectAccessReview. */
   readonly subresource: string;
   readonly body?: object;
 }

@@ -1,5 +1,5 @@
 import { sleep } from "../api/clock.ts";
-import { isExpired } from "../api/errors.ts";
+import { isExpired, isNotFound } from "../api/errors.ts";
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import { qualifiedName, type Resource } from "../api/resource.ts";
 import { backoffMs } from "./backoff.ts";
@@ -114,7 +114,12 @@ export class Informer<T extends KubeObject> {
         await cluster.watch(this.resource, { ...this.selection, resourceVersion, signal }, onEvent);
       } catch (error) {
         if (isExpired(error)) resourceVersion = undefined;
-        else if (!signal.aborted) reportError(`watching ${qualifiedName(this.resource)}`, error);
+        else if (isNotFound(error)) {
+          // The resource is not served, or no longer is: it has no objects until its definition is installed.
+          for (const [key, object] of this.objects) this.remove(key, object);
+          resourceVersion = undefined;
+          markSynced();
+        } else if (!signal.aborted) reportError(`watching ${qualifiedName(this.resource)}`, error);
       }
       // A server that ends every watch at once must not be hammered either.
       if (clock.nowMs() - startedMs >= SHORTEST_WATCH_MS) failures = 0;

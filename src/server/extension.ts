@@ -67,6 +67,13 @@ export interface AdmissionPlugin<T extends KubeObject = KubeObject> {
   guard?(attempt: Attempt<T>): void;
 }
 
+/** Lets a plugin for particular resources stand in a list with others; the chain gives it only their objects. */
+export function definePlugin<T extends KubeObject>(
+  plugin: AdmissionPlugin<T> & { readonly resources: object },
+): AdmissionPlugin {
+  return plugin as unknown as AdmissionPlugin;
+}
+
 /**
  * A POST that stores no object of its own: a subresource such as `pods/eviction`, or, with no subresource,
  * a review such as TokenReview, whose kind the server then serves for `create` alone.
@@ -79,11 +86,13 @@ export interface Action<Body extends KubeObject = KubeObject> {
     readonly schema: ObjectSchema;
   };
   /** Runs after authorization, decoding and admission. The result is sent with code 201. */
-  run(request: ApiRequest, body: Draft<Body>): object | Promise<object>;
+  run(request: ApiRequest, body: Body): object | Promise<object>;
 }
 
 /** A feature of the server, such as quota or custom resources. */
 export type Extension = (context: ServerContext) => {
   readonly admission?: readonly AdmissionPlugin[];
   readonly actions?: readonly Action[];
+  /** Runs once all extensions are in place, and before the first request. They start together, in order. */
+  start?(): Promise<void>;
 };

@@ -19,6 +19,8 @@ export interface ApiRequest {
   readonly dryRun: boolean;
   readonly fieldManager: string;
   readonly fieldValidation: "Ignore" | "Warn" | "Strict";
+  /** Paths that the body's text gave twice. */
+  readonly duplicateFields?: string[];
   /** Collects the reply's `Warning` headers. */
   readonly warnings: string[];
 }

@@ -38,12 +38,16 @@ export const namespaceKind = defineKind<Namespace>({
     namespace.spec = old.spec as Draft<Namespace>["spec"];
   },
   validate: ({ spec }, at) => eachInPlace(finalizer)(spec?.finalizers ?? [], at.child("spec").child("finalizers")),
+  prepareDelete: (namespace) => ({ ...namespace, status: { ...namespace.status, phase: "Terminating" } }),
+  holdsDeletion: ({ spec }) => Boolean(spec?.finalizers?.length),
   returnsDeletedObject: true,
   facets: {
     status: statusFacet<Namespace>(({ metadata, status }, _, at) => {
       const [phase, state] = metadata.deletionTimestamp ? ["Terminating", "not empty"] : ["Active", "empty"];
       if (status?.phase !== phase)
-        at.child("status").child("Phase").invalid(status?.phase, `may only be '${phase}' if \`deletionTimestamp\` is ${state}`);
+        at.child("status")
+          .child("Phase")
+          .invalid(status?.phase, `may only be '${phase}' if \`deletionTimestamp\` is ${state}`);
     }),
     finalize: finalizeFacet,
   },

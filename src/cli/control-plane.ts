@@ -1,0 +1,112 @@
+import { systemClock, type Clock } from "../api/clock.ts";
+import { builtInKinds } from "../api/kinds/index.ts";
+import { lazy } from "../api/lazy.ts";
+import type { Cluster } from "../client/cluster.ts";
+import { kubeconfigFor, type Kubeconfig } from "../client/kubeconfig.ts";
+import { createRuntime } from "../client/create-runtime.ts";
+import type { ReportError, Runtime } from "../client/runtime.ts";
+import type { HostNode } from "../node/host/index.ts";
+import type { KeyPair } from "../server/access/certificates.ts";
+import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
+import { startApiServer, type ApiServer } from "../server/api-server.ts";
+import { standardExtensions } from "../server/extensions.ts";
+import { serveHttp } from "../server/http/index.ts";
+import { memoryJournal, type Journal } from "../store/journal.ts";
+import { Store } from "../store/store.ts";
+import { nodeLogs } from "./node-logs.ts";
+import { selectParts } from "./parts.ts";
+
+export interface ControlPlaneOptions {
+  /** Without one, nothing is kept. */
+  readonly dataDir?: string;
+  /** Takes the place of the data folder's. */
+  readonly journal?: Journal;
+  /** Zero, the default, takes any free one. */
+  readonly port?: number;
+  /** Such as `*,-nodelifecycle`. The default is all. */
+  readonly controllers?: string;
+  readonly hostNode?: boolean;
+  readonly clock?: Clock;
+  readonly reportError: ReportError;
+}
+
+export interface ControlPlane {
+  /** In process, with every right. */
+  readonly cluster: Cluster;
+  readonly runtime: Runtime;
+  readonly server: ApiServer;
+  readonly credentials: Credentials;
+  readonly url: string;
+  /** The administrator's. */
+  readonly kubeconfig: Kubeconfig;
+  /** Resolves when no write is under way and no part has work to do now. */
+  settle(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Wires all that `berth up` runs: the store, the API server, the controllers, the dispatcher and the nodes. */
+export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { dataDir, port = 0, clock = systemClock, reportError } = options;
+  const parts = selectParts(options.controllers ?? "*");
+  const journal =
+    options.journal ??
+    (dataDir === undefined ? memoryJournal : await (await import("../store/data-folder.ts")).openDataFolder(dataDir));
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const closers = [(): Promise<void> => journal.close()];
+  const stop = lazy(async () => {
+    stopping.abort();
+    for (const close of closers.toReversed()) await close();
+  });
+
+  try {
+    const store = new Store(journal);
+    closers[0] = () => store.close();
+    const credentials = await loadCredentials(dataDir);
+    let host: HostNode | undefined;
+    const readLogs = nodeLogs(() => ({ cluster, host }));
+    const server = await startApiServer({
+      store,
+      kinds: builtInKinds,
+      extensions: standardExtensions(),
+      clock,
+      signal,
+      readLogs,
+    });
+    const cluster: Cluster = server.context.clusterAs();
+    const listener = await serveHttp(server.backend, { port, credentials, authenticate: (user) => user, reportError });
+    closers.push(() => listener.close());
+
+    const runtime = createRuntime({ cluster, clock, signal, reportError });
+    if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
+    for (const start of parts) start(runtime, { rootCa: credentials.authority.cert });
+
+    const settle = async (): Promise<void> => {
+      do {
+        await store.durable().catch(() => {});
+        await runtime.activity.settle();
+      } while (store.hasPendingWrites);
+    };
+    const kubeconfig = certificateKubeconfig(
+      listener.url,
+      credentials.authority.cert,
+      "berth-admin",
+      credentials.admin,
+    );
+    return { cluster, runtime, server, credentials, url: listener.url, kubeconfig, settle, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+export function certificateKubeconfig(
+  server: string,
+  authority: string,
+  userName: string,
+  { cert, key }: KeyPair,
+): Kubeconfig {
+  const base64 = (pem: string): string => Buffer.from(pem).toString("base64");
+  const user = { "client-certificate-data": base64(cert), "client-key-data": base64(key) };
+  return kubeconfigFor("berth", { server, "certificate-authority-data": base64(authority) }, userName, user);
+}

@@ -1,0 +1,154 @@
+import { existsSync, readFileSync } from "node:fs";
+import { isIPv6 } from "node:net";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { messageOf } from "../api/errors.ts";
+import { isJsonObject } from "../api/json.ts";
+
+export interface ClusterEntry {
+  readonly server?: string;
+  readonly "certificate-authority"?: string;
+  readonly "certificate-authority-data"?: string;
+  readonly "insecure-skip-tls-verify"?: boolean;
+  readonly "tls-server-name"?: string;
+}
+
+export interface UserEntry {
+  readonly "client-certificate"?: string;
+  readonly "client-certificate-data"?: string;
+  readonly "client-key"?: string;
+  readonly "client-key-data"?: string;
+  readonly token?: string;
+  readonly tokenFile?: string;
+  readonly as?: string;
+  readonly "as-groups"?: readonly string[];
+}
+
+export interface Kubeconfig {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly "current-context"?: string;
+  readonly clusters?: readonly { readonly name: string; readonly cluster: ClusterEntry }[];
+  readonly users?: readonly { readonly name: string; readonly user: UserEntry }[];
+  readonly contexts?: readonly {
+    readonly name: string;
+    readonly context: { readonly cluster: string; readonly user?: string; readonly namespace?: string };
+  }[];
+}
+
+/** What the current context selects. */
+export interface Context {
+  readonly cluster: ClusterEntry & { readonly server: string };
+  readonly user: UserEntry;
+  readonly namespace: string;
+}
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+/** Ignoring one of these would connect by another route, or as somebody else. */
+const UNSUPPORTED_FIELDS = ["exec", "auth-provider", "username", "proxy-url"];
+
+/** The given file; else the files of `KUBECONFIG`, merged; else `~/.kube/config`; else this pod's service account. */
+export async function loadKubeconfig(path?: string, env: NodeJS.ProcessEnv = process.env): Promise<Kubeconfig> {
+  if (path !== undefined) return readKubeconfig(path);
+  const candidates = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(homedir(), ".kube", "config")];
+  const configs = await Promise.all(candidates.filter((candidate) => existsSync(candidate)).map(readKubeconfig));
+  if (configs.length === 0) return inClusterConfig(env, candidates);
+  // The first entry of a name wins, as it does in a look-up.
+  return {
+    "current-context": configs.find((config) => config["current-context"])?.["current-context"],
+    clusters: configs.flatMap((config) => config.clusters ?? []),
+    users: configs.flatMap((config) => config.users ?? []),
+    contexts: configs.flatMap((config) => config.contexts ?? []),
+  };
+}
+
+export function currentContext(config: Kubeconfig): Context {
+  const named = <Entry extends { readonly name: string }>(
+    what: string,
+    entries: readonly Entry[] | undefined,
+    name: string,
+  ): Entry => {
+    const entry = entries?.find((candidate) => candidate.name === name);
+    if (entry === undefined) throw new Error(`the kubeconfig has no ${what} named ${JSON.stringify(name)}`);
+    return entry;
+  };
+  if (!config["current-context"])
+    throw new Error("the kubeconfig has no current-context; choose one with `kubectl config use-context`");
+  const { context } = named("context", config.contexts, config["current-context"]);
+  const { cluster } = named("cluster", config.clusters, context.cluster);
+  const user = context.user ? named("user", config.users, context.user).user : {};
+  const unsupported = Object.entries({ ...cluster, ...user }).find(
+    ([field, value]) => value && UNSUPPORTED_FIELDS.includes(field),
+  );
+  if (unsupported)
+    throw new Error(
+      `the kubeconfig uses "${unsupported[0]}", which Berth does not support; use a token or a client certificate, and a direct route`,
+    );
+  if (!cluster.server || !URL.canParse(cluster.server))
+    throw new Error(`cluster ${JSON.stringify(context.cluster)} in the kubeconfig has no server URL`);
+  return { cluster: { ...cluster, server: cluster.server }, user, namespace: context.namespace || "default" };
+}
+
+/** A kubeconfig of one context. */
+export function kubeconfigFor(
+  name: string,
+  cluster: ClusterEntry,
+  userName: string,
+  user: UserEntry,
+  namespace?: string,
+): Kubeconfig {
+  return {
+    apiVersion: "v1",
+    kind: "Config",
+    "current-context": name,
+    clusters: [{ name, cluster }],
+    users: [{ name: userName, user }],
+    contexts: [{ name, context: { cluster: name, user: userName, namespace } }],
+  };
+}
+
+async function readKubeconfig(path: string): Promise<Kubeconfig> {
+  try {
+    const { parseYaml } = await import("../api/codec/yaml.ts");
+    const config = parseYaml(readFileSync(path)) ?? {};
+    if (!isJsonObject(config)) throw new Error("it is not a kubeconfig");
+    for (const [list, member] of [
+      ["clusters", "cluster"],
+      ["users", "user"],
+      ["contexts", "context"],
+    ] as const) {
+      const entries = config[list] ?? [];
+      if (!Array.isArray(entries) || !entries.every(isJsonObject))
+        throw new Error(`"${list}" must be a list of named entries`);
+      for (const entry of entries) entry[member] = withAbsolutePaths(entry[member], dirname(path));
+    }
+    return config;
+  } catch (error) {
+    throw new Error(`cannot read the kubeconfig ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function withAbsolutePaths(entry: unknown, folder: string): object {
+  const fields = Object.entries(isJsonObject(entry) ? entry : {});
+  return Object.fromEntries(
+    fields.map(([name, value]) => [
+      name,
+      PATH_FIELDS.includes(name) && typeof value === "string" && value ? resolve(folder, value) : value,
+    ]),
+  );
+}
+
+function inClusterConfig(
+  { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port }: NodeJS.ProcessEnv,
+  tried: readonly string[],
+): Kubeconfig {
+  if (!host || !port)
+    throw new Error(`no kubeconfig at ${tried.join(" or ")}, and this is not a pod; name one with --kubeconfig`);
+  const cluster = {
+    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt`,
+  };
+  const namespace = readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8").trim();
+  return kubeconfigFor("in-cluster", cluster, "service-account", { tokenFile: `${SERVICE_ACCOUNT}/token` }, namespace);
+}

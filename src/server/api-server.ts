@@ -1,0 +1,54 @@
+import type { Clock } from "../api/clock.ts";
+import type { Kind } from "../api/kind.ts";
+import type { Cluster } from "../client/cluster.ts";
+import type { Store } from "../store/store.ts";
+import { MASTERS, SERVER_USER } from "./access/authorize.ts";
+import { AdmissionChain } from "./admission/chain.ts";
+import type { Backend, ReadLogs } from "./backend.ts";
+import type { Extension, ServerContext } from "./extension.ts";
+import { KindRegistry } from "./kind-registry.ts";
+import { latestState } from "./latest-state.ts";
+import { LocalCluster } from "./local-cluster.ts";
+import type { Authorizer, User } from "./request.ts";
+import { bindingAction } from "./verbs/binding.ts";
+
+export interface ApiServerOptions {
+  readonly store: Store;
+  readonly kinds: readonly Kind[];
+  readonly extensions: readonly Extension[];
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  readonly readLogs: ReadLogs;
+}
+
+export interface ApiServer {
+  readonly backend: Backend;
+  readonly context: ServerContext;
+}
+
+/** Assembles the request pipeline. `serveHttp` puts it on a port. */
+export async function startApiServer({
+  store,
+  extensions,
+  clock,
+  signal,
+  readLogs,
+  ...options
+}: ApiServerOptions): Promise<ApiServer> {
+  const state = latestState(store);
+  const kinds = new KindRegistry(options.kinds);
+  const admission = new AdmissionChain();
+  const authorizer: Authorizer = { allows: (user) => user.groups.includes(MASTERS) };
+  const backend: Backend = { store, kinds, admission, authorizer, clock, readLogs };
+  const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);
+  const context: ServerContext = { state, kinds, clock, authorizer, signal, clusterAs };
+
+  kinds.addAction(bindingAction(backend));
+  const features = extensions.map((extension) => extension(context));
+  for (const feature of features) {
+    for (const plugin of feature.admission ?? []) admission.add(plugin);
+    for (const action of feature.actions ?? []) kinds.addAction(action);
+  }
+  await Promise.all(features.map(async (feature) => feature.start?.()));
+  return { backend, context };
+}

@@ -1,0 +1,38 @@
+import { ApiError } from "../api/errors.ts";
+import { getOwn } from "../api/json.ts";
+import type { Kind, ScaleAccess } from "../api/kind.ts";
+import type { KubeObject } from "../api/object.ts";
+import type { Resource } from "../api/resource.ts";
+import { pods } from "../api/resources.ts";
+import type { Action } from "./extension.ts";
+import type { KindRegistry } from "./kind-registry.ts";
+
+/** What a resource and subresource lead to. */
+export type Endpoint = { readonly kind: Kind } & (
+  | { readonly type: "object" | "log" }
+  | { readonly type: "scale"; readonly access: ScaleAccess<KubeObject> }
+  | { readonly type: "action"; readonly action: Action }
+);
+
+export function findEndpoint(
+  kinds: KindRegistry,
+  { group, version, plural }: Pick<Resource, "group" | "version" | "plural">,
+  subresource: string,
+): Endpoint {
+  const stored = kinds.find(group, version, plural);
+  if (stored && (!subresource || getOwn(stored.facets, subresource))) return { type: "object", kind: stored };
+  if (stored?.scale && subresource === "scale") return { type: "scale", kind: stored, access: stored.scale };
+  if (stored?.resource === pods && subresource === "log") return { type: "log", kind: stored };
+  const kind = stored ?? kinds.findReview(group, version, plural);
+  const action = kind && kinds.findAction(kind.resource, subresource);
+  if (kind && action) return { type: "action", kind, action };
+  throw noSuchPath();
+}
+
+export function noSuchPath(): ApiError {
+  return new ApiError(404, "NotFound", "the server could not find the requested resource", {});
+}
+
+export function methodNotAllowed(): ApiError {
+  return new ApiError(405, "MethodNotAllowed", "the server does not allow this method on the requested resource", {});
+}

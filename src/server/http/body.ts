@@ -1,0 +1,47 @@
+import { DecodeError } from "../../api/codec/error.ts";
+import { parseJson } from "../../api/codec/json.ts";
+import { badRequest, tooLarge } from "../../api/errors.ts";
+import type { ObjectSchema } from "../../api/schema.ts";
+import { unsupportedMediaType } from "../verbs/patch.ts";
+import { loadProtobuf, loadYaml } from "./codecs.ts";
+import type { Exchange } from "./exchange.ts";
+import { JSON_TYPE, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE } from "./media.ts";
+
+export const MAX_BODY_BYTES = 3 * 1024 * 1024;
+
+export function readBody({ input, headers }: Exchange): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const refuse = (): void => reject(tooLarge(`limit is ${MAX_BODY_BYTES}`));
+    if (Number(headers["content-length"]) > MAX_BODY_BYTES) return refuse();
+    // The client may have gone while it was being authenticated.
+    if (input.destroyed) return reject(badRequest("the request was cut short"));
+    const chunks: Buffer[] = [];
+    let size = 0;
+    input
+      .on("data", (chunk: Buffer) => ((size += chunk.length) > MAX_BODY_BYTES ? refuse() : chunks.push(chunk)))
+      .on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)))
+      .on("close", () => input.readableEnded || reject(badRequest("the request was cut short")));
+  });
+}
+
+export function contentTypeOf({ headers }: Exchange): string {
+  return parseMediaTypes(headers["content-type"] ?? "")[0]?.type ?? JSON_TYPE;
+}
+
+/** `protobufSchema` is absent where protobuf is not taken. Keys given twice are added to `duplicates`. */
+export async function parseBody(
+  bytes: Buffer,
+  type: string,
+  protobufSchema: ObjectSchema | undefined,
+  duplicates?: string[],
+): Promise<unknown> {
+  try {
+    if (type === JSON_TYPE) return parseJson(bytes.toString(), duplicates);
+    if (type === YAML_TYPE) return (await loadYaml()).parseYaml(bytes, duplicates);
+    if (type === PROTOBUF_TYPE && protobufSchema)
+      return (await loadProtobuf()).decodeProtobuf(bytes, () => protobufSchema);
+  } catch (error) {
+    throw error instanceof DecodeError ? badRequest(`the body cannot be read: ${error.message}`) : error;
+  }
+  throw unsupportedMediaType([JSON_TYPE, YAML_TYPE, ...(protobufSchema ? [PROTOBUF_TYPE] : [])]);
+}

@@ -1,0 +1,72 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import type { Readable, Writable } from "node:stream";
+import type { User } from "../request.ts";
+
+/** One request and its reply, over either version of HTTP. */
+export interface Exchange {
+  readonly method: string;
+  readonly url: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly certificateUser: User | undefined;
+  readonly input: Readable;
+  /** Emits `close` when the reply is over or the client has gone. */
+  readonly output: Writable;
+  /** Takes over the headers. Says whether a body can follow. */
+  sendHead(status: number, headers: OutgoingHttpHeaders, isStreaming: boolean): boolean;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly contentType?: string;
+  readonly headers?: OutgoingHttpHeaders;
+  /** A function streams the body, and the reply ends when it resolves. The signal aborts if the client goes. */
+  readonly body?: string | Uint8Array | ((output: Writable, signal: AbortSignal) => Promise<void>);
+}
+
+const LONGEST_WARNING = 1024;
+const MOST_WARNING_BYTES = 8192;
+
+export async function sendReply(
+  exchange: Exchange,
+  { status, contentType, headers, body }: Reply,
+  warnings: readonly string[],
+): Promise<void> {
+  const { output } = exchange;
+  const head: OutgoingHttpHeaders = { "cache-control": "no-cache, private", ...headers };
+  if (contentType) head["content-type"] = contentType;
+  if (contentType?.startsWith("text/")) head["x-content-type-options"] = "nosniff";
+  if (warnings.length > 0) Object.assign(head, { warning: warningHeaders(warnings) });
+  if (!exchange.sendHead(status, head, typeof body === "function")) return;
+  if (typeof body !== "function") return void output.end(body);
+
+  const gone = new AbortController();
+  output.once("close", () => gone.abort());
+  await body(output, gone.signal);
+  output.end();
+}
+
+/** Returns a promise if the client has to catch up first. */
+export function writeChunk(output: Writable, chunk: string | Uint8Array): Promise<void> | undefined {
+  if (output.destroyed || output.writableEnded || output.write(chunk)) return undefined;
+  return new Promise((resolve) => {
+    const resume = (): void => {
+      output.off("drain", resume).off("close", resume);
+      resolve();
+    };
+    output.on("drain", resume).on("close", resume);
+  });
+}
+
+/** Warnings quote users' text, which must not break the header or reach a terminal as control characters. */
+function warningHeaders(warnings: readonly string[]): string[] {
+  let room = MOST_WARNING_BYTES;
+  return [...new Set(warnings)]
+    .map((text) =>
+      text
+        .slice(0, LONGEST_WARNING)
+        .replace(/\p{Cc}/gu, " ")
+        .replace(/["\\]/g, "\\$&"),
+    )
+    .map((text) => Buffer.from(`299 - "${text}"`).toString("latin1"))
+    .filter((header) => (room -= header.length + 40) >= 0);
+}

@@ -1,0 +1,193 @@
+import type { Writable } from "node:stream";
+import type { Clock } from "../../api/clock.ts";
+import { stringifyJson } from "../../api/codec/json.ts";
+import { schemaNamed } from "../../api/facts/index.ts";
+import type { Kind } from "../../api/kind.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { apiVersionOf } from "../../api/resource.ts";
+import type { ObjectSchema } from "../../api/schema.ts";
+import { Encoded } from "../../store/revision.ts";
+import type { Page } from "../verbs/list.ts";
+import type { Change } from "../verbs/watch.ts";
+import { loadProtobuf, loadYaml } from "./codecs.ts";
+import { writeChunk, type Reply } from "./exchange.ts";
+import { JSON_TYPE, notAcceptable, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE, type MediaType } from "./media.ts";
+import { toPartialMetadata, toTable } from "./table.ts";
+
+/** What is being sent. */
+export type Subject = Pick<Kind, "schema" | "columns" | "isCustom" | "listKind"> & {
+  readonly resource: Pick<Kind["resource"], "group" | "version" | "kind">;
+};
+
+export type Shape = "object" | "list" | "stream";
+
+export interface FormatOptions {
+  readonly accept: string;
+  readonly includeObject: string | undefined;
+  readonly clock: Clock;
+}
+
+const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
+const LIST_PIECE_LENGTH = 1 << 17;
+const frames = new WeakMap<Encoded<KubeObject>, Uint8Array>();
+
+/** The form (object, table or metadata) and the encoding (JSON, YAML or protobuf) that a client asked for. */
+export class Format {
+  private readonly subject: Subject;
+  private readonly options: FormatOptions;
+  private readonly media: MediaType;
+  private hasSentColumns = false;
+
+  /** Throws `NotAcceptable`, which must happen before anything is written. */
+  constructor(subject: Subject, shape: Shape, options: FormatOptions) {
+    const media = parseMediaTypes(options.accept).find((candidate) => isServed(candidate, subject, shape));
+    if (media === undefined) throw notAcceptable([JSON_TYPE, YAML_TYPE, ...(subject.isCustom ? [] : [PROTOBUF_TYPE])]);
+    this.subject = subject;
+    this.options = options;
+    this.media = media;
+  }
+
+  get streamType(): string {
+    return this.media.type === PROTOBUF_TYPE ? `${PROTOBUF_TYPE};stream=watch` : JSON_TYPE;
+  }
+
+  object(status: number, item: Encoded<KubeObject>): Reply | Promise<Reply> {
+    const shown = this.reshape(item);
+    if (this.media.type === JSON_TYPE) return { status, contentType: JSON_TYPE, body: shown.json };
+    return this.encode(status, shown.object, (protobuf) =>
+      protobuf.encodeProtobuf(this.schemaOf(shown.object), shown.object),
+    );
+  }
+
+  list({ items, metadata }: Page): Reply | Promise<Reply> {
+    const { subject, media } = this;
+    if (media.as === "Table") return this.object(200, new Encoded(this.table(items, metadata)));
+    const itemType = { kind: subject.resource.kind, apiVersion: apiVersionOf(subject.resource) };
+    const head = media.as
+      ? { kind: media.as, apiVersion: this.metaVersion, metadata }
+      : { ...itemType, kind: subject.listKind ?? `${itemType.kind}List`, metadata };
+    const shown = items.map((item) => this.reshape(item));
+    // Kubernetes leaves the type out of a built-in list's items.
+    const isUntyped = !subject.isCustom && !media.as;
+    if (media.type === JSON_TYPE) {
+      const prefix = `${JSON.stringify(itemType).slice(0, -1)},`;
+      const textOf = ({ json }: Encoded<KubeObject>): string =>
+        isUntyped && json.startsWith(prefix) ? `{${json.slice(prefix.length)}` : json;
+      return { status: 200, contentType: JSON_TYPE, body: (output) => writeJsonList(output, head, shown, textOf) };
+    }
+    const list = {
+      ...head,
+      items: shown.map(({ object }) => (isUntyped ? { ...object, kind: undefined, apiVersion: undefined } : object)),
+    };
+    return this.encode(200, list, (protobuf) =>
+      protobuf.encodeProtobufList(media.as ? schemaNamed(`${META}.PartialObjectMetadata`) : subject.schema, list),
+    );
+  }
+
+  /** Gives the way to write a watch's events; the last may be an `ERROR` holding a Status. */
+  async eventWriter(): Promise<
+    (
+      events: readonly (Change | { readonly type: "ERROR"; readonly item: Encoded<KubeObject> })[],
+    ) => string | Uint8Array
+  > {
+    if (this.media.type === JSON_TYPE) {
+      return (events) =>
+        events
+          .map(({ type, item }) => `{"type":"${type}","object":${this.reshape(item, type === "BOOKMARK").json}}\n`)
+          .join("");
+    }
+    const { encodeProtobuf, encodeWatchFrame } = await loadProtobuf();
+    const bytesOf = (item: Encoded<KubeObject>): Uint8Array => {
+      let bytes = frames.get(item);
+      if (bytes === undefined) {
+        frames.set(item, (bytes = encodeProtobuf(this.schemaOf(item.object), item.object)));
+        // Every watcher that keeps up is served in this turn.
+        queueMicrotask(() => frames.delete(item));
+      }
+      return bytes;
+    };
+    return (events) =>
+      Buffer.concat(events.map(({ type, item }) => encodeWatchFrame(type, bytesOf(this.reshape(item)))));
+  }
+
+  private get metaVersion(): string {
+    return `meta.k8s.io/${this.media.v}`;
+  }
+
+  private reshape(item: Encoded<KubeObject>, isBookmark = false): Encoded<KubeObject> {
+    const { as } = this.media;
+    const { object } = item;
+    if (!as || isMeta(object, "Status") || isMeta(object, "Table")) return item;
+    if (as !== "Table") return new Encoded(toPartialMetadata(this.metaVersion, object));
+    return new Encoded(this.table(isBookmark ? [] : [item], { resourceVersion: object.metadata.resourceVersion }));
+  }
+
+  private table(items: readonly Encoded<KubeObject>[], metadata: KubeObject["metadata"]): KubeObject {
+    const options = {
+      apiVersion: this.metaVersion,
+      includeObject: this.options.includeObject,
+      hasColumns: !this.hasSentColumns,
+      nowMs: this.options.clock.nowMs(),
+    };
+    this.hasSentColumns ||= items.length > 0;
+    return toTable(
+      this.subject,
+      items.map(({ object }) => object),
+      metadata,
+      options,
+    );
+  }
+
+  private schemaOf(object: KubeObject): ObjectSchema {
+    return isMeta(object, "Status") || isMeta(object, "PartialObjectMetadata")
+      ? schemaNamed(`${META}.${object.kind}`)
+      : this.subject.schema;
+  }
+
+  private async encode(
+    status: number,
+    value: object,
+    toProtobuf: (protobuf: Awaited<ReturnType<typeof loadProtobuf>>) => Uint8Array,
+  ): Promise<Reply> {
+    const contentType = this.media.type;
+    return {
+      status,
+      contentType,
+      body: contentType === YAML_TYPE ? (await loadYaml()).stringifyYaml(value) : toProtobuf(await loadProtobuf()),
+    };
+  }
+}
+
+/** A custom resource may be called Status or Table too. */
+function isMeta({ kind, apiVersion = "" }: KubeObject, name: string): boolean {
+  return kind === name && (apiVersion === "v1" || apiVersion.startsWith("meta.k8s.io/"));
+}
+
+function isServed({ type, as, g, v }: MediaType, { isCustom }: Subject, shape: Shape): boolean {
+  const isEncodingServed =
+    type === JSON_TYPE ||
+    (type === YAML_TYPE && shape !== "stream") ||
+    (type === PROTOBUF_TYPE && (as ? as !== "Table" : !isCustom));
+  if (!isEncodingServed || !as) return isEncodingServed;
+  const isFormServed =
+    as === "Table" || as === (shape === "list" ? "PartialObjectMetadataList" : "PartialObjectMetadata");
+  return isFormServed && g === "meta.k8s.io" && (v === "v1" || v === "v1beta1");
+}
+
+/** In pieces, so that a long list is never in memory as one text and other requests are served meanwhile. */
+async function writeJsonList<Item>(
+  output: Writable,
+  head: object,
+  items: readonly Item[],
+  textOf: (item: Item) => string,
+): Promise<void> {
+  let piece = `${stringifyJson(head).slice(0, -1)},"items":[`;
+  for (const [i, item] of items.entries()) {
+    piece += i === 0 ? textOf(item) : `,${textOf(item)}`;
+    if (piece.length < LIST_PIECE_LENGTH) continue;
+    await writeChunk(output, piece);
+    if (output.destroyed) return;
+    piece = "";
+  }
+  await writeChunk(output, `${piece}]}`);
+}

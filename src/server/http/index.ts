@@ -1,0 +1,84 @@
+import { stringifyJson } from "../../api/codec/json.ts";
+import { ApiError, internalError, messageOf } from "../../api/errors.ts";
+import type { ReportError } from "../../client/runtime.ts";
+import type { Authenticate } from "../access/authenticate.ts";
+import { authorize } from "../access/authorize.ts";
+import type { Credentials } from "../access/credentials.ts";
+import type { Backend } from "../backend.ts";
+import { methodNotAllowed } from "../endpoint.ts";
+import { Documents } from "./documents.ts";
+import { sendReply, type Exchange, type Reply } from "./exchange.ts";
+import { listen, type Listener } from "./listen.ts";
+import { JSON_TYPE } from "./media.ts";
+import { RequestMetrics } from "./metrics.ts";
+import { answerProbe } from "./probes.ts";
+import { ResourceCall } from "./resource-call.ts";
+import { accessOfRoute, parseRoute, type ResourceRoute } from "./route.ts";
+
+export interface HttpOptions {
+  readonly port: number;
+  readonly credentials: Credentials;
+  readonly authenticate: Authenticate;
+  readonly reportError: ReportError;
+}
+
+/** Puts the pipeline on a port. */
+export function serveHttp(
+  backend: Backend,
+  { port, credentials, authenticate, reportError }: HttpOptions,
+): Promise<Listener> {
+  const metrics = new RequestMetrics();
+  const documents = new Documents(backend.kinds);
+
+  const toApiError = (exchange: Exchange, error: unknown): ApiError => {
+    if (error instanceof ApiError) return error;
+    reportError(`serving ${exchange.method} ${exchange.url}`, error);
+    return internalError(messageOf(error));
+  };
+
+  async function handle(exchange: Exchange): Promise<void> {
+    const { method, headers } = exchange;
+    const startMs = performance.now();
+    const warnings: string[] = [];
+    let served: ResourceRoute | undefined;
+    let reply: Reply | undefined;
+    try {
+      const user = await authenticate(exchange.certificateUser, headers);
+      const route = parseRoute(method, exchange.url);
+      const isRead = method === "GET" || method === "HEAD";
+      if (route.resource === undefined && isRead) reply = answerProbe(backend, route);
+      if (reply === undefined) {
+        if (user === undefined) throw new ApiError(401, "Unauthorized", "Unauthorized");
+        authorize(backend.authorizer, user, accessOfRoute(method, route));
+        if (route.resource) {
+          const running = new ResourceCall(backend, exchange, route.resource, route.query, user, warnings).run();
+          served = route.resource;
+          reply = await running;
+        } else if (!isRead) throw methodNotAllowed();
+        else reply = await (route.path === "/metrics" ? metrics.scrape(backend) : documents.serve(route, headers));
+      }
+    } catch (error) {
+      // A refusal may rest on a write that readers cannot see yet.
+      const cause = await backend.store.durable().then(
+        () => error,
+        (lost: unknown) => (served && method !== "GET" ? lost : error),
+      );
+      reply = refusal(toApiError(exchange, cause));
+      // The client cannot finish sending until the rest of its body has been taken.
+      exchange.input.resume();
+    }
+    metrics.record(served, reply.status, (performance.now() - startMs) / 1000);
+    await sendReply(exchange, reply, warnings);
+  }
+
+  return listen(port, credentials, (exchange) => {
+    handle(exchange).catch((error: unknown) => exchange.output.destroy(toApiError(exchange, error)));
+  });
+}
+
+/** Every client reads a JSON Status, whatever it asked for. */
+function refusal(error: ApiError): Reply {
+  const retryAfter = error.details?.retryAfterSeconds;
+  const headers = retryAfter ? { "retry-after": String(retryAfter) } : undefined;
+  return { status: error.code, contentType: JSON_TYPE, headers, body: stringifyJson(error.toStatus()) };
+}

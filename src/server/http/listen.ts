@@ -1,0 +1,116 @@
+import { once } from "node:events";
+import http from "node:http";
+import http2 from "node:http2";
+import type { AddressInfo, Socket } from "node:net";
+import tls from "node:tls";
+import { certificateUserOf } from "../access/authenticate.ts";
+import type { Credentials } from "../access/credentials.ts";
+import type { User } from "../request.ts";
+import type { Exchange } from "./exchange.ts";
+
+export interface Listener {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const LOOPBACK = "127.0.0.1";
+const ignore = (): void => {};
+
+/** Serves HTTP/2 and HTTP/1.1 over TLS on loopback. Port 0 takes any free one. */
+export async function listen(
+  port: number,
+  credentials: Credentials,
+  handle: (exchange: Exchange) => void,
+): Promise<Listener> {
+  const users = new WeakMap<object, User | undefined>();
+  const sockets = new Set<Socket>();
+  // `allowHTTP1` would wrap every HTTP/2 stream in a request and a response object, which costs a third of the throughput.
+  const http1Server = http.createServer({ keepAliveTimeout: 90_000 }, (request, response) =>
+    handle(http1Exchange(request, response, users.get(request.socket))),
+  );
+  const server = tls.createServer(
+    {
+      ...credentials.server,
+      ca: credentials.authority.cert,
+      requestCert: true,
+      rejectUnauthorized: false,
+      ALPNProtocols: ["h2", "http/1.1"],
+      noDelay: true,
+      handshakeTimeout: 10_000,
+    },
+    (socket) => {
+      const user = certificateUserOf(socket);
+      if (socket.alpnProtocol === "h2") return serveHttp2(socket, user, handle);
+      users.set(socket, user);
+      http1Server.emit("connection", socket);
+    },
+  );
+  server.on("connection", (socket: Socket) => {
+    sockets.add(socket);
+    socket.once("close", () => sockets.delete(socket));
+  });
+  await once(server.listen(port, LOOPBACK), "listening");
+  // Starts its timeouts on slow requests.
+  http1Server.emit("listening");
+  return {
+    url: `https://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      http1Server.close();
+      const closed = once(server.close(), "close");
+      for (const socket of sockets) socket.destroy();
+      await closed;
+    },
+  };
+}
+
+function serveHttp2(
+  socket: tls.TLSSocket,
+  certificateUser: User | undefined,
+  handle: (exchange: Exchange) => void,
+): void {
+  const session = http2.performServerHandshake(socket, {
+    // In megabytes. Replies wait here for a slow reader, and the default of 10 would refuse its next request.
+    maxSessionMemory: 1024,
+    settings: { maxConcurrentStreams: 1000, initialWindowSize: 1 << 18 },
+  });
+  session.setLocalWindowSize(1 << 24);
+  session.on("error", ignore);
+  session.on("stream", (stream, headers) => {
+    stream.on("error", ignore);
+    handle({
+      method: headers[":method"] ?? "",
+      url: headers[":path"] ?? "",
+      headers,
+      certificateUser,
+      input: stream,
+      output: stream,
+      sendHead(status, head) {
+        if (stream.destroyed || stream.closed) return false;
+        head[":status"] = status;
+        stream.respond(head);
+        return !stream.writableEnded;
+      },
+    });
+  });
+}
+
+function http1Exchange(
+  request: http.IncomingMessage,
+  response: http.ServerResponse,
+  certificateUser: User | undefined,
+): Exchange {
+  request.on("error", ignore);
+  return {
+    method: request.method ?? "",
+    url: request.url ?? "",
+    headers: request.headers,
+    certificateUser,
+    input: request,
+    output: response,
+    sendHead(status, head, isStreaming) {
+      response.writeHead(status, head);
+      if (isStreaming) response.flushHeaders();
+      return !response.destroyed;
+    },
+  };
+}

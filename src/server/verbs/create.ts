@@ -1,0 +1,101 @@
+import { randomInt, randomUUID } from "node:crypto";
+import { decodeValue } from "../../api/codec/decode.ts";
+import { alreadyExists, ApiError, invalid } from "../../api/errors.ts";
+import { FieldPath } from "../../api/field-path.ts";
+import { keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
+import { formatTime } from "../../api/time.ts";
+import { validateMetadata } from "../../api/validation/metadata.ts";
+import { Encoded } from "../../store/revision.ts";
+import type { Table } from "../../store/table.ts";
+import { tableOf, type Backend } from "../backend.ts";
+import type { Attempt } from "../extension.ts";
+import type { ApiRequest } from "../request.ts";
+import { intake } from "./intake.ts";
+import { recordOwnership } from "./ownership.ts";
+import { present, toStored } from "./views.ts";
+
+/** No vowels, so that no word is spelt. */
+const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
+const NAME_SUFFIX_LENGTH = 5;
+const NAME_TRIES = 8;
+const SERVER_SET_FIELDS = [
+  "uid",
+  "creationTimestamp",
+  "deletionTimestamp",
+  "deletionGracePeriodSeconds",
+  "selfLink",
+] as const;
+
+export async function create(backend: Backend, request: ApiRequest, input: unknown): Promise<Encoded> {
+  const object = intake(request, request.kind, input);
+  request.kind.defaults?.(object);
+  recordOwnership(backend, request, object, undefined);
+  return createDecoded(backend, { ...request, name: object.metadata.name ?? "" }, object);
+}
+
+/** Takes an object that is decoded and defaulted, and whose field managers are recorded. */
+export async function createDecoded(
+  backend: Backend,
+  request: ApiRequest,
+  proposed: Draft<KubeObject>,
+): Promise<Encoded> {
+  const { admission, store, clock } = backend;
+  const { kind } = request;
+  const table = tableOf(backend, kind);
+  for (const field of SERVER_SET_FIELDS) if (proposed.metadata[field] !== undefined) delete proposed.metadata[field];
+  const attempt: Attempt = { request, operation: "CREATE", object: proposed, old: undefined };
+  const mutating = admission.mutate(attempt);
+  if (mutating) await mutating;
+
+  const object = attempt.object as Draft<Stored> & { status?: unknown };
+  const { metadata } = object;
+  const nowMs = clock.nowMs();
+  if (!metadata.name && metadata.generateName)
+    metadata.name = unusedName(table, request.namespace, metadata.generateName);
+  metadata.uid = randomUUID();
+  metadata.creationTimestamp = formatTime(nowMs);
+  if (kind.changesGeneration) metadata.generation = 1;
+  if (kind.facets?.status && !kind.keepsStatusOnCreate) clearStatus(request, object);
+  kind.prepareCreate?.(object, nowMs);
+  admission.assign(attempt);
+
+  const at = FieldPath.root();
+  validateMetadata(metadata, kind, at.child("metadata"));
+  kind.validate?.(object, at, undefined);
+  if (at.faults.length > 0) throw invalid(kind.resource, metadata.name ?? "", at.faults);
+  if (kind.warnings) request.warnings.push(...kind.warnings(object, undefined));
+  const validating = admission.validate(attempt);
+  if (validating) await validating;
+  if (metadata.resourceVersion && metadata.resourceVersion !== "0") {
+    throw new ApiError(500, "", "resourceVersion should not be set on objects to be created");
+  }
+
+  const converting = toStored(kind, object, undefined);
+  const stored = converting instanceof Promise ? await converting : converting;
+  const existing = table.latest(keyOf(metadata))?.object;
+  if (existing)
+    throw alreadyExists(
+      kind.resource,
+      metadata.name,
+      existing.metadata.deletionTimestamp ? "object is being deleted: " : "",
+    );
+  admission.guard(attempt);
+  if (request.dryRun) return new Encoded<Stored>(object);
+  const revision = store.put(table, stored);
+  await store.durable();
+  return present(kind, revision);
+}
+
+function clearStatus({ kind }: ApiRequest, object: { status?: unknown }): void {
+  const schema = kind.schema.fields?.get("status")?.schema;
+  if (kind.isCustom || schema === undefined) delete object.status;
+  else object.status = decodeValue(schema, {});
+}
+
+function unusedName(table: Table, namespace: string, prefix: string): string {
+  for (let tries = 1; ; tries++) {
+    let name = prefix.slice(0, 63 - NAME_SUFFIX_LENGTH);
+    for (let i = 0; i < NAME_SUFFIX_LENGTH; i++) name += NAME_ALPHABET[randomInt(NAME_ALPHABET.length)];
+    if (tries === NAME_TRIES || table.latest(keyOf({ namespace, name })) === undefined) return name;
+  }
+}

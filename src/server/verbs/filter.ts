@@ -1,0 +1,58 @@
+import { getOwn } from "../../api/json.ts";
+import { keyOf, type KubeObject } from "../../api/object.ts";
+import {
+  compileFieldSelector,
+  compileRequirements,
+  parseFieldSelector,
+  parseLabelSelector,
+} from "../../api/selector.ts";
+import type { Encoded } from "../../store/revision.ts";
+import type { ApiRequest } from "../request.ts";
+
+export interface Selectors {
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface Filter {
+  /** No selector was given; the namespace may still narrow it. */
+  readonly isEverything: boolean;
+  /** The key of the only object that can match, if the selector names one. */
+  readonly soleKey: string | undefined;
+  /** Tests the namespace and labels, which need no conversion from the stored form. */
+  readonly mayMatch: (item: Encoded) => boolean;
+  /** Tests the fields, on the object as the kind shows it. */
+  readonly matches: (object: KubeObject) => boolean;
+}
+
+const METADATA_FIELDS: Record<string, (object: KubeObject) => string> = {
+  "metadata.name": ({ metadata }) => metadata.name ?? "",
+  "metadata.namespace": ({ metadata }) => metadata.namespace ?? "",
+};
+
+export function compileFilter(
+  { kind, namespace }: ApiRequest,
+  { labelSelector = "", fieldSelector = "" }: Selectors,
+): Filter {
+  const labels = parseLabelSelector(labelSelector);
+  const fields = parseFieldSelector(fieldSelector);
+  const hasLabels = compileRequirements(labels);
+  const name = selectedName(fieldSelector);
+  return {
+    isEverything: labels.length + fields.length === 0,
+    soleKey:
+      name && !name.includes("/") && (namespace || !kind.resource.namespaced) ? keyOf({ namespace, name }) : undefined,
+    mayMatch: ({ object: { metadata } }) =>
+      (!namespace || metadata.namespace === namespace) && hasLabels(metadata.labels),
+    matches: compileFieldSelector(
+      fields,
+      (field) => getOwn(kind.selectableFields, field) ?? getOwn(METADATA_FIELDS, field),
+    ),
+  };
+}
+
+/** The name that a field selector insists on. A right to that one object then suffices to list or watch. */
+export function selectedName(fieldSelector: string): string | undefined {
+  return parseFieldSelector(fieldSelector).find(({ field, operator }) => field === "metadata.name" && operator === "=")
+    ?.value;
+}

@@ -1,0 +1,97 @@
+import { DecodeError, decodeObject } from "../../api/codec/decode.ts";
+import { ApiError, badRequest, invalid } from "../../api/errors.ts";
+import { FieldPath } from "../../api/field-path.ts";
+import { isJsonObject } from "../../api/json.ts";
+import type { Draft, KubeObject, Stored } from "../../api/object.ts";
+import { apiVersionOf, type Resource } from "../../api/resource.ts";
+import type { ObjectSchema } from "../../api/schema.ts";
+import type { ApiRequest } from "../request.ts";
+
+export interface BodyType {
+  readonly resource: Pick<Resource, "group" | "version" | "kind">;
+  readonly schema: ObjectSchema;
+}
+
+/** Kubernetes blames a body that it cannot decode on the request (400), and the result of a patch on the patch (422). */
+export type Refuse = (cause: string) => ApiError;
+
+export const refusePatch: Refuse = (cause) => {
+  const at = FieldPath.root().child("patch");
+  at.invalid("", cause);
+  return invalid({ group: "", kind: "" }, "", at.faults);
+};
+
+export interface IntakeOptions {
+  /** What the input shares with this object by reference is not decoded again. */
+  readonly previous?: Stored;
+  readonly refuse?: Refuse;
+}
+
+/** Turns a caller's value into an object of the type, which belongs to the pipeline and agrees with the URL. */
+export function intake(
+  request: ApiRequest,
+  type: BodyType,
+  input: unknown,
+  options: IntakeOptions = {},
+): Draft<KubeObject> {
+  const { kind, version } = type.resource;
+  const apiVersion = apiVersionOf(type.resource);
+  const refuse =
+    options.refuse ??
+    ((cause) => badRequest(`${kind} in version "${version}" cannot be handled as a ${kind}: ${cause}`));
+  if (!isJsonObject(input)) throw refuse("the body must be an object");
+  if (input.apiVersion && input.apiVersion !== apiVersion) {
+    const sent = typeof input.apiVersion === "string" ? input.apiVersion : "not a string";
+    throw (options.refuse ?? badRequest)(
+      `the API version in the data (${sent}) does not match the expected API version (${apiVersion})`,
+    );
+  }
+  if (input.kind && input.kind !== kind) throw refuse(`its kind is not ${kind}`);
+
+  const unknownFields: string[] = [];
+  let object: Draft<KubeObject>;
+  try {
+    object = decodeObject(type.schema, { kind, apiVersion, ...input }, { previous: options.previous, unknownFields });
+  } catch (error) {
+    throw error instanceof DecodeError ? refuse(error.message) : error;
+  }
+  object.kind = kind;
+  object.apiVersion = apiVersion;
+  object.metadata ??= {};
+  reportStrayFields(request, unknownFields, refuse);
+  placeInNamespace(request, object);
+  return object;
+}
+
+function reportStrayFields(
+  { fieldValidation, duplicateFields, warnings }: ApiRequest,
+  unknownFields: readonly string[],
+  refuse: Refuse,
+): void {
+  if (fieldValidation === "Ignore" || (unknownFields.length === 0 && !duplicateFields?.length)) return;
+  const faults = [
+    ...(duplicateFields ?? []).map((path) => `duplicate field ${JSON.stringify(path)}`),
+    ...unknownFields.map((path) => `unknown field ${JSON.stringify(path)}`),
+  ].slice(0, 100);
+  if (fieldValidation === "Strict") throw refuse(`strict decoding error: ${faults.join(", ")}`);
+  warnings.push(...faults);
+}
+
+function placeInNamespace({ namespace }: ApiRequest, { metadata }: Draft<KubeObject>): void {
+  if (!namespace) {
+    if (metadata.namespace !== undefined) delete metadata.namespace;
+  } else if (!metadata.namespace) {
+    metadata.namespace = namespace;
+  } else if (metadata.namespace !== namespace) {
+    throw badRequest("the namespace of the provided object does not match the namespace sent on the request");
+  }
+}
+
+export function checkName({ name }: ApiRequest, { metadata }: KubeObject): void {
+  if (metadata.name === name) return;
+  throw badRequest(
+    metadata.name
+      ? `the name of the object (${metadata.name}) does not match the name on the URL (${name})`
+      : `the name of the object (${name} based on URL) was undeterminable: name must be provided`,
+  );
+}

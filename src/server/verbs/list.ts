@@ -1,0 +1,155 @@
+import { ApiError, badRequest, expired, invalid, isExpired } from "../../api/errors.ts";
+import { FieldPath } from "../../api/field-path.ts";
+import { isJsonObject } from "../../api/json.ts";
+import type { Status } from "../../api/types/meta-v1.ts";
+import { partitionPoint } from "../../api/search.ts";
+import type { Encoded, Revision } from "../../store/revision.ts";
+import type { Table } from "../../store/table.ts";
+import { tableOf, type Backend } from "../backend.ts";
+import type { ApiRequest } from "../request.ts";
+import { checkReached, parseVersion } from "./get.ts";
+import { compileFilter, type Selectors } from "./filter.ts";
+import { presentAll } from "./views.ts";
+
+export interface ListOptions extends Selectors {
+  readonly limit?: number;
+  readonly continue?: string;
+  readonly resourceVersion?: string;
+  readonly resourceVersionMatch?: string;
+}
+
+export interface Page {
+  readonly items: readonly Encoded[];
+  readonly metadata: {
+    readonly resourceVersion: string;
+    readonly continue?: string;
+    readonly remainingItemCount?: number;
+  };
+}
+
+/** Where a paged list goes on. With no version, it goes on in the newest state. */
+interface Position {
+  readonly version?: number;
+  readonly afterKey: string;
+}
+
+export async function list(backend: Backend, request: ApiRequest, options: ListOptions): Promise<Page> {
+  validateOptions(options);
+  const filter = compileFilter(request, options);
+  const table = tableOf(backend, request.kind);
+  const position = options.continue ? decodePosition(options.continue) : undefined;
+  const asked = position?.version ?? parseVersion(options.resourceVersion);
+  checkReached(backend, asked);
+  const limit =
+    options.limit && options.limit > 0 && (position || options.resourceVersion !== "0") ? options.limit : Infinity;
+  const isExact =
+    position !== undefined ||
+    options.resourceVersionMatch === "Exact" ||
+    (limit < Infinity && !options.resourceVersionMatch);
+  const version = (isExact && asked) || backend.store.version;
+
+  let candidates: readonly Revision[];
+  try {
+    const sole = version === backend.store.version ? filter.soleKey : undefined;
+    if (sole !== undefined) candidates = [table.get(sole)].filter((revision) => revision !== undefined);
+    else if (limit < Infinity || position) candidates = snapshot(table, request.namespace, version);
+    else candidates = table.list(request.namespace, version).filter(filter.mayMatch).sort(byKey);
+  } catch (error) {
+    if (!isExpired(error)) throw error;
+    throw position ? new ExpiredPosition(position) : expired("The resourceVersion for the provided list is too old.");
+  }
+
+  let next = position ? firstAfter(candidates, position.afterKey) : 0;
+  const items: Encoded[] = [];
+  while (items.length < limit && next < candidates.length) {
+    const chunk: Revision[] = [];
+    for (; chunk.length < limit - items.length && next < candidates.length; next++) {
+      const candidate = candidates[next] as Revision;
+      if (filter.mayMatch(candidate)) chunk.push(candidate);
+    }
+    const presenting = presentAll(request.kind, chunk);
+    for (const item of presenting instanceof Promise ? await presenting : presenting)
+      if (filter.matches(item.object)) items.push(item);
+  }
+
+  const resourceVersion = String(version);
+  const last = candidates[next - 1];
+  if (next === candidates.length || last === undefined) return { items, metadata: { resourceVersion } };
+  const remainingItemCount = filter.isEverything ? candidates.length - next : undefined;
+  return {
+    items,
+    metadata: { resourceVersion, continue: encodePosition({ version, afterKey: last.key }), remainingItemCount },
+  };
+}
+
+const byKey = (a: Revision, b: Revision): number => (a.key < b.key ? -1 : 1);
+
+/** Held weakly: it spares the later pages of a list their sort, and can be made again from the history. */
+const snapshots = new WeakMap<Table, Map<string, WeakRef<readonly Revision[]>>>();
+const SNAPSHOTS_PER_TABLE = 8;
+
+function snapshot(table: Table, namespace: string, version: number): readonly Revision[] {
+  const kept = snapshots.get(table) ?? new Map<string, WeakRef<readonly Revision[]>>();
+  snapshots.set(table, kept);
+  const id = `${version}/${namespace}`;
+  let sorted = kept.get(id)?.deref();
+  if (sorted === undefined) {
+    sorted = table.list(namespace, version).sort(byKey);
+    kept.set(id, new WeakRef(sorted));
+    if (kept.size > SNAPSHOTS_PER_TABLE) kept.delete(kept.keys().next().value as string);
+  }
+  return sorted;
+}
+
+function firstAfter(sorted: readonly Revision[], key: string): number {
+  return partitionPoint(0, sorted.length, (i) => (sorted[i] as Revision).key <= key);
+}
+
+function encodePosition(position: Position): string {
+  return Buffer.from(JSON.stringify(position)).toString("base64url");
+}
+
+function decodePosition(token: string): Position {
+  try {
+    const parsed: unknown = JSON.parse(Buffer.from(token, "base64url").toString());
+    if (isJsonObject(parsed)) {
+      const { version, afterKey } = parsed;
+      if (typeof afterKey === "string" && (version === undefined || typeof version === "number"))
+        return { version, afterKey };
+    }
+  } catch {
+    // Refused below, like any other token that this server did not make.
+  }
+  throw badRequest("invalid continue token: continue key is not valid");
+}
+
+class ExpiredPosition extends ApiError {
+  private readonly afterKey: string;
+
+  constructor({ afterKey }: Position) {
+    super(
+      410,
+      "Expired",
+      "The provided continue parameter is too old to display a consistent list result. Start a new list, or go on with the token in this reply, which skips what changed among the earlier items.",
+    );
+    this.afterKey = afterKey;
+  }
+
+  override toStatus(): Status {
+    return { ...super.toStatus(), metadata: { continue: encodePosition({ afterKey: this.afterKey }) } };
+  }
+}
+
+function validateOptions({ resourceVersion, resourceVersionMatch: match, continue: token }: ListOptions): void {
+  if (match) {
+    const at = FieldPath.root().child("resourceVersionMatch");
+    if (!resourceVersion) at.forbidden("resourceVersionMatch is forbidden unless resourceVersion is provided");
+    if (token) at.forbidden("resourceVersionMatch is forbidden when continue is provided");
+    if (match !== "Exact" && match !== "NotOlderThan") at.notSupported(match, ["Exact", "NotOlderThan", ""]);
+    if (match === "Exact" && resourceVersion === "0")
+      at.forbidden('resourceVersionMatch "exact" is forbidden for resourceVersion "0"');
+    if (at.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "ListOptions" }, "", at.faults);
+  }
+  if (token && parseVersion(resourceVersion))
+    throw badRequest("specifying resource version is not allowed when using continue");
+}

@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseTrustedJson } from "../api/codec/json.ts";
+import { messageOf } from "../api/errors.ts";
+import type { Stored } from "../api/object.ts";
+import { lockFolder } from "./folder-lock.ts";
+import { FIRST_VERSION, type Journal } from "./journal.ts";
+import { open } from "./lmdb.ts";
+import { writePrivateFile } from "./private-file.ts";
+import type { Revision } from "./revision.ts";
+
+const FORMAT_VERSION = 1;
+const VERSION_KEY = "version";
+
+/** An object is saved as JSON under `[resource, slot]`. */
+type Key = [table: string, slot: number] | typeof VERSION_KEY;
+
+/** Checks the folder's format, locks it, and opens its database. The folder is made if it is missing. */
+export async function openDataFolder(folder: string): Promise<Journal> {
+  const formatPath = join(folder, "format-version");
+  const isNew = !existsSync(formatPath);
+  if (!isNew) checkFormat(folder, readFileSync(formatPath, "utf8").trim());
+  // Secrets are stored here, and the folder itself may be one that others can read.
+  const storeFolder = join(folder, "store");
+  mkdirSync(storeFolder, { recursive: true, mode: 0o700 });
+  const unlock = await lockFolder(storeFolder);
+  try {
+    if (isNew) writePrivateFile(formatPath, `${FORMAT_VERSION}\n`);
+    return openJournal(join(storeFolder, "objects.mdb"), unlock);
+  } catch (error) {
+    await unlock();
+    throw new Error(`cannot open the data folder ${folder}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function checkFormat(folder: string, format: string): void {
+  if (format === String(FORMAT_VERSION)) return;
+  throw new Error(
+    Number(format) > FORMAT_VERSION
+      ? `the data folder ${folder} has format ${format}, and this Berth reads format ${FORMAT_VERSION}; upgrade Berth`
+      : `the data folder ${folder} is damaged: its format-version file does not hold a version`,
+  );
+}
+
+function openJournal(path: string, unlock: () => Promise<void>): Journal {
+  // Without overlapping syncs, a commit resolves only once it is on the disk.
+  const database = open<string, Key>({ path, encoding: "string", overlappingSync: false, eventTurnBatching: false });
+  const save = (revisions: readonly Revision[]): void => {
+    for (const { table, slot, isDeletion, json } of revisions) {
+      void (isDeletion ? database.remove([table, slot]) : database.put([table, slot], json));
+    }
+    void database.put(VERSION_KEY, String(revisions.at(-1)?.version));
+  };
+  return {
+    savedVersion: Number(database.get(VERSION_KEY) ?? FIRST_VERSION),
+    *savedObjects() {
+      for (const { key, value } of database.getRange()) {
+        if (key !== VERSION_KEY) yield { table: key[0], slot: key[1], object: parseTrustedJson(value) as Stored };
+      }
+    },
+    async commit(revisions) {
+      // lmdb reports the cause of a failed commit through a second promise.
+      await database
+        .batch(() => save(revisions))
+        .catch((error: { commitError?: Promise<never> }) => error.commitError ?? Promise.reject(error));
+    },
+    close: () => database.close().finally(unlock),
+  };
+}

@@ -1,0 +1,155 @@
+import { ApiError, messageOf } from "../api/errors.ts";
+import { keyOf, type Draft, type KubeObject, type Stored } from "../api/object.ts";
+import { DEFAULT_HISTORY_LIMITS, type HistoryLimits } from "./history.ts";
+import type { Journal } from "./journal.ts";
+import { Revision } from "./revision.ts";
+import { Table } from "./table.ts";
+
+/** What etcd takes by default, so that what Berth stores a real cluster can store too. */
+const MAX_OBJECT_LENGTH = 1.5 * 1024 * 1024;
+
+/** Writes that share one commit. */
+class Batch {
+  readonly revisions: Revision[] = [];
+  readonly done: Promise<void>;
+  succeed!: () => void;
+  fail!: (error: unknown) => void;
+
+  constructor() {
+    this.done = new Promise((resolve, reject) => {
+      this.succeed = resolve;
+      this.fail = reject;
+    });
+    // Writers that care are waiting on `durable()`.
+    this.done.catch(() => {});
+  }
+}
+
+/**
+ * Revisioned objects, held in memory. A write is accepted at once and in order; it is shown to readers and
+ * watchers once its commit is durable. While one commit is under way, the next one gathers writes.
+ */
+export class Store {
+  /** The version of the newest durable write. */
+  version: number;
+  /** The last commit was lost. */
+  isFailing = false;
+  private acceptedVersion: number;
+  private readonly journal: Journal;
+  private readonly limits: HistoryLimits;
+  private readonly tables = new Map<string, Table>();
+  private committing: Batch | undefined;
+  private gathering: Batch | undefined;
+  private isClosed = false;
+
+  constructor(journal: Journal, limits = DEFAULT_HISTORY_LIMITS) {
+    this.journal = journal;
+    this.limits = limits;
+    this.version = this.acceptedVersion = journal.savedVersion;
+    for (const { table, slot, object } of journal.savedObjects()) {
+      this.table(table).restore(new Revision(table, keyOf(object.metadata), object, slot, false));
+    }
+  }
+
+  get hasPendingWrites(): boolean {
+    return (this.gathering ?? this.committing) !== undefined;
+  }
+
+  table(name: string): Table {
+    let table = this.tables.get(name);
+    if (table === undefined) this.tables.set(name, (table = new Table(name, this.journal.savedVersion, this.limits)));
+    return table;
+  }
+
+  /** Takes over the object, stamping its resourceVersion. Acknowledge the write only after `durable()`. */
+  put(table: Table, object: Draft<KubeObject>): Revision {
+    return this.accept(table, object, false);
+  }
+
+  /** Like `put`, for the state in which watchers see the object go. */
+  remove(table: Table, finalState: Draft<KubeObject>): Revision {
+    return this.accept(table, finalState, true);
+  }
+
+  /** Resolves once every write accepted so far is durable, and rejects if they were lost. */
+  durable(): Promise<void> {
+    return (this.gathering ?? this.committing)?.done ?? Promise.resolve();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.durable().catch(() => {});
+    await this.journal.close();
+  }
+
+  private accept(table: Table, draft: Draft<KubeObject>, isDeletion: boolean): Revision {
+    if (this.isClosed) throw new ApiError(503, "ServiceUnavailable", "the server is shutting down");
+    const version = this.acceptedVersion + 1;
+    draft.metadata.resourceVersion = String(version);
+    const object = draft as Stored;
+    const key = keyOf(object.metadata);
+    const previous = table.latest(key);
+    const revision = new Revision(
+      table.name,
+      previous?.key ?? key,
+      object,
+      previous?.slot ?? version,
+      isDeletion,
+      previous,
+    );
+    revision.size = revision.keepJson().length;
+    if (revision.size > MAX_OBJECT_LENGTH && !isDeletion) {
+      throw new ApiError(
+        500,
+        "",
+        `request is too large: an object may take ${MAX_OBJECT_LENGTH} bytes, and this one takes ${revision.size}`,
+      );
+    }
+    this.acceptedVersion = version;
+    if (this.gathering === undefined) {
+      this.gathering = new Batch();
+      if (this.committing === undefined) setImmediate(() => this.commitGathered());
+    }
+    this.gathering.revisions.push(revision);
+    table.accept(revision);
+    return revision;
+  }
+
+  private commitGathered(): void {
+    const batch = this.gathering;
+    this.committing = batch;
+    this.gathering = undefined;
+    if (batch === undefined) return;
+    this.journal.commit(batch.revisions).then(
+      () => this.publish(batch),
+      (error: unknown) => this.abandon(batch, error),
+    );
+  }
+
+  private publish(batch: Batch): void {
+    // The disk starts on the next batch while this one is handed out.
+    this.commitGathered();
+    this.isFailing = false;
+    const changed = new Set<Table>();
+    for (const revision of batch.revisions) {
+      const table = this.table(revision.table);
+      table.commit(revision);
+      changed.add(table);
+      this.version = revision.version;
+    }
+    batch.succeed();
+    for (const table of changed) table.announce();
+  }
+
+  /** Later writes were checked against the lost ones, so they fail too. */
+  private abandon(batch: Batch, cause: unknown): void {
+    const lost = this.gathering ? [this.gathering, batch] : [batch];
+    this.committing = this.gathering = undefined;
+    this.isFailing = true;
+    const error = new ApiError(500, "InternalError", `the write was not saved: ${messageOf(cause)}`);
+    for (const { revisions, fail } of lost) {
+      for (const revision of revisions.toReversed()) this.table(revision.table).undo(revision);
+      fail(error);
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import { expired } from "../api/errors.ts";
+import type { Stored } from "../api/object.ts";
+import { History, type HistoryLimits } from "./history.ts";
+import type { Revision } from "./revision.ts";
+
+export type Observer = (object: Stored | undefined, old: Stored | undefined) => void;
+
+const namespaceOf = (revision: Revision): string => revision.object.metadata.namespace ?? "";
+const standing = (revision: Revision | undefined): Revision | undefined =>
+  revision?.isDeletion ? undefined : revision;
+
+/** The objects of one resource. Readers see what is durable; writers see accepted writes on top of that. */
+export class Table {
+  readonly name: string;
+  private readonly history: History;
+  private readonly durable = new Map<string, Revision>();
+  private readonly durableByNamespace = new Map<string, Set<string>>();
+  /** The newest accepted revision of each key that has one still to be committed. */
+  private readonly pending = new Map<string, Revision>();
+  private readonly observers: Observer[] = [];
+  private readonly watchers = new Set<() => void>();
+
+  constructor(name: string, historyFloor: number, limits: HistoryLimits) {
+    this.name = name;
+    this.history = new History(historyFloor, limits);
+  }
+
+  get size(): number {
+    return this.durable.size;
+  }
+
+  get(key: string): Revision | undefined {
+    return this.durable.get(key);
+  }
+
+  /** Durable objects, in no particular order, now or as they stood at an earlier version. */
+  list(namespace: string, atVersion = Infinity): Revision[] {
+    const current = namespace
+      ? Array.from(this.durableByNamespace.get(namespace) ?? [], (key) => this.durable.get(key) as Revision)
+      : [...this.durable.values()];
+    const earlier = new Map<string, Revision | undefined>();
+    for (const change of this.changesAfter(atVersion)) {
+      if (!earlier.has(change.key) && (!namespace || namespaceOf(change) === namespace))
+        earlier.set(change.key, change.previous);
+    }
+    return overlay(current, earlier);
+  }
+
+  latest(key: string): Revision | undefined {
+    return standing(this.pending.get(key) ?? this.durable.get(key));
+  }
+
+  listLatest(namespace: string): Revision[] {
+    const accepted = new Map<string, Revision | undefined>();
+    for (const [key, revision] of this.pending) {
+      if (!namespace || namespaceOf(revision) === namespace) accepted.set(key, standing(revision));
+    }
+    return overlay(this.list(namespace), accepted);
+  }
+
+  /** Throws `Expired` if the history no longer reaches back that far. */
+  changesAfter(version: number, limit?: number): Revision[] {
+    if (version < this.history.floor) throw expired(`too old resource version: ${version} (${this.history.floor})`);
+    return this.history.after(version, limit);
+  }
+
+  /** Calls `wake` after each commit that changes this table. Returns a function that stops it. */
+  watch(wake: () => void): () => void {
+    this.watchers.add(wake);
+    return () => void this.watchers.delete(wake);
+  }
+
+  /** Follows the writers' view: what exists, then each accepted write, and its undoing if the commit fails. */
+  observe(observer: Observer): void {
+    for (const revision of this.listLatest("")) observer(revision.object, undefined);
+    this.observers.push(observer);
+  }
+
+  // The steps of a write, which only the store calls.
+
+  accept(revision: Revision): void {
+    this.pending.set(revision.key, revision);
+    for (const observer of this.observers) observer(standing(revision)?.object, revision.previous?.object);
+  }
+
+  /** Failed writes are undone newest first. */
+  undo(revision: Revision): void {
+    this.pending.delete(revision.key);
+    for (const observer of this.observers) observer(revision.previous?.object, standing(revision)?.object);
+  }
+
+  commit(revision: Revision): void {
+    if (this.pending.get(revision.key) === revision) this.pending.delete(revision.key);
+    this.history.append(revision);
+    this.restore(revision);
+  }
+
+  restore(revision: Revision): void {
+    const { key } = revision;
+    if (revision.isDeletion) this.durable.delete(key);
+    else this.durable.set(key, revision);
+
+    const namespace = namespaceOf(revision);
+    if (!namespace || (revision.previous && !revision.isDeletion)) return;
+    const keys = this.durableByNamespace.get(namespace) ?? new Set();
+    if (revision.isDeletion) keys.delete(key);
+    else keys.add(key);
+    if (keys.size === 0) this.durableByNamespace.delete(namespace);
+    else this.durableByNamespace.set(namespace, keys);
+  }
+
+  /** Watchers read before the history is trimmed, so one huge commit does not expire them. */
+  announce(): void {
+    for (const wake of this.watchers) wake();
+    this.history.trim();
+  }
+}
+
+function overlay(base: Revision[], replacements: ReadonlyMap<string, Revision | undefined>): Revision[] {
+  if (replacements.size === 0) return base;
+  const result = base.filter((revision) => !replacements.has(revision.key));
+  for (const revision of replacements.values()) if (revision !== undefined) result.push(revision);
+  return result;
+}
