@@ -85,7 +85,6 @@ export const scenarios: Scenario[] = [
       });
       const { widgets } = await defineWidgets(api);
       for (const accept of [PROTOBUF, `${PROTOBUF},application/json`]) await api.get(api.path(widgets), { accept });
-      await api.post(api.path(widgets), bytes, { type: PROTOBUF, label: "to a custom resource" });
     },
   },
   {

@@ -22,7 +22,7 @@ export const scenarios: Scenario[] = [
       for (const metadata of [
         { name: undefined },
         { name: undefined, generateName: "generated-" },
-        { name: undefined, generateName: "Bad_" },
+        { name: undefined, generateName: "_generated-" },
         { generateName: "unused-" },
         ...["Upper", "a/b", "..", "a%b", "x".repeat(253), "x".repeat(254)].map((name) => ({ name })),
         { namespace: "other" },
