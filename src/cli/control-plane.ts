@@ -11,12 +11,13 @@ import { loadCredentials, type Credentials } from "../server/access/credentials.
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
 import { serveHttp } from "../server/http/index.ts";
+import type { ServiceOptions } from "../server/services/index.ts";
 import { memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
 import { nodeLogs } from "./node-logs.ts";
 import { selectParts } from "./parts.ts";
 
-export interface ControlPlaneOptions {
+export interface ControlPlaneOptions extends ServiceOptions {
   /** Without one, nothing is kept. */
   readonly dataDir?: string;
   /** Takes the place of the data folder's. */
@@ -68,7 +69,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const server = await startApiServer({
       store,
       kinds: builtInKinds,
-      extensions: standardExtensions(),
+      extensions: standardExtensions(options),
       clock,
       signal,
       readLogs,

@@ -1,8 +1,11 @@
+import { certificateRequests } from "./admission/certificate-requests.ts";
+import { eviction } from "./admission/eviction.ts";
 import { namespaceLifecycle } from "./admission/namespace-lifecycle.ts";
 import type { Extension } from "./extension.ts";
+import { serviceAllocation, type ServiceOptions } from "./services/index.ts";
 import { systemNamespaces } from "./system-namespaces.ts";
 
 /** In the order in which they admit a write. */
-export function standardExtensions(): readonly Extension[] {
-  return [systemNamespaces, namespaceLifecycle];
+export function standardExtensions(options: ServiceOptions = {}): readonly Extension[] {
+  return [systemNamespaces, namespaceLifecycle, serviceAllocation(options), certificateRequests, eviction];
 }

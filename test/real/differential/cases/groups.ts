@@ -1,0 +1,57 @@
+import { applyMergePatch } from "../../../../src/api/patch/merge.ts";
+import { horizontalPodAutoscalers, horizontalPodAutoscalersV1 } from "../../../../src/api/resources.ts";
+import { groupCases } from "../../../support/group-cases.ts";
+import { groupSamples } from "../../../support/samples/groups.ts";
+import { UNCHECKED } from "../objects.ts";
+import type { Scenario } from "../scenario.ts";
+
+const DRY = "?dryRun=All";
+
+const written: Scenario[] = groupCases.map(({ name, resource, object, rows }) => ({
+  name: `rules of ${name}`,
+  alone: !resource.namespaced,
+  async run(api) {
+    const path = api.path(resource, object.metadata.name);
+    const send = ({ verb, patch }) => {
+      const label = `${verb} ${JSON.stringify(patch)}`;
+      return verb === "create"
+        ? api.post(api.path(resource) + DRY, applyMergePatch(object, patch), { label })
+        : api.patch("merge", `${path}${verb === "update" ? "" : `/${verb}`}${DRY}`, patch, { label });
+    };
+    for (const row of rows) if (row.verb === "create") await send(row);
+    if (rows.every(({ verb }) => verb === "create")) return;
+    await api.post(api.path(resource), object, UNCHECKED);
+    for (const row of rows) if (row.verb !== "create" && !row.isLater) await send(row);
+    await api.patch("merge", `${path}/status`, { status: object.status }, UNCHECKED);
+    for (const row of rows) if (row.isLater) await send(row);
+    await api.delete(path, { propagationPolicy: "Background" }, UNCHECKED);
+  },
+}));
+
+const autoscalerVersions: Scenario = {
+  name: "an autoscaler through both versions",
+  async run(api) {
+    const { object } = groupSamples.find(({ resource }) => resource === horizontalPodAutoscalers);
+    const [v1, v2] = [horizontalPodAutoscalersV1, horizontalPodAutoscalers].map((resource) =>
+      api.path(resource, "web"),
+    );
+    const step = { pick: (body) => ({ ...body, metadata: body.metadata.annotations }) };
+    await api.post(api.path(horizontalPodAutoscalers), object, step);
+    await api.patch("merge", `${v2}/status`, { status: object.status }, step);
+    await api.get(v1, step);
+    await api.patch("merge", v1, { spec: { targetCPUUtilizationPercentage: 50 } }, step);
+    await api.get(v2, step);
+  },
+};
+
+const fieldSelectors: Scenario = {
+  name: "field selectors outside core",
+  async run(api) {
+    const fields = ["status.successful", "status.replicas", "spec.signerName"];
+    for (const resource of new Set(groupSamples.map((sample) => sample.resource)))
+      for (const field of fields)
+        await api.get(`${api.path(resource)}?fieldSelector=${field}=9`, { pick: ({ items }) => items });
+  },
+};
+
+export const scenarios = [...written, autoscalerVersions, fieldSelectors];
