@@ -9,7 +9,8 @@ import { startKueue } from "./kueue.ts";
 export type Mode = "embedded" | "operator";
 
 /** One side of a race, started and ready for its workload. */
-export interface Stack extends Omit<RealCluster, "dir"> {
+export interface Stack extends Pick<RealCluster, "kubeconfigPath" | "pids"> {
+  stop(): Promise<unknown>;
   readonly launch?: () => Daemon;
 }
 
@@ -35,7 +36,7 @@ export async function startOurs(mode: Mode, workload: string): Promise<Stack> {
   if (mode === "embedded") {
     // The workloads play the kubelet, and renew no leases.
     const berth = await startBerth({ flags: ["--no-host-node", "--controllers", "*,-nodelifecycle"] });
-    return { kubeconfigPath: berth.kubeconfigPath, pids: [berth.pid], stop: async () => void (await berth.stop()) };
+    return { kubeconfigPath: berth.kubeconfigPath, pids: [berth.pid], stop: () => berth.stop() };
   }
   const cluster = await startRealCluster({ parts: ["controller-manager"] });
   const input = execFileSync(process.execPath, [berthBin, "install", "--crds"], { maxBuffer: 1 << 26 });

@@ -4,7 +4,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 
 /** 1.30 serves resource.k8s.io/v1alpha2, and 1.17 extensions/v1beta1. */
-export type KubeVersion = "1.34.3" | "1.30.3" | "1.17.5";
+export const KUBE_VERSIONS = ["1.34.3", "1.30.3", "1.17.5"] as const;
+export type KubeVersion = (typeof KUBE_VERSIONS)[number];
 export const CURRENT_VERSION = "1.34.3";
 
 /** The path of a Kubernetes program or etcd, installed from conda-forge on first use. */

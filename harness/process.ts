@@ -10,7 +10,9 @@ process.on("exit", () => [...cleanups].reverse().forEach((cleanup) => cleanup())
 /** Runs `cleanup` when the returned function is called, or else when this process exits. */
 function atExitOrSooner(cleanup: () => void): () => void {
   cleanups.add(cleanup);
-  return () => void (cleanups.delete(cleanup) && cleanup());
+  return () => {
+    if (cleanups.delete(cleanup)) cleanup();
+  };
 }
 
 export interface Scratch {

@@ -113,7 +113,13 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
       const waiting = [...initContainerStatuses, ...containerStatuses].find((c) => c.name === name)?.state?.waiting;
       // While a container waits to restart, its latest run is also its previous one.
       const run = options.previous && !(waiting && runs?.current?.outcome) ? runs?.previous : runs?.current;
-      if (run) return yield* readLogFile(run.logPath, options, () => run.outcome === undefined && !signal.aborted);
+      if (run) {
+        return yield* readLogFile(run.logPath, options, () => {
+          // A follower must be able to tell a server that stopped from a command that ended.
+          signal.throwIfAborted();
+          return run.outcome === undefined;
+        });
+      }
       if (options.previous) throw noPreviousLog(pod, name);
       const subject = `container "${name}" in pod "${pod.metadata.name}"`;
       if (isPodFinished(pod)) throw badRequest(`${subject} never ran: ${pod.status?.message ?? "the pod ended first"}`);

@@ -1,0 +1,56 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { appWrappers, SCHEDULER_NAME } from "../../api/berth/index.ts";
+import { isNotFound } from "../../api/errors.ts";
+import { createRuntime } from "../../client/create-runtime.ts";
+import { currentContext, loadKubeconfig } from "../../client/kubeconfig.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { startDispatcher } from "../../dispatch/index.ts";
+import { Election } from "../leader-election.ts";
+import { withRemoteRuntime } from "../session.ts";
+import { interruption } from "../signals.ts";
+import { say } from "../terminal.ts";
+
+interface OperatorOptions {
+  readonly kubeconfig?: string;
+  readonly leaderElect: boolean;
+  readonly leaderElectResourceNamespace: string;
+}
+
+const LEASE_NAME = "berth-operator";
+
+async function requireCrds({ cluster }: Runtime): Promise<void> {
+  await cluster
+    .list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=none" })
+    .catch((error: unknown) => {
+      if (!isNotFound(error)) throw error;
+      throw new Error("the cluster lacks Berth's CRDs; run `berth install --crds | kubectl apply --server-side -f -`");
+    });
+}
+
+export async function operator(options: OperatorOptions): Promise<void> {
+  const config = await loadKubeconfig(options.kubeconfig);
+  await withRemoteRuntime(config, async (connection) => {
+    await requireCrds(connection);
+    const stopping = new AbortController();
+    const runtime = createRuntime({ ...connection, signal: stopping.signal });
+    const interrupted = interruption().then(() => stopping.abort());
+    const lease = { namespace: options.leaderElectResourceNamespace, name: LEASE_NAME };
+    const election = options.leaderElect ? new Election(runtime, lease, `${hostname()}_${randomUUID()}`) : undefined;
+    try {
+      await election?.win((leader) => say(`standing by while ${leader} leads`));
+      if (!stopping.signal.aborted) {
+        say(`dispatching on ${currentContext(config).cluster.server}`);
+        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME] });
+      }
+      await (election?.hold() ?? interrupted);
+      if (!stopping.signal.aborted)
+        throw new Error(`lost the lease ${LEASE_NAME}; exiting so that only one operator dispatches`);
+    } finally {
+      stopping.abort();
+    }
+    // Writes under way must land before a successor reads the cluster.
+    await runtime.activity.settle();
+    await election?.resign();
+  });
+}

@@ -1,0 +1,23 @@
+import { hasEnded, queueTable } from "../queue-table.ts";
+import { type ClientOptions, withSession } from "../session.ts";
+import { printableJson } from "../terminal.ts";
+import { readQueue } from "../workloads.ts";
+
+interface QueueOptions extends ClientOptions {
+  readonly output: "table" | "json";
+  readonly all?: boolean;
+}
+
+const ENDED_SHOWN = 10;
+
+export function queue(options: QueueOptions): Promise<void> {
+  return withSession(options, async (session) => {
+    const { rows } = await readQueue({ ...session, namespace: options.namespace });
+    if (options.output === "json") return console.log(printableJson(rows));
+    if (rows.length === 0) return console.log("The queue is empty. Try: berth submit --wait -- echo hello");
+    const ended = rows.filter(hasEnded).sort((a, b) => b.ageMs - a.ageMs);
+    const shown = options.all ? ended : ended.slice(-ENDED_SHOWN);
+    console.log(queueTable([...rows.filter((row) => !hasEnded(row)), ...shown]).join("\n"));
+    if (shown.length < ended.length) console.log(`${ended.length - shown.length} more have ended; --all lists them.`);
+  });
+}

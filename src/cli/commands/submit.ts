@@ -1,0 +1,61 @@
+import { HOST_KEY } from "../../api/berth/names.ts";
+import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
+import type { Stored } from "../../api/object.ts";
+import { jobs, nodes, secrets } from "../../api/resources.ts";
+import type { Job } from "../../api/types/batch-v1.ts";
+import { isSimulated } from "../../model/node-kinds.ts";
+import { commandJob, environmentSecret, type JobOptions } from "../command-job.ts";
+import { followJob } from "../follow-job.ts";
+import { type ClientOptions, type Session, withSession } from "../session.ts";
+import { exitCodeOf, interruption } from "../signals.ts";
+import { say } from "../terminal.ts";
+
+interface SubmitOptions extends ClientOptions, JobOptions {
+  readonly wait?: boolean;
+}
+
+async function requireHostNode({ cluster }: Session): Promise<void> {
+  const { items } = await cluster.list(nodes, { labelSelector: HOST_KEY });
+  if (items.some((node) => !isSimulated(node))) return;
+  throw new Error(
+    "nothing here can run a command: the cluster has no host node, and simulated nodes run nothing. " +
+      "Start `berth up` without --no-host-node, or apply a Job with kubectl to try simulated nodes",
+  );
+}
+
+async function createJob(session: Session, argv: readonly string[], options: JobOptions): Promise<Stored<Job>> {
+  const { cluster, namespace } = session;
+  const { metadata: secret } = await cluster.create(secrets, environmentSecret(namespace, process.env));
+  const wanted = commandJob(argv, options, { namespace, cwd: process.cwd(), secretName: secret.name });
+  const job = await cluster.create(jobs, wanted).catch(async (error: unknown) => {
+    await cluster.delete(secrets, secret);
+    if (!isAlreadyExists(error)) throw error;
+    throw new Error(`a job named ${options.name} exists; choose another --name, or \`berth cancel ${options.name}\``);
+  });
+  const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: job.metadata.name, uid: job.metadata.uid }];
+  await cluster.patch(secrets, secret, { type: "merge", body: { metadata: { ownerReferences } } });
+  return job;
+}
+
+export function submit(argv: readonly string[], options: SubmitOptions): Promise<void> {
+  return withSession(options, async (session) => {
+    await requireHostNode(session);
+    // From here on, Ctrl-C must not leave a job or a Secret that nobody knows of.
+    const interrupted = interruption();
+    const job = await createJob(session, argv, options);
+    const { name, uid } = job.metadata;
+    if (!options.wait) return console.log(name);
+
+    let signal: NodeJS.Signals | undefined;
+    const cancelled = interrupted.then(async (received) => {
+      signal = received;
+      say(`cancelling ${name}; Ctrl-C again leaves without waiting for it to stop`);
+      const deletion = { propagationPolicy: "Background", preconditions: { uid } };
+      await session.cluster.delete(jobs, job.metadata, deletion).catch(ignoreNotFound);
+    });
+    const following = followJob(session.runtime, job);
+    const { exitCode, remark } = await Promise.race([following, cancelled.then(() => following)]);
+    if (remark && !signal) say(remark);
+    process.exitCode = signal ? exitCodeOf(signal) : exitCode;
+  });
+}

@@ -1,0 +1,71 @@
+import { mkdirSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../../api/errors.ts";
+import { hasCode } from "../../node/host/process-table.ts";
+import { installFleet } from "../../node/simulated/fleet.ts";
+import { writePrivateFile } from "../../store/private-file.ts";
+import { startControlPlane } from "../control-plane.ts";
+import { announceServer, defaultDataDir } from "../local-servers.ts";
+import { interruption } from "../signals.ts";
+import { printable, reportError } from "../terminal.ts";
+
+interface UpOptions {
+  readonly dataDir?: string;
+  readonly inMemory?: boolean;
+  readonly port: number;
+  readonly writeKubeconfig?: string;
+  readonly hostNode: boolean;
+  readonly simulate?: string;
+  readonly controllers: string;
+}
+
+function writeKubeconfig(path: string, kubeconfig: object): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writePrivateFile(path, `${JSON.stringify(kubeconfig, undefined, 2)}\n`);
+  } catch (error) {
+    throw new Error(`cannot write the kubeconfig ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export async function up(options: UpOptions): Promise<void> {
+  const { port, controllers, hostNode, simulate } = options;
+  if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
+  const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
+  const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
+  const interrupted = interruption();
+  const plane = await startControlPlane({ dataDir, port, controllers, hostNode, reportError }).catch(
+    (error: unknown) => {
+      if (!hasCode(error, "EADDRINUSE")) throw error;
+      throw new Error(
+        `port ${port} is taken; choose another with --port (0 takes any free one), or stop what listens there`,
+      );
+    },
+  );
+  try {
+    if (fleet) await installFleet(plane.runtime, fleet);
+    let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
+    let announcedPath: string | undefined;
+    try {
+      announcedPath = announceServer(plane.kubeconfig, Number(new URL(plane.url).port), dataDir);
+    } catch (error) {
+      if (!kubeconfigPath) throw new Error(`${messageOf(error)}; set XDG_STATE_HOME, or use --write-kubeconfig FILE`);
+      reportError("client commands will need --kubeconfig", error);
+    }
+    // Scripts wait for this file, so it comes last.
+    if (kubeconfigPath) writeKubeconfig(kubeconfigPath, plane.kubeconfig);
+    kubeconfigPath ||= announcedPath;
+    const lines = [
+      `Berth is ready at ${plane.url}`,
+      `  state    ${dataDir ?? "in memory; jobs end when Berth does"}`,
+      `  nodes    ${[hostNode && "this machine", fleet && `${fleet.length} simulated`].filter(Boolean).join(" and ") || "none added"}`,
+      `  kubectl  export KUBECONFIG=${kubeconfigPath}`,
+      ...(hostNode ? ["  try      berth submit --wait -- echo hello"] : []),
+    ];
+    console.log(lines.map(printable).join("\n"));
+    await interrupted;
+  } finally {
+    await plane.stop();
+  }
+  console.log(hostNode && dataDir ? "Stopped. Running jobs carry on, and are adopted at the next start." : "Stopped.");
+}

@@ -1,0 +1,23 @@
+import { InvalidArgumentError } from "commander";
+import { parseDurationMs } from "../api/duration.ts";
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+/** In whole seconds, rounded up. */
+export function duration(text: string): number {
+  const seconds = Math.ceil((parseDurationMs(text) ?? 0) / 1000);
+  if (seconds > 0 && seconds < 2 ** 31) return seconds;
+  throw new InvalidArgumentError("It must be a duration such as 90s, 1h30m or 72h.");
+}
+
+/** The spellings that Kubernetes' own programs accept. */
+export function trueOrFalse(text: string): boolean {
+  if (/^(1|t|true)$/i.test(text)) return true;
+  if (/^(0|f|false)$/i.test(text)) return false;
+  throw new InvalidArgumentError("It must be true or false.");
+}

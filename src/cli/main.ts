@@ -1,0 +1,95 @@
+// Declares the commands. Each loads its own code when it runs, so that starting costs little.
+import { Command, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { messageOf } from "../api/errors.ts";
+import { duration, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import { printableLines, say } from "./terminal.ts";
+
+const DEFAULT_PORT = 7443;
+const FLEET_HELP = "a file, or a short form such as 64xa100-8 (64 nodes of 8 GPUs)";
+
+const program = new Command("berth")
+  .description("A queue and gang scheduler for batch and GPU work that speaks the Kubernetes API")
+  .version(manifest.version)
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
+  .showHelpAfterError("(add --help to see the usage)");
+
+function clientCommand(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
+    .option("-n, --namespace <name>", "the namespace");
+}
+
+program
+  .command("up")
+  .description("run the control plane, with this machine as a node")
+  .option("--data-dir <dir>", "where state is kept (default: $XDG_DATA_HOME/berth)")
+  .addOption(new Option("--in-memory", "keep nothing, and end all jobs on exit").conflicts("dataDir"))
+  .option("--port <n>", "the loopback port; 0 takes any free one", wholeNumber(0, 65_535), DEFAULT_PORT)
+  .option("--write-kubeconfig <file>", "write a kubeconfig there once the server is ready")
+  .option("--no-host-node", "run no commands on this machine")
+  .option("--simulate <fleet>", `add simulated nodes: ${FLEET_HELP}`)
+  .option("--controllers <list>", "the controllers to run, such as '*,-nodelifecycle'", "*")
+  .action(async (options) => (await import("./commands/up.ts")).up(options));
+
+clientCommand("submit", "queue a command, to run in this folder and environment")
+  .argument("<command...>")
+  .option("--name <name>", "the job's name (default: the command's, with a random ending)")
+  .option("--gpus <n>", "GPUs for each pod", wholeNumber(0, 1024), 0)
+  .option("--pods <n>", "copies that start together or not at all", wholeNumber(1, 100_000), 1)
+  .option("--queue <name>", "the queue", "default")
+  .option("--time <duration>", "stop it after it has run this long, such as 90s or 2h", duration)
+  .option("--wait", "stream its output and exit with its code; Ctrl-C cancels it")
+  .passThroughOptions()
+  .addHelpText("after", "\nExample:\n  berth submit --gpus 2 --time 2h --wait -- python train.py")
+  .action(async (argv, options) => (await import("./commands/submit.ts")).submit(argv, options));
+
+clientCommand("queue", "show what runs, what waits, and why")
+  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .option("-a, --all", "list every ended job, not just the latest")
+  .action(async (options) => (await import("./commands/queue.ts")).queue(options));
+
+clientCommand("logs", "print a job's output")
+  .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
+  .option("-f, --follow", "keep printing until it ends")
+  .option("--tail <lines>", "start this many lines from the end", wholeNumber(0, Number.MAX_SAFE_INTEGER))
+  .option("-c, --container <name>", "the container (default: the first)")
+  .option("-p, --previous", "the run before the latest restart")
+  .action(async (name, options) => (await import("./commands/logs.ts")).logs(name, options));
+
+clientCommand("cancel", "stop jobs and remove them, with their logs")
+  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
+  .action(async (names, options) => (await import("./commands/cancel.ts")).cancel(names, options));
+
+program
+  .command("operator")
+  .description("queue and place work on a Kubernetes cluster")
+  .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
+  .option("--leader-elect [bool]", "dispatch only while holding a Lease", trueOrFalse, true)
+  .option("--leader-elect-resource-namespace <name>", "where the Lease is kept", "kube-system")
+  .action(async (options) => (await import("./commands/operator.ts")).operator(options));
+
+program
+  .command("install")
+  .description("print manifests, for `kubectl apply -f -`")
+  .requiredOption("--crds", "the CustomResourceDefinitions that `berth operator` needs")
+  .action(async () => (await import("./commands/install.ts")).install());
+
+program
+  .command("demo")
+  .description("watch a mix of gangs drain through a throwaway, simulated GPU fleet")
+  .action(async () => (await import("./commands/demo.ts")).demo());
+
+// A reader that has seen enough, as `head` has, is no fault.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") say(`cannot write the output: ${error.message}`);
+  process.exit(error.code === "EPIPE" ? 141 : 1);
+});
+
+await program.parseAsync().catch((error: unknown) => {
+  say(messageOf(error));
+  process.exit(1);
+});

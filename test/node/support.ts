@@ -1,0 +1,38 @@
+import { spawnSync } from "node:child_process";
+import { text } from "node:stream/consumers";
+import { expect, vi } from "vitest";
+import { pods } from "../../src/api/resources.ts";
+import { Informers } from "../../src/client/informer.ts";
+import { testCluster } from "../support/cluster.ts";
+
+/** A shell loop that ends when a file named `go` appears in its folder, or the folder is removed. */
+export const UNTIL_GO = 'while [ ! -e go ] && [ -d "$PWD" ]; do sleep 0.02; done 2>/dev/null';
+
+export const textOf = text;
+
+/** Real processes take real time, whatever the injected clock says. */
+export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
+
+/** A zombie counts as dead: reaping an orphan is up to the machine's init. */
+export function isAlive(pid) {
+  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString());
+}
+
+/** A bare API server, on which a node's agent can be stopped and started again. */
+export async function nodeCluster() {
+  const c = await testCluster({ keep: true, controllers: "serviceaccount" });
+  return {
+    ...c,
+    async stop() {
+      await c.stop();
+      expect(c.errors).toEqual([]);
+    },
+    pod: (name) => c.cluster.get(pods, { namespace: "default", name }),
+    incarnation() {
+      const stopping = new AbortController();
+      const signal = AbortSignal.any([stopping.signal, c.runtime.signal]);
+      const host = { ...c.runtime, signal };
+      return { runtime: { ...host, informers: new Informers(host) }, stop: () => stopping.abort() };
+    },
+  };
+}
