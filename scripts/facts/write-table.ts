@@ -15,7 +15,8 @@ function listFlag({ type, published, patchStrategies, patchMergeKey }: FieldFact
 
 function rowOf(field: FieldFacts, packageName: string): string {
   const { name, goName, published } = field;
-  const values = published.enum ?? published.items?.enum;
+  const members = published.items ?? published.additionalProperties;
+  const values = (typeof members === "object" ? members : published).enum;
   const hasDefault = published.default !== undefined && typeof published.default !== "object";
   return [
     name,

@@ -76,6 +76,6 @@ export interface Field {
   readonly protobufPath?: readonly number[];
   /** The field's name in Go, from which client-go names its builder methods. */
   readonly goName?: string;
-  /** The values that OpenAPI lists for a built-in string or list of strings. Decoding does not check them. */
+  /** The values that OpenAPI lists for a built-in string, or list or map of them. Decoding does not check them. */
   readonly enum?: readonly string[];
 }

@@ -9,6 +9,8 @@ import { isMergeKey, READING_SCHEMA, WRITING_SCHEMA } from "./yaml-schema.ts";
 /** What all the aliases of one text may stand for, in characters; a value counts for a few more than its own. */
 const MAX_ALIASED_SIZE = 4 * 1024 * 1024;
 const VALUE_OVERHEAD = 8;
+/** Deeper values are written in brackets: indenting them all would multiply the size of the text. */
+const MAX_INDENTED_LEVELS = 64;
 const ARRAY_INDEX = /^(?:0|[1-9]\d*)$/;
 
 /**
@@ -29,7 +31,8 @@ export function parseYaml(input: string | Uint8Array, duplicates?: string[]): un
 }
 
 export function stringifyYaml(value: unknown): string {
-  return dump(value, { schema: WRITING_SCHEMA, noRefs: true, noArrayIndent: true, lineWidth: -1, quotingType: '"' });
+  const options = { schema: WRITING_SCHEMA, maxDepth: MAX_TEXT_NESTING, flowLevel: MAX_INDENTED_LEVELS };
+  return dump(value, { ...options, noRefs: true, noArrayIndent: true, lineWidth: -1, quotingType: '"' });
 }
 
 function decodeText(bytes: Uint8Array): string {

@@ -143,10 +143,10 @@ export class Definitions {
     const base = this.refer(schema);
     // Version 3 ignores whatever stands beside a `$ref`.
     if (base.$ref && this.version === 3) return { allOf: [base], ...extras };
-    if (!field.enum) return { ...base, ...extras };
-    return base.items
-      ? { ...base, items: { ...base.items, enum: field.enum }, ...extras }
-      : { ...base, enum: field.enum, ...extras };
+    const holder = ["items", "additionalProperties"].find((keyword) => base[keyword]);
+    const choices =
+      field.enum && (holder ? { [holder]: { ...SCALARS.string, enum: field.enum } } : { enum: field.enum });
+    return { ...base, ...choices, ...extras };
   }
 }
 

@@ -97,7 +97,6 @@ const schema: Encoder = message(
     type: [22, boxed(1, text)],
     items: [23, boxed(1, subschema)],
     properties: [25, boxed(1, named(subschema))],
-    example: [30, any],
   },
   31,
 );
