@@ -7,7 +7,8 @@ export type FaultReason =
   | "FieldValueDuplicate"
   | "FieldValueNotFound"
   | "FieldValueTooLong"
-  | "FieldValueTooMany";
+  | "FieldValueTooMany"
+  | "InternalError";
 
 /** One cause of an `Invalid` status. */
 export interface FieldFault {

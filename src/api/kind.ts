@@ -31,7 +31,7 @@ export interface Kind<T extends KubeObject = KubeObject> {
   /** Idempotent: on a defaulted object it assigns nothing. */
   defaults?(object: Draft<T>): void;
   /** Runs once name, uid and creation time are set and the status is cleared. */
-  prepareCreate?(object: Draft<T>, nowMs: number): void;
+  prepareCreate?(object: Draft<T>, nowMs: number, warnings?: string[]): void;
   prepareUpdate?(object: Draft<T>, old: T, nowMs: number): void;
   /** Runs on create and on update, where `old` is given. `at` is the root of the object. */
   validate?(object: T, at: FieldPath, old: T | undefined): void;

@@ -1,3 +1,5 @@
+const MAX_KEY_LENGTH = 512;
+
 /** Remembers a pure function's results. The memory is dropped whole when full: real inputs repeat, so it refills fast. */
 export function memoize<V>(compute: (text: string) => V, capacity = 4096): (text: string) => V {
   const results = new Map<string, V>();
@@ -5,8 +7,9 @@ export function memoize<V>(compute: (text: string) => V, capacity = 4096): (text
     const known = results.get(text);
     if (known !== undefined) return known;
     const result = compute(text);
+    if (text.length > MAX_KEY_LENGTH) return result;
     if (results.size >= capacity) results.clear();
-    if (result !== undefined) results.set(text, result);
+    results.set(text, result);
     return result;
   };
 }

@@ -29,7 +29,7 @@ export function toleratedSeconds(taints: readonly AnyTaint[] | undefined, tolera
   for (const taint of taints ?? []) {
     if (taint.effect !== "NoExecute") continue;
     const toleration = tolerations?.find((candidate) => tolerates(candidate, taint));
-    seconds = Math.min(seconds, toleration ? (toleration.tolerationSeconds ?? Infinity) : 0);
+    seconds = Math.min(seconds, toleration ? Number(toleration.tolerationSeconds ?? Infinity) : 0);
   }
   return Math.max(seconds, 0);
 }

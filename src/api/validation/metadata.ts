@@ -9,7 +9,7 @@ import { fields, immutableFields, nonNegative, type Rule } from "./rules.ts";
 const ownerReferences: Rule<readonly OwnerReference[]> = (owners, at) => {
   let controller: OwnerReference | undefined;
   for (const owner of owners) {
-    const { apiVersion = "", kind } = owner;
+    const { apiVersion, kind } = owner;
     const { version } = parseApiVersion(apiVersion);
     if (version === "" || version.includes("/"))
       at.child("apiVersion").invalid(apiVersion, "version must not be empty");
@@ -19,9 +19,12 @@ const ownerReferences: Rule<readonly OwnerReference[]> = (owners, at) => {
     if (!owner.controller) continue;
     if (controller) {
       const both = `${controller.kind}/${controller.name} and ${kind}/${owner.name}`;
-      at.invalid(owners, `Only one reference can have Controller set to true. Found "true" in references for ${both}`);
+      return at.invalid(
+        owners,
+        `Only one reference can have Controller set to true. Found "true" in references for ${both}`,
+      );
     }
-    controller ??= owner;
+    controller = owner;
   }
 };
 

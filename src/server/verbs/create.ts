@@ -56,7 +56,7 @@ export async function createDecoded(
   metadata.creationTimestamp = formatTime(nowMs);
   if (kind.changesGeneration) metadata.generation = 1;
   if (kind.facets?.status && !kind.keepsStatusOnCreate) clearStatus(request, object);
-  kind.prepareCreate?.(object, nowMs);
+  kind.prepareCreate?.(object, nowMs, request.warnings);
   admission.assign(attempt);
 
   const at = FieldPath.root();

@@ -204,6 +204,7 @@ export const podSamples = [
     containers: [{ ...main, securityContext: { windowsOptions: { gmsaCredentialSpecName: "web" } } }],
   }),
   pod("mounts", {
+    serviceAccountName: "default",
     volumes: volumesOf(podSources),
     containers: [
       {

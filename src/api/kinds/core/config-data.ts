@@ -1,4 +1,5 @@
 /** ConfigMap and Secret. */
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
 import { isJsonObject, jsonEqual, setOwn } from "../../json.ts";
@@ -25,7 +26,8 @@ function validateKeys(data: Data | undefined, encoding: BufferEncoding, at: Fiel
 function validateSealed(object: Omit<ConfigMap, "metadata">, old: Omit<ConfigMap, "metadata">, at: FieldPath): void {
   if (!old.immutable) return;
   for (const member of ["immutable", "data", "binaryData"] as const)
-    if (!jsonEqual(object[member], old[member])) at.child(member).forbidden("field is immutable when `immutable` is set");
+    if (!jsonEqual(object[member], old[member]))
+      at.child(member).forbidden("field is immutable when `immutable` is set");
 }
 
 const countOf = (data: Data | undefined): number => Object.keys(data ?? {}).length;
@@ -33,13 +35,19 @@ const countOf = (data: Data | undefined): number => Object.keys(data ?? {}).leng
 export const configMapKind = defineKind<ConfigMap>({
   ...builtIn(configMaps),
   validate({ data, binaryData }, at) {
-    const bytes = validateKeys(data, "utf8", at.child("data")) + validateKeys(binaryData, "base64", at.child("binaryData"));
+    const bytes =
+      validateKeys(data, "utf8", at.child("data")) + validateKeys(binaryData, "base64", at.child("binaryData"));
     if (bytes > MAX_BYTES) at.child("[]").tooLong(MAX_BYTES);
     for (const key in binaryData)
-      if (data && Object.hasOwn(data, key)) at.child("data").at(key).invalid(key, "duplicate of key present in binaryData");
+      if (data && Object.hasOwn(data, key))
+        at.child("data").at(key).invalid(key, "duplicate of key present in binaryData");
   },
   validateUpdate: validateSealed,
-  columns: [nameColumn, { name: "Data", value: ({ data, binaryData }) => countOf(data) + countOf(binaryData) }, ageColumn],
+  columns: [
+    nameColumn,
+    { name: "Data", value: ({ data, binaryData }) => countOf(data) + countOf(binaryData) },
+    ageColumn,
+  ],
 });
 
 function holdsJsonObject(base64: string): boolean {
@@ -60,7 +68,8 @@ function needsJson(key: string): Rule<Secret> {
   return ({ data }, at) => {
     const content = data?.[key];
     if (content === undefined) at.child("data").at(key).required();
-    else if (!holdsJsonObject(content)) at.child("data").at(key).invalid("<secret contents redacted>", "must be a JSON object");
+    else if (!holdsJsonObject(content))
+      at.child("data").at(key).invalid("<secret contents redacted>", "must be a JSON object");
   };
 }
 
@@ -78,7 +87,8 @@ const RULE_OF_TYPE = new Map<string | undefined, Rule<Secret>>([
   [
     "kubernetes.io/basic-auth",
     (secret, at) => {
-      if ((secret.data?.["username"] ?? secret.data?.["password"]) === undefined) needsKeys("username", "password")(secret, at);
+      if ((secret.data?.["username"] ?? secret.data?.["password"]) === undefined)
+        needsKeys("username", "password")(secret, at);
     },
   ],
   [
@@ -90,13 +100,27 @@ const RULE_OF_TYPE = new Map<string | undefined, Rule<Secret>>([
   ["kubernetes.io/tls", needsKeys("tls.crt", "tls.key")],
 ]);
 
+function keyPairWarnings({ type, data }: Secret): string[] {
+  if (type !== "kubernetes.io/tls") return [];
+  const pem = (key: string): Buffer => Buffer.from(data?.[key] ?? "", "base64");
+  try {
+    const matches = new X509Certificate(pem("tls.crt")).checkPrivateKey(
+      createPrivateKey({ key: pem("tls.key"), passphrase: "" }),
+    );
+    return matches ? [] : ["tls: private key does not match public key"];
+  } catch {
+    return ["tls: failed to find a PEM certificate in tls.crt and a PEM private key in tls.key"];
+  }
+}
+
 export const secretKind = defineKind<Secret>({
   ...builtIn(secrets),
   defaults(secret) {
     secret.type ||= "Opaque";
     if (!secret.stringData) return;
     const data = { ...secret.data };
-    for (const [key, text] of Object.entries(secret.stringData)) setOwn(data, key, Buffer.from(text).toString("base64"));
+    for (const [key, text] of Object.entries(secret.stringData))
+      setOwn(data, key, Buffer.from(text).toString("base64"));
     if (countOf(data) > 0) secret.data = data;
     delete secret.stringData;
   },
@@ -108,6 +132,7 @@ export const secretKind = defineKind<Secret>({
     immutable(secret.type, old.type, at.child("type"));
     validateSealed(secret, old, at);
   },
+  warnings: keyPairWarnings,
   selectableFields: { type: ({ type }) => type ?? "" },
   columns: [
     nameColumn,

@@ -8,35 +8,34 @@ import { events, eventsV1 } from "../../resources.ts";
 import type { Event, ObjectReference } from "../../types/core-v1.ts";
 import type { Event as EventV1 } from "../../types/events-v1.ts";
 import { dnsSubdomain, pathSegment, qualifiedName } from "../../validation/names.ts";
-import { fields, immutableFields, required, type Rule } from "../../validation/rules.ts";
+import { all, fields, immutableFields, required, type Rule } from "../../validation/rules.ts";
 import { nameColumn } from "./columns.ts";
 
-const shorterThan = (max: number): Rule<string> => (text, at) => {
-  if (Buffer.byteLength(text) > max) at.invalid("", `can have at most ${max} characters`);
-};
+const shorterThan =
+  (max: number): Rule<string> =>
+  (text, at) => {
+    if (Buffer.byteLength(text) > max) at.invalid("", `can have at most ${max} characters`);
+  };
 
-const reporting = fields<Event>(
-  {
-    reportingInstance: required(shorterThan(128)),
-    action: required(shorterThan(128)),
-    reason: required(shorterThan(128)),
-    message: shorterThan(1024),
-  },
-  ({ reportingComponent = "" }, at) => {
-    if (!reportingComponent) at.child("reportingComponent").required();
-    qualifiedName(reportingComponent, at.child("reportingComponent"));
-  },
-);
+const reporting = fields<Event>({
+  reportingInstance: required(shorterThan(128)),
+  action: required(shorterThan(128)),
+  reason: required(shorterThan(128)),
+  message: shorterThan(1024),
+});
+const reporter = all(required<string>(), qualifiedName);
 
 /** An event without `eventTime` comes from the older recorder, and is held to less. */
-function validateEvent(event: Event, at: FieldPath): void {
+function validateEvent(event: Event, at: FieldPath, reporterField: string): void {
   const { namespace } = event.metadata;
   const about = event.involvedObject?.namespace ?? "";
   const isAtHome = about
     ? Boolean(event.eventTime) || about === namespace
     : namespace === "default" || (Boolean(event.eventTime) && namespace === "kube-system");
   if (!isAtHome) at.child("involvedObject").child("namespace").invalid(about, "does not match event.namespace");
-  if (event.eventTime) reporting(event, at);
+  if (!event.eventTime) return;
+  reporting(event, at);
+  reporter(event.reportingComponent ?? "", at.child(reporterField));
 }
 
 function sourceCell({ source, reportingComponent, reportingInstance }: Event): string {
@@ -68,7 +67,10 @@ const columns: readonly Column<Event>[] = [
 
 const REFERENCE_MEMBERS = ["kind", "namespace", "name", "uid", "apiVersion", "resourceVersion", "fieldPath"] as const;
 
-function referenceFields<T>(prefix: string, referenceOf: (event: T) => ObjectReference | undefined): Record<string, (event: T) => string> {
+function referenceFields<T>(
+  prefix: string,
+  referenceOf: (event: T) => ObjectReference | undefined,
+): Record<string, (event: T) => string> {
   return Object.fromEntries(
     REFERENCE_MEMBERS.map((member) => [`${prefix}.${member}`, (event: T) => referenceOf(event)?.[member] ?? ""]),
   );
@@ -77,7 +79,7 @@ function referenceFields<T>(prefix: string, referenceOf: (event: T) => ObjectRef
 export const eventKind = defineKind<Event>({
   ...builtIn(events),
   nameFaults: pathSegment.faults,
-  validate: validateEvent,
+  validate: (event, at) => validateEvent(event, at, "reportingComponent"),
   createsOnUpdate: true,
   selectableFields: {
     ...referenceFields<Event>("involvedObject", (event) => event.involvedObject),
@@ -153,7 +155,7 @@ const newEvent = fields<Event>(
   },
   ({ type = "", metadata }, at) => {
     if (type !== "Normal" && type !== "Warning") at.child("type").invalid("", `has invalid value: ${type}`);
-    dnsSubdomain(metadata.name ?? "", at.child("metadata").child("name"));
+    if (metadata.name) dnsSubdomain(metadata.name, at.child("metadata").child("name"));
   },
 );
 
@@ -177,7 +179,7 @@ export const eventV1Kind = defineKind<EventV1>({
   ...builtIn(eventsV1),
   nameFaults: pathSegment.faults,
   validate(event, at, old) {
-    validateEvent(toCore(event), at);
+    validateEvent(toCore(event), at, "reportingController");
     if (!old) newEvent(toCore(event), at);
   },
   validateUpdate(event, old, at) {

@@ -77,5 +77,8 @@ export const limitRangeKind = defineKind<LimitRange>({
   ...builtIn(limitRanges),
   defaults: ({ spec }) => spec?.limits.forEach(defaultItem),
   validate: ({ spec }, at) => limits(spec?.limits ?? [], at.child("spec").child("limits")),
+  prepareCreate({ metadata }) {
+    metadata.name ||= metadata.uid;
+  },
   createsOnUpdate: true,
 });

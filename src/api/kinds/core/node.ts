@@ -1,18 +1,24 @@
 import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
+import { jsonEqual } from "../../json.ts";
 import { type Column, defineKind, statusFacet } from "../../kind.ts";
 import type { Draft } from "../../object.ts";
 import { nodes } from "../../resources.ts";
 import type { Node, NodeSpec, NodeStatus, Taint } from "../../types/core-v1.ts";
-import { cidr, cidrWarnings, parseCidr } from "../../validation/ip.ts";
+import { cidr, cidrWarnings } from "../../validation/ip.ts";
 import { labelValue, qualifiedName } from "../../validation/names.ts";
-import { absentAs, all, distinct, each, fields, required, type Rule } from "../../validation/rules.ts";
+import { absentAs, all, check, distinct, each, fields, positive, required, type Rule } from "../../validation/rules.ts";
 import { ageColumn, nameColumn, orNone } from "./columns.ts";
+import { jsonAnnotation, listOf } from "./json-annotation.ts";
 import { taintEffect } from "./pod/scheduling.ts";
 import { defaultResourceList, resourceAmount } from "./resource-list.ts";
+import { anything, validateDualStack } from "./shared-rules.ts";
 
 function defaultNode(node: Draft<Node>): void {
   const { spec, status } = node;
+  // Dynamic kubelet configuration is gone from Kubernetes, but not from its schema.
+  if (spec?.configSource) delete spec.configSource;
+  if (status?.config) delete status.config;
   if (spec?.podCIDR && spec.podCIDR !== spec.podCIDRs?.[0]) spec.podCIDRs = [spec.podCIDR];
   else if (spec?.podCIDRs?.[0]) spec.podCIDR ||= spec.podCIDRs[0];
   defaultResourceList(status?.capacity);
@@ -30,9 +36,7 @@ const taints = all<readonly Taint[]>(
 
 const podCidrs: Rule<readonly string[]> = (ranges, at) => {
   each(cidr)(ranges, at);
-  const families = new Set(ranges.map((range) => parseCidr(range)?.family));
-  if (ranges.length > 2 || (ranges.length === 2 && !(families.has(4) && families.has(6))))
-    at.invalid(ranges, "may specify no more than one CIDR for each IP family");
+  validateDualStack(ranges, "CIDR", at);
 };
 
 /** Kubernetes reports these as members, not as map entries. */
@@ -43,14 +47,21 @@ const amounts: Rule<Readonly<Record<string, string>>> = (list, at) => {
 const nodeStatus = fields<NodeStatus>({
   capacity: amounts,
   allocatable: amounts,
-  nodeInfo: fields({
-    swap: fields({ capacity: (bytes, at) => (bytes > 0 ? undefined : at.invalid(bytes, "must be greater than zero")) }),
-  }),
 });
 
-function validateNode({ spec, status }: Node, at: FieldPath, old: Node | undefined): void {
+const TAINTS = "scheduler.alpha.kubernetes.io/taints";
+const AVOID_PODS = "scheduler.alpha.kubernetes.io/preferAvoidPods";
+const taintsAnnotation = jsonAnnotation<Taint[]>(TAINTS, () => listOf("Taint"), taints);
+const avoidPodsAnnotation = jsonAnnotation(AVOID_PODS, () => ({ type: "any" }), anything);
+
+function validateNode({ metadata: { annotations }, spec, status }: Node, at: FieldPath, old: Node | undefined): void {
+  const annotationsAt = at.child("metadata").child("annotations");
+  check(taintsAnnotation, annotations?.[TAINTS], annotationsAt);
+  check(avoidPodsAnnotation, annotations?.[AVOID_PODS], annotationsAt.child("AvoidPods"));
   if (spec?.taints) taints(spec.taints, at.child("metadata").child("taints"));
   if (spec?.podCIDRs) podCidrs(spec.podCIDRs, at.child("spec").child("podCIDRs"));
+  const swapBytes = old ? undefined : status?.nodeInfo?.swap?.capacity;
+  if (swapBytes !== undefined) positive(swapBytes, at.child("metadata").child("nodeSwapStatus").child("capacity"));
   if (status && status !== old?.status) nodeStatus(status, at.child("status"));
 }
 
@@ -62,16 +73,12 @@ const uniqueAddresses = distinct<NonNullable<NodeStatus["addresses"]>[number]>(
 function validateNodeUpdate({ spec = {}, status }: Node, { spec: old = {} }: Node, at: FieldPath): void {
   uniqueAddresses(status?.addresses ?? [], at.child("status").child("addresses"));
   const setOnce = (member: keyof NodeSpec, name: string): void => {
-    if (old[member] && JSON.stringify(spec[member]) !== JSON.stringify(old[member]))
+    if (old[member] && !jsonEqual(spec[member], old[member]))
       at.child("spec").child(member).forbidden(`node updates may not change ${name} except from "" to valid`);
   };
   setOnce("podCIDRs", "podCIDR");
   setOnce("providerID", "providerID");
   if (spec.externalID !== old.externalID) at.child("spec").child("externalID").forbidden("may not be updated");
-}
-
-function dropDynamicConfig(node: Draft<Node>): void {
-  if (node.spec?.configSource) delete node.spec.configSource;
 }
 
 function statusCell({ spec, status }: Node): string {
@@ -103,14 +110,12 @@ const infoColumn = (name: string, member: "osImage" | "kernelVersion" | "contain
 export const nodeKind = defineKind<Node>({
   ...builtIn(nodes),
   defaults: defaultNode,
-  prepareCreate(node) {
-    dropDynamicConfig(node);
-    if (node.status?.config) delete node.status.config;
-  },
-  prepareUpdate: dropDynamicConfig,
   validate: validateNode,
   validateUpdate: validateNodeUpdate,
-  warnings: ({ spec }) => spec?.podCIDRs?.flatMap((range, i) => cidrWarnings(`spec.podCIDRs[${i}]`, range)) ?? [],
+  warnings: ({ spec = {} }) => [
+    ...(spec.podCIDRs ?? []).flatMap((range, i) => cidrWarnings(`spec.podCIDRs[${i}]`, range)),
+    ...(spec.externalID ? ["spec.externalID: this field is deprecated, and is unused by Kubernetes"] : []),
+  ],
   keepsStatusOnCreate: true,
   facets: {
     status: statusFacet<Node>((node, old, at) => {

@@ -30,8 +30,9 @@ export function defaultClaim(claim: Draft<Claim>): void {
 /** `dataSourceRef` succeeds `dataSource`, which only ever took claims and snapshots. Each fills in for the other. */
 function normalizeDataSources(spec: Draft<Spec>, old: Spec | undefined): void {
   if (spec === old) return;
-  if (spec.dataSourceRef?.namespace) delete spec.dataSourceRef;
+  if (spec.dataSourceRef?.namespace && !old?.dataSourceRef) delete spec.dataSourceRef;
   const { dataSource, dataSourceRef } = spec;
+  if (dataSourceRef?.namespace) return;
   if (dataSourceRef)
     spec.dataSource ??= { apiGroup: dataSourceRef.apiGroup, kind: dataSourceRef.kind, name: dataSourceRef.name };
   else if (dataSource) {

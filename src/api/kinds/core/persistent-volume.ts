@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
 import { jsonEqual } from "../../json.ts";
@@ -20,7 +21,7 @@ import {
 } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
 import { nodeSelector } from "./node-selector.ts";
-import { nodeTermWarnings, retiredVolumeWarnings, warn, warningsFrom, wholeBytes } from "./pod/warnings.ts";
+import { nodeTermWarnings, retiredVolumeWarnings, warn, warningsFrom } from "./pod/warnings.ts";
 import { defaultResourceList, positiveQuantity } from "./resource-list.ts";
 import { noBacksteps, union } from "./shared-rules.ts";
 import { accessModes, volumeMode } from "./volume/claim-spec.ts";
@@ -103,7 +104,7 @@ const volumeSpec = fields<Spec>(
   volumeSource,
   (spec, at) => {
     if (spec.local && !spec.nodeAffinity) at.child("nodeAffinity").required("Local volume requires node affinity");
-    if (spec.persistentVolumeReclaimPolicy === "Recycle" && /^\/[/.]*$/.test(spec.hostPath?.path ?? ""))
+    if (spec.persistentVolumeReclaimPolicy === "Recycle" && posix.normalize(spec.hostPath?.path ?? "") === "/")
       at.child("persistentVolumeReclaimPolicy").forbidden("may not be 'recycle' for a hostPath mount of '/'");
     if (spec.volumeAttributesClassName !== undefined && !spec.csi)
       at.child("csi").required("has to be specified when using volumeAttributesClassName");
@@ -157,7 +158,7 @@ const specWarnings = fields<Spec>({
         "The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.",
       );
   },
-  capacity: wholeBytes("storage"),
+
   nodeAffinity: fields({ required: fields({ nodeSelectorTerms: each(nodeTermWarnings) }) }),
   ...retiredVolumeWarnings,
 });

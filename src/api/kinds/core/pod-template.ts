@@ -9,17 +9,18 @@ import { annotations, labels } from "../../validation/labels.ts";
 import { nameColumn, orNone } from "./columns.ts";
 import { validatePodAnnotations, validateProfilesAgree } from "./pod/annotations.ts";
 import { defaultPodSpec } from "./pod/defaults.ts";
+import { dropInitContainerAnnotations } from "./pod/disabled-fields.ts";
 import { validatePodSpec } from "./pod/spec.ts";
 import { warningsFrom, warnOfPod } from "./pod/warnings.ts";
 import { semanticallyEqual } from "./semantic-equality.ts";
 
 export function defaultPodTemplate(template: Draft<PodTemplateSpec>): void {
-  template.metadata ??= {};
-  defaultPodSpec((template.spec ??= { containers: [] }));
+  dropInitContainerAnnotations((template.metadata ??= {}));
+  defaultPodSpec(template.spec);
 }
 
 export function validatePodTemplate(template: PodTemplateSpec, at: FieldPath): void {
-  const { metadata = {}, spec = { containers: [] } } = template;
+  const { metadata = {}, spec } = template;
   labels(metadata.labels ?? {}, at.child("labels"));
   annotations(metadata.annotations ?? {}, at.child("annotations"));
   validatePodAnnotations(metadata.annotations, spec, at.child("annotations"));

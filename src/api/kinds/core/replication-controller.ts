@@ -9,9 +9,10 @@ import type {
   ReplicationControllerStatus,
 } from "../../types/core-v1.ts";
 import { fields, nonNegative, required } from "../../validation/rules.ts";
+import { specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn, orNone } from "./columns.ts";
 import { containerColumns, defaultPodTemplate, podTemplateWarnings, validatePodTemplate } from "./pod-template.ts";
-import { semanticallyEqual } from "./semantic-equality.ts";
+
 import { hostnameWarnings } from "./shared-rules.ts";
 
 function defaultController(controller: Draft<ReplicationController>): void {
@@ -69,18 +70,13 @@ const controllerStatus = fields<ReplicationControllerStatus>(
 export const replicationControllerKind = defineKind<ReplicationController>({
   ...builtIn(replicationControllers),
   defaults: defaultController,
-  prepareCreate(controller) {
-    controller.status = { replicas: 0 };
-  },
-  validate({ spec = {} }, at, old) {
-    if (spec !== old?.spec) controllerSpec(spec, at.child("spec"));
-  },
+  validate: validateSpec(controllerSpec),
   warnings(controller, old) {
-    if (semanticallyEqual(controller.spec, old?.spec)) return [];
+    if (old && !specChanged(controller, old)) return [];
     const ofName = old ? [] : hostnameWarnings(controller, "Pod names and hostnames");
     return [...ofName, ...podTemplateWarnings(controller.spec?.template, "spec.template")];
   },
-  changesGeneration: ({ spec }, old) => !semanticallyEqual(spec, old.spec),
+  changesGeneration: specChanged,
   orphansByDefault: true,
   facets: {
     status: statusFacet<ReplicationController>(

@@ -1,11 +1,12 @@
 import { builtIn } from "../../facts/index.ts";
+import type { FieldPath } from "../../field-path.ts";
 import { getOwn, jsonEqual } from "../../json.ts";
 import { defineKind, statusFacet } from "../../kind.ts";
-import { compareQuantities } from "../../quantity.ts";
+
 import { resourceQuotas } from "../../resources.ts";
 import type * as v1 from "../../types/core-v1.ts";
 import { setOperator } from "../../validation/labels.ts";
-import { all, fields, must, type Rule } from "../../validation/rules.ts";
+import { all, eachInPlace, fields, must, type Rule } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
 import { defaultResourceList, isStandardQuotaResource, resourceList, resourceName } from "./resource-list.ts";
 
@@ -30,11 +31,12 @@ const RESOURCES_OF_SCOPE = new Map([
 ]);
 const SCOPES_WITH_VALUES = ["PriorityClass", "VolumeAttributesClass"];
 
-function scope(hard: v1.ResourceQuotaSpec["hard"]): Rule<string> {
+/** An unknown scope is reported at `nameAt`. */
+function scope(hard: v1.ResourceQuotaSpec["hard"], nameAt: FieldPath): Rule<string> {
   const limited = Object.keys(hard ?? {}).filter(isStandardQuotaResource);
   return (name, at) => {
     const allowed = RESOURCES_OF_SCOPE.get(name);
-    if (!allowed) at.invalid(name, "unsupported scope");
+    if (!allowed) nameAt.invalid(name, "unsupported scope");
     else if (limited.some((resource) => !allowed.includes(resource)))
       at.invalid(name, "unsupported scope applied to resource");
   };
@@ -46,18 +48,20 @@ const noOpposites = must<readonly string[]>(
 );
 
 const quotaSpec = fields<v1.ResourceQuotaSpec>({ hard: amounts }, ({ hard, scopes = [], scopeSelector }, at) => {
-  const scopeName = scope(hard);
-  for (const name of scopes) scopeName(name, at.child("scopes"));
+  eachInPlace(scope(hard, at.child("scopes")))(scopes, at.child("scopes"));
   noOpposites(scopes, at.child("scopes"));
 
   const requirements = scopeSelector?.matchExpressions ?? [];
   const here = at.child("scopeSelector").child("matchExpressions");
+  const scopeName = scope(hard, here.child("scopeName"));
   for (const requirement of requirements) {
     const { scopeName: name, operator } = requirement;
-    scopeName(name, here.child("scopeName"));
+    scopeName(name, here);
     if (RESOURCES_OF_SCOPE.has(name) && !SCOPES_WITH_VALUES.includes(name) && operator !== "Exists")
       here.child("operator").invalid(operator, `must be 'Exists' when scope is ${name}`);
-    setOperator(requirement, here);
+    if (requirement.values && (operator === "Exists" || operator === "DoesNotExist"))
+      here.child("values").invalid(requirement.values, `must be no value when \`operator\` is '${operator}'`);
+    else setOperator(requirement, here);
   }
   noOpposites(
     requirements.map((requirement) => requirement.scopeName),
@@ -74,19 +78,6 @@ function usageCell({ status }: v1.ResourceQuota, ofLimits: boolean): string {
     .join(", ");
 }
 
-function requestsAboveLimits({ spec }: v1.ResourceQuota): string[] {
-  return ["cpu", "memory", "storage", "ephemeral-storage"].flatMap((resource) => {
-    const name =
-      spec?.hard?.[`requests.${resource}`] === undefined && /^(cpu|memory)$/.test(resource)
-        ? resource
-        : `requests.${resource}`;
-    const request = spec?.hard?.[name];
-    const limit = spec?.hard?.[`limits.${resource}`];
-    if (request === undefined || limit === undefined || compareQuantities(request, limit) <= 0) return [];
-    return [`ResourceQuota ${name} (${request}) should be less than limits.${resource} (${limit})`];
-  });
-}
-
 const scopeSet = ({ spec }: v1.ResourceQuota): string[] => [...new Set(spec?.scopes)].sort();
 
 export const resourceQuotaKind = defineKind<v1.ResourceQuota>({
@@ -97,7 +88,7 @@ export const resourceQuotaKind = defineKind<v1.ResourceQuota>({
     if (!jsonEqual(scopeSet(quota), scopeSet(old)))
       at.child("spec").child("scopes").invalid(quota.spec?.scopes, "field is immutable");
   },
-  warnings: (quota, old) => (old ? [] : requestsAboveLimits(quota)),
+
   returnsDeletedObject: true,
   facets: {
     status: statusFacet<v1.ResourceQuota>(({ status = {} }, _, at) => quotaStatus(status, at.child("status"))),

@@ -1,5 +1,6 @@
 import type { FieldPath } from "../../field-path.ts";
 import type { KubeObject } from "../../object.ts";
+import { parseCidr, parseIp } from "../../validation/ip.ts";
 import { dnsLabel, portName } from "../../validation/names.ts";
 import { all, type FieldRules, must, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
 
@@ -61,3 +62,13 @@ export const portNames: Rule<readonly { readonly name?: string | undefined }[]> 
     if (name) dnsLabel(name, at.at(i).child("name"));
     else if (ports.length > 1) at.at(i).child("name").required();
   });
+
+/** A list of addresses or ranges: one, or one of each family. */
+export function validateDualStack(texts: readonly string[], noun: "IP" | "CIDR", at: FieldPath): void {
+  if (texts.length < 2) return;
+  const families = texts.map((text) => (noun === "IP" ? parseIp(text) : parseCidr(text))?.family);
+  if (families.includes(undefined))
+    at.report("InternalError", "Internal error", `failed to check for dual stack: invalid ${noun}`);
+  if (families.length > 2 || !families.includes(4) || !families.includes(6))
+    at.invalid(texts, `may specify no more than one ${noun} for each IP family`);
+}

@@ -1,7 +1,8 @@
 /** The annotations that mean something on a pod. */
 import type { FieldPath } from "../../../field-path.ts";
-import { isJsonObject } from "../../../json.ts";
+
 import type { AppArmorProfile, PodSpec, SeccompProfile, Toleration } from "../../../types/core-v1.ts";
+import { jsonAnnotation, listOf } from "../json-annotation.ts";
 import { descendingPath } from "../shared-rules.ts";
 import { allContainers, visitContainers } from "./containers.ts";
 import { tolerations } from "./scheduling.ts";
@@ -10,6 +11,7 @@ type Annotations = Readonly<Record<string, string>>;
 
 export const MIRROR = "kubernetes.io/config.mirror";
 export const APP_ARMOR_PREFIX = "container.apparmor.security.beta.kubernetes.io/";
+export const APP_ARMOR_ADVICE = 'deprecated since v1.30; use the "appArmorProfile" field instead';
 export const POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod";
 export const SECCOMP_PREFIX = "container.seccomp.security.alpha.kubernetes.io/";
 const TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations";
@@ -27,30 +29,16 @@ export function profileOf(annotation: string): AppArmorProfile | undefined {
 const seccompOf = (annotation: string): SeccompProfile | undefined =>
   profileOf(annotation === "docker/default" ? "runtime/default" : annotation);
 
-function isTolerationList(value: unknown): value is Toleration[] {
-  const isTyped = ([member, content]: [string, unknown]): boolean =>
-    typeof content === (member === "tolerationSeconds" ? "number" : "string");
-  return Array.isArray(value) && value.every((item) => isJsonObject(item) && Object.entries(item).every(isTyped));
-}
-
-function validateTolerationsAnnotation(text: string, at: FieldPath): void {
-  let list: unknown;
-  try {
-    list = JSON.parse(text) ?? [];
-  } catch {
-    list = undefined;
-  }
-  if (isTolerationList(list)) tolerations(list, at.child(TOLERATIONS));
-  else at.invalid(TOLERATIONS, "must be a JSON list of tolerations");
-}
+const tolerationsAnnotation = jsonAnnotation<Toleration[]>(TOLERATIONS, () => listOf("Toleration"), tolerations);
 
 export function validatePodAnnotations(annotations: Annotations | undefined, spec: PodSpec, at: FieldPath): void {
+  let containerNames: ReadonlySet<string> | undefined;
   for (const key in annotations) {
     const value = annotations[key] ?? "";
     if (key === MIRROR) {
       if (!spec.nodeName) at.at(key).invalid(value, "must set spec.nodeName if mirror pod annotation is set");
     } else if (key === TOLERATIONS) {
-      if (value) validateTolerationsAnnotation(value, at);
+      tolerationsAnnotation(value, at);
     } else if (key === DELETION_COST) {
       if (!/^(0|-\d+|[1-9]\d*)$/.test(value) || Number(value) !== (Number(value) | 0))
         at.at(key).invalid(value, "must be a 32bit integer");
@@ -60,13 +48,19 @@ export function validatePodAnnotations(annotations: Annotations | undefined, spe
       else at.child(key).invalid(value, "must be a valid seccomp profile");
     } else if (key.startsWith(APP_ARMOR_PREFIX)) {
       const name = key.slice(APP_ARMOR_PREFIX.length);
-      if (!allContainers(spec).some((container) => container.name === name)) at.at(key).invalid(name, "container not found");
+      containerNames ??= new Set(allContainers(spec).map((container) => container.name));
+      if (!containerNames.has(name)) at.at(key).invalid(name, "container not found");
       if (value !== "" && !profileOf(value)) at.at(key).invalid(value, `invalid AppArmor profile name: "${value}"`);
     }
   }
 }
 
-function validateAgreement(noun: string, field: SeccompProfile, annotated: SeccompProfile | undefined, at: FieldPath): void {
+function validateAgreement(
+  noun: string,
+  field: SeccompProfile,
+  annotated: SeccompProfile | undefined,
+  at: FieldPath,
+): void {
   if (!["Localhost", "RuntimeDefault", "Unconfined"].includes(field.type)) return;
   if (field.type !== annotated?.type) at.child("type").forbidden(`${noun} type in annotation and field must match`);
   else if (field.type === "Localhost" && field.localhostProfile !== annotated.localhostProfile)
@@ -91,7 +85,11 @@ export function validateProfilesAgree(annotations: Annotations | undefined, spec
   });
 }
 
-export function validatePodAnnotationsUpdate(annotations: Annotations | undefined, old: Annotations | undefined, at: FieldPath): void {
+export function validatePodAnnotationsUpdate(
+  annotations: Annotations | undefined,
+  old: Annotations | undefined,
+  at: FieldPath,
+): void {
   if (annotations === old) return;
   for (const key of Object.keys({ ...old, ...annotations })) {
     if (annotations?.[key] === old?.[key]) continue;

@@ -20,11 +20,11 @@ import { protocol } from "../shared-rules.ts";
 import { env, envFrom } from "./env.ts";
 import { validateDevices, validateMounts } from "./mounts.ts";
 import { readinessProbe, restartingProbe, validateLifecycle } from "./probes.ts";
-import { containerResources, validateClaimUses } from "./resources.ts";
+import { claimNamesOf, containerResources, validateClaimUses } from "./resources.ts";
 import { containerSecurity } from "./security.ts";
 import type { VolumesByName } from "./volumes.ts";
 
-export const CONTAINER_LISTS = ["containers", "initContainers", "ephemeralContainers"] as const;
+export const CONTAINER_LISTS = ["initContainers", "containers", "ephemeralContainers"] as const;
 export type ContainerList = (typeof CONTAINER_LISTS)[number];
 
 export function visitContainers(
@@ -50,7 +50,7 @@ const ports = all<readonly v1.ContainerPort[]>(
     }),
   ),
   distinct(
-    ({ name }) => (name && portName.test(name) && name) || undefined,
+    ({ name = "" }) => (portName.test(name) ? name : undefined),
     ({ name }, at) => at.child("name").duplicate(name),
   ),
 );
@@ -82,23 +82,19 @@ const anyContainer = fields<v1.Container>({
   securityContext: containerSecurity,
 });
 
-const probes = { livenessProbe: restartingProbe, readinessProbe, startupProbe: restartingProbe };
-
-const regularContainer = fields<v1.Container>({
-  ...probes,
-  restartPolicy: (_, at) => at.forbidden("may not be set for non-init containers"),
+/** A regular container or a sidecar. */
+const lastingContainer = fields<v1.Container>({
+  livenessProbe: restartingProbe,
+  readinessProbe,
+  startupProbe: restartingProbe,
 });
-
-const sidecar = fields<v1.Container>(probes);
 
 const sidecarsOnly = forbidden("may not be set for init containers without restartPolicy=Always");
 const initContainer = fields<v1.Container>({
-  restartPolicy: oneOf("Always"),
   lifecycle: sidecarsOnly,
   livenessProbe: sidecarsOnly,
   readinessProbe: sidecarsOnly,
   startupProbe: sidecarsOnly,
-  resizePolicy: optional((policy, at) => at.invalid(policy, "must not be set for non-sidecar init containers")),
 });
 
 const NOT_EPHEMERAL = "cannot be set for an Ephemeral Container";
@@ -110,7 +106,7 @@ const ephemeralContainer = fields<v1.Container>({
     notEphemeral,
   ),
   resizePolicy: notEphemeral,
-  restartPolicy: notEphemeral,
+
   lifecycle: notEphemeral,
   livenessProbe: notEphemeral,
   readinessProbe: notEphemeral,
@@ -119,9 +115,8 @@ const ephemeralContainer = fields<v1.Container>({
 });
 
 function roleRule(container: v1.Container, list: ContainerList): Rule<v1.Container> {
-  if (list === "containers") return regularContainer;
   if (list === "ephemeralContainers") return ephemeralContainer;
-  return isSidecar(container) ? sidecar : initContainer;
+  return list === "containers" || isSidecar(container) ? lastingContainer : initContainer;
 }
 
 /** `taken` holds the host ports of the containers that run at the same time. */
@@ -135,27 +130,30 @@ function validateHostPorts(container: v1.Container, taken: Set<string>, at: Fiel
 }
 
 export function validateContainers(spec: v1.PodSpec, volumes: VolumesByName, specAt: FieldPath): void {
-  if (!spec.containers?.length) specAt.child("containers").required();
+  if (!spec.containers.length) specAt.child("containers").required();
   const names = new Set<string>();
+  const regularNames = new Set(spec.initContainers && spec.containers.map(({ name }) => name));
   const hostPorts = new Set<string>();
-  const claims = new Set(spec.resourceClaims?.map((claim) => claim.name).filter(Boolean));
+  let claims: ReadonlySet<string> | undefined;
 
   visitContainers(spec, specAt, (container, at, list) => {
     const { name, resources, lifecycle, resizePolicy, ports: containerPorts } = container;
     const role = roleRule(container, list);
     anyContainer(container, at);
     role(container, at);
-    if (names.has(name)) at.child("name").duplicate(name);
-    names.add(name);
+    // Of two with one name, the init container is blamed rather than the regular one.
+    if (names.has(name) || (list === "initContainers" && regularNames.has(name))) at.child("name").duplicate(name);
+    if (list !== "initContainers" || !regularNames.has(name)) names.add(name);
 
     if (container.volumeMounts) validateMounts(container, volumes, at.child("volumeMounts"));
     if (container.volumeDevices) {
       validateDevices(container, volumes, at.child("volumeDevices"));
       if (spec.hostUsers === false) at.child("volumeDevices").forbidden("when `hostUsers` is false");
     }
-    if (resources?.claims) validateClaimUses(resources.claims, claims, at.child("resources").child("claims"));
+    if (resources?.claims)
+      validateClaimUses(resources.claims, (claims ??= claimNamesOf(spec)), at.child("resources").child("claims"));
     if (resizePolicy) validateResizePolicy(resizePolicy, spec, at.child("resizePolicy"));
-    if (lifecycle && (role === regularContainer || role === sidecar))
+    if (lifecycle && role === lastingContainer)
       validateLifecycle(lifecycle, spec.terminationGracePeriodSeconds ?? 0, at.child("lifecycle"));
     if (containerPorts && list === "containers") validateHostPorts(container, hostPorts, at);
     // Kubernetes checks each init container alone, as the only item of its list.
@@ -165,7 +163,7 @@ export function validateContainers(spec: v1.PodSpec, volumes: VolumesByName, spe
   });
 
   if (!spec.ephemeralContainers) return;
-  const targets = new Set([...(spec.containers ?? []), ...(spec.initContainers ?? [])].map(({ name }) => name));
+  const targets = new Set([...spec.containers, ...(spec.initContainers ?? [])].map(({ name }) => name));
   spec.ephemeralContainers.forEach(({ targetContainerName: target }, i) => {
     if (target && !targets.has(target))
       specAt.child("ephemeralContainers").at(i).child("targetContainerName").notFound(target);

@@ -1,4 +1,5 @@
 import { getOwn, setOwn } from "../../../json.ts";
+import { memoize } from "../../../memo.ts";
 import type { Draft } from "../../../object.ts";
 import { containerTotals, isHugePages, isPodLevelResource } from "../../../pod-resources.ts";
 import { formatQuantity } from "../../../quantity.ts";
@@ -6,15 +7,15 @@ import type * as v1 from "../../../types/core-v1.ts";
 import { allowsOvercommit, defaultResourceList } from "../resource-list.ts";
 import { defaultClaimSpec } from "../volume/claim-spec.ts";
 import { defaultSharedSources } from "../volume/sources.ts";
-import { dropDisabledContainerFields, dropDisabledPodFields } from "./disabled-fields.ts";
+import { dropDisabledContainerFields, dropDisabledPodFields, dropInitContainerAnnotations } from "./disabled-fields.ts";
 import { parseImage } from "./image.ts";
 
 const DEFAULT_FILE_MODE = 0o644;
 
-function pullPolicyFor(image: string | undefined): string {
-  const reference = parseImage(image ?? "");
+const pullPolicyFor = memoize((image) => {
+  const reference = parseImage(image);
   return reference && (reference.tag ?? (reference.digest ? "" : "latest")) === "latest" ? "Always" : "IfNotPresent";
-}
+});
 
 function defaultHttpGet(action: Draft<v1.HTTPGetAction> | undefined): void {
   if (!action) return;
@@ -43,7 +44,7 @@ function defaultResources(resources: Draft<v1.ResourceRequirements> | undefined)
 }
 
 function defaultContainer(container: Draft<v1.Container>): void {
-  container.imagePullPolicy ||= pullPolicyFor(container.image);
+  container.imagePullPolicy ||= pullPolicyFor(container.image ?? "");
   container.terminationMessagePath ||= "/dev/termination-log";
   container.terminationMessagePolicy ||= "File";
   defaultResources((container.resources ??= {}));
@@ -84,7 +85,7 @@ export function defaultPodSpec(spec: Draft<v1.PodSpec>): void {
   spec.securityContext ??= {};
   spec.schedulerName ||= "default-scheduler";
   syncServiceAccountAlias(spec);
-  spec.containers?.forEach(defaultContainer);
+  spec.containers.forEach(defaultContainer);
   spec.initContainers?.forEach(defaultContainer);
   spec.ephemeralContainers?.forEach(defaultContainer);
   spec.volumes?.forEach(defaultVolume);
@@ -93,7 +94,12 @@ export function defaultPodSpec(spec: Draft<v1.PodSpec>): void {
   dropDisabledPodFields(spec);
 }
 
-function fillIn(resources: Draft<v1.ResourceRequirements>, side: "requests" | "limits", name: string, amount: string): void {
+function fillIn(
+  resources: Draft<v1.ResourceRequirements>,
+  side: "requests" | "limits",
+  name: string,
+  amount: string,
+): void {
   if (getOwn(resources[side], name) === undefined) setOwn((resources[side] ??= {}), name, amount);
 }
 
@@ -130,12 +136,13 @@ function defaultPodStatus(status: Draft<v1.PodStatus>): void {
 
 /** A pod gets some defaults that a template does not. */
 export function defaultPod(pod: Draft<v1.Pod>): void {
-  const spec = (pod.spec ??= { containers: [] });
+  const { spec } = pod;
+  dropInitContainerAnnotations(pod.metadata);
   defaultPodSpec(spec);
   spec.enableServiceLinks ??= true;
   if ((spec.terminationGracePeriodSeconds ?? 0) < 0) spec.terminationGracePeriodSeconds = 1;
   const usesHostNetwork = spec.hostNetwork === true;
-  for (const container of spec.containers ?? []) defaultRunningContainer(container, usesHostNetwork);
+  for (const container of spec.containers) defaultRunningContainer(container, usesHostNetwork);
   for (const container of spec.initContainers ?? []) defaultRunningContainer(container, usesHostNetwork);
   if (spec.resources) defaultPodLevelResources(spec, spec.resources);
   if (pod.status) defaultPodStatus(pod.status);

@@ -43,26 +43,62 @@ export const ephemeralContainersFacet: Facet<Pod> = {
 
 const RESIZABLE_LISTS = ["containers", "initContainers"] as const;
 
+function areSameContainers(list: readonly Container[] = [], old: readonly Container[] = []): boolean {
+  return list.length === old.length && list.every(({ name }, i) => name === old[i]?.name);
+}
+
 /** A list with other containers than before is taken whole, for validation to refuse. */
 function resized(incoming: readonly Container[] = [], old: readonly Container[] = []): readonly Container[] {
-  if (incoming.length !== old.length) return incoming;
-  return old.map((container, i) => {
-    const { name = "", resources, resizePolicy } = incoming[i] ?? {};
-    return { ...container, name, resources, resizePolicy };
-  });
+  if (!areSameContainers(incoming, old)) return incoming;
+  return old.map((container, i) => ({
+    ...container,
+    resources: incoming[i]?.resources,
+    resizePolicy: incoming[i]?.resizePolicy,
+  }));
 }
 
 function withoutResizable({ resources = {}, ...container }: Container): Container {
   const [requests, limits] = [resources.requests, resources.limits].map((list) =>
     Object.fromEntries(Object.entries(list ?? {}).filter(([name]) => name !== "cpu" && name !== "memory")),
   );
-  return { ...container, resizePolicy: undefined, resources: { ...resources, requests, limits } };
+  return { ...container, resources: { ...resources, requests, limits } };
 }
 
 function validateNothingRemoved(container: Container, old: Container | undefined, at: FieldPath): void {
   for (const side of ["requests", "limits"] as const)
     if (Object.keys(old?.resources?.[side] ?? {}).some((name) => container.resources?.[side]?.[name] === undefined))
       at.child("resources").child(side).forbidden(`resource ${side} cannot be removed`);
+}
+
+function validateSameContainers(spec: PodSpec, old: PodSpec, at: FieldPath): boolean {
+  const changed = RESIZABLE_LISTS.filter((list) => !areSameContainers(spec[list], old[list]));
+  for (const list of changed) {
+    const [now = [], before = []] = [spec[list], old[list]];
+    if (now.length !== before.length) at.child(list).forbidden(`${list} may not be added or removed on resize`);
+    else
+      for (const [i, { name }] of now.entries())
+        if (name !== before[i]?.name)
+          at.child(list).at(i).child("name").forbidden(`${list} may not be renamed or reordered on resize`);
+  }
+  return changed.length === 0;
+}
+
+function validateOnlyResized(spec: PodSpec, old: PodSpec, at: FieldPath): void {
+  for (const list of RESIZABLE_LISTS) {
+    spec[list]?.forEach((container, i) => {
+      const previous = old[list]?.[i] ?? container;
+      if (list === "initContainers" && !isSidecar(container)) {
+        if (!semanticallyEqual(container, previous))
+          at.forbidden("resources for non-sidecar init containers are immutable");
+        return;
+      }
+      validateNothingRemoved(container, previous, at.child(list).at(i));
+      if (!semanticallyEqual(withoutResizable(container), withoutResizable(previous)))
+        at.forbidden(
+          `only cpu and memory resources${list === "containers" ? "" : " for sidecar containers"} are mutable`,
+        );
+    });
+  }
 }
 
 function resizeRefusal(old: Pod): string | undefined {
@@ -87,28 +123,11 @@ export const resizeFacet: Facet<Pod> = {
     if (pod.spec.resources) return specAt.forbidden("pods with pod-level resources cannot be resized");
     validateSpecAndAnnotations(pod, at);
     const qosClass = qosClassOf(pod.spec);
-    if (qosClass !== old.status?.qosClass) specAt.invalid(qosClass, "Pod QOS Class may not change as a result of resizing");
+    if (qosClass !== old.status?.qosClass)
+      specAt.invalid(qosClass, "Pod QOS Class may not change as a result of resizing");
     const running = old.status?.containerStatuses?.find((status) => status.state?.running);
     if (running && !running.resources) specAt.forbidden("Pod running on node without support for resize");
 
-    for (const list of RESIZABLE_LISTS) {
-      const containers = pod.spec[list] ?? [];
-      const before = old.spec[list] ?? [];
-      if (containers.length !== before.length) {
-        specAt.child(list).forbidden(`${list} may not be added or removed on resize`);
-        continue;
-      }
-      containers.forEach((container, i) => {
-        const previous = before[i] ?? container;
-        const here = specAt.child(list).at(i);
-        if (container.name !== previous.name) here.child("name").forbidden(`${list} may not be renamed or reordered on resize`);
-        const isResizable = list === "containers" || isSidecar(container);
-        if (isResizable) validateNothingRemoved(container, previous, here);
-        else if (!semanticallyEqual(container.resources, previous.resources))
-          specAt.forbidden("resources for non-sidecar init containers are immutable");
-        if (!semanticallyEqual(withoutResizable(container), withoutResizable(previous)))
-          specAt.forbidden("only cpu and memory resources are mutable");
-      });
-    }
+    if (validateSameContainers(pod.spec, old.spec, specAt)) validateOnlyResized(pod.spec, old.spec, specAt);
   },
 };

@@ -14,7 +14,14 @@ const RUNTIME_PATHS = [
   "status.podIP",
   "status.podIPs",
 ];
-const KNOWN_PATHS = [...METADATA_PATHS, ...MAP_PATHS, ...RUNTIME_PATHS, "spec.restartPolicy", "spec.schedulerName", "status.phase"];
+const KNOWN_PATHS = [
+  ...METADATA_PATHS,
+  ...MAP_PATHS,
+  ...RUNTIME_PATHS,
+  "spec.restartPolicy",
+  "spec.schedulerName",
+  "status.phase",
+];
 
 function fieldRef(supported: readonly string[]): Rule<ObjectFieldSelector> {
   return ({ apiVersion, fieldPath }, at) => {
@@ -22,7 +29,7 @@ function fieldRef(supported: readonly string[]): Rule<ObjectFieldSelector> {
     if (!fieldPath) return pathAt.required();
     const refuse = (cause: string): void => pathAt.invalid(fieldPath, `error converting fieldPath: ${cause}`);
     if (apiVersion !== "v1") return refuse(`unsupported pod version: ${apiVersion}`);
-    const [, map, key = ""] = /^(.+?)\['(.*)'\]$/s.exec(fieldPath) ?? [];
+    const [, map, key = ""] = (fieldPath.endsWith("']") && /^(.+?)\['(.*)'\]$/s.exec(fieldPath)) || [];
     const path = fieldPath === "spec.host" ? "spec.nodeName" : fieldPath;
     if (map === "metadata.labels") qualifiedName(key, at);
     else if (map === "metadata.annotations") qualifiedName(key.toLowerCase(), at);
@@ -47,7 +54,10 @@ export const envResourceRef: Rule<ResourceFieldSelector> = ({ resource, divisor 
     return at.child("resource").notSupported(resource, RESOURCES);
   const allowed = resource.endsWith(".cpu") ? CPU_DIVISORS : BYTE_DIVISORS;
   if (compareQuantities(divisor, "0") !== 0 && !allowed.includes(formatQuantity(parseQuantity(divisor))))
-    at.child("divisor").invalid(resource, `only divisor's values ${allowed.join(", ")} are supported with this resource`);
+    at.child("divisor").invalid(
+      resource,
+      `only divisor's values ${allowed.join(", ")} are supported with this resource`,
+    );
 };
 
 export const volumeResourceRef: Rule<ResourceFieldSelector> = (ref, at) =>

@@ -15,5 +15,7 @@ export function parseImage(image: string): ImageReference | undefined {
   if (repository === undefined || /^[a-f\d]{64}$/.test(image)) return undefined;
   const parts = repository.split("/");
   const isValid = parts.every((part, i) => PATH_PART.test(part) || (i === 0 && parts.length > 1 && HOST.test(part)));
-  return isValid ? { repository, tag, digest } : undefined;
+  // A name without a registry is completed with `docker.io/library/` before its length is checked.
+  const length = repository.length + (parts.length === 1 ? "docker.io/library/".length : 0);
+  return isValid && length <= 255 ? { repository, tag, digest } : undefined;
 }

@@ -2,7 +2,7 @@ import { builtIn } from "../../../facts/index.ts";
 import { defineKind } from "../../../kind.ts";
 import { pods } from "../../../resources.ts";
 import type { Pod } from "../../../types/core-v1.ts";
-import { semanticallyEqual } from "../semantic-equality.ts";
+import { specChanged } from "../../common.ts";
 import { hostnameWarnings } from "../shared-rules.ts";
 import { validatePodAnnotationsUpdate, validateProfilesAgree } from "./annotations.ts";
 import { hasEnded, podColumns } from "./columns.ts";
@@ -39,7 +39,7 @@ export const podKind = defineKind<Pod>({
   },
   warnings: (pod, old) =>
     old ? [] : [...hostnameWarnings(pod, "the Pod's hostname"), ...warningsFrom((at) => warnOfPod(pod, at))],
-  changesGeneration: (pod, old) => !semanticallyEqual(pod.spec, old.spec),
+  changesGeneration: specChanged,
   returnsDeletedObject: true,
   gracePeriodSeconds(pod, requested) {
     // Nothing is running that could need the time.

@@ -1,6 +1,6 @@
 import type { FieldPath } from "../../../field-path.ts";
 import type { PodSpec } from "../../../types/core-v1.ts";
-import { membersSet, type Rule } from "../../../validation/rules.ts";
+import type { Rule } from "../../../validation/rules.ts";
 import { visitContainers } from "./containers.ts";
 
 const LINUX_ONLY = ["appArmorProfile", "seLinuxOptions", "seccompProfile", "runAsUser", "runAsGroup"] as const;
@@ -31,8 +31,8 @@ export const operatingSystem: Rule<PodSpec> = (spec, at) => {
   if (name !== "linux" && name !== "windows") return at.child("os").notSupported(name, ["linux", "windows"]);
 
   const forbid = <T>(struct: T | undefined, members: readonly (keyof T & string)[], here: FieldPath): void => {
-    for (const member of struct ? membersSet(struct, members) : [])
-      here.child(member).forbidden(`cannot be set for a ${name} pod`);
+    for (const member of members)
+      if (struct?.[member] !== undefined) here.child(member).forbidden(`cannot be set for a ${name} pod`);
   };
   const isLinux = name === "linux";
   forbid(spec.securityContext, isLinux ? ["windowsOptions"] : LINUX_ONLY_IN_POD, at.child("securityContext"));
@@ -57,7 +57,8 @@ export const hostProcesses: Rule<PodSpec> = (spec, at) => {
     else hasOther = true;
   });
   if (!hasHostProcess) return;
-  if (hasOther) at.invalid("", "If pod contains any hostProcess containers then all containers must be HostProcess containers");
+  if (hasOther)
+    at.invalid("", "If pod contains any hostProcess containers then all containers must be HostProcess containers");
   if (!spec.hostNetwork)
     at.child("hostNetwork").invalid(false, "hostNetwork must be true if pod contains any hostProcess containers");
 };

@@ -5,7 +5,7 @@ import { qosClassOf } from "../../../pod-resources.ts";
 import type { Labels } from "../../../selector.ts";
 import { formatTime } from "../../../time.ts";
 import type { Pod, PodAffinityTerm, PodSpec } from "../../../types/core-v1.ts";
-import { APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
+import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
 import { CONTAINER_LISTS } from "./containers.ts";
 import { syncServiceAccountAlias } from "./defaults.ts";
 import { appArmorProfile } from "./security.ts";
@@ -13,7 +13,10 @@ import { appArmorProfile } from "./security.ts";
 type KeyedSelector = Draft<Pick<PodAffinityTerm, "labelSelector" | "matchLabelKeys" | "mismatchLabelKeys">>;
 
 /** Turns label keys into requirements on the values that this pod has for them. */
-function mergeLabelKeys({ labelSelector, matchLabelKeys = [], mismatchLabelKeys = [] }: KeyedSelector, labels: Labels): void {
+function mergeLabelKeys(
+  { labelSelector, matchLabelKeys = [], mismatchLabelKeys = [] }: KeyedSelector,
+  labels: Labels,
+): void {
   if (!labelSelector) return;
   for (const [operator, keys] of Object.entries({ In: matchLabelKeys, NotIn: mismatchLabelKeys })) {
     for (const key of keys) {
@@ -31,20 +34,21 @@ function keyedSelectors({ affinity, topologySpreadConstraints = [] }: Draft<PodS
   return [...terms, ...topologySpreadConstraints];
 }
 
-function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels): void {
+function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels, warnings: string[]): void {
   for (const list of CONTAINER_LISTS) {
     for (const container of spec[list] ?? []) {
       const profile = profileOf(annotations[APP_ARMOR_PREFIX + container.name] ?? "");
       if (!profile || container.securityContext?.appArmorProfile) continue;
       const at = FieldPath.root();
       appArmorProfile(profile, at);
-      if (at.faults.length === 0 && !jsonEqual(profile, spec.securityContext?.appArmorProfile))
-        (container.securityContext ??= {}).appArmorProfile = profile;
+      if (at.faults.length > 0 || jsonEqual(profile, spec.securityContext?.appArmorProfile)) continue;
+      (container.securityContext ??= {}).appArmorProfile = profile;
+      warnings.push(`metadata.annotations[${APP_ARMOR_PREFIX}${container.name}]: ${APP_ARMOR_ADVICE}`);
     }
   }
 }
 
-export function preparePod(pod: Draft<Pod>, nowMs: number): void {
+export function preparePod(pod: Draft<Pod>, nowMs: number, warnings: string[] = []): void {
   const { spec, metadata } = pod;
   // Admission may have named a service account since the defaults ran.
   syncServiceAccountAlias(spec);
@@ -62,5 +66,6 @@ export function preparePod(pod: Draft<Pod>, nowMs: number): void {
   }
   if (metadata.labels && (spec.affinity || spec.topologySpreadConstraints))
     for (const selector of keyedSelectors(spec)) mergeLabelKeys(selector, metadata.labels);
-  if (metadata.annotations && spec.os?.name !== "windows") copyAppArmorAnnotations(spec, metadata.annotations);
+  if (metadata.annotations && spec.os?.name !== "windows")
+    copyAppArmorAnnotations(spec, metadata.annotations, warnings);
 }

@@ -32,7 +32,8 @@ const requestsWithinLimits: Rule<v1.ResourceRequirements> = ({ requests, limits 
     const order = compareQuantities(request, limit);
     if (order !== 0 && !allowsOvercommit(name))
       at.child("requests").invalid(request, `must be equal to ${name} limit of ${limit}`);
-    else if (order > 0) at.child("requests").invalid(request, `must be less than or equal to ${name} limit of ${limit}`);
+    else if (order > 0)
+      at.child("requests").invalid(request, `must be less than or equal to ${name} limit of ${limit}`);
   }
 };
 
@@ -50,8 +51,16 @@ export const containerResources = requirements(containerResourceName);
 
 export const overhead: Rule<ResourceList> = (limits, at) => containerResources({ limits }, at);
 
+export function claimNamesOf({ resourceClaims }: v1.PodSpec): ReadonlySet<string> {
+  return new Set(resourceClaims?.map((claim) => claim.name).filter(Boolean));
+}
+
 /** A container's `resources.claims` must name the pod's claims, each once. */
-export function validateClaimUses(uses: readonly v1.ResourceClaim[], podClaims: ReadonlySet<string>, at: FieldPath): void {
+export function validateClaimUses(
+  uses: readonly v1.ResourceClaim[],
+  podClaims: ReadonlySet<string>,
+  at: FieldPath,
+): void {
   const seen = new Set<string>();
   const usedInPart = new Set<string>();
   uses.forEach(({ name, request }, i) => {
@@ -65,9 +74,12 @@ export function validateClaimUses(uses: readonly v1.ResourceClaim[], podClaims: 
       seen.add(key);
       if (request) usedInPart.add(name);
     }
-    if (podClaims.has(name)) return;
-    const known = podClaims.size === 0 ? " which is empty" : `: ${[...podClaims].sort().join(", ")}`;
-    here.report("FieldValueNotFound", `Not found: "${name}"`, `must be one of the names in pod.spec.resourceClaims${known}`);
+    if (!podClaims.has(name))
+      here.report(
+        "FieldValueNotFound",
+        `Not found: ${JSON.stringify(name)}`,
+        "must be one of the names in pod.spec.resourceClaims",
+      );
   });
 }
 
@@ -99,22 +111,30 @@ export const podLevelResources: Rule<v1.PodSpec> = (spec, specAt) => {
   if (!resources) return;
   const at = specAt.child("resources");
   if (spec.os?.name === "windows") return at.forbidden("may not be set for a windows pod");
-  if (resources.claims) at.child("claims").forbidden("claims may not be set for Resources at pod-level");
+  if (resources.claims) {
+    at.child("claims").forbidden("claims may not be set for Resources at pod-level");
+    validateClaimUses(resources.claims, claimNamesOf(spec), at.child("claims"));
+  }
   podRequirements(resources, at);
   for (const side of ["requests", "limits"] as const) {
     for (const [name, total] of containerTotals(spec, side)) {
       const own = getOwn(resources[side], name);
-      if (own === undefined || (side === "limits" && !isHugePages(name)) || compareQuantities(total, own) <= 0) continue;
+      if (own === undefined || (side === "limits" && !isHugePages(name)) || compareQuantities(total, own) <= 0)
+        continue;
       at.child(side)
         .at(name)
         .invalid(own, `must be greater than or equal to aggregate container ${side} of ${formatQuantity(total)}`);
     }
   }
-  spec.containers?.forEach((container, i) => {
+  spec.containers.forEach((container, i) => {
     for (const [name, limit] of Object.entries(container.resources?.limits ?? {})) {
       const podLimit = getOwn(resources.limits, name);
       if (podLimit !== undefined && compareQuantities(limit, podLimit) > 0)
-        at.child("containers").at(i).at(name).child("limits").invalid(limit, `must be less than or equal to pod limits of ${podLimit}`);
+        at.child("containers")
+          .at(i)
+          .at(name)
+          .child("limits")
+          .invalid(limit, `must be less than or equal to pod limits of ${podLimit}`);
     }
   });
 };

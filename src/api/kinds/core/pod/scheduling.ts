@@ -26,7 +26,10 @@ export const tolerations = each(
     const { key, operator = "", value = "", effect = "" } = toleration;
     const operatorAt = at.child("operator");
     if (!key && operator !== "Exists")
-      operatorAt.invalid(operator, 'operator must be Exists when `key` is empty, which means "match all values and all keys"');
+      operatorAt.invalid(
+        operator,
+        'operator must be Exists when `key` is empty, which means "match all values and all keys"',
+      );
     if (toleration.tolerationSeconds !== undefined && effect !== "NoExecute")
       at.child("effect").invalid(effect, "effect must be 'NoExecute' when `tolerationSeconds` is set");
     if (operator === "" || operator === "Equal") labelValue(value, operatorAt);
@@ -37,14 +40,21 @@ export const tolerations = each(
 
 const weight = absentAs(0, between(1, 100, "must be in the range 1-100"));
 
-function validateLabelKeys(keys: readonly string[] | undefined, selector: LabelSelector | undefined, at: FieldPath): void {
+function validateLabelKeys(
+  keys: readonly string[] | undefined,
+  selector: LabelSelector | undefined,
+  at: FieldPath,
+): void {
   if (!keys?.length) return;
   if (!selector) at.forbidden("must not be specified when labelSelector is not set");
   else keys.forEach((key, i) => qualifiedName(key, at.at(i)));
 }
 
 /** A pod's `matchLabelKeys` are merged into its selector, so a key that appears twice there was there already. */
-function validateKeysNotInSelector({ matchLabelKeys, labelSelector: selector }: Pick<v1.PodAffinityTerm, "matchLabelKeys" | "labelSelector">, at: FieldPath): void {
+function validateKeysNotInSelector(
+  { matchLabelKeys, labelSelector: selector }: Pick<v1.PodAffinityTerm, "matchLabelKeys" | "labelSelector">,
+  at: FieldPath,
+): void {
   if (!matchLabelKeys || !selector) return;
   const indexOf = new Map(matchLabelKeys.map((key, i) => [key, i]));
   const seen = new Set<string>();
@@ -57,14 +67,15 @@ function validateKeysNotInSelector({ matchLabelKeys, labelSelector: selector }: 
 }
 
 const podAffinityTerm = fields<v1.PodAffinityTerm>({ labelSelector, namespaceSelector: labelSelector }, (term, at) => {
-  const { topologyKey = "", matchLabelKeys, mismatchLabelKeys } = term;
+  const { topologyKey, matchLabelKeys, mismatchLabelKeys } = term;
   for (const name of term.namespaces ?? []) dnsLabel(name, at.child("namespace"));
   validateLabelKeys(matchLabelKeys, term.labelSelector, at.child("matchLabelKeys"));
   validateLabelKeys(mismatchLabelKeys, term.labelSelector, at.child("mismatchLabelKeys"));
   validateKeysNotInSelector(term, at);
   const mismatched = new Set(mismatchLabelKeys);
   matchLabelKeys?.forEach((key, i) => {
-    if (mismatched.has(key)) at.child("matchLabelKeys").at(i).invalid(key, "exists in both matchLabelKeys and mismatchLabelKeys");
+    if (mismatched.has(key))
+      at.child("matchLabelKeys").at(i).invalid(key, "exists in both matchLabelKeys and mismatchLabelKeys");
   });
   if (!topologyKey) at.child("topologyKey").required("can not be empty");
   qualifiedName(topologyKey, at.child("topologyKey"));
@@ -99,7 +110,10 @@ const spreadConstraint = fields<v1.TopologySpreadConstraint>(
   (constraint, at) => {
     const { minDomains, whenUnsatisfiable } = constraint;
     if (minDomains !== undefined && whenUnsatisfiable !== "DoNotSchedule")
-      at.child("minDomains").invalid(minDomains, `can only use minDomains if whenUnsatisfiable=DoNotSchedule, not ${whenUnsatisfiable}`);
+      at.child("minDomains").invalid(
+        minDomains,
+        `can only use minDomains if whenUnsatisfiable=DoNotSchedule, not ${whenUnsatisfiable}`,
+      );
     validateLabelKeys(constraint.matchLabelKeys, constraint.labelSelector, at.child("matchLabelKeys"));
     validateKeysNotInSelector(constraint, at);
   },

@@ -44,7 +44,9 @@ const ownNameservers: Rule<v1.PodSpec> = ({ dnsPolicy, dnsConfig: config }, at) 
   if (dnsPolicy !== "None") return;
   if (!config) at.child("dnsConfig").required("must provide `dnsConfig` when `dnsPolicy` is None");
   else if (!config.nameservers?.length)
-    at.child("dnsConfig").child("nameservers").required("must provide at least one DNS nameserver when `dnsPolicy` is None");
+    at.child("dnsConfig")
+      .child("nameservers")
+      .required("must provide at least one DNS nameserver when `dnsPolicy` is None");
 };
 
 export const preemptionPolicy = required(oneOf("PreemptLowerPriority", "Never"));
@@ -85,11 +87,15 @@ export function validatePodSpec(spec: v1.PodSpec, podName: string | undefined, a
   validateContainers(spec, validateVolumes(spec, podName, at), at);
   specFields(spec, at);
   if (!spec.hostNetwork) return;
-  spec.containers?.forEach(({ ports }, i) =>
+  spec.containers.forEach(({ ports }, i) =>
     ports?.forEach(({ hostPort = 0, containerPort }, j) => {
       // A template may leave the host port for the pod's defaults to fill in.
       if (hostPort !== containerPort && (hostPort !== 0 || podName !== undefined))
-        at.child("containers").at(i).child("ports").at(j).child("hostPort")
+        at.child("containers")
+          .at(i)
+          .child("ports")
+          .at(j)
+          .child("hostPort")
           .invalid(hostPort, "must match `containerPort` when `hostNetwork` is true");
     }),
   );
@@ -104,7 +110,12 @@ export const runnableSpec: Rule<v1.PodSpec> = (spec, at) => {
   spec.volumes?.forEach(({ projected }, i) =>
     projected?.sources?.forEach(({ serviceAccountToken }, j) => {
       if (serviceAccountToken)
-        at.child("volumes").at(i).child("projected").child("sources").at(j).child("serviceAccountToken")
+        at.child("volumes")
+          .at(i)
+          .child("projected")
+          .child("sources")
+          .at(j)
+          .child("serviceAccountToken")
           .forbidden("must not be specified when serviceAccountName is not set");
     }),
   );

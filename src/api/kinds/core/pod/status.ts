@@ -3,10 +3,9 @@ import type { Facet } from "../../../kind.ts";
 import type { Draft } from "../../../object.ts";
 import { isSidecar } from "../../../pod-resources.ts";
 import type { ContainerStatus, Pod, PodIP, PodStatus } from "../../../types/core-v1.ts";
-import { ipAddress, parseIp } from "../../../validation/ip.ts";
+import { ipAddress } from "../../../validation/ip.ts";
 import { dnsSubdomain, qualifiedName } from "../../../validation/names.ts";
 import {
-  absentAs,
   all,
   between,
   each,
@@ -17,15 +16,18 @@ import {
   type Rule,
   uniqueBy,
 } from "../../../validation/rules.ts";
+import { reportedAs, validateDualStack } from "../shared-rules.ts";
 import { validatePodAnnotations, validatePodAnnotationsUpdate } from "./annotations.ts";
 import { dropDisabledStatusFields } from "./disabled-fields.ts";
+import { claimNamesOf } from "./resources.ts";
 
 const addresses: Rule<readonly PodIP[]> = (list, at) => {
   list.forEach(({ ip }, i) => ipAddress(ip, at.at(i)));
-  if (list.length < 2) return;
-  const families = new Set(list.map(({ ip }) => parseIp(ip)?.family));
-  if (list.length > 2 || !families.has(4) || !families.has(6))
-    at.invalid(list, "may specify no more than one IP for each IP family");
+  validateDualStack(
+    list.map(({ ip }) => ip),
+    "IP",
+    at,
+  );
 };
 
 const unixId = between(0, 2 ** 31 - 1);
@@ -37,7 +39,7 @@ const containerStatuses = each(
 
 const statusFields = fields<PodStatus>(
   {
-    conditions: each(fields({ type: absentAs("", qualifiedName), observedGeneration: nonNegative })),
+    conditions: each(fields({ type: reportedAs("Type", qualifiedName), observedGeneration: nonNegative })),
     nominatedNodeName: optional(dnsSubdomain),
     observedGeneration: nonNegative,
     podIPs: addresses,
@@ -54,7 +56,8 @@ const statusFields = fields<PodStatus>(
   },
   ({ hostIP = "", hostIPs }, at) => {
     const first = hostIPs?.[0]?.ip;
-    if (first !== undefined && first !== hostIP) at.child("hostIPs").at(0).child("ip").invalid(first, "must be equal to `hostIP`");
+    if (first !== undefined && first !== hostIP)
+      at.child("hostIPs").at(0).child("ip").invalid(first, "must be equal to `hostIP`");
   },
 );
 
@@ -65,24 +68,25 @@ function validateEndedStayEnded({ spec, status }: Pod, old: PodStatus, at: Field
   for (const list of STATUS_LISTS) {
     const policy = list === "ephemeralContainerStatuses" ? "Never" : spec.restartPolicy;
     if (policy === "Always") continue;
-    for (const { name, state } of old[list] ?? []) {
-      if (!state?.terminated || (policy === "OnFailure" && state.terminated.exitCode !== 0)) continue;
-      if (list === "initContainerStatuses" && spec.initContainers?.some((c) => c.name === name && isSidecar(c))) continue;
-      status?.[list]?.forEach((now, i) => {
-        if (now.name === name && !now.state?.terminated)
-          at.child(list).at(i).child("state").forbidden("may not be transitioned to non-terminated state");
-      });
-    }
+    const ended = new Set<string>();
+    for (const { name, state } of old[list] ?? [])
+      if (state?.terminated && (policy !== "OnFailure" || state.terminated.exitCode === 0)) ended.add(name);
+    if (ended.size === 0) continue;
+    if (list === "initContainerStatuses")
+      for (const { name } of spec.initContainers?.filter(isSidecar) ?? []) ended.delete(name);
+    status?.[list]?.forEach(({ name, state }, i) => {
+      if (ended.has(name) && !state?.terminated)
+        at.child(list).at(i).child("state").forbidden("may not be transitioned to non-terminated state");
+    });
   }
 }
 
 /** A writer that does not know of `observedGeneration` must not erase it. */
 function keepObservedGenerations(status: Draft<PodStatus>, old: PodStatus): void {
   if (old.observedGeneration) status.observedGeneration ||= old.observedGeneration;
-  for (const { type, observedGeneration } of old.conditions ?? []) {
-    const condition = observedGeneration ? status.conditions?.find((now) => now.type === type) : undefined;
-    if (condition) condition.observedGeneration ||= observedGeneration;
-  }
+  if (!old.conditions?.some((condition) => condition.observedGeneration)) return;
+  const before = new Map(old.conditions.map(({ type, observedGeneration }) => [type, observedGeneration]));
+  for (const condition of status.conditions ?? []) condition.observedGeneration ||= before.get(condition.type);
 }
 
 export const podStatusFacet: Facet<Pod> = {
@@ -106,9 +110,14 @@ export const podStatusFacet: Facet<Pod> = {
     statusFields(status, at);
     immutable(status.qosClass, old.status?.qosClass, at.child("qosClass"));
     validateEndedStayEnded(pod, old.status ?? {}, at);
-    status.resourceClaimStatuses?.forEach(({ name }, i) => {
-      if (!spec.resourceClaims?.some((claim) => claim.name === name))
-        at.child("resourceClaimStatuses").at(i).child("name").invalid(name, "must match the name of an entry in `spec.resourceClaims`");
+    if (!status.resourceClaimStatuses) return;
+    const claims = claimNamesOf(spec);
+    status.resourceClaimStatuses.forEach(({ name }, i) => {
+      if (!claims.has(name))
+        at.child("resourceClaimStatuses")
+          .at(i)
+          .child("name")
+          .invalid(name, "must match the name of an entry in `spec.resourceClaims`");
     });
   },
 };

@@ -83,7 +83,7 @@ const claimTemplate = fields<v1.PersistentVolumeClaimTemplate>({
   metadata: fields({ labels, annotations }, (metadata, at) => {
     for (const [member, value] of Object.entries(metadata))
       if (member !== "labels" && member !== "annotations" && !isBlank(value))
-        at.child(member).forbidden("cannot be set");
+        at.child(member === "uid" ? "uID" : member).forbidden("cannot be set");
   }),
   spec: claimSpec,
 });
@@ -122,7 +122,9 @@ const source = union<v1.Volume>(
     storageos: fields({ ...storageosNames, secretRef: named }),
     projected: fields({ defaultMode: fileMode, sources: each(projection) }, projectedPaths),
     scaleIO: shared.scaleIO,
-    csi: fields({ driver: csiDriverName, nodePublishSecretRef: fields({ name: required(dnsSubdomain) }) }),
+    csi: fields({ driver: csiDriverName, nodePublishSecretRef: named }, ({ nodePublishSecretRef: ref }, at) => {
+      if (ref?.name) dnsSubdomain(ref.name, at.child("name"));
+    }),
     ephemeral: fields({ volumeClaimTemplate: required(claimTemplate) }),
   },
   { cephfs: "cephFS", downwardAPI: "downwarAPI" },

@@ -1,11 +1,13 @@
 import { FieldPath } from "../../../field-path.ts";
+import { jsonEqual } from "../../../json.ts";
 import { milliValue } from "../../../quantity.ts";
 import type * as v1 from "../../../types/core-v1.ts";
 import { ipWarnings } from "../../../validation/ip.ts";
 import { labelValue } from "../../../validation/names.ts";
 import { distinct, each, fields, type Rule } from "../../../validation/rules.ts";
-import { APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX } from "./annotations.ts";
-import { visitContainers } from "./containers.ts";
+import { reportedAs } from "../shared-rules.ts";
+import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, POD_SECCOMP, profileOf, SECCOMP_PREFIX } from "./annotations.ts";
+import { allContainers, visitContainers } from "./containers.ts";
 
 /** Warnings are found by rules too, which give each its path. */
 export function warn(at: FieldPath, text: string): void {
@@ -18,9 +20,12 @@ export function warningsFrom(find: (root: FieldPath) => void): string[] {
   return root.faults.map(({ field, message }) => `${field}: ${message}`);
 }
 
-const says = (text: string): Rule<unknown> => (_, at) => warn(at, text);
+const says =
+  (text: string): Rule<unknown> =>
+  (_, at) =>
+    warn(at, text);
 
-export const DEPRECATED_NODE_LABELS = new Map([
+const DEPRECATED_NODE_LABELS = new Map([
   ["beta.kubernetes.io/arch", 'deprecated since v1.14; use "kubernetes.io/arch" instead'],
   ["beta.kubernetes.io/os", 'deprecated since v1.14; use "kubernetes.io/os" instead'],
   ["failure-domain.beta.kubernetes.io/region", 'deprecated since v1.17; use "topology.kubernetes.io/region" instead'],
@@ -38,7 +43,9 @@ export const nodeTermWarnings = fields<v1.NodeSelectorTerm>({
   matchExpressions: each(
     fields({
       key: nodeLabel,
-      values: each((value, at) => labelValue.faults(value).forEach((fault) => warn(at, `${value} is invalid, ${fault}`))),
+      values: each((value, at) =>
+        labelValue.faults(value).forEach((fault) => warn(at, `${value} is invalid, ${fault}`)),
+      ),
     }),
   ),
 });
@@ -55,15 +62,15 @@ const podAffinity = fields<v1.PodAffinity>({
 export const retiredVolumeWarnings = {
   photonPersistentDisk: says("deprecated in v1.11, non-functional in v1.16+"),
   scaleIO: says("deprecated in v1.16, non-functional in v1.22+"),
-  flocker: says("deprecated in v1.22, non-functional in v1.25+"),
-  storageos: says("deprecated in v1.22, non-functional in v1.25+"),
-  quobyte: says("deprecated in v1.22, non-functional in v1.25+"),
+
+  storageos: reportedAs("storageOS", says("deprecated in v1.22, non-functional in v1.25+")),
+
   glusterfs: says("deprecated in v1.25, non-functional in v1.26+"),
   cephfs: says("deprecated in v1.28, non-functional in v1.31+"),
   rbd: says("deprecated in v1.28, non-functional in v1.31+"),
 };
 
-export function wholeBytes(...names: readonly string[]): Rule<Readonly<Record<string, string>>> {
+function wholeBytes(...names: readonly string[]): Rule<Readonly<Record<string, string>>> {
   return (list, at) => {
     for (const name of names) {
       const amount = list[name];
@@ -85,7 +92,10 @@ const container = fields<v1.Container>({
   resources: fields({ limits: memory, requests: memory }),
   env: distinct(
     (variable) => variable.name,
-    ({ name }, at) => warn(at, `hides previous definition of "${name}", which may be dropped when using apply`),
+    ({ name, value = "" }, at) => {
+      const extendsPrevious = value.includes(`$(${name})`) && value !== `$(${name})`;
+      if (!extendsPrevious) warn(at, `hides previous definition of "${name}", which may be dropped when using apply`);
+    },
   ),
 });
 
@@ -108,6 +118,8 @@ const specWarnings = fields<v1.PodSpec>({
   volumes: each(
     fields({
       ...retiredVolumeWarnings,
+      flocker: says("deprecated in v1.22, non-functional in v1.25+"),
+      quobyte: says("deprecated in v1.22, non-functional in v1.25+"),
       gitRepo: says("deprecated in v1.11, and disabled by default in v1.33+"),
       ephemeral: fields({ volumeClaimTemplate: fields({ spec: claimSpecWarnings }) }),
     }),
@@ -127,6 +139,7 @@ const specWarnings = fields<v1.PodSpec>({
       seen.add(name);
     });
   },
+  overhead: memory,
   dnsConfig: fields({ nameservers: each(address) }),
   terminationGracePeriodSeconds: (seconds, at) => {
     if (seconds < 0) warn(at, "must be >= 0; negative values are invalid and will be treated as 1");
@@ -134,49 +147,77 @@ const specWarnings = fields<v1.PodSpec>({
 });
 
 function warnOfPorts(spec: v1.PodSpec, at: FieldPath): void {
-  const placeOfPort = new Map<string, FieldPath>();
+  const firstOfPort = new Map<string, { port: v1.ContainerPort; place: FieldPath }>();
   const placeOfName = new Map<string, FieldPath>();
   visitContainers(spec, at, ({ ports }, containerAt) =>
-    ports?.forEach(({ name, containerPort, protocol, hostIP = "", hostPort = 0 }, i) => {
-      const here = containerAt.child("ports").at(i);
-      if (hostIP && !hostPort) warn(here, `hostIP set without hostPort: ${hostIP}`);
-      const key = `${containerPort}/${protocol}/${hostIP}/${hostPort}`;
-      const twin = placeOfPort.get(key);
-      if (twin) warn(here, `duplicate port definition with ${twin.toString()}`);
-      else placeOfPort.set(key, here);
+    ports?.forEach((port, i) => {
+      const { name, hostIP, hostPort } = port;
+      const place = containerAt.child("ports").at(i);
+      if (hostIP && !hostPort) warn(place, `hostIP set without hostPort: ${hostIP}`);
+
+      const key = `${port.containerPort}/${port.protocol}`;
+      const first = firstOfPort.get(key);
+      if (!first) firstOfPort.set(key, { port, place });
+      else if (first.port.hostIP === hostIP && first.port.hostPort === hostPort)
+        warn(place, `duplicate port definition with ${String(first.place)}`);
+      else if (!hostPort || !first.port.hostPort)
+        warn(place, `overlapping port definition with ${String(first.place)}`);
+      else if (first.port.hostPort === hostPort && !hostIP !== !first.port.hostIP)
+        warn(place, `dangerously ambiguous port definition with ${String(first.place)}`);
+
       const namesake = name && placeOfName.get(name);
-      if (namesake)
-        warn(here, `duplicate port name "${name}" with ${namesake.toString()}, services and probes that select ports by name will use ${namesake.toString()}`);
-      else if (name) placeOfName.set(name, here);
+      if (namesake) warn(place, `duplicate port name "${name}": services and probes will use ${String(namesake)}`);
+      else if (name) placeOfName.set(name, place);
     }),
   );
 }
 
+/** Files of one volume that would overwrite each other, or stand where another needs a directory. */
+function warnOfFiles({ name, secret, configMap, downwardAPI, projected }: v1.Volume, at: FieldPath): void {
+  const sources = projected?.sources ?? [{ secret, configMap, downwardAPI }];
+  const say = (text: string): void => warn(at.sibling(`volume "${name}"`), text);
+  if (sources.some((source) => Object.keys(source).length === 0)) say("a projected source names nothing to project");
+  const paths = sources
+    .flatMap((source: v1.VolumeProjection) => [
+      ...[source.secret, source.configMap, source.downwardAPI].flatMap<{ path: string }>((files) => files?.items ?? []),
+      ...(source.serviceAccountToken ? [source.serviceAccountToken] : []),
+    ])
+    .map(({ path }) => `${path.replace(/\/$/, "")}/`)
+    .sort();
+  paths.forEach((path, i) => {
+    const next = paths[i + 1];
+    if (next?.startsWith(path)) say(`overlapping paths: "${path.slice(0, -1)}" with "${next.slice(0, -1)}"`);
+  });
+}
+
+const SECCOMP_ADVICE = 'non-functional in v1.27+; use the "seccompProfile" field instead';
 const DEAD_ANNOTATIONS = new Map([
   ["scheduler.alpha.kubernetes.io/critical-pod", 'non-functional in v1.16+; use the "priorityClassName" field instead'],
   ["security.alpha.kubernetes.io/sysctls", 'non-functional in v1.11+; use the "sysctls" field instead'],
   ["security.alpha.kubernetes.io/unsafe-sysctls", 'non-functional in v1.11+; use the "sysctls" field instead'],
 ]);
 
-function annotationAdvice(key: string, spec: v1.PodSpec): string | undefined {
-  const contextOf = (prefix: string): v1.SecurityContext | undefined =>
-    spec.containers?.find(({ name }) => prefix + name === key)?.securityContext;
-  const seccomp = 'non-functional in v1.27+; use the "seccompProfile" field instead';
-  if (key === POD_SECCOMP) return spec.securityContext?.seccompProfile ? undefined : seccomp;
-  if (key.startsWith(SECCOMP_PREFIX)) return contextOf(SECCOMP_PREFIX)?.seccompProfile ? undefined : seccomp;
-  if (key.startsWith(APP_ARMOR_PREFIX)) return 'deprecated since v1.30; use the "appArmorProfile" field instead';
-  return DEAD_ANNOTATIONS.get(key);
+function warnOfAnnotations(annotations: Readonly<Record<string, string>>, spec: v1.PodSpec, at: FieldPath): void {
+  const advise = (key: string, advice: string): void => {
+    if (annotations[key] !== undefined) warn(at.at(key), advice);
+  };
+  for (const [key, advice] of DEAD_ANNOTATIONS) advise(key, advice);
+  const { seccompProfile, appArmorProfile } = spec.securityContext ?? {};
+  if (!seccompProfile) advise(POD_SECCOMP, SECCOMP_ADVICE);
+  for (const { name, securityContext: own } of allContainers(spec)) {
+    if (!own?.seccompProfile) advise(SECCOMP_PREFIX + name, SECCOMP_ADVICE);
+    const annotated = profileOf(annotations[APP_ARMOR_PREFIX + name] ?? "");
+    if (!own?.appArmorProfile && !jsonEqual(annotated, appArmorProfile))
+      advise(APP_ARMOR_PREFIX + name, APP_ARMOR_ADVICE);
+  }
 }
 
 /** `at` is the pod or the template. */
 export function warnOfPod({ metadata, spec }: v1.PodTemplateSpec, at: FieldPath): void {
-  if (!spec) return;
   const specAt = at.child("spec");
   specWarnings(spec, specAt);
   visitContainers(spec, specAt, container);
-  if (spec.containers?.some(({ ports }) => ports)) warnOfPorts(spec, specAt);
-  for (const key in metadata?.annotations) {
-    const advice = annotationAdvice(key, spec);
-    if (advice) warn(at.child("metadata").child("annotations").at(key), advice);
-  }
+  spec.volumes?.forEach((volume) => warnOfFiles(volume, specAt));
+  if (spec.initContainers || spec.containers.some(({ ports }) => ports)) warnOfPorts(spec, specAt);
+  if (metadata?.annotations) warnOfAnnotations(metadata.annotations, spec, at.child("metadata").child("annotations"));
 }

@@ -49,9 +49,6 @@ export const serviceKind = defineKind<Service>({
   ...builtIn(services),
   nameFaults: dns1035Label.faults,
   defaults: defaultService,
-  prepareCreate(service) {
-    service.status = { loadBalancer: {} };
-  },
   prepareUpdate: dropFieldsOfOldType,
   validate: validateService,
   validateUpdate: validateServiceUpdate,

@@ -16,7 +16,9 @@ export function defaultService(service: Draft<Service>): void {
   }
   if (isExternallyAccessible(spec)) spec.externalTrafficPolicy ||= "Cluster";
   if (spec.type !== "ExternalName") spec.internalTrafficPolicy ??= "Cluster";
-  else if (spec.internalTrafficPolicy !== undefined) delete spec.internalTrafficPolicy;
+  // An unknown policy stays, for validation to refuse.
+  else if (spec.internalTrafficPolicy === "Cluster" || spec.internalTrafficPolicy === "Local")
+    delete spec.internalTrafficPolicy;
   if (!isLoadBalancer(spec)) return;
   spec.allocateLoadBalancerNodePorts ??= true;
   for (const ingress of service.status?.loadBalancer?.ingress ?? []) if (ingress.ip) ingress.ipMode ??= "VIP";

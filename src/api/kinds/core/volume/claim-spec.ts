@@ -1,7 +1,7 @@
 import type { Draft } from "../../../object.ts";
 import type { PersistentVolumeClaimSpec, TypedObjectReference } from "../../../types/core-v1.ts";
 import { labelSelector } from "../../../validation/labels.ts";
-import { dnsSubdomain } from "../../../validation/names.ts";
+import { dnsLabel, dnsSubdomain } from "../../../validation/names.ts";
 import { check, fields, oneOf, optional, required, type Rule } from "../../../validation/rules.ts";
 import { defaultResourceList, positiveQuantity } from "../resource-list.ts";
 
@@ -15,14 +15,17 @@ const ACCESS_MODES = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWri
 
 export const accessModes = required<readonly string[]>((modes, at) => {
   for (const mode of modes) if (!ACCESS_MODES.includes(mode)) at.notSupported(mode, ACCESS_MODES);
-  if (modes.includes("ReadWriteOncePod") && modes.some((mode) => mode !== "ReadWriteOncePod" && ACCESS_MODES.includes(mode)))
+  if (
+    modes.includes("ReadWriteOncePod") &&
+    modes.some((mode) => mode !== "ReadWriteOncePod" && ACCESS_MODES.includes(mode))
+  )
     at.forbidden("may not use ReadWriteOncePod with other access modes");
 }, "at least 1 access mode is required");
 
 export const volumeMode = oneOf("Block", "Filesystem");
 
 const dataSource = fields<TypedObjectReference>(
-  { name: required(), kind: required(), apiGroup: optional(dnsSubdomain), namespace: optional(dnsSubdomain) },
+  { name: required(), kind: required(), apiGroup: optional(dnsSubdomain), namespace: optional(dnsLabel) },
   ({ apiGroup, kind }, at) => {
     if (!apiGroup && kind !== "PersistentVolumeClaim")
       at.invalid(kind, "must be 'PersistentVolumeClaim' when referencing the default apiGroup");

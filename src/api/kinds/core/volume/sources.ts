@@ -43,11 +43,9 @@ const partition = between(0, 255, "must be between 1 and 255, inclusive");
 const lun = between(0, 255);
 export const named = fields<v1.LocalObjectReference>({ name: required() });
 
-export const csiDriverName: Rule<string> = required(
-  all(maxBytes(63), (name, at) => {
-    for (const fault of dnsSubdomain.faults(name.toLowerCase())) at.invalid(name, fault);
-  }),
-);
+export const csiDriverName: Rule<string> = all(required(maxBytes(63)), (name, at) => {
+  for (const fault of dnsSubdomain.faults(name.toLowerCase())) at.invalid(name, fault);
+});
 
 const ISCSI_NAME = /^(iqn\.\d{4}-\d{2}\.[a-zA-Z0-9.-]+:[^,;*&$|\s]+$|eui.[a-zA-Z0-9]{16}$|naa.[a-zA-Z0-9]{32}$)/;
 const iscsiName: Rule<string> = (name, at) => {
@@ -97,7 +95,8 @@ const quobyte = fields<v1.QuobyteVolumeSource>(
   when(
     (source) => source.registry,
     ({ registry, tenant = "" }, at) => {
-      if (tenant.length > 64) at.child("tenant").required("must be a UUID and may not exceed a length of 64 characters");
+      if (tenant.length > 64)
+        at.child("tenant").required("must be a UUID and may not exceed a length of 64 characters");
       else if (!registry.split(",").every((pair) => /^(\[[^[\]]*\]|[^:[\]]*):[^:[\]]*$/.test(pair)))
         at.child("registry").invalid(registry, REGISTRY_FORM);
     },
@@ -120,7 +119,7 @@ const azureDisk = fields<v1.AzureDiskVolumeSource>(
     cachingMode: oneOf("None", "ReadOnly", "ReadWrite"),
     kind: oneOf("Dedicated", "Managed", "Shared"),
   },
-  ({ kind, diskURI = "" }, at) => {
+  ({ kind, diskURI }, at) => {
     const form =
       kind === "Managed"
         ? "/subscriptions/{sub-id}/resourcegroups/{group-name}/providers/microsoft.compute/disks/{disk-id}"
@@ -145,7 +144,7 @@ export const sharedSources = {
   hostPath,
   gcePersistentDisk: reportedAs("persistentDisk", gcePersistentDisk),
   awsElasticBlockStore: fields<v1.AWSElasticBlockStoreVolumeSource>({ volumeID: required(), partition }),
-  nfs: fields<v1.NFSVolumeSource>({ server: required(), path: required() }, ({ path = "" }, at) => {
+  nfs: fields<v1.NFSVolumeSource>({ server: required(), path: required() }, ({ path }, at) => {
     if (!path.startsWith("/")) at.child("path").invalid(path, "must be an absolute path");
   }),
   iscsi,
