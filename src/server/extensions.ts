@@ -1,11 +1,19 @@
 import { certificateRequests } from "./admission/certificate-requests.ts";
 import { eviction } from "./admission/eviction.ts";
 import { namespaceLifecycle } from "./admission/namespace-lifecycle.ts";
+import { customResources } from "./custom-resources/index.ts";
 import type { Extension } from "./extension.ts";
 import { serviceAllocation, type ServiceOptions } from "./services/index.ts";
 import { systemNamespaces } from "./system-namespaces.ts";
 
 /** In the order in which they admit a write. */
 export function standardExtensions(options: ServiceOptions = {}): readonly Extension[] {
-  return [systemNamespaces, namespaceLifecycle, serviceAllocation(options), certificateRequests, eviction];
+  return [
+    systemNamespaces,
+    namespaceLifecycle,
+    customResources,
+    serviceAllocation(options),
+    certificateRequests,
+    eviction,
+  ];
 }

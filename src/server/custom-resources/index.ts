@@ -1,9 +1,10 @@
+import { berthCrds } from "../../api/berth/crds.ts";
 import { forbidden, notFound } from "../../api/errors.ts";
 import type { Kind } from "../../api/kind.ts";
 import { qualifiedName } from "../../api/resource.ts";
 import { customResourceDefinitions } from "../../api/resources.ts";
 import type { CustomResourceDefinition } from "../../api/types/apiextensions-v1.ts";
-import type { AdmissionPlugin, Extension } from "../extension.ts";
+import { type AdmissionPlugin, definePlugin, type Extension, type ServerContext } from "../extension.ts";
 import { WebhookClient } from "../webhook-client.ts";
 import { Catalog } from "./catalog.ts";
 import { isEstablished } from "./definition/conditions.ts";
@@ -14,18 +15,18 @@ import { Upkeep } from "./upkeep.ts";
 
 export { kindsOf } from "./kinds.ts";
 
-const definitionLoadsRules: AdmissionPlugin<CustomResourceDefinition> = {
+const definitionLoadsRules = definePlugin<CustomResourceDefinition>({
   resources: [customResourceDefinitions],
   mutate: ({ object }) =>
     object?.spec.versions?.some(({ schema }) => hasRules(schema?.openAPIV3Schema)) ? loadRules() : undefined,
-};
+});
 
 function instanceAdmission(catalog: Catalog): AdmissionPlugin {
   const kindsSeen = new WeakSet<Kind>();
   return {
     mutate({ request: { kind } }) {
       if (!kind.isCustom || kindsSeen.has(kind)) return undefined;
-      const loading = hasRules(kind.publishedSchema) ? loadRules() : undefined;
+      const loading = hasRules(kind.openApiSchema) ? loadRules() : undefined;
       if (loading === undefined) kindsSeen.add(kind);
       return loading;
     },
@@ -38,6 +39,18 @@ function instanceAdmission(catalog: Catalog): AdmissionPlugin {
         throw forbidden(kind.resource, name, "create not allowed while custom resource definition is terminating");
     },
   };
+}
+
+/** Creates the definition, or brings it up to date. A write that changes nothing stores nothing. */
+async function install(context: ServerContext, definition: CustomResourceDefinition): Promise<void> {
+  const cluster = context.clusterAs();
+  const existing = context.state.get(customResourceDefinitions, { name: definition.metadata.name ?? "" });
+  if (existing === undefined) await cluster.create(customResourceDefinitions, definition);
+  else
+    await cluster.patch(customResourceDefinitions, existing.metadata, {
+      type: "merge",
+      body: { spec: definition.spec },
+    });
 }
 
 /** Serves CustomResourceDefinitions, and the kinds that they define. */
@@ -54,5 +67,10 @@ export const customResources: Extension = (context) => {
     if (definition) catalog.put(definition);
     else if (old) catalog.remove(old);
   });
-  return { admission: [definitionLoadsRules, instanceAdmission(catalog)] };
+  return {
+    admission: [definitionLoadsRules, instanceAdmission(catalog)],
+    async start() {
+      await Promise.all(berthCrds.map((definition) => install(context, definition)));
+    },
+  };
 };

@@ -1,4 +1,5 @@
 import type { FieldPath } from "../../api/field-path.ts";
+import type { JsonSchema } from "../../api/json-schema.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { KubeObject } from "../../api/object.ts";
@@ -72,7 +73,7 @@ function kindOf(
     get schema() {
       return compiled.shape;
     },
-    publishedSchema: compiled.props,
+    openApiSchema: compiled.props as JsonSchema,
     singular,
     listKind,
     shortNames,

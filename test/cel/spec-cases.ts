@@ -78,6 +78,9 @@ export const specCases = [...walk(tests, "")];
 /** Undefined if the case passes, and otherwise what came out. */
 export function failureOf({ original, type }) {
   const got = outcome(original);
+  // A case that expects an error must not pass merely because its syntax or its functions are unknown here.
+  if (got instanceof cel.CompileError && !original.disableCheck && /^(Syntax error|undeclared)/.test(got.detail))
+    return got.message;
   if (got instanceof cel.CompileError || got instanceof cel.EvalError)
     return original.evalError ? undefined : got.message;
   if (original.checkOnly) return cel.formatType(got.type) === type ? undefined : cel.formatType(got.type);
