@@ -31,7 +31,8 @@ function rowOf(field: FieldFacts, packageName: string): string {
     field.patchMergeKey && `mergeKey=${field.patchMergeKey}`,
     goName !== name.charAt(0).toUpperCase() + name.slice(1) && `go=${goName}`,
     values && `enum=${encodeURI(values.join(","))}`,
-    hasDefault && `default=${String(published.default)}`,
+    hasDefault &&
+      `default=${typeof published.default === "string" ? published.default : JSON.stringify(published.default)}`,
   ]
     .filter(Boolean)
     .join(" ");

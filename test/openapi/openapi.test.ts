@@ -19,7 +19,7 @@ test("each link of the index leads to a document with that hash, in which every 
     const document = await openApi.document(catalog, path);
     expect(document.hash).toBe(hash);
     const text = Buffer.from(document.body).toString();
-    const referred = new Set([...text.matchAll(/"#\/components\/schemas\/([^"]+)"/g)].map(([, name]) => name));
+    const referred = new Set<string>([...text.matchAll(/"#\/components\/schemas\/([^"]+)"/g)].map(([, name]) => name));
     expect(Object.keys(JSON.parse(text).components.schemas)).toEqual([...referred].sort());
   }
 });
