@@ -1,4 +1,5 @@
 import { ApiError, messageOf } from "../api/errors.ts";
+import { withSharedFields } from "../api/managed-fields/index.ts";
 import { keyOf, type Draft, type KubeObject, type Stored } from "../api/object.ts";
 import { DEFAULT_HISTORY_LIMITS, type HistoryLimits } from "./history.ts";
 import type { Journal } from "./journal.ts";
@@ -47,7 +48,7 @@ export class Store {
     this.limits = limits;
     this.version = this.acceptedVersion = journal.savedVersion;
     for (const { table, slot, object } of journal.savedObjects()) {
-      this.table(table).restore(new Revision(table, keyOf(object.metadata), object, slot, false));
+      this.table(table).restore(new Revision(table, keyOf(object.metadata), withSharedFields(object), slot, false));
     }
   }
 

@@ -38,6 +38,7 @@ function zeroOf(field: Field): unknown {
   const { schema, pointer, omitEmpty } = field;
   if (pointer || schema.type === "array" || (schema.type === "object" && schema.values))
     return omitEmpty ? undefined : null;
+  if (schema.type === "time" || schema.type === "microTime") return null;
   return dropsEmpty(field) ? undefined : (ZERO_INPUTS[schema.type] ?? null);
 }
 

@@ -17,10 +17,10 @@ import { difference, union } from "./field-set.ts";
 import { scopeWithout } from "./scope.ts";
 import { holdsNothing, NO_MEMBERS } from "./shape.ts";
 
-/** A request may rewrite the entries, or clear them with `[{}]`. Subresources and malformed entries cannot. */
+/** A request may rewrite the entries, or clear them with `[{}]` or `[]`. Subresources and malformed entries cannot. */
 function startingEntries(stored: Entries, sent: Entries | undefined, writer: Writer): Entries {
-  if (sent === undefined || sent.length === 0 || writer.subresource || jsonEqual(sent, stored)) return stored;
-  if (sent.length === 1 && holdsNothing(sent[0])) return [];
+  if (sent === undefined || writer.subresource || jsonEqual(sent, stored)) return stored;
+  if (sent.length <= 1 && sent.every(holdsNothing)) return [];
   return readEntries(sent) ?? stored;
 }
 

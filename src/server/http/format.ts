@@ -24,6 +24,8 @@ export type Shape = "object" | "list" | "stream";
 export interface FormatOptions {
   readonly accept: string;
   readonly includeObject: string | undefined;
+  /** JSON is indented, for a person to read. */
+  readonly isPretty: boolean;
   readonly clock: Clock;
 }
 
@@ -53,7 +55,7 @@ export class Format {
 
   object(status: number, item: Encoded<KubeObject>): Reply | Promise<Reply> {
     const shown = this.reshape(item);
-    if (this.media.type === JSON_TYPE) return { status, contentType: JSON_TYPE, body: shown.json };
+    if (this.isCompactJson) return { status, contentType: JSON_TYPE, body: shown.json };
     return this.encode(status, shown.object, (protobuf) =>
       protobuf.encodeProtobuf(this.schemaOf(shown.object), shown.object),
     );
@@ -69,7 +71,7 @@ export class Format {
     const shown = items.map((item) => this.reshape(item));
     // Kubernetes leaves the type out of a built-in list's items.
     const isUntyped = !subject.isCustom && !media.as;
-    if (media.type === JSON_TYPE) {
+    if (this.isCompactJson) {
       const prefix = `${JSON.stringify(itemType).slice(0, -1)},`;
       const textOf = ({ json }: Encoded<KubeObject>): string =>
         isUntyped && json.startsWith(prefix) ? `{${json.slice(prefix.length)}` : json;
@@ -108,6 +110,10 @@ export class Format {
     };
     return (events) =>
       Buffer.concat(events.map(({ type, item }) => encodeWatchFrame(type, bytesOf(this.reshape(item)))));
+  }
+
+  private get isCompactJson(): boolean {
+    return this.media.type === JSON_TYPE && !this.options.isPretty;
   }
 
   private get metaVersion(): string {
@@ -150,6 +156,7 @@ export class Format {
     toProtobuf: (protobuf: Awaited<ReturnType<typeof loadProtobuf>>) => Uint8Array,
   ): Promise<Reply> {
     const contentType = this.media.type;
+    if (contentType === JSON_TYPE) return { status, contentType, body: `${stringifyJson(value, 2)}\n` };
     return {
       status,
       contentType,

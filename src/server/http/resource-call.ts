@@ -40,6 +40,7 @@ import type { ResourceRoute } from "./route.ts";
 
 /** A followed log may have nothing to say for hours, and its client should not wait that long for a status. */
 const LOG_REFUSAL_WAIT_MS = 250;
+const READ_BY_PEOPLE = /^(curl|Wget|Mozilla\/5\.0)/;
 const NO_WRITE: WriteSettings = { dryRun: false, fieldManager: "", fieldValidation: "Ignore" };
 const PATCH_TYPES = new Map<string, Patch["type"]>(
   Object.entries(PATCH_MEDIA_TYPES).map(([type, media]) => [media, type as Patch["type"]]),
@@ -232,6 +233,7 @@ export class ResourceCall {
     return new Format(subject, shape, {
       accept: this.exchange.headers.accept ?? "",
       includeObject: this.query.text("includeObject"),
+      isPretty: this.query.flag("pretty") ?? READ_BY_PEOPLE.test(this.exchange.headers["user-agent"] ?? ""),
       clock: this.backend.clock,
     });
   }

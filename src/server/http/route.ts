@@ -74,6 +74,8 @@ function decode(segment = ""): string {
     throw badRequest(`the path has a malformed escape in ${JSON.stringify(segment)}`);
   }
   if (decoded.includes("/")) throw noSuchPath();
+  if (decoded.includes("%"))
+    throw badRequest(`Name parameter invalid: ${JSON.stringify(decoded)}: may not contain '%'`);
   return decoded;
 }
 

@@ -1,6 +1,6 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { decodeValue } from "../../api/codec/decode.ts";
-import { alreadyExists, ApiError, invalid } from "../../api/errors.ts";
+import { alreadyExists, badRequest, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
@@ -29,6 +29,7 @@ const SERVER_SET_FIELDS = [
 export async function create(backend: Backend, request: ApiRequest, input: unknown): Promise<Encoded> {
   const object = intake(request, request.kind, input);
   request.kind.defaults?.(object);
+  clearServerSetFields(object);
   recordOwnership(backend, request, object, undefined);
   return createDecoded(backend, { ...request, name: object.metadata.name ?? "" }, object);
 }
@@ -42,7 +43,7 @@ export async function createDecoded(
   const { admission, store, clock } = backend;
   const { kind } = request;
   const table = tableOf(backend, kind);
-  for (const field of SERVER_SET_FIELDS) if (proposed.metadata[field] !== undefined) delete proposed.metadata[field];
+  clearServerSetFields(proposed);
   const attempt: Attempt = { request, operation: "CREATE", object: proposed, old: undefined };
   const mutating = admission.mutate(attempt);
   if (mutating) await mutating;
@@ -66,8 +67,8 @@ export async function createDecoded(
   if (kind.warnings) request.warnings.push(...kind.warnings(object, undefined));
   const validating = admission.validate(attempt);
   if (validating) await validating;
-  if (metadata.resourceVersion && metadata.resourceVersion !== "0") {
-    throw new ApiError(500, "", "resourceVersion should not be set on objects to be created");
+  if (metadata.resourceVersion && metadata.resourceVersion !== "0" && !request.dryRun) {
+    throw badRequest("resourceVersion should not be set on objects to be created");
   }
 
   const converting = toStored(kind, object, undefined);
@@ -84,6 +85,10 @@ export async function createDecoded(
   const revision = store.put(table, stored);
   await store.durable();
   return present(kind, revision);
+}
+
+function clearServerSetFields({ metadata }: Draft<KubeObject>): void {
+  for (const field of SERVER_SET_FIELDS) if (metadata[field] !== undefined) delete metadata[field];
 }
 
 function clearStatus({ kind }: ApiRequest, object: { status?: unknown }): void {

@@ -30,7 +30,12 @@ export async function remove(backend: Backend, request: ApiRequest, options: Del
   for (;;) {
     const current = table.latest(key);
     if (current === undefined) throw notFound(kind.resource, request.name);
-    if (options.preconditions) checkPreconditions(request, current.object, options.preconditions);
+    // Here Kubernetes names the kind, not the resource.
+    if (options.preconditions)
+      checkPreconditions(request, current.object, options.preconditions, {
+        ...kind.resource,
+        plural: kind.resource.kind,
+      });
     const presenting = present(kind, current);
     const old = (presenting instanceof Promise ? await presenting : presenting).object;
     const attempt: Attempt = { request, operation: "DELETE", object: undefined, old, options };
@@ -41,6 +46,10 @@ export async function remove(backend: Backend, request: ApiRequest, options: Del
     if (table.latest(key) !== current) continue;
 
     admission.guard(attempt);
+    if (kind.orphansByDefault && options.propagationPolicy === undefined && options.orphanDependents === undefined)
+      request.warnings.push(
+        `child pods are preserved by default when ${kind.resource.plural} are deleted; set propagationPolicy=Background to remove them`,
+      );
     const marked = markForDeletion(kind, current.object, options, clock.nowMs());
     const isGone = isReadyToGo(kind, marked);
     // An object that goes at once, with no notion of grace, never shows a deletion time.

@@ -1,6 +1,7 @@
 import { conflict } from "../../api/errors.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
+import type { Resource } from "../../api/resource.ts";
 import { formatTime } from "../../api/time.ts";
 import type { DeleteOptions, Preconditions } from "../../api/types/meta-v1.ts";
 import type { ApiRequest } from "../request.ts";
@@ -14,17 +15,18 @@ export function checkPreconditions(
   { kind, name }: ApiRequest,
   { metadata }: Stored,
   { uid, resourceVersion }: Preconditions,
+  subject: Pick<Resource, "group" | "plural"> = kind.resource,
 ): void {
   if (uid && uid !== metadata.uid) {
     throw conflict(
-      kind.resource,
+      subject,
       name,
       `Precondition failed: UID in precondition: ${uid}, UID in object meta: ${metadata.uid}`,
     );
   }
   if (resourceVersion && resourceVersion !== metadata.resourceVersion) {
     const cause = `Precondition failed: ResourceVersion in precondition: ${resourceVersion}, ResourceVersion in object meta: ${metadata.resourceVersion}`;
-    throw conflict(kind.resource, name, cause);
+    throw conflict(subject, name, cause);
   }
 }
 

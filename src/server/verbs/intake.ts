@@ -1,7 +1,7 @@
 import { DecodeError, decodeObject } from "../../api/codec/decode.ts";
 import { ApiError, badRequest, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
-import { isJsonObject } from "../../api/json.ts";
+import { isJsonObject, jsonEqual } from "../../api/json.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
@@ -58,7 +58,10 @@ export function intake(
   object.kind = kind;
   object.apiVersion = apiVersion;
   object.metadata ??= {};
+  // The decoder drops an empty list, but this one asks for the managed fields to be cleared.
+  if (isJsonObject(input.metadata) && jsonEqual(input.metadata.managedFields, [])) object.metadata.managedFields = [];
   reportStrayFields(request, unknownFields, refuse);
+  dropRepeatedOwners(request, object);
   placeInNamespace(request, object);
   return object;
 }
@@ -75,6 +78,15 @@ function reportStrayFields(
   ].slice(0, 100);
   if (fieldValidation === "Strict") throw refuse(`strict decoding error: ${faults.join(", ")}`);
   warnings.push(...faults);
+}
+
+function dropRepeatedOwners({ warnings }: ApiRequest, { metadata }: Draft<KubeObject>): void {
+  const { ownerReferences: owners = [] } = metadata;
+  if (owners.length < 2) return;
+  const distinct = new Map(owners.map((owner) => [JSON.stringify(owner), owner]));
+  if (distinct.size === owners.length) return;
+  metadata.ownerReferences = [...distinct.values()];
+  warnings.push(".metadata.ownerReferences contains duplicate entries; only the first of each is kept");
 }
 
 function placeInNamespace({ namespace }: ApiRequest, { metadata }: Draft<KubeObject>): void {

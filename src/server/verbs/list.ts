@@ -16,6 +16,8 @@ export interface ListOptions extends Selectors {
   readonly continue?: string;
   readonly resourceVersion?: string;
   readonly resourceVersionMatch?: string;
+  /** Only a watch may have it. */
+  readonly sendInitialEvents?: boolean;
 }
 
 export interface Page {
@@ -140,16 +142,20 @@ class ExpiredPosition extends ApiError {
   }
 }
 
-function validateOptions({ resourceVersion, resourceVersionMatch: match, continue: token }: ListOptions): void {
+function validateOptions(options: ListOptions): void {
+  const { resourceVersion, resourceVersionMatch: match, continue: token } = options;
+  const root = FieldPath.root();
+  if (options.sendInitialEvents !== undefined)
+    root.child("sendInitialEvents").forbidden("sendInitialEvents is forbidden for list");
   if (match) {
-    const at = FieldPath.root().child("resourceVersionMatch");
+    const at = root.child("resourceVersionMatch");
     if (!resourceVersion) at.forbidden("resourceVersionMatch is forbidden unless resourceVersion is provided");
     if (token) at.forbidden("resourceVersionMatch is forbidden when continue is provided");
     if (match !== "Exact" && match !== "NotOlderThan") at.notSupported(match, ["Exact", "NotOlderThan", ""]);
     if (match === "Exact" && resourceVersion === "0")
       at.forbidden('resourceVersionMatch "exact" is forbidden for resourceVersion "0"');
-    if (at.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "ListOptions" }, "", at.faults);
   }
+  if (root.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "ListOptions" }, "", root.faults);
   if (token && parseVersion(resourceVersion))
     throw badRequest("specifying resource version is not allowed when using continue");
 }

@@ -29,6 +29,8 @@ export function patched(
 ): Draft<KubeObject> {
   const { kind } = request;
   const isApply = change.type === "apply";
+  if (isApply && applyConfiguration(change.body).kind !== kind.resource.kind)
+    throw badRequest(`invalid object type: an apply patch must have kind ${kind.resource.kind}`);
   const result = isApply
     ? serverSideApply(kind.schema, old, applyConfiguration(change.body), {
         ...writerOf(backend, request),

@@ -13,7 +13,7 @@ import { createDecoded } from "./create.ts";
 import { checkPreconditions, isReadyToGo } from "./deletion-rules.ts";
 import { checkName, intake } from "./intake.ts";
 import { recordOwnership } from "./ownership.ts";
-import { present, toStored, type Soon } from "./views.ts";
+import { present, toStored, withOwnMetadata, type Soon } from "./views.ts";
 
 export interface Written {
   readonly result: Encoded;
@@ -90,12 +90,14 @@ export async function modify(backend: Backend, request: ApiRequest, modification
     if (table.latest(key) !== current) continue;
 
     admission.guard(attempt);
-    let result: Encoded;
-    if (request.dryRun) result = new Encoded(object as Stored);
-    else if (isReadyToGo(kind, object)) result = store.remove(table, stored);
-    else result = isUnchanged(stored, current.object) ? current : store.put(table, stored);
+    let written: Encoded | undefined;
+    if (!request.dryRun) {
+      // The write that releases an object is not stored: watchers see it go as it last was.
+      if (isReadyToGo(kind, object)) store.remove(table, withOwnMetadata(current.object));
+      else written = isUnchanged(stored, current.object) ? current : store.put(table, stored);
+    }
     await store.durable();
-    return { result: request.dryRun ? result : await present(kind, result), isCreated: false };
+    return { result: written ? await present(kind, written) : new Encoded(object as Stored), isCreated: false };
   }
 }
 

@@ -50,7 +50,11 @@ async function check(scenario: Scenario) {
     return !known;
   });
   if (steps === 0) throw new Error("the scenario compared nothing");
-  if (unexplained.length > 0) throw new Error(`${unexplained.length} differences:\n${unexplained.join("\n")}`);
+  // One cause often shows in every step, so each difference in a body is reported once.
+  const distinct = new Map(
+    unexplained.map((line) => [/ \| body\.(?!causes).*?: real .*?, berth \S*/.exec(line)?.[0] ?? line, line]),
+  );
+  if (distinct.size > 0) throw new Error(`${unexplained.length} differences:\n${[...distinct.values()].join("\n")}`);
 }
 
 for (const scenario of scenarios.filter(({ alone }) => !alone)) test.concurrent(scenario.name, () => check(scenario));

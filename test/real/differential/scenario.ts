@@ -24,8 +24,6 @@ export const PATCH_TYPES = {
   apply: "application/apply-patch+yaml",
 };
 
-const MAX_DIFFERENCES_PER_STEP = 4;
-
 /** One server, as a script sees it. */
 export class Api {
   readonly transcript: { label: string; seen: ReturnType<typeof observe>; said: unknown }[] = [];
@@ -50,7 +48,7 @@ export class Api {
       const shortPath = path.replace(/.*\/namespaces\/[^/]+\//, "");
       const extras = [step.type, step.accept, step.body === undefined ? undefined : brief(step.body, 160)];
       const label = step.label ?? [method, shortPath, ...extras].filter(Boolean).join(" ");
-      this.transcript.push({ label, seen: observe(reply, step), said: reply.body?.message });
+      this.transcript.push({ label, seen: observe(reply, step), said: reply.code >= 400 && reply.body?.message });
     }
     return reply;
   }
@@ -97,7 +95,7 @@ export async function compareOn(scenario: Scenario, namespace: string, real: Con
         ? differences(seen, ours.seen)
         : [`code: real ${seen.code}, berth ${ours.seen.code}`];
     const words = said || ours.said ? ` (real said ${brief(said, 400)}; berth said ${brief(ours.said, 400)})` : "";
-    return found.slice(0, MAX_DIFFERENCES_PER_STEP).map((difference) => `${label} | ${difference}${words}`);
+    return found.map((difference) => `${label} | ${difference}${words}`);
   });
   if (actual.failure) lines.push(`the script failed on Berth | ${actual.failure.stack}`);
   else if (expected.transcript.length !== actual.transcript.length)

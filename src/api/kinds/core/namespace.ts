@@ -38,7 +38,11 @@ export const namespaceKind = defineKind<Namespace>({
     namespace.spec = old.spec as Draft<Namespace>["spec"];
   },
   validate: ({ spec }, at) => eachInPlace(finalizer)(spec?.finalizers ?? [], at.child("spec").child("finalizers")),
-  prepareDelete: (namespace) => ({ ...namespace, status: { ...namespace.status, phase: "Terminating" } }),
+  prepareDelete: (namespace) => ({
+    ...namespace,
+    metadata: { ...namespace.metadata, deletionGracePeriodSeconds: undefined },
+    status: { ...namespace.status, phase: "Terminating" },
+  }),
   holdsDeletion: ({ spec }) => Boolean(spec?.finalizers?.length),
   returnsDeletedObject: true,
   facets: {

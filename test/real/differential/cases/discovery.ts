@@ -33,7 +33,8 @@ const legacy = (list) => ({
     storageVersionHash: undefined,
   })),
 });
-const withVerbs = (row) => ({ ...row, verbs: row.verbs.toSorted().join() });
+/** Kubernetes spells out the group and version of a reply for custom kinds only; clients read both forms. */
+const withVerbs = (row) => ({ ...row, verbs: row.verbs.toSorted().join(), responseKind: row.responseKind.kind });
 const aggregated = (group) =>
   group?.versions.map(({ resources, ...version }) => ({
     ...version,

@@ -163,8 +163,8 @@ export const scenarios: Scenario[] = [
     name: "watch: bookmarks",
     async run(api) {
       const { resourceVersion } = (await api.post(api.path(configMaps), configMap("a"), UNCHECKED)).body.metadata;
-      await api.post("/api/v1/namespaces/default/configmaps", configMap(api.namespace), UNCHECKED);
-      const query = `watch=1&allowWatchBookmarks=true&timeoutSeconds=4&resourceVersion=${resourceVersion}`;
+      await api.post(api.path(configMaps), configMap("unselected"), UNCHECKED);
+      const query = `watch=1&allowWatchBookmarks=true&timeoutSeconds=6&labelSelector=none&resourceVersion=${resourceVersion}`;
       await api.get(`${api.path(configMaps)}?${query}`, { lines: 1, label: "before the timeout" });
     },
   },

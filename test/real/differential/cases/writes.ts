@@ -60,6 +60,7 @@ export const scenarios: Scenario[] = [
       const path = api.path(configMaps);
       await api.post(path, configMap("c"));
       await api.post(path, configMap("c"), WORDS);
+      await api.post(path, configMap("d", {}, { resourceVersion: "5" }));
       await api.post(path, { metadata: { name: "untyped" } });
       await api.post(path, { ...configMap("d"), kind: "Secret" });
       await api.post(path, { ...configMap("d"), apiVersion: "v2" });
