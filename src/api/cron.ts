@@ -85,9 +85,12 @@ const offsetFormat = memoize((timeZone) => {
   }
 });
 
+/** `Intl` also knows Java's three-letter names, of which the database has only these. */
+const IANA_SHAPE = /^(?:[A-Z].{3,}|GB|NZ|[CEMW]ET|[EHM]ST|GMT|PRC|RO[CK]|UCT|UTC)$/;
+
 /** Whether the IANA database has this name. Unlike `Intl`, it takes neither offsets nor names in another case. */
 export function isTimeZone(name: string): boolean {
-  const canonical = /^[A-Z]/.test(name) ? offsetFormat(name)?.resolvedOptions().timeZone : undefined;
+  const canonical = IANA_SHAPE.test(name) ? offsetFormat(name)?.resolvedOptions().timeZone : undefined;
   return canonical !== undefined && (canonical === name || canonical.toLowerCase() !== name.toLowerCase());
 }
 

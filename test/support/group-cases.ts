@@ -174,7 +174,7 @@ const ROWS = {
   "CertificateSigningRequest client": [
     ["create", { spec: { request: "eA==" } }, "Invalid spec.request"],
     ["approval", { status: { conditions: is("Approved") } }, ""],
-    ["approval", { status: { conditions: is("Approved", "Denied") } }, "Invalid status.conditions[1].type"],
+    ["approval", { status: { conditions: is("Approved", "Denied") } }, "Invalid status.conditions"],
     ["status", { status: { conditions: is("Approved") } }, "Forbidden status.conditions"],
     ["later status", { status: { certificate: null } }, "Forbidden status.certificate"],
   ],

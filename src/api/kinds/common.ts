@@ -1,6 +1,6 @@
 /** Hooks that most kinds with a `spec` declare alike. */
 import type { FieldPath } from "../field-path.ts";
-import type { Facet } from "../kind.ts";
+import type { Facet, Kind } from "../kind.ts";
 import type { Draft, KubeObject } from "../object.ts";
 import { check, type Rule } from "../validation/rules.ts";
 import { semanticallyEqual } from "./core/semantic-equality.ts";
@@ -37,4 +37,11 @@ export function filteredFacet<T extends KubeObject>(
 /** For a subresource through which labels, annotations and finalizers cannot be written. */
 export function unchangedMetadata({ metadata }: KubeObject, old: KubeObject): KubeObject["metadata"] {
   return { ...old.metadata, managedFields: metadata.managedFields };
+}
+
+/** For fields behind a feature gate that is off by default. */
+export function droppingGated<T extends KubeObject>(
+  drop: (object: Draft<T>) => void,
+): Pick<Kind<T>, "prepareCreate" | "prepareUpdate"> {
+  return { prepareCreate: drop, prepareUpdate: drop };
 }

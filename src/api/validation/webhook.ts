@@ -1,6 +1,6 @@
 import type { ServiceReference, WebhookClientConfig } from "../types/admissionregistration-v1.ts";
 import { dnsSubdomain } from "./names.ts";
-import { between, fields, required, type Rule } from "./rules.ts";
+import { between, fields, type Rule } from "./rules.ts";
 
 const FORMAT = "desired format: https://host[/path]";
 
@@ -29,12 +29,14 @@ const path: Rule<string> = (text, at) => {
     });
 };
 
-const service = fields<ServiceReference>({
-  name: required(),
-  namespace: required(),
-  port: between(1, 65535, "port is not valid: must be between 1 and 65535, inclusive"),
-  path,
-});
+const service = fields<ServiceReference>(
+  { port: between(1, 65535, "port is not valid: must be between 1 and 65535, inclusive"), path },
+  // Kubernetes reports each of the two under the other's path.
+  ({ name, namespace }, at) => {
+    if (!name) at.child("namespace").required("the service's name is required");
+    if (!namespace) at.child("name").required("the service's namespace is required");
+  },
+);
 
 export const webhookClientConfig: Rule<WebhookClientConfig> = (config, at) => {
   if (config.url !== undefined && !config.service) url(config.url, at.child("url"));

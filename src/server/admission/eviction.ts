@@ -75,7 +75,10 @@ function afterEviction(
     ...status,
     disruptionsAllowed: disruptionsAllowed - 1,
     disruptedPods: { ...status.disruptedPods, [podName]: formatTime(nowMs) },
-    conditions: disruptionsAllowed === 1 ? withCondition(status.conditions, exhausted, nowMs) : status.conditions,
+    conditions:
+      disruptionsAllowed === 1
+        ? withCondition(status.conditions, { ...exhausted, lastTransitionTime: formatTime(nowMs) }, nowMs)
+        : status.conditions,
   };
 }
 
@@ -119,13 +122,15 @@ export const eviction: Extension = ({ state, clock, clusterAs }) => {
 
     // A pod let go for the state that it was in must still be in it.
     const metadata = budget ? preconditions : { uid, resourceVersion };
-    const condition = withCondition(pod.status?.conditions, EVICTED, clock.nowMs()).filter(
-      ({ type }) => type === EVICTED.type,
-    );
+    const conditions = withCondition(pod.status?.conditions, EVICTED, clock.nowMs());
+    const marked = {
+      conditions: conditions.filter(({ type }) => type === EVICTED.type),
+      "$setElementOrder/conditions": conditions.map(({ type }) => ({ type })),
+    };
     await cluster.patch(
       pods,
       pod.metadata,
-      { type: "strategic", body: { metadata, status: { conditions: condition } } },
+      { type: "strategic", body: { metadata, status: marked } },
       { subresource: "status" },
     );
     await cluster.delete(pods, pod.metadata, { ...options, preconditions });

@@ -7,6 +7,9 @@ import { Holders, Picker, type Span, spanHas } from "./pool.ts";
 
 const TAKEN = "provided port is already allocated";
 
+const getsNodePorts = (spec: ServiceSpec): boolean =>
+  hasNodePorts(spec) && spec.allocateLoadBalancerNodePorts !== false;
+
 function portsHeldBy(spec: ServiceSpec = {}): number[] {
   if (!hasNodePorts(spec)) return [];
   const ports = [...(spec.ports ?? []).map(({ nodePort }) => nodePort), spec.healthCheckNodePort];
@@ -16,7 +19,7 @@ function portsHeldBy(spec: ServiceSpec = {}): number[] {
 /** A client that does not know what it was given keeps it. */
 function keepPorts(spec: Draft<ServiceSpec>, old: ServiceSpec): void {
   if (needsHealthCheck(spec) && needsHealthCheck(old)) spec.healthCheckNodePort ??= old.healthCheckNodePort;
-  if (!hasNodePorts(old)) return;
+  if (!getsNodePorts(old) || !getsNodePorts(spec)) return;
   const named = new Set(spec.ports?.map(({ nodePort }) => nodePort));
   const byName = new Map(old.ports?.map(({ name, nodePort }) => [name, nodePort]));
   for (const port of spec.ports ?? []) if (!named.has(byName.get(port.name))) port.nodePort ??= byName.get(port.name);
@@ -44,7 +47,7 @@ export class NodePorts {
     if (!hasNodePorts(spec)) return;
     if (old) keepPorts(spec, old);
     const used = new Set(portsHeldBy(spec));
-    if (spec.allocateLoadBalancerNodePorts !== false) {
+    if (getsNodePorts(spec)) {
       // In a new Service, one port served over several protocols has one node port.
       const byPort = new Map(
         spec.ports

@@ -75,7 +75,6 @@ const validation = fields<Validation>({
 });
 
 const auditAnnotation = fields<AuditAnnotation>({
-  key: (key, at) => qualifiedName(`policy/${key}`, at),
   valueExpression: all(expression, (text, at) => {
     if (text.trim().length > 5120) at.required("must not exceed 5120 bytes in length");
   }),
@@ -111,7 +110,13 @@ export const admissionPolicyKind = defineKind<Policy>({
     if (spec) spec.failurePolicy ??= "Fail";
     defaultMatchResources(spec?.matchConstraints);
   },
-  validate: validateSpec(policySpec),
+  validate({ metadata, spec = {} }, root) {
+    const at = root.child("spec");
+    policySpec(spec, at);
+    spec.auditAnnotations?.forEach(({ key }, i) =>
+      qualifiedName(`${metadata.name}/${key}`, at.child("auditAnnotations").at(i).child("key")),
+    );
+  },
   warnings: () => NOT_ENFORCED,
   changesGeneration: specChanged,
   requiresResourceVersion: true,

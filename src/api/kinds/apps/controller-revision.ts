@@ -5,7 +5,7 @@ import { controllerOf } from "../../object.ts";
 import { parseApiVersion, qualifiedName } from "../../resource.ts";
 import { controllerRevisions } from "../../resources.ts";
 import type { ControllerRevision } from "../../types/apps-v1.ts";
-import { fields, immutableFields, nonNegative } from "../../validation/rules.ts";
+import { immutableFields, nonNegative } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 
 function describeController(revision: ControllerRevision): string {
@@ -16,9 +16,10 @@ function describeController(revision: ControllerRevision): string {
 
 export const controllerRevisionKind = defineKind<ControllerRevision>({
   ...builtIn(controllerRevisions),
-  validate: fields<ControllerRevision>({ revision: nonNegative }, ({ data }, at) => {
-    if (!isJsonObject(data)) at.child("data").required("data is mandatory, and must be a JSON object");
-  }),
+  validate({ revision, data }, at, old) {
+    nonNegative(revision, at.child("revision"));
+    if (!old && !isJsonObject(data)) at.child("data").required("data is mandatory, and must be a JSON object");
+  },
   validateUpdate: (revision, old, at) => immutableFields(revision, old, at, ["data"]),
   columns: [
     nameColumn,

@@ -51,7 +51,8 @@ const COUNT_COLUMNS = [
 
 export const daemonSetKind = defineKind<DaemonSet>({
   ...builtIn(daemonSets),
-  defaults({ spec }) {
+  defaults({ metadata, spec }) {
+    if (metadata.annotations?.[TEMPLATE_GENERATION] === undefined) metadata.annotations = annotationsWith(metadata, 0n);
     spec.updateStrategy ??= {};
     spec.updateStrategy.type ||= "RollingUpdate";
     if (spec.updateStrategy.type === "RollingUpdate") {

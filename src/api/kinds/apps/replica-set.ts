@@ -34,7 +34,6 @@ export const replicaSetKind = defineKind<ReplicaSet>({
     ),
   },
   scale: replicaScale,
-  selectableFields: { "status.replicas": ({ status }) => String(status?.replicas ?? 0) },
   columns: [
     nameColumn,
     { name: "Desired", type: "integer", value: ({ spec }) => spec.replicas ?? 0 },

@@ -6,9 +6,10 @@ import { statefulSets } from "../../resources.ts";
 import type { StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy } from "../../types/apps-v1.ts";
 import type { PersistentVolumeClaim } from "../../types/core-v1.ts";
 import { dnsLabel } from "../../validation/names.ts";
-import { check, each, fields, must, nonNegative, oneOf, optional, type Rule } from "../../validation/rules.ts";
-import { specChanged, validateSpec } from "../common.ts";
+import { check, each, fields, must, nonNegative, oneOf, type Rule } from "../../validation/rules.ts";
+import { droppingGated, specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { claimSpecWarnings, warn, warningsFrom } from "../core/pod/warnings.ts";
 import { semanticallyEqual } from "../core/semantic-equality.ts";
 import { claimSpec, defaultClaim } from "../core/persistent-volume-claim.ts";
 import { defaultPodTemplate } from "../core/pod-template.ts";
@@ -30,8 +31,6 @@ function defaults({ spec }: Draft<StatefulSet>): void {
   if (!strategy.type) strategy.rollingUpdate ??= {};
   strategy.type ||= "RollingUpdate";
   if (strategy.type === "RollingUpdate" && strategy.rollingUpdate) strategy.rollingUpdate.partition ??= 0;
-  // Behind a feature gate that is off by default.
-  if (strategy.rollingUpdate?.maxUnavailable !== undefined) delete strategy.rollingUpdate.maxUnavailable;
 
   const retention = (spec.persistentVolumeClaimRetentionPolicy ??= {});
   retention.whenDeleted ||= "Retain";
@@ -56,14 +55,20 @@ const updateStrategy: Rule<StatefulSetUpdateStrategy> = (given, at) => {
 
 const statefulPods = longRunningPods("StatefulSet");
 
-/** Containers may mount the claims, which the controller adds to each pod in place of volumes of the same name. */
+/** Checks the pods as the controller makes them: it adds the claims as volumes, and sets their host names. */
 function validatePods({ selector, template, volumeClaimTemplates = [] }: StatefulSetSpec, at: FieldPath): void {
   const claims = new Set(volumeClaimTemplates.map(({ metadata }) => metadata.name ?? ""));
   const volumes = [
     ...[...claims].map((name) => ({ name, persistentVolumeClaim: { claimName: name } })),
     ...(template.spec.volumes ?? []).filter(({ name }) => !claims.has(name)),
   ];
-  statefulPods({ selector, template: { ...template, spec: { ...template.spec, volumes } } }, at);
+  statefulPods(
+    {
+      selector,
+      template: { ...template, spec: { ...template.spec, volumes, hostname: undefined, subdomain: undefined } },
+    },
+    at,
+  );
 }
 
 const retainOrDelete = oneOf("Retain", "Delete");
@@ -72,7 +77,6 @@ const statefulSetSpec = fields<StatefulSetSpec>(
   {
     replicas: nonNegative,
     minReadySeconds: nonNegative,
-    serviceName: optional(dnsLabel),
     podManagementPolicy: must(
       (policy) => policy === "OrderedReady" || policy === "Parallel",
       "must be 'OrderedReady' or 'Parallel'",
@@ -80,27 +84,42 @@ const statefulSetSpec = fields<StatefulSetSpec>(
     updateStrategy,
     persistentVolumeClaimRetentionPolicy: fields({ whenDeleted: retainOrDelete, whenScaled: retainOrDelete }),
     ordinals: fields({ start: nonNegative }),
-    volumeClaimTemplates: each(fields<PersistentVolumeClaim>({ spec: claimSpec })),
   },
   validatePods,
 );
 
+const fixedAtCreation = fields<StatefulSetSpec>({
+  serviceName: dnsLabel,
+  volumeClaimTemplates: each(fields<PersistentVolumeClaim>({ spec: claimSpec })),
+});
+
 const IMMUTABLE = ["selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy"] as const;
 
 function warnings(set: StatefulSet, old: StatefulSet | undefined): readonly string[] {
-  const found = templateWarnings(set, old);
-  if ((set.spec.revisionHistoryLimit ?? 0) >= 0) return found;
-  return [
-    ...found,
-    "spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended",
-  ];
+  const own = warningsFrom((root) => {
+    const at = root.child("spec");
+    if (!old)
+      set.spec.volumeClaimTemplates?.forEach(({ spec = {} }, i) =>
+        claimSpecWarnings(spec, at.child("volumeClaimTemplates").at(i)),
+      );
+    if ((set.spec.revisionHistoryLimit ?? 0) < 0)
+      warn(
+        at.child("revisionHistoryLimit"),
+        "a negative value retains all historical revisions; a value >= 0 is recommended",
+      );
+  });
+  return [...templateWarnings(set, old), ...own];
 }
 
 export const statefulSetKind = defineKind<StatefulSet>({
   ...builtIn(statefulSets),
   nameFaults: dnsLabel.faults,
   defaults,
-  validate: validateSpec(statefulSetSpec),
+  ...droppingGated<StatefulSet>(({ spec }) => delete spec.updateStrategy?.rollingUpdate?.maxUnavailable),
+  validate(set, at, old) {
+    validateSpec(statefulSetSpec)(set, at, old);
+    if (!old) fixedAtCreation(set.spec, at.child("spec"));
+  },
   validateUpdate({ spec }, old, at) {
     if (IMMUTABLE.some((name) => !semanticallyEqual(spec[name], old.spec[name])))
       at.child("spec").forbidden(

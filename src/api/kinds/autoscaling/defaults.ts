@@ -17,8 +17,6 @@ const FOUR_PODS: HPAScalingPolicy = { type: "Pods", value: 4, periodSeconds: 15 
 function defaultRules(rules: Draft<HPAScalingRules>, ...policies: HPAScalingPolicy[]): void {
   rules.selectPolicy ??= "Max";
   rules.policies ??= policies;
-  // Behind a feature gate that is off by default.
-  if (rules.tolerance !== undefined) delete rules.tolerance;
 }
 
 export function defaultAutoscalerSpec(spec: Draft<HorizontalPodAutoscalerSpec>): void {

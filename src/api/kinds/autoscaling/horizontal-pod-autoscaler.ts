@@ -7,7 +7,7 @@ import { horizontalPodAutoscalers, horizontalPodAutoscalersV1 } from "../../reso
 import type { HorizontalPodAutoscaler as V1 } from "../../types/autoscaling-v1.ts";
 import type { HorizontalPodAutoscaler as V2, HorizontalPodAutoscalerStatus } from "../../types/autoscaling-v2.ts";
 import { check, fields, nonNegative } from "../../validation/rules.ts";
-import { validateSpec } from "../common.ts";
+import { droppingGated, validateSpec } from "../common.ts";
 import { autoscalerColumns } from "./columns.ts";
 import { defaultAutoscalerSpec } from "./defaults.ts";
 import { toV1, toV2, withCarried } from "./v1-conversion.ts";
@@ -25,6 +25,10 @@ export const autoscalerKind = defineKind<V2>({
     defaultAutoscalerSpec(autoscaler.spec);
     if (autoscaler.metadata.annotations) autoscaler.metadata = withCarried(autoscaler.metadata, {});
   },
+  ...droppingGated<V2>(({ spec }) => {
+    delete spec.behavior?.scaleUp?.tolerance;
+    delete spec.behavior?.scaleDown?.tolerance;
+  }),
   validate: validateSpec(autoscalerSpec),
   facets: { status: statusFacet<V2>(validateStatus) },
   columns: autoscalerColumns,

@@ -96,7 +96,6 @@ const IMMUTABLE: readonly (keyof JobSpec)[] = [
   "completionMode",
   "podFailurePolicy",
   "backoffLimitPerIndex",
-  "managedBy",
   "successPolicy",
 ];
 
@@ -104,6 +103,7 @@ function validateUpdate({ spec }: Job, { spec: old, status }: Job, root: FieldPa
   if (spec === old) return;
   const at = root.child("spec");
   immutableFields(spec, old, at, IMMUTABLE);
+  if (spec.managedBy !== old.managedBy) at.child("managedBy").invalid(spec.managedBy, "field is immutable");
 
   if (!isIndexed(spec)) immutable(spec.completions, old.completions, at.child("completions"));
   else if (![undefined, old.completions, spec.parallelism].includes(spec.completions))

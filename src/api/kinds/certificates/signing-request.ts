@@ -109,13 +109,10 @@ const conditions = all<readonly Condition[]>(
     ),
   ),
   uniqueBy("type"),
-  (list, at) => {
-    const first = list.find(({ type }) => VERDICTS.includes(type));
-    list.forEach(({ type }, i) => {
-      if (VERDICTS.includes(type) && type !== first?.type)
-        at.at(i).child("type").invalid(type, "Approved and Denied conditions are mutually exclusive");
-    });
-  },
+  must(
+    (list) => !VERDICTS.every((type) => ofType(list, type).length > 0),
+    "Approved and Denied conditions are mutually exclusive",
+  ),
 );
 
 function validateConditions(

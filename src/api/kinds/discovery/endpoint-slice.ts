@@ -21,7 +21,9 @@ import {
   required,
   type Rule,
 } from "../../validation/rules.ts";
+import { droppingGated } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { anything } from "../core/shared-rules.ts";
 
 /** An overlong list is refused without a look at its items. */
 function upTo<T>(max: number, rule: Rule<readonly T[]>): Rule<readonly T[]> {
@@ -37,41 +39,44 @@ function hints(name: Rule<string>): Rule<readonly { readonly name: string }[]> {
   return upTo(8, all<readonly { readonly name: string }[]>(uniqueNames, each(fields({ name: absentAs("", name) }))));
 }
 
-function ipOf(family: 4 | 6): Rule<string> {
-  return (text, at) => {
-    const ip = parseIp(text);
-    if (!ip) return ipAddress(text, at);
-    if (ip.family !== family) at.invalid(text, `must be an IPv${family} address`);
-    endpointIp(text, at);
-  };
+function ipsOf(family: 4 | 6): Rule<readonly string[]> {
+  return (texts, list) =>
+    texts.forEach((text, i) => {
+      const at = list.at(i);
+      const ip = parseIp(text);
+      if (!ip) return ipAddress(text, at);
+      if (ip.family === family) endpointIp(text, at);
+      else list.invalid(text, `must be an IPv${family} address`);
+    });
 }
 
 const ADDRESS_RULES = new Map([
-  ["FQDN", fullyQualifiedDomain(2)],
-  ["IPv4", ipOf(4)],
-  ["IPv6", ipOf(6)],
+  ["FQDN", each(fullyQualifiedDomain(2))],
+  ["IPv4", ipsOf(4)],
+  ["IPv6", ipsOf(6)],
 ]);
 
 const ports = each(
   fields<EndpointPort>({ name: optional(dnsLabel), protocol: oneOf("SCTP", "TCP", "UDP"), appProtocol: qualifiedName }),
 );
 
-function validate(slice: EndpointSlice, at: FieldPath): void {
-  const address = ADDRESS_RULES.get(slice.addressType) ?? (() => {});
+function validate(slice: EndpointSlice, at: FieldPath, old: EndpointSlice | undefined): void {
+  const addresses = ADDRESS_RULES.get(slice.addressType) ?? anything;
   const endpoint = fields<Endpoint>({
-    addresses: required(all(maxItems(100), each(address)), "must contain at least 1 address"),
+    addresses: required(all(maxItems(100), addresses), "must contain at least 1 address"),
     nodeName: dnsSubdomain,
     hostname: dnsLabel,
     hints: fields({ forZones: hints(labelValue), forNodes: hints(dnsSubdomain) }),
   });
   check(required(oneOf(...ADDRESS_RULES.keys())), slice.addressType, at.child("addressType"));
-  check(upTo(1000, each(endpoint)), slice.endpoints, at.child("endpoints"));
+  if (!jsonEqual(slice.endpoints, old?.endpoints))
+    check(upTo(1000, each(endpoint)), slice.endpoints, at.child("endpoints"));
   check(upTo(20_000, all<readonly EndpointPort[]>(ports, uniqueNames)), slice.ports, at.child("ports"));
 }
 
-function warnings({ addressType, endpoints }: EndpointSlice): string[] {
-  if (addressType === "FQDN") return ["spec.addressType: FQDN endpoints are deprecated"];
-  return (endpoints ?? []).flatMap(({ addresses }, i) =>
+function warnings({ addressType, endpoints }: EndpointSlice, old: EndpointSlice | undefined): string[] {
+  if (addressType === "FQDN") return old ? [] : ["spec.addressType: FQDN endpoints are deprecated"];
+  return endpoints.flatMap(({ addresses }, i) =>
     addresses.flatMap((address, j) => ipWarnings(`endpoints[${i}].addresses[${j}]`, address)),
   );
 }
@@ -85,7 +90,7 @@ function abridge(items: readonly (string | number)[]): string {
 
 const counted = ({ metadata, endpoints, ports: list }: EndpointSlice): unknown => [
   metadata.labels ?? {},
-  endpoints ?? [],
+  endpoints,
   list ?? [],
 ];
 
@@ -96,9 +101,11 @@ export const endpointSliceKind = defineKind<EndpointSlice>({
       port.name ??= "";
       port.protocol ??= "TCP";
     }
-    // Only the retired beta API could write it.
-    for (const endpoint of slice.endpoints ?? []) if (endpoint.deprecatedTopology) delete endpoint.deprecatedTopology;
   },
+  // Only the retired beta API could write it.
+  ...droppingGated<EndpointSlice>(({ endpoints }) =>
+    endpoints.forEach((endpoint) => delete endpoint.deprecatedTopology),
+  ),
   validate,
   validateUpdate: (slice, old, at) => immutableFields(slice, old, at, ["addressType"]),
   warnings,
@@ -107,7 +114,7 @@ export const endpointSliceKind = defineKind<EndpointSlice>({
     nameColumn,
     { name: "AddressType", value: ({ addressType }) => addressType },
     { name: "Ports", value: (slice) => abridge((slice.ports ?? []).map(({ port, name }) => port ?? name ?? "*")) },
-    { name: "Endpoints", value: ({ endpoints }) => abridge((endpoints ?? []).flatMap(({ addresses }) => addresses)) },
+    { name: "Endpoints", value: ({ endpoints }) => abridge(endpoints.flatMap(({ addresses }) => addresses)) },
     ageColumn,
   ],
 });

@@ -10,7 +10,7 @@ const cidrs: Rule<readonly string[]> = (texts, at) => {
   if (texts.length > 2) return at.invalid(texts, "may only hold up to 2 values");
   each(canonicalCidr)(texts, at);
   const families = texts.map((text) => parseCidr(text)?.family);
-  if (texts.length === 2 && !(families.includes(4) && families.includes(6)))
+  if (families[0] !== undefined && families[0] === families[1])
     at.invalid(texts, "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and 2001:db8::/64");
 };
 
@@ -19,7 +19,9 @@ const serviceCidrSpec = fields<ServiceCIDRSpec>({ cidrs: required(cidrs, "at lea
 export const serviceCidrKind = defineKind<ServiceCIDR>({
   ...builtIn(serviceCIDRs),
   keepsStatusOnCreate: true,
-  validate: ({ spec = {} }, at) => serviceCidrSpec(spec, at.child("spec")),
+  validate({ spec = {} }, at, old) {
+    if (!old || (spec.cidrs?.length ?? 0) > (old.spec?.cidrs?.length ?? 0)) serviceCidrSpec(spec, at.child("spec"));
+  },
   // The one change allowed is to add a range of the other family.
   validateUpdate({ spec }, old, root) {
     const [now, before, at] = [spec?.cidrs ?? [], old.spec?.cidrs ?? [], root.child("spec").child("cidrs")];

@@ -18,7 +18,10 @@ const distinctTolerations = distinct<Toleration>(
 const runtimeClass = fields<RuntimeClass>({
   handler: absentAs("", dnsLabel),
   overhead: ({ podFixed = {} }, at) => overhead(podFixed, at),
-  scheduling: fields<Scheduling>({ nodeSelector: labels, tolerations: all(tolerations, distinctTolerations) }),
+  scheduling: fields<Scheduling>({
+    nodeSelector: labels,
+    tolerations: all((list, at) => tolerations(list, at.child("tolerations")), distinctTolerations),
+  }),
 });
 
 export const runtimeClassKind = defineKind<RuntimeClass>({

@@ -2,6 +2,7 @@
 import { builtIn } from "../../facts/index.ts";
 import { jsonEqual } from "../../json.ts";
 import { type Column, defineKind } from "../../kind.ts";
+import type { Draft } from "../../object.ts";
 import { csiDrivers, csiNodes, csiStorageCapacities } from "../../resources.ts";
 import type {
   CSIDriver,
@@ -51,6 +52,11 @@ const tokenRequests: Rule<readonly TokenRequest[]> = (requests, at) => {
   });
 };
 
+/** Behind a feature gate that is off by default. */
+function dropGated({ spec }: Draft<CSIDriver>): void {
+  delete spec.nodeAllocatableUpdatePeriodSeconds;
+}
+
 function flagColumn(name: string, flag: keyof CSIDriverSpec): Column<CSIDriver> {
   return { name, type: "boolean", value: ({ spec }) => spec[flag] === true };
 }
@@ -65,9 +71,13 @@ export const csiDriverKind = defineKind<CSIDriver>({
     spec.requiresRepublish ??= false;
     spec.seLinuxMount ??= false;
     if (isBlank(spec.volumeLifecycleModes)) spec.volumeLifecycleModes = ["Persistent"];
-    // Behind a feature gate that is off by default.
-    if (spec.nodeAllocatableUpdatePeriodSeconds !== undefined) delete spec.nodeAllocatableUpdatePeriodSeconds;
   },
+  prepareCreate(driver) {
+    dropGated(driver);
+    // Only an update starts the count.
+    delete driver.metadata.generation;
+  },
+  prepareUpdate: dropGated,
   validate: validateSpec(
     fields<CSIDriverSpec>({
       fsGroupPolicy: oneOf("File", "None", "ReadWriteOnceWithFSType"),
@@ -108,7 +118,7 @@ const nodeDriver = fields<CSINodeDriver>(
     const seen = new Set<string>();
     for (const key of topologyKeys) {
       if (key === "") at.required();
-      if (seen.has(key)) at.child("topologyKeys").duplicate(key);
+      if (seen.has(key)) at.duplicate(key);
       seen.add(key);
       qualifiedName(key, at);
     }
@@ -121,18 +131,14 @@ export const csiNodeKind = defineKind<CSINode>({
     fields<CSINodeSpec>({ drivers: all<readonly CSINodeDriver[]>(each(nodeDriver), uniqueBy("name")) }),
   ),
   validateUpdate({ spec }, old, at) {
-    const before = new Map((old.spec.drivers ?? []).map((driver) => [driver.name, driver]));
-    for (const driver of spec.drivers ?? [])
+    const before = new Map(old.spec.drivers.map((driver) => [driver.name, driver]));
+    for (const driver of spec.drivers)
       if (!jsonEqual(driver, before.get(driver.name) ?? driver))
-        at.child("CSINodeDriver").invalid(driver, "field is immutable");
+        at.child("spec").child("drivers").invalid(driver, "field is immutable");
   },
   requiresResourceVersion: true,
   returnsDeletedObject: true,
-  columns: [
-    nameColumn,
-    { name: "Drivers", type: "integer", value: ({ spec }) => spec.drivers?.length ?? 0 },
-    ageColumn,
-  ],
+  columns: [nameColumn, { name: "Drivers", type: "integer", value: ({ spec }) => spec.drivers.length }, ageColumn],
 });
 
 export const csiStorageCapacityKind = defineKind<CSIStorageCapacity>({

@@ -10,14 +10,8 @@ export const boundedMap: Rule<Readonly<Record<string, string>>> = (map, at) => {
   if (Buffer.byteLength(Object.entries(map).flat().join("")) > MAX_MAP_BYTES) at.tooLong(MAX_MAP_BYTES);
 };
 
-export function parameters(values: "mayBeEmpty" | "mustBeSet"): Rule<Readonly<Record<string, string>>> {
-  return (map, at) => {
-    const pairs = Object.entries(map);
-    if (pairs.length > MAX_PARAMETERS) return at.tooLong(MAX_PARAMETERS);
-    for (const [key, value] of pairs) {
-      if (key === "") at.invalid(key, "field can not be empty.");
-      if (value === "" && values === "mustBeSet") at.invalid(value, "field can not be empty.");
-    }
-    boundedMap(map, at);
-  };
-}
+export const parameters: Rule<Readonly<Record<string, string>>> = (map, at) => {
+  if (Object.keys(map).length > MAX_PARAMETERS) return at.tooLong(MAX_PARAMETERS);
+  if (Object.hasOwn(map, "")) at.invalid("", "a key can not be empty");
+  boundedMap(map, at);
+};

@@ -8,7 +8,7 @@ import { qualifiedName } from "../../validation/names.ts";
 import {
   absentAs,
   all,
-  distinct,
+  type Rule,
   each,
   fields,
   immutableFields,
@@ -28,13 +28,17 @@ const topologyTerm = fields<TopologySelectorTerm>({
   ),
 });
 
-const distinctTerms = distinct<TopologySelectorTerm>(
-  ({ matchLabelExpressions = [] }) =>
-    JSON.stringify(
-      matchLabelExpressions.map(({ key, values = [] }) => JSON.stringify([key, values.toSorted()])).sort(),
-    ),
-  (_, at) => at.child("matchLabelExpressions").duplicate(""),
-);
+/** Kubernetes also counts an empty term as a repeat. */
+const distinctTerms: Rule<readonly TopologySelectorTerm[]> = (terms, at) => {
+  const seen = new Set(["[]"]);
+  terms.forEach(({ matchLabelExpressions = [] }, i) => {
+    const identity = JSON.stringify(
+      matchLabelExpressions.map(({ key, values }) => JSON.stringify([key, values.toSorted()])).sort(),
+    );
+    if (seen.has(identity)) at.at(i).child("matchLabelExpressions").duplicate("");
+    seen.add(identity);
+  });
+};
 
 const DEFAULT_CLASS_ANNOTATIONS = [
   "storageclass.kubernetes.io/is-default-class",
@@ -53,7 +57,7 @@ export const storageClassKind = defineKind<StorageClass>({
   },
   validate: fields<StorageClass>({
     provisioner,
-    parameters: parameters("mayBeEmpty"),
+    parameters,
     reclaimPolicy: optional(oneOf("Delete", "Retain")),
     volumeBindingMode: oneOf("Immediate", "WaitForFirstConsumer"),
     allowedTopologies: all(each(topologyTerm), distinctTerms),

@@ -10,18 +10,8 @@ import type {
   VolumeError,
 } from "../../types/storage-v1.ts";
 import { dnsSubdomain } from "../../validation/names.ts";
-import {
-  absentAs,
-  check,
-  fields,
-  immutable,
-  maxBytes,
-  must,
-  required,
-  type Rule,
-  when,
-} from "../../validation/rules.ts";
-import { filteredFacet, unchangedMetadata, validateSpec } from "../common.ts";
+import { check, fields, immutable, maxBytes, required, type Rule, when } from "../../validation/rules.ts";
+import { filteredFacet, unchangedMetadata } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { defaultVolumeSpec, volumeSource } from "../core/persistent-volume.ts";
 import { accessModes } from "../core/volume/claim-spec.ts";
@@ -34,15 +24,15 @@ const inlineVolumeSpec = fields<PersistentVolumeSpec>(
   {
     accessModes,
     csi: required(undefined, "has to be specified in the context of inline volumes"),
-    capacity: must(() => false, "may not be specified in the context of inline volumes"),
+    capacity: notInline,
     claimRef: notInline,
     nodeAffinity: notInline,
     storageClassName: notInline,
     persistentVolumeReclaimPolicy: when((policy) => policy !== "Retain", notInline),
     volumeMode: when((mode) => mode !== "Filesystem", notInline),
-    volumeAttributesClassName: (name, at) => required(dnsSubdomain)(name, at),
   },
   volumeSource,
+  when((spec) => spec.local, fields({ nodeAffinity: required(undefined, "Local volume requires node affinity") })),
 );
 
 const source: Rule<VolumeAttachmentSource> = ({ persistentVolumeName: name, inlineVolumeSpec: inline }, at) => {
@@ -50,8 +40,14 @@ const source: Rule<VolumeAttachmentSource> = ({ persistentVolumeName: name, inli
   if (inline && name !== undefined) at.forbidden(detail);
   else if (inline) inlineVolumeSpec(inline, at.child("inlineVolumeSpec"));
   else if (name === undefined) at.required(detail);
-  if (name !== undefined) required(dnsSubdomain)(name, at.child("persistentVolumeName"));
+  else if (name === "") at.child("persistentVolumeName").required("must specify non empty persistentVolumeName");
 };
+
+const attachmentSpec = fields<VolumeAttachmentSpec>({ attacher: required(), source, nodeName: dnsSubdomain });
+const newAttachmentSpec = fields<VolumeAttachmentSpec>({
+  attacher: csiDriverName,
+  source: fields({ persistentVolumeName: dnsSubdomain }),
+});
 
 const volumeError = fields<VolumeError>({ message: maxBytes(1024) });
 const attachmentStatus = fields<VolumeAttachmentStatus>({
@@ -69,9 +65,10 @@ export const volumeAttachmentKind = defineKind<VolumeAttachment>({
   defaults({ spec }) {
     if (spec.source.inlineVolumeSpec) defaultVolumeSpec(spec.source.inlineVolumeSpec);
   },
-  validate: validateSpec(
-    fields<VolumeAttachmentSpec>({ attacher: csiDriverName, source, nodeName: absentAs("", dnsSubdomain) }),
-  ),
+  validate({ spec }, at, old) {
+    attachmentSpec(spec, at.child("spec"));
+    if (!old) newAttachmentSpec(spec, at.child("spec"));
+  },
   validateUpdate: ({ spec }, old, at) => immutable(spec, old.spec, at.child("spec")),
   requiresResourceVersion: true,
   returnsDeletedObject: true,

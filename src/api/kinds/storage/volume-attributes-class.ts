@@ -11,7 +11,7 @@ export const volumeAttributesClassKind = defineKind<VolumeAttributesClass>({
   ...builtIn(volumeAttributesClasses),
   validate: fields<VolumeAttributesClass>({
     driverName: provisioner,
-    parameters: required(parameters("mustBeSet"), "must contain at least one key/value pair"),
+    parameters: required(parameters, "must contain at least one key/value pair"),
   }),
   validateUpdate(given, old, at) {
     for (const name of ["driverName", "parameters"] as const)
