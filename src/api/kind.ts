@@ -64,6 +64,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly selectableFields?: Readonly<Record<string, SelectableField<T>["read"]>>;
   /** kubectl's columns, all of them. The default is Name and Created At. */
   readonly columns?: readonly Column<T>[];
+  /** Marks a table row, so that a client can tell what has finished. */
+  rowConditions?(object: T): readonly TableRowCondition[] | undefined;
   /** Present if this version is a view of objects stored in another form. */
   readonly view?: View<T>;
 }
@@ -72,6 +74,8 @@ export interface Facet<T extends KubeObject> {
   /** Returns `old` with the parts of `incoming` that this subresource may write, and with `incoming`'s metadata. */
   merge(incoming: Draft<T>, old: T, nowMs: number): Draft<T>;
   validate?(object: T, old: T, at: FieldPath): void;
+  /** Fields whose manager a write does not become, such as `metadata.ownerReferences`. */
+  readonly unowned?: readonly string[];
   /** It writes the spec, so `changesGeneration` applies. */
   readonly writesSpec?: boolean;
 }
@@ -85,6 +89,13 @@ export interface ScaleAccess<T extends KubeObject> {
 
 interface SelectableField<T> {
   read(this: void, object: T): string;
+}
+
+export interface TableRowCondition {
+  readonly type: "Completed";
+  readonly status: "True";
+  readonly reason: string;
+  readonly message: string;
 }
 
 export interface Column<T> {

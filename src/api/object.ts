@@ -17,7 +17,7 @@ export type Stored<T extends KubeObject = KubeObject> = T & {
 };
 
 /** A value that its holder has just built and may still change. */
-export type Draft<T> = unknown extends T ? T : T extends object ? { -readonly [K in keyof T]: Draft<T[K]> } : T;
+export type Draft<T> = { -readonly [K in keyof T]: unknown extends T[K] ? T[K] : Draft<T[K]> };
 
 /** Names one object of a known resource. An object's `metadata` serves as one. */
 export interface ObjectName {

@@ -17,7 +17,7 @@ export interface TableOptions {
 
 /** The form that `kubectl get` prints. */
 export function toTable(
-  kind: Pick<Kind, "columns">,
+  kind: Pick<Kind, "columns" | "rowConditions">,
   objects: readonly KubeObject[],
   metadata: KubeObject["metadata"],
   options: TableOptions,
@@ -40,6 +40,7 @@ export function toTable(
       : null,
     rows: objects.map((object) => ({
       cells: columns.map((column) => column.value(object, nowMs)),
+      conditions: kind.rowConditions?.(object),
       object: embed(object),
     })),
   };

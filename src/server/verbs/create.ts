@@ -63,7 +63,7 @@ export async function createDecoded(
   const at = FieldPath.root();
   validateMetadata(metadata, kind, at.child("metadata"));
   kind.validate?.(object, at, undefined);
-  if (at.faults.length > 0) throw invalid(kind.resource, metadata.name ?? "", at.faults);
+  if (at.faults.length > 0) throw invalid(kind.view?.storedAs ?? kind.resource, metadata.name ?? "", at.faults);
   if (kind.warnings) request.warnings.push(...kind.warnings(object, undefined));
   const validating = admission.validate(attempt);
   if (validating) await validating;

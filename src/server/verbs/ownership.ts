@@ -14,7 +14,9 @@ export function writerOf({ clock }: Backend, { kind, subresource, fieldManager }
     apiVersion: apiVersionOf(kind.resource),
     subresource,
     time: formatTime(clock.nowMs()),
-    ignored: subresource === "status" ? SPEC : kind.facets?.status && subresource !== "approval" ? STATUS : [],
+    ignored:
+      kind.facets?.[subresource ?? ""]?.unowned ??
+      (subresource === "status" ? SPEC : kind.facets?.status && subresource !== "approval" ? STATUS : []),
   };
 }
 

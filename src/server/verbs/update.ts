@@ -173,7 +173,7 @@ function validate({ kind, name, subresource, warnings }: ApiRequest, object: Kub
     kind.validate?.(object, at, old);
     kind.validateUpdate?.(object, old, at);
   }
-  if (at.faults.length > 0) throw invalid(kind.resource, name, at.faults);
+  if (at.faults.length > 0) throw invalid(kind.view?.storedAs ?? kind.resource, name, at.faults);
   if (!facet && kind.warnings) warnings.push(...kind.warnings(object, old));
 }
 

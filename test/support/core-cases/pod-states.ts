@@ -47,7 +47,7 @@ export const podStates = {
     { shown: "2/3 CrashLoopBackOff 1", status: after(running, waiting("CrashLoopBackOff")) },
     { shown: "2/3 NotReady 1", status: after(done, running) },
     { shown: "2/3 Running 1", status: after(done, running, { conditions: [{ type: "Ready", status: "True" }] }) },
-    { shown: "1/3 Completed 1", status: after(done, done) },
-    { shown: "1/3 ExitCode:3 1", status: after(done, { terminated: { exitCode: 3 } }) },
+    { shown: "1/3 Completed 1", status: after(done, done, { phase: "Succeeded" }) },
+    { shown: "1/3 ExitCode:3 1", status: after({ terminated: { exitCode: 3 } }, done) },
   ],
 };

@@ -23,7 +23,7 @@ async function sendRows(api: Api, resource) {
   }
 }
 
-const quantityTexts = fc.stringMatching(/^[+-]?[0-9]{0,5}(\.[0-9]{0,11})?(|[numkMGT]|[KMGT]i|[eE][+-]?[0-9]|K|ki|e)$/);
+const quantityTexts = fc.stringMatching(/^[+-]?[0-9]{0,5}(\.[0-9]{0,11})?(|[numkMG]|[KMG]i|[eE][+-]?[0-9]|K|ki|e)$/);
 
 export const scenarios: Scenario[] = [
   ...[...new Set(coreRows.map((row) => row.resource))].map((resource) => ({

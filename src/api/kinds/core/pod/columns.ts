@@ -1,5 +1,5 @@
 import { ageOf } from "../../../duration.ts";
-import type { Column } from "../../../kind.ts";
+import type { Column, TableRowCondition } from "../../../kind.ts";
 import { isSidecar } from "../../../pod-resources.ts";
 import type { ContainerStateTerminated, ContainerStatus, Pod } from "../../../types/core-v1.ts";
 import { ageColumn, nameColumn, orNone } from "../columns.ts";
@@ -51,11 +51,8 @@ function containersStatus(pod: Pod): string | undefined {
   const troubleOf = ({ state }: ContainerStatus): string | undefined =>
     state?.waiting?.reason || (state?.terminated && endingOf(state.terminated));
   const first = statuses.map(troubleOf).find(Boolean);
-  if (first !== "Completed") return first;
-  const isRunning = statuses.some(isServing);
-  if (isRunning && isTrue(pod, "Ready")) return "Running";
-  const failed = statuses.find(({ state }) => state?.terminated?.exitCode);
-  return failed ? troubleOf(failed) : isRunning ? "NotReady" : first;
+  if (first !== "Completed" || !statuses.some(isServing)) return first;
+  return isTrue(pod, "Ready") ? "Running" : "NotReady";
 }
 
 /** The one word that kubectl shows for a pod. */
@@ -81,7 +78,10 @@ function restartsCell(pod: Pod, nowMs: number): string {
   const { reached, sidecars, containersCount } = progressOf(pod);
   const counted = containersCount ? [...sidecars, ...(pod.status?.containerStatuses ?? [])] : reached;
   const restarts = counted.reduce((sum, { restartCount }) => sum + restartCount, 0);
-  const last = counted.map(({ lastState }) => lastState?.terminated?.finishedAt ?? "").sort().at(-1);
+  const last = counted
+    .map(({ lastState }) => lastState?.terminated?.finishedAt ?? "")
+    .sort()
+    .at(-1);
   return restarts > 0 && last ? `${restarts} (${ageOf(last, nowMs)} ago)` : String(restarts);
 }
 
@@ -102,3 +102,10 @@ export const podColumns: readonly Column<Pod>[] = [
   { name: "Nominated Node", priority: 1, value: ({ status }) => orNone(status?.nominatedNodeName) },
   { name: "Readiness Gates", priority: 1, value: gatesCell },
 ];
+
+export function podRowConditions(pod: Pod): readonly TableRowCondition[] | undefined {
+  if (!hasEnded(pod)) return undefined;
+  const reason = pod.status?.phase ?? "";
+  const message = reason === "Failed" ? "The pod failed." : "The pod has completed successfully.";
+  return [{ type: "Completed", status: "True", reason, message }];
+}

@@ -5,7 +5,7 @@ import type { Pod } from "../../../types/core-v1.ts";
 import { specChanged } from "../../common.ts";
 import { hostnameWarnings } from "../shared-rules.ts";
 import { validatePodAnnotationsUpdate, validateProfilesAgree } from "./annotations.ts";
-import { hasEnded, podColumns } from "./columns.ts";
+import { hasEnded, podColumns, podRowConditions } from "./columns.ts";
 import { defaultPod } from "./defaults.ts";
 import { ephemeralContainersFacet, resizeFacet, validateSpecAndAnnotations } from "./facets.ts";
 import { preparePod } from "./prepare.ts";
@@ -62,4 +62,5 @@ export const podKind = defineKind<Pod>({
     "status.nominatedNodeName": ({ status }) => status?.nominatedNodeName ?? "",
   },
   columns: podColumns,
+  rowConditions: podRowConditions,
 });

@@ -90,6 +90,7 @@ function keepObservedGenerations(status: Draft<PodStatus>, old: PodStatus): void
 }
 
 export const podStatusFacet: Facet<Pod> = {
+  unowned: ["spec", "metadata.ownerReferences", "metadata.deletionTimestamp"],
   merge({ metadata, status = {} }, old) {
     if (old.status && status !== old.status) {
       status.qosClass ||= old.status.qosClass;
