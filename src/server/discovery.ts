@@ -12,15 +12,14 @@ import type {
   GroupVersionForDiscovery,
 } from "../api/types/meta-v1.ts";
 import type { ServedResource } from "../client/cluster.ts";
-import { type CatalogEntry, type CatalogGroup, catalogOf, type CatalogVersion, pathOf } from "./catalog.ts";
-import type { Action } from "./extension.ts";
+import { type CatalogEntry, type CatalogGroup, type CatalogVersion, pathOf } from "./catalog.ts";
 
 const singularOf = ({ singular, resource }: Kind): string => singular ?? resource.kind.toLowerCase();
 const unlessEmpty = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
 const kindOf = ({ group, version, kind }: GroupVersionKind): GroupVersionKind => ({ group, version, kind });
 
-export function servedResources(kinds: readonly Kind[], actions: readonly Action[]): ServedResource[] {
-  return catalogOf(kinds, actions).flatMap(({ versions }) => {
+export function servedResources(catalog: readonly CatalogGroup[]): ServedResource[] {
+  return catalog.flatMap(({ versions }) => {
     const seen = new Set<string>();
     return versions
       .flatMap(({ entries }) => entries)

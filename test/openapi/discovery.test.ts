@@ -62,7 +62,7 @@ test("the aggregated form nests subresources", () => {
 });
 
 test("each resource is preferred in the best version that has it", () => {
-  const served = servedResources(kinds, actions).filter(({ group }) => group === "example.com");
+  const served = servedResources(catalog).filter(({ group }) => group === "example.com");
   expect(served.map(({ version, plural, isPreferred }) => `${version} ${plural} ${isPreferred}`)).toEqual([
     "v1 gadgets true",
     "v1beta1 gadgets false",

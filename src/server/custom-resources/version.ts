@@ -2,6 +2,7 @@ import { decodeObject } from "../../api/codec/decode.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import type { CustomResourceDefinitionVersion } from "../../api/types/apiextensions-v1.ts";
+import { compareVersions } from "../catalog.ts";
 import { compileDefaults, type Fill } from "./schema/defaults.ts";
 import type { Props } from "./schema/props.ts";
 import { objectShapeOf } from "./schema/shape.ts";
@@ -38,15 +39,7 @@ export class CompiledVersion {
   }
 }
 
-const STAGES = ["", "beta", "alpha"];
-
-function rankOf(name: string): [stage: number, major: number, minor: number] {
-  const match = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(name);
-  return match ? [STAGES.indexOf(match[2] ?? ""), -Number(match[1]), -Number(match[3] ?? 0)] : [STAGES.length, 0, 0];
-}
-
 /** Kubernetes' order of preference: `v2`, `v1`, `v1beta2`, `v1beta1`, `v2alpha1`, then any other names by alphabet. */
 export function byPreference(a: { readonly name: string }, b: { readonly name: string }): number {
-  const [x, y] = [rankOf(a.name), rankOf(b.name)];
-  return x[0] - y[0] || x[1] - y[1] || x[2] - y[2] || Number(a.name > b.name) - Number(a.name < b.name);
+  return compareVersions(a.name, b.name);
 }
