@@ -83,6 +83,8 @@ program
   .description("watch a mix of gangs drain through a throwaway, simulated GPU fleet")
   .action(async () => (await import("./commands/demo.ts")).demo());
 
+// Losing the terminal must not end a server.
+process.stderr.on("error", () => {});
 // A reader that has seen enough, as `head` has, is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") say(`cannot write the output: ${error.message}`);

@@ -1,10 +1,9 @@
-import { messageOf } from "../api/errors.ts";
+import { systemClock } from "../api/clock.ts";
+import { hasCode, messageOf } from "../api/errors.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import { currentContext, type Kubeconfig, loadKubeconfig } from "../client/kubeconfig.ts";
 import { connect } from "../client/remote.ts";
 import type { Runtime } from "../client/runtime.ts";
-import { systemClock } from "../api/clock.ts";
-import { hasCode } from "../node/host/process-table.ts";
 import { findLocalServer } from "./local-servers.ts";
 import { reportError } from "./terminal.ts";
 import type { Scope } from "./workloads.ts";

@@ -107,9 +107,20 @@ function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, clas
   };
 }
 
+/** What a pod's node says of its failure, or of why it cannot start it. */
+function troubleOf({ metadata, status }: Pod): string | undefined {
+  if (metadata.deletionTimestamp) return undefined;
+  const states = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].map((c) => c.state);
+  if (status?.phase !== "Failed") return states.find((state) => state?.waiting?.message)?.waiting?.message;
+  const end = states.find((state) => state?.terminated?.exitCode)?.terminated;
+  return status.message ?? end?.message ?? (end && `exit code ${end.exitCode}`);
+}
+
 function rowOf(entry: Entry, nowMs: number): QueueRow {
   const { namespace, name, kind, workload, members, outcome, isHeld } = entry;
   const refusal = outcome ? undefined : members.map(unschedulableConditionOf).find(Boolean)?.message;
+  const telling = outcome === "Completed" ? [] : members.filter((pod) => isPodFinished(pod) === (outcome === "Failed"));
+  const trouble = telling.map(troubleOf).find(Boolean);
   const isRunning = members.some(({ status }) => status?.phase === "Running");
   const isRefused = refusal !== undefined && members.every(({ spec }) => !spec?.nodeName);
   return {
@@ -121,7 +132,7 @@ function rowOf(entry: Entry, nowMs: number): QueueRow {
     pods: podsIn(workload.podSets),
     gpus: workload.podSets.reduce((sum, { shape, count }) => sum + count * gpusIn(shape.requests), 0),
     state: outcome ?? (isHeld || isRefused ? "Waiting" : isRunning ? "Running" : "Starting"),
-    reason: entry.reason ?? refusal ?? "",
+    reason: trouble ?? entry.reason ?? refusal ?? "",
     ageMs: Math.max(0, nowMs - entry.createdMs),
     podNames: members.map(({ metadata }) => metadata.name ?? ""),
   };

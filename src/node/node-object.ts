@@ -11,6 +11,10 @@ import { baseNodeStatus } from "../model/node-kinds.ts";
 const DOWN_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const isDownTaint = ({ key }: Taint): boolean => DOWN_TAINTS.includes(key);
 
+export function isReady({ status }: Node): boolean {
+  return status?.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True") ?? false;
+}
+
 function readyCondition(nowMs: number, message: string): NodeCondition {
   const now = formatTime(nowMs);
   return {
@@ -27,7 +31,7 @@ function readyCondition(nowMs: number, message: string): NodeCondition {
 export async function keepReady({ cluster, clock }: Runtime, stored: Stored<Node>, message: string): Promise<void> {
   let node: Stored<Node> | undefined = stored;
   const conditions = node.status?.conditions ?? [];
-  if (!conditions.some(({ type, status }) => type === "Ready" && status === "True")) {
+  if (!isReady(node)) {
     const others = conditions.filter(({ type, status }) => type !== "Ready" && status !== "Unknown");
     const status = {
       ...baseNodeStatus(),

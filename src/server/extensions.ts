@@ -1,6 +1,7 @@
 import { certificateRequests } from "./admission/certificate-requests.ts";
 import { eviction } from "./admission/eviction.ts";
 import { jobDeletionWarning } from "./admission/job-deletion.ts";
+import { hostLimits } from "./admission/host-limits.ts";
 import { namespaceLifecycle } from "./admission/namespace-lifecycle.ts";
 import { customResources } from "./custom-resources/index.ts";
 import type { Extension } from "./extension.ts";
@@ -14,6 +15,7 @@ export function standardExtensions(options: ServiceOptions = {}): readonly Exten
     namespaceLifecycle,
     customResources,
     serviceAllocation(options),
+    hostLimits,
     certificateRequests,
     jobDeletionWarning,
     eviction,

@@ -79,10 +79,10 @@ test("a job that cannot fit says why, wherever it is asked about, until it is ca
   expect(await rowOf("big")).toMatchObject({ state: "Waiting", gpus: 3, reason: expect.stringMatching(/gpu/) });
   expect((await run("queue")).stdout).toMatch(/^big +Job +default .* Waiting .*gpu/m);
   expect(await run("logs", "big")).toMatchObject({ code: 1, stderr: expect.stringMatching(/has not started: .*gpu/) });
-  expect(await run("cancel", "big", "typo")).toMatchObject({
+  expect(await run("cancel", "big", "bgi")).toMatchObject({
     code: 1,
     stdout: "",
-    stderr: expect.stringMatching(/no job named "typo"/),
+    stderr: expect.stringMatching(/no job named "bgi"/),
   });
   await run("cancel", "job/big");
   expect(await waiting).toMatchObject({ code: 143, stderr: expect.stringContaining("big was cancelled") });
@@ -125,4 +125,10 @@ test("every example runs to its end", async () => {
     "[0] hello from member 0\n[1] hello from member 1\n",
   );
   expect((await run("logs", "-n", "kube-public", "pair")).stdout).toMatch(/simulated/);
+});
+
+test("queue and logs both say that a command was not found", async () => {
+  await run("submit", "--wait", "--name", "typo", "pyhton");
+  expect(await rowOf("typo")).toMatchObject({ state: "Failed", reason: expect.stringContaining('"pyhton"') });
+  expect((await run("logs", "typo")).stderr).toContain('"pyhton": executable file not found');
 });

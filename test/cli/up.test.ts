@@ -74,3 +74,16 @@ test("install --crds prints definitions", async () => {
   const names = parseYamlDocuments((await berth(["install", "--crds"])).stdout).map((crd) => crd.metadata.name);
   expect(names).toContain("appwrappers.workload.codeflare.dev");
 });
+
+test("a job holds none of the store's files, and a later --no-host-node takes no commands", async () => {
+  const at = home();
+  const first = await up(at);
+  const listing = await berth(["submit", "--wait", "ls", "-l", "/dev/fd/"], at);
+  expect(listing).toMatchObject({ code: 0, stdout: expect.not.stringContaining(".mdb") });
+  await first.stop("SIGTERM");
+  const second = await up(at, "--no-host-node");
+  expect(await berth(["submit", "true"], at)).toMatchObject({ code: 1, stderr: expect.stringMatching(/no host node/) });
+  await second.stop("SIGTERM");
+  await up(at);
+  expect((await berth(["submit", "--wait", "true"], at)).code).toBe(0);
+});

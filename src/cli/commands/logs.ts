@@ -43,6 +43,8 @@ export function logs(reference: string, options: LogsOptions): Promise<void> {
     const print = (pod: Stored<Pod>): Promise<void> => {
       const container = options.container ?? pod.spec.containers[0]?.name;
       const log = session.cluster.logs(pod.metadata, { container, follow, tailLines, previous });
+      const end = pod.status?.containerStatuses?.find(({ name }) => name === container)?.state?.terminated;
+      if (end?.message) say(`${pod.metadata.name}: ${end.message}`);
       return printLog(log, members.length > 1 ? labelOf(pod) : undefined);
     };
     if (follow) await Promise.all(members.map(print));

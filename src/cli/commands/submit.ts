@@ -4,6 +4,7 @@ import type { Stored } from "../../api/object.ts";
 import { jobs, nodes, secrets } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
+import { isReady } from "../../node/node-object.ts";
 import { commandJob, environmentSecret, type JobOptions } from "../command-job.ts";
 import { followJob } from "../follow-job.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
@@ -16,9 +17,9 @@ interface SubmitOptions extends ClientOptions, JobOptions {
 
 async function requireHostNode({ cluster }: Session): Promise<void> {
   const { items } = await cluster.list(nodes, { labelSelector: HOST_KEY });
-  if (items.some((node) => !isSimulated(node))) return;
+  if (items.some((node) => isReady(node) && !isSimulated(node))) return;
   throw new Error(
-    "nothing here can run a command: the cluster has no host node, and simulated nodes run nothing. " +
+    "nothing here can run a command: the cluster has no host node that is ready, and simulated nodes run nothing. " +
       "Start `berth up` without --no-host-node, or apply a Job with kubectl to try simulated nodes",
   );
 }

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { messageOf } from "../../api/errors.ts";
-import { hasCode } from "../../node/host/process-table.ts";
+import { hasCode, messageOf } from "../../api/errors.ts";
+import { markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
@@ -33,7 +33,7 @@ export async function up(options: UpOptions): Promise<void> {
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
-  const interrupted = interruption();
+  const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
   const plane = await startControlPlane({ dataDir, port, controllers, hostNode, reportError }).catch(
     (error: unknown) => {
       if (!hasCode(error, "EADDRINUSE")) throw error;
@@ -43,6 +43,7 @@ export async function up(options: UpOptions): Promise<void> {
     },
   );
   try {
+    if (dataDir && !hostNode) await markHostAbsent(plane.runtime, dataDir);
     if (fleet) await installFleet(plane.runtime, fleet);
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
     let announcedPath: string | undefined;

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { hasCode } from "./process-table.ts";
+import { hasCode } from "../../api/errors.ts";
 
 export interface Gpu {
   /** CUDA accepts it in CUDA_VISIBLE_DEVICES. Unlike an index, it names the same card in every ordering. */

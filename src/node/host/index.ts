@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { badRequest } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
 import { pods } from "../../api/resources.ts";
@@ -12,11 +12,13 @@ import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
+import { inheritableDescriptors } from "./descriptors.ts";
 import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
 import { HostPod } from "./host-pod.ts";
 import { readLogFile, refuseTimeOptions } from "./log-file.ts";
-import { describeMachine } from "./machine.ts";
+import { describeMachine, stateDirIn } from "./machine.ts";
 import { registerMachine } from "./registration.ts";
+import type { Run } from "./run.ts";
 
 export interface HostNodeOptions {
   /** Processes outlive Berth, and are adopted from here at its next start. Without one, they end with it. */
@@ -41,11 +43,12 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
     return [];
   });
   const isEphemeral = dataDir === undefined;
-  const stateDir = isEphemeral ? mkdtempSync(join(tmpdir(), "berth-node-")) : resolve(dataDir, "node");
+  const stateDir = isEphemeral ? mkdtempSync(join(tmpdir(), "berth-node-")) : stateDirIn(dataDir);
   const podsDir = join(stateDir, "pods");
   mkdirSync(podsDir, { recursive: true, mode: 0o700 });
   const machine = describeMachine(stateDir, gpus);
   const gpuPool = new GpuPool(gpus);
+  const hiddenFds = inheritableDescriptors();
   const mirror = informers.of(pods);
   /** By uid, since a name can be reused while its processes are still dying. */
   const bound = new Map<string, Stored<Pod>>();
@@ -55,7 +58,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   function hostPod(uid: string): HostPod {
     let found = hosted.get(uid);
     if (found === undefined) {
-      const context = { ...runtime, machine, gpuPool, isEphemeral, onEnd: () => queue.add(uid) };
+      const context = { ...runtime, machine, gpuPool, isEphemeral, hiddenFds, onEnd: () => queue.add(uid) };
       hosted.set(uid, (found = new HostPod(join(podsDir, uid), context)));
     }
     return found;
@@ -93,7 +96,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
     queue.add(metadata.uid);
   });
 
-  const liveRuns = (): ReturnType<HostPod["liveRuns"]> => [...running].flatMap((processes) => processes.liveRuns());
+  const liveRuns = (): Run[] => [...running].flatMap((processes) => processes.liveRuns());
   const polling = setInterval(() => liveRuns().forEach((run) => run.poll()), POLL_MS).unref();
   signal.addEventListener("abort", () => {
     clearInterval(polling);

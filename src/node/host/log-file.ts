@@ -1,8 +1,7 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { setTimeout as pause } from "node:timers/promises";
-import { badRequest } from "../../api/errors.ts";
+import { badRequest, hasCode } from "../../api/errors.ts";
 import type { LogOptions } from "../../client/cluster.ts";
-import { hasCode } from "./process-table.ts";
 
 const CHUNK_BYTES = 1 << 16;
 const NEWLINE = 10;

@@ -1,5 +1,5 @@
 import { availableParallelism, hostname, release, totalmem, type } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { HOST_KEY } from "../../api/berth/names.ts";
 import type { Node } from "../../api/types/core-v1.ts";
 import { baseNodeStatus, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
@@ -13,18 +13,22 @@ export interface Machine {
   readonly gpus: readonly Gpu[];
 }
 
+export const stateDirIn = (dataDir: string): string => resolve(dataDir, "node");
+const nameFile = (stateDir: string): string => join(stateDir, "node.json");
+export const knownName = (stateDir: string): string | undefined =>
+  readRecord<{ name: string }>(nameFile(stateDir))?.name;
+
 /** The first name is kept: pods are bound to it, and a laptop's or container's hostname changes. */
 function nodeName(stateDir: string): string {
-  const path = join(stateDir, "node.json");
-  const known = readRecord<{ name: string }>(path);
-  if (known) return known.name;
+  const known = knownName(stateDir);
+  if (known) return known;
   const words = hostname()
     .toLowerCase()
     .split(".")[0]
     ?.slice(0, 63)
     .match(/[a-z0-9]+/g);
   const name = words?.join("-") ?? "localhost";
-  writeRecord(path, { name });
+  writeRecord(nameFile(stateDir), { name });
   return name;
 }
 

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { hasCode } from "../../api/errors.ts";
 
 export interface ProcessEntry {
   readonly pid: number;
@@ -28,10 +29,6 @@ function fromPs(): ProcessEntry[] {
     group: Number(group),
     commandLine,
   }));
-}
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
 
 function allProcesses(): ProcessEntry[] {

@@ -1,12 +1,12 @@
 import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
-import { ignoreNotFound } from "../../api/errors.ts";
+import { ignoreNotFound, isConflict } from "../../api/errors.ts";
 import { leases, nodes, runtimeClasses } from "../../api/resources.ts";
-import { formatMicroTime } from "../../api/time.ts";
+import { formatMicroTime, formatTime } from "../../api/time.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
 import { hostScheduling } from "../../model/node-kinds.ts";
 import { createIfAbsent, keepReady, registerNode } from "../node-object.ts";
-import { type Machine, nodeOf } from "./machine.ts";
+import { knownName, type Machine, nodeOf, stateDirIn } from "./machine.ts";
 
 const LEASE_SECONDS = 40;
 const RENEW_MS = 10_000;
@@ -32,6 +32,10 @@ export async function registerMachine(runtime: Runtime, machine: Machine): Promi
     scheduling: hostScheduling,
   };
   await Promise.all([register(), createIfAbsent(cluster, runtimeClasses, runtimeClass)]);
+  await keepReady(runtime, await cluster.get(nodes, { name: machine.name }), READY_MESSAGE).catch((error: unknown) => {
+    // Someone else has just changed the node, and the queue below will hear of it.
+    if (!isConflict(error)) throw error;
+  });
 
   const mirror = informers.of(nodes);
   const queue = new WorkQueue(runtime, {
@@ -48,4 +52,20 @@ export async function registerMachine(runtime: Runtime, machine: Machine): Promi
   mirror.subscribe((node, old) => {
     if ((node ?? old)?.metadata.name === machine.name) queue.add(machine.name);
   });
+}
+
+/** A data folder that once had a host node still has its Node, which must not be given work while nothing runs it. */
+export async function markHostAbsent({ cluster, clock }: Runtime, dataDir: string): Promise<void> {
+  const name = knownName(stateDirIn(dataDir));
+  if (name === undefined) return;
+  const lastTransitionTime = formatTime(clock.nowMs());
+  const ready = {
+    type: "Ready",
+    status: "False",
+    lastTransitionTime,
+    reason: "NoHostNode",
+    message: "Berth was started with --no-host-node",
+  };
+  const body = { status: { conditions: [ready] } };
+  await cluster.patch(nodes, { name }, { type: "strategic", body }, { subresource: "status" }).catch(ignoreNotFound);
 }

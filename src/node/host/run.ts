@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { accessSync, closeSync, constants, existsSync, openSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
@@ -32,6 +32,8 @@ export interface RunRecord {
 export interface RunContext extends Pick<Runtime, "clock" | "signal" | "reportError"> {
   /** The processes die with Berth, since no later one could account for them. */
   readonly isEphemeral: boolean;
+  /** Descriptors of Berth's, in whose place a command gets /dev/null. */
+  readonly hiddenFds: readonly number[];
   readonly onEnd: () => void;
 }
 
@@ -161,16 +163,21 @@ export class Run {
   }
 
   private spawnShim(launch: Launch): void {
-    const { isEphemeral, signal, onEnd } = this.context;
+    const { isEphemeral, hiddenFds, signal, onEnd } = this.context;
     const mark = `berth-job-${randomUUID()}`;
     const log = openSync(this.logPath, "a", 0o600);
-    const child = spawn("/bin/sh", ["-s", this.base, mark], {
-      cwd: launch.cwd,
-      env: {},
-      detached: true,
-      stdio: ["pipe", log, "ignore", isEphemeral ? "pipe" : "ignore"],
-    });
-    closeSync(log);
+    const nothing = openSync("/dev/null", "r");
+    const stdio: (IOType | number | undefined)[] = ["pipe", log, "ignore"];
+    for (const fd of hiddenFds) stdio[fd] = nothing;
+    if (isEphemeral) stdio[3] = "pipe";
+    let child: ChildProcess;
+    try {
+      const options = { cwd: launch.cwd, env: {}, detached: true, stdio: Array.from(stdio, (io) => io ?? "ignore") };
+      child = spawn("/bin/sh", ["-s", this.base, mark], options);
+    } finally {
+      closeSync(log);
+      closeSync(nothing);
+    }
     // A failure to spawn shows as a missing pid, and a shim that dies early shows as an exit.
     child.on("error", () => {}).stdin?.on("error", () => {});
     const group = child.pid;

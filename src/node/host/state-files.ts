@@ -1,5 +1,5 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { hasCode } from "./process-table.ts";
+import { hasCode } from "../../api/errors.ts";
 
 export function readIfPresent(path: string): string | undefined {
   try {
