@@ -46,10 +46,6 @@ export async function remove(backend: Backend, request: ApiRequest, options: Del
     if (table.latest(key) !== current) continue;
 
     admission.guard(attempt);
-    if (kind.orphansByDefault && options.propagationPolicy === undefined && options.orphanDependents === undefined)
-      request.warnings.push(
-        `child pods are preserved by default when ${kind.resource.plural} are deleted; set propagationPolicy=Background to remove them`,
-      );
     const marked = markForDeletion(kind, current.object, options, clock.nowMs());
     const isGone = isReadyToGo(kind, marked);
     // An object that goes at once, with no notion of grace, never shows a deletion time.

@@ -2,7 +2,8 @@ import { invalid } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { getOwn, isJsonObject } from "../../api/json.ts";
-import type { ScaleAccess } from "../../api/kind.ts";
+import type { Kind, ScaleAccess } from "../../api/kind.ts";
+import { ageColumn, nameColumn } from "../../api/kinds/core/columns.ts";
 import { entriesAfterScaling, scaleEntries } from "../../api/managed-fields/index.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
 import { applyMergePatch } from "../../api/patch/merge.ts";
@@ -17,11 +18,17 @@ import { intake, type BodyType } from "./intake.ts";
 import { patched } from "./patch.ts";
 import { modify, replaced } from "./update.ts";
 
-export const scaleType: BodyType = {
+export const scaleType: BodyType & Pick<Kind<Scale>, "columns"> = {
   resource: { group: "autoscaling", version: "v1", kind: "Scale" },
   get schema() {
     return schemaNamed("io.k8s.api.autoscaling.v1.Scale");
   },
+  columns: [
+    nameColumn,
+    { name: "Desired", type: "integer", value: ({ spec }) => spec?.replicas ?? 0 },
+    { name: "Available", type: "integer", value: ({ status }) => status?.replicas ?? 0 },
+    ageColumn,
+  ],
 };
 
 export type ScaleChange = Patch | { readonly type: "replace"; readonly body: unknown };

@@ -88,7 +88,11 @@ export function connect(kubeconfigPath: string) {
         });
       });
       request.on("timeout", () => request.destroy(new Error(`${method} ${path} got no answer`)));
-      request.on("error", reject).end(payload);
+      // kube-apiserver hangs up when a request makes it panic.
+      const hungUp = { code: 0, headers: {}, warnings: [], bytes: Buffer.alloc(0) };
+      request
+        .on("error", (error) => (error.message === "socket hang up" ? resolve(hungUp) : reject(error)))
+        .end(payload);
     }).then((reply) => {
       const isStream = reply.code === 200 && /[?&]watch=(1|true)|\/watch\//.test(path);
       const parsed = parse(reply.bytes, reply.headers["content-type"] ?? "", isStream);

@@ -2,4 +2,53 @@
  * Where Berth knowingly answers otherwise than Kubernetes. `lines` matches the suite's report lines, and `note`
  * must stand in `docs/differences.md`. An entry that no longer matches anything fails the suite.
  */
-export const knownDifferences: { lines: RegExp; note: string }[] = [];
+export const knownDifferences: { lines: RegExp; note: string }[] = [
+  {
+    lines: /\| code: real (500|0), berth 4\d\d/,
+    note: "Bad input that Kubernetes answers with 500, or by hanging up, gets a 4xx",
+  },
+  {
+    lines: /^(?!.*custom resource).*: real null, berth nothing/,
+    note: "In built-in kinds, an unset time or list is left out where Kubernetes writes `null`",
+  },
+  {
+    lines:
+      /^formats: .*(absent|widgets) application\/(yaml|vnd.kubernetes.protobuf)[^|]*\| (type|body): |^formats: .*absent text\/html,.*\| type: /,
+    note: "An error is always a Status in JSON, whatever encoding was asked for",
+  },
+  {
+    lines: /\| (type: real "text\/plain; charset=utf-8", berth "application\/json"|body: real "404 page not found)/,
+    note: "A path in an unknown group gets a Status, not plain text",
+  },
+  { lines: /^formats: .* application\/\* \| code: real 406/, note: "`Accept: application/*` gets JSON, not 406" },
+  { lines: /^create: .*"null" \| code: real 422, berth 400/, note: "A body of `null` gets 400, not 422" },
+  {
+    lines: /^limits \| nested 5000 deep \| code: real 201, berth 400/,
+    note: "Objects may nest 1,000 deep, not 10,000",
+  },
+  {
+    lines: /^64-bit integers .*:(1e3|1\.0)}" \| code: real 400, berth 201/,
+    note: "An integer field accepts `1.0` and `1e3`",
+  },
+  {
+    lines:
+      /^discovery: .*resources\.(bindings|componentstatuses|(nodes|pods|services)(\/|\.subresources\.)(proxy|attach|exec|portforward)): .*berth nothing/,
+    note: "Not served: `componentstatuses`, the top-level `bindings`, and the `proxy`, `attach`, `exec` and `portforward` subresources",
+  },
+  {
+    lines:
+      /^discovery: .*(serviceaccounts(\/|\.subresources\.)token: |(authentication|authorization)\.k8s\.io.*berth (nothing|404))/,
+    note: "Not served: service account tokens, and the `authentication.k8s.io` and `authorization.k8s.io` reviews",
+  },
+  { lines: /^errors: .*code: real 403, berth .*User \\"nobody\\"/, note: "Impersonation headers are ignored" },
+];
+
+/** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */
+export const missingAdmission = [
+  "DefaultTolerationSeconds",
+  "Priority",
+  "RuntimeClass",
+  "ServiceAccount",
+  "StorageObjectInUseProtection",
+  "TaintNodesByCondition",
+];

@@ -48,7 +48,11 @@ export class Api {
       const shortPath = path.replace(/.*\/namespaces\/[^/]+\//, "");
       const extras = [step.type, step.accept, step.body === undefined ? undefined : brief(step.body, 160)];
       const label = step.label ?? [method, shortPath, ...extras].filter(Boolean).join(" ");
-      this.transcript.push({ label, seen: observe(reply, step), said: reply.code >= 400 && reply.body?.message });
+      this.transcript.push({
+        label,
+        seen: observe(reply, step),
+        said: reply.code >= 400 ? reply.body?.message : undefined,
+      });
     }
     return reply;
   }

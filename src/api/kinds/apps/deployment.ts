@@ -70,21 +70,24 @@ export const deploymentKind = defineKind<Deployment>({
   changesGeneration: (deployment, old) =>
     specChanged(deployment, old) || !jsonEqual(deployment.metadata.annotations ?? {}, old.metadata.annotations ?? {}),
   facets: {
-    status: filteredFacet<Deployment>(
-      ({ metadata, status }, old) => ({
-        metadata: { ...metadata, labels: old.metadata.labels },
-        status: { ...status, terminatingReplicas: undefined },
-      }),
-      statusCounts({
-        observedGeneration: [],
-        replicas: [],
-        updatedReplicas: ["replicas"],
-        readyReplicas: ["replicas"],
-        availableReplicas: ["replicas", "readyReplicas"],
-        unavailableReplicas: [],
-        collisionCount: [],
-      }),
-    ),
+    status: {
+      ...filteredFacet<Deployment>(
+        ({ metadata, status }, old) => ({
+          metadata: { ...metadata, labels: old.metadata.labels },
+          status: { ...status, terminatingReplicas: undefined },
+        }),
+        statusCounts({
+          observedGeneration: [],
+          replicas: [],
+          updatedReplicas: ["replicas"],
+          readyReplicas: ["replicas"],
+          availableReplicas: ["replicas", "readyReplicas"],
+          unavailableReplicas: [],
+          collisionCount: [],
+        }),
+      ),
+      unowned: ["spec", "metadata.labels"],
+    },
   },
   scale: replicaScale,
   columns: [

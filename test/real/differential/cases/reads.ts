@@ -1,4 +1,5 @@
 import { configMaps, deployments, pods, secrets } from "../../../../src/api/resources.ts";
+import { DEFAULT_HISTORY_LIMITS } from "../../../../src/store/history.ts";
 import { configMap, defineWidgets, deployment, pod, secret, TABLE, UNCHECKED } from "../objects.ts";
 import type { Scenario } from "../scenario.ts";
 
@@ -171,8 +172,16 @@ export const scenarios: Scenario[] = [
   {
     name: "watch: too old a version",
     async run(api) {
-      // Neither server has a history of a kind from before it served that kind.
-      const { widgets } = await defineWidgets(api);
+      // kube-apiserver has no history of a kind from before it served it. Berth's is bounded by size, which this exceeds.
+      const { widgets, widget } = await defineWidgets(api);
+      await api.post(api.path(widgets), widget("w", { spec: { ballast: "x".repeat(1 << 20) } }), UNCHECKED);
+      for (let i = 0; i <= DEFAULT_HISTORY_LIMITS.jsonLength >> 20; i++)
+        await api.patch(
+          "merge",
+          api.path(widgets, "w"),
+          { spec: { i } },
+          { ...UNCHECKED, accept: as("PartialObjectMetadata") },
+        );
       await api.get(`${api.path(widgets)}?watch=1&resourceVersion=1&timeoutSeconds=2`);
     },
   },
@@ -198,7 +207,10 @@ export const scenarios: Scenario[] = [
           ])
             await api.get(path, { accept });
         }
-        await api.get(api.path(resource, "it/scale"), { accept: TABLE });
+        await api.get(api.path(resource, "it/scale"), {
+          accept: TABLE,
+          pick: (table) => [table.columnDefinitions.map(({ name }) => name), table.rows[0].cells.slice(0, 3)],
+        });
         await api.get(api.path(resource, "absent"), { accept: TABLE });
         await api.patch("merge", api.path(resource, "it"), {}, { accept: as("PartialObjectMetadata") });
         await api.delete(api.path(resource, "it"), undefined, { accept: as("PartialObjectMetadata") });

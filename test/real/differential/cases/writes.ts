@@ -161,8 +161,11 @@ export const scenarios: Scenario[] = [
       for (const mode of ["", "Ignore", "Warn", "Strict", "Other"]) {
         const query = `?dryRun=All&fieldValidation=${mode}`;
         const step = (label) => ({ label: `${mode || "default"}: ${label}` });
-        await api.post(api.path(deployments) + query, odd("e"), { ...step("create"), message: mode === "Strict" });
-        await api.put(api.path(deployments, "d") + query, odd("d"), step("update"));
+        await api.post(api.path(deployments) + query, odd("e"), step("create"));
+        await api.put(api.path(deployments, "d") + query, deployment("d", { extra: 1 }), {
+          ...step("update"),
+          message: mode === "Strict",
+        });
         await api.patch("merge", api.path(deployments, "d") + query, { spec: { extra: 1 } }, step("merge"));
         await api.patch("strategic", api.path(deployments, "d") + query, { spec: { extra: 1 } }, step("strategic"));
         await api.patch(
