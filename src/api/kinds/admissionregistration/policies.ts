@@ -114,7 +114,7 @@ export const admissionPolicyKind = defineKind<Policy>({
     const at = root.child("spec");
     policySpec(spec, at);
     spec.auditAnnotations?.forEach(({ key }, i) =>
-      qualifiedName(`${metadata.name}/${key}`, at.child("auditAnnotations").at(i).child("key")),
+      qualifiedName(`${metadata.name ?? ""}/${key}`, at.child("auditAnnotations").at(i).child("key")),
     );
   },
   warnings: () => NOT_ENFORCED,

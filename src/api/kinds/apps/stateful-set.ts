@@ -6,7 +6,7 @@ import { statefulSets } from "../../resources.ts";
 import type { StatefulSet, StatefulSetSpec, StatefulSetUpdateStrategy } from "../../types/apps-v1.ts";
 import type { PersistentVolumeClaim } from "../../types/core-v1.ts";
 import { dnsLabel } from "../../validation/names.ts";
-import { check, each, fields, must, nonNegative, oneOf, type Rule } from "../../validation/rules.ts";
+import { check, each, fields, must, nonNegative, oneOf, optional, type Rule } from "../../validation/rules.ts";
 import { droppingGated, specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { claimSpecWarnings, warn, warningsFrom } from "../core/pod/warnings.ts";
@@ -89,7 +89,7 @@ const statefulSetSpec = fields<StatefulSetSpec>(
 );
 
 const fixedAtCreation = fields<StatefulSetSpec>({
-  serviceName: dnsLabel,
+  serviceName: optional(dnsLabel),
   volumeClaimTemplates: each(fields<PersistentVolumeClaim>({ spec: claimSpec })),
 });
 

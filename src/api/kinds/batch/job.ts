@@ -74,7 +74,7 @@ function validate(job: Job, root: FieldPath, old: Job | undefined): void {
   if (spec.selector && !spec.manualSelector) validateGeneratedSelector(job, at, isWellFormed);
 
   if (!isIndexed(spec) || (spec.completions ?? 0) <= 0) return;
-  const hostname = `${metadata.name}-${(spec.completions ?? 0) - 1}`;
+  const hostname = `${metadata.name ?? ""}-${(spec.completions ?? 0) - 1}`;
   if (!dnsLabel.test(hostname))
     root
       .child("metadata")

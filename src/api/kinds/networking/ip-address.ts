@@ -7,7 +7,7 @@ import { formatIp, parseIp } from "../../validation/ip.ts";
 import { dnsSubdomain, pathSegment } from "../../validation/names.ts";
 import { fields, immutableFields, optional, required } from "../../validation/rules.ts";
 import { validateSpec } from "../common.ts";
-import { ageColumn, nameColumn } from "../core/columns.ts";
+import { nameColumn } from "../core/columns.ts";
 
 const parentRef = fields<ParentReference>({
   group: optional(dnsSubdomain),
@@ -31,5 +31,5 @@ export const ipAddressKind = defineKind<IPAddress>({
   },
   validate: validateSpec(fields<IPAddressSpec>({ parentRef: required(parentRef) })),
   validateUpdate: ({ spec }, old, at) => immutableFields(spec, old.spec, at.child("spec"), ["parentRef"]),
-  columns: [nameColumn, { name: "ParentRef", value: describeParent }, ageColumn],
+  columns: [nameColumn, { name: "ParentRef", value: describeParent }],
 });
