@@ -3,7 +3,6 @@ import { parseDurationNanos } from "../duration.ts";
 import { parseRfc3339Nanos } from "../rfc3339.ts";
 import { parseRequestUri } from "../uri.ts";
 import { parseCidr, parseIp } from "./ip.ts";
-import { dnsLabel, dnsSubdomain } from "./names.ts";
 
 type Test = (text: string) => boolean;
 
@@ -15,7 +14,7 @@ const matching =
 const uuid = (version = "[\\da-f]", variant = "[\\da-f]"): Test =>
   matching(new RegExp(`^[\\da-f]{8}-?[\\da-f]{4}-?${version}[\\da-f]{3}-?${variant}[\\da-f]{3}-?[\\da-f]{12}$`, "i"));
 
-export function isBase64(text: string): boolean {
+function isBase64(text: string): boolean {
   return text.length % 4 === 0 && /^[A-Za-z\d+/]+={0,2}$/.test(text);
 }
 
@@ -111,8 +110,6 @@ const STRING_FORMATS = new Map<string, Test>(
     datetime: (text) => parseRfc3339Nanos(text.toUpperCase()) !== undefined,
     duration: (text) => parseWordedDurationNanos(text) !== undefined,
     password: () => true,
-    k8sshortname: dnsLabel.test,
-    k8slongname: dnsSubdomain.test,
   } satisfies Record<string, Test>),
 );
 

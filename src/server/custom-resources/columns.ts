@@ -1,4 +1,3 @@
-import { stringifyJson } from "../../api/codec/json.ts";
 import { formatAge } from "../../api/duration.ts";
 import type { Column } from "../../api/kind.ts";
 import { nameColumn } from "../../api/kinds/core/columns.ts";
@@ -6,6 +5,7 @@ import type { KubeObject } from "../../api/object.ts";
 import { parseRfc3339Nanos } from "../../api/rfc3339.ts";
 import type { CustomResourceColumnDefinition } from "../../api/types/apiextensions-v1.ts";
 import { compileJsonPath } from "./json-path.ts";
+import { fingerprint } from "./schema/props.ts";
 
 type Cell = ReturnType<Column<KubeObject>["value"]>;
 type ColumnType = NonNullable<Column<KubeObject>["type"]>;
@@ -22,7 +22,7 @@ export const CELLS: Readonly<Record<ColumnType, (value: NonNullable<unknown>, no
   },
   integer: (value) => (asNumber(value) === null ? null : Math.trunc(Number(value))),
   number: asNumber,
-  string: (value) => (typeof value === "string" ? value : stringifyJson(value)),
+  string: (value) => (typeof value === "string" ? value : fingerprint(value)),
 };
 
 const AGE: CustomResourceColumnDefinition = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };

@@ -1,4 +1,4 @@
-import type { FieldPath } from "../../api/field-path.ts";
+import type { FieldFault, FieldPath } from "../../api/field-path.ts";
 import type { JsonSchema } from "../../api/json-schema.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
@@ -64,8 +64,10 @@ function kindOf(
   const { singular, listKind, shortNames, categories } = spec.names;
   const { status, scale } = version.subresources ?? {};
   const compiled = shown.version;
+  const excusedFaults = new WeakMap<KubeObject, readonly FieldFault[]>();
   const validate = (object: KubeObject, at: FieldPath, old: KubeObject | undefined): void => {
-    compiled.validate(object, at, old);
+    const excused = compiled.validate(object, at, old);
+    if (excused.length > 0) excusedFaults.set(object, excused);
     if (scale) checkScaleFields(scale, object, at);
   };
   return {
@@ -86,7 +88,10 @@ function kindOf(
       if (filled !== object) Object.assign(object, filled);
     },
     validate,
-    warnings: unqualifiedFinalizers,
+    warnings: (object, old) => [
+      ...(excusedFaults.get(object) ?? []).map(({ field, message }) => `${field}: ${message}`),
+      ...unqualifiedFinalizers(object, old),
+    ],
     changesGeneration: (object, old) => !jsonEqual({ ...object, metadata: undefined }, { ...old, metadata: undefined }),
     facets: status && { status: customStatusFacet((object, old, at) => validate(object, at, old)) },
     scale: scale && scaleAccess(scale),

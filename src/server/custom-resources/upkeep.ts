@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { sleep } from "../../api/clock.ts";
 import { ignoreNotFound, isConflict, messageOf } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
@@ -48,7 +49,7 @@ export class Upkeep {
         await this.reconcile(name);
       } catch (error) {
         this.working.set(name, true);
-        if (!isConflict(error)) await sleep(clock, backoffMs(++failures), signal);
+        await (isConflict(error) ? nextTurn() : sleep(clock, backoffMs(++failures), signal));
       }
     }
     this.working.delete(name);
@@ -81,7 +82,9 @@ export class Upkeep {
         : condition("Terminating", true, "InstanceDeletionFailed", `could not issue all deletes: ${failure}`),
     ]);
     try {
-      await this.context.clusterAs().deleteCollection(resource, {});
+      const cluster = this.context.clusterAs();
+      const namespaces = new Set(Array.from(this.context.state.list(resource), (object) => object.metadata.namespace));
+      await Promise.all(Array.from(namespaces, (namespace) => cluster.deleteCollection(resource, { namespace })));
       this.deletionFailures.delete(metadata.uid);
     } catch (error) {
       this.deletionFailures.set(metadata.uid, messageOf(error));

@@ -3,18 +3,18 @@ import type { KubeObject } from "../../api/object.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import type { CustomResourceDefinitionVersion } from "../../api/types/apiextensions-v1.ts";
 import { compareVersions } from "../catalog.ts";
+import type { CheckRules } from "./rules/evaluation.ts";
 import { compileDefaults, type Fill } from "./schema/defaults.ts";
 import type { Props } from "./schema/props.ts";
 import { objectShapeOf } from "./schema/shape.ts";
 import { compileValidator } from "./schema/validator.ts";
-import type { CheckValue } from "./schema/values.ts";
 
 /** One version's schema. Each use of it is compiled when first needed, so a definition that lies idle costs nothing. */
 export class CompiledVersion {
   readonly props: Props;
   private compiledShape: ObjectSchema | undefined;
   private fill: Fill | undefined;
-  private check: CheckValue | undefined;
+  private check: CheckRules | undefined;
 
   constructor({ schema }: CustomResourceDefinitionVersion) {
     this.props = schema?.openAPIV3Schema ?? {};
@@ -24,8 +24,8 @@ export class CompiledVersion {
     return (this.compiledShape ??= objectShapeOf(this.props, true));
   }
 
-  get validate(): CheckValue {
-    return (this.check ??= compileValidator(this.props, true));
+  get validate(): CheckRules {
+    return (this.check ??= compileValidator(this.props));
   }
 
   pruned(object: unknown): KubeObject {

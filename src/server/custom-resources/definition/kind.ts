@@ -6,6 +6,7 @@ import type { Draft } from "../../../api/object.ts";
 import { customResourceDefinitions } from "../../../api/resources.ts";
 import type { CustomResourceDefinition } from "../../../api/types/apiextensions-v1.ts";
 import { CLEANUP_FINALIZER, condition, withConditions } from "./conditions.ts";
+import { unknownFormats } from "./schema.ts";
 import { validateDefinition, validateStatus } from "./validation.ts";
 
 const NO_NAMES = { plural: "", kind: "" };
@@ -28,7 +29,9 @@ function recordStorageVersion(definition: Draft<CustomResourceDefinition>): void
 }
 
 function prepareDelete(definition: CustomResourceDefinition, nowMs: number): CustomResourceDefinition {
-  const { metadata, status } = definition;
+  const { status } = definition;
+  // Unlike other kinds, a definition gets neither a grace period nor a new generation when it is deleted.
+  const { deletionGracePeriodSeconds: _, generation = 1, ...metadata } = definition.metadata;
   const finalizers = [...new Set([...(metadata.finalizers ?? []), CLEANUP_FINALIZER])];
   const message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
   const conditions = withConditions(
@@ -38,7 +41,7 @@ function prepareDelete(definition: CustomResourceDefinition, nowMs: number): Cus
   );
   return {
     ...definition,
-    metadata: { ...metadata, finalizers },
+    metadata: { ...metadata, generation: generation - 1, finalizers },
     status: { acceptedNames: NO_NAMES, ...status, conditions },
   };
 }
@@ -52,6 +55,12 @@ export function definitionKind(): Kind<CustomResourceDefinition> {
     prepareUpdate: recordStorageVersion,
     prepareDelete,
     validate: validateDefinition,
+    warnings({ spec }, old) {
+      const warningsOf = (versions: typeof spec.versions = []): Set<string> =>
+        new Set(versions.flatMap(({ schema }) => unknownFormats(schema?.openAPIV3Schema)));
+      const known = warningsOf(old?.spec.versions);
+      return [...warningsOf(spec.versions)].filter((warning) => !known.has(warning));
+    },
     changesGeneration: ({ spec }, old) => !jsonEqual(spec, old.spec),
     facets: { status: statusFacet((definition, _, at) => validateStatus(definition, at)) },
     columns: [

@@ -1,9 +1,11 @@
 import { DecodeError, decodeValue } from "../../../api/codec/decode.ts";
 import { FieldPath } from "../../../api/field-path.ts";
+import { stringFormat } from "../../../api/validation/formats.ts";
 import { loadedRules } from "../rules/loader.ts";
+import { compileEmbedded } from "../schema/extensions.ts";
 import { anyNode, hasRules, itemsOf, propertiesOf, type Props } from "../schema/props.ts";
 import { shapeOf } from "../schema/shape.ts";
-import { compileValidator } from "../schema/validator.ts";
+import { compileValues } from "../schema/values.ts";
 import { checkKeywords, usesUnsupported } from "./keywords.ts";
 import { checkStructural } from "./structural.ts";
 
@@ -13,6 +15,8 @@ const ROOT_KEYWORDS_BESIDE_STATUS = new Set(
   minItems uniqueItems multipleOf required items properties externalDocs example x-kubernetes-preserve-unknown-fields
   x-kubernetes-validations`.split(/\s+/),
 );
+
+const NUMBER_FORMATS = ["int32", "int64", "float", "double"];
 
 function checkDefault(props: Props, at: FieldPath): void {
   const value = props.default;
@@ -24,12 +28,18 @@ function checkDefault(props: Props, at: FieldPath): void {
     throw error;
   }
   if (unknownFields.length > 0) at.invalid(value, "must not have unknown fields");
+  const before = at.faults.length;
   const inner = FieldPath.root();
-  compileValidator(props, false)(value, inner);
-  for (const { field, ...fault } of inner.faults) {
-    const below = field === "<nil>" ? "" : field.startsWith("[") ? field : `.${field}`;
-    at.faults.push({ ...fault, field: at.toString() + below });
-  }
+  compileValues(props)(value, inner);
+  for (const { field, ...fault } of inner.faults)
+    at.faults.push({ ...fault, field: (field === "<nil>" ? at : at.child(field)).toString() });
+  compileEmbedded(props)?.(value, at);
+  if (at.faults.length > before || !hasRules(props)) return;
+
+  // A default must pass when it is first set, and in each update that leaves it alone.
+  const checkRules = loadedRules().compileRules(props, false);
+  checkRules(value, at, undefined);
+  if (at.faults.length === before) checkRules(value, at, value);
 }
 
 function checkDefaults(props: Props | undefined, at: FieldPath): void {
@@ -41,8 +51,6 @@ function checkDefaults(props: Props | undefined, at: FieldPath): void {
 
 /** Each stage relies on those before it. */
 export function checkSchema(root: Props, hasStatus: boolean, at: FieldPath): void {
-  const before = at.faults.length;
-  const isSound = (): boolean => at.faults.length === before;
   if (hasStatus && Object.keys(root).some((keyword) => !ROOT_KEYWORDS_BESIDE_STATUS.has(keyword))) {
     const allowed = [...ROOT_KEYWORDS_BESIDE_STATUS].join(" ");
     at.invalid(
@@ -50,8 +58,20 @@ export function checkSchema(root: Props, hasStatus: boolean, at: FieldPath): voi
       `only [${allowed}] fields are allowed at the root of the schema if the status subresource is enabled`,
     );
   }
+  const before = at.faults.length;
+  const isSound = (): boolean => at.faults.length === before;
   checkKeywords(root, { at, isRoot: true });
   if (!anyNode(root, usesUnsupported)) checkStructural(root, at);
   if (isSound() && hasRules(root)) loadedRules().checkRuleDefinitions(root, at);
-  if (isSound()) checkDefaults(root, at);
+  if (isSound()) checkDefaults({ ...root, "x-kubernetes-embedded-resource": true }, at);
+}
+
+/** A format that is not known checks nothing, which its author should hear of. */
+export function unknownFormats(root: Props | undefined): string[] {
+  const warnings: string[] = [];
+  anyNode(root, ({ type, format }) => {
+    const isKnown = !format || (type === "string" ? stringFormat(format) : NUMBER_FORMATS.includes(format));
+    if (!isKnown) warnings.push(`unrecognized format ${JSON.stringify(format)}`);
+  });
+  return warnings;
 }

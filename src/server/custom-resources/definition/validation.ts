@@ -93,8 +93,11 @@ function checkApproval(
   if (reason === "InvalidAnnotation") at.invalid(definition.metadata.annotations?.[APPROVAL_ANNOTATION], message);
 }
 
-export function validateStatus({ spec: { versions }, status }: CustomResourceDefinition, root: FieldPath): void {
+export function validateStatus({ status }: CustomResourceDefinition, root: FieldPath): void {
   check(wellFormedNames, status?.acceptedNames, root.child("status").child("acceptedNames"));
+}
+
+function checkStoredVersions({ spec: { versions }, status }: CustomResourceDefinition, root: FieldPath): void {
   const stored = status?.storedVersions ?? [];
   const at = root.child("status").child("storedVersions");
   if (stored.length === 0) return at.invalid(null, "must have at least one stored version");
@@ -114,12 +117,13 @@ export function validateDefinition(
 ): void {
   const { metadata, spec: given } = definition;
   const at = root.child("spec");
-  if (metadata.name && metadata.name !== `${given.names.plural}.${given.group}`)
+  if (!old && metadata.name && metadata.name !== `${given.names.plural}.${given.group}`)
     root.child("metadata").child("name").invalid(metadata.name, 'must be spec.names.plural+"."+spec.group');
   spec(given, at);
   checkVersions(definition, old, at);
   if (given.conversion) checkConversion(given.conversion, at.child("conversion"));
   validateStatus(definition, root);
+  checkStoredVersions(definition, root);
   checkApproval(definition, old, root);
   if (old === undefined) return;
 

@@ -1,10 +1,9 @@
-import type { FieldPath } from "../../../api/field-path.ts";
+import type { FieldFault, FieldPath } from "../../../api/field-path.ts";
 import { getOwn, isJsonObject, jsonEqual } from "../../../api/json.ts";
 import type { ValidationRule } from "../../../api/types/apiextensions-v1.ts";
 import { type Budget, compile, COST_LIMIT_EXCEEDED, EvalError, Optional, type Value } from "../../../cel/index.ts";
 import { resolveFieldPath } from "../field-steps.ts";
 import { correlate, itemsOf, memberIn, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
-import type { CheckValue } from "../schema/values.ts";
 import { type Declaration, declare, environmentFor } from "./declarations.ts";
 
 /** What all the rules of one object may cost together. */
@@ -20,23 +19,26 @@ interface Subject {
   readonly holder?: Subject;
 }
 
-type Walk = (subject: Subject, budget: Budget) => void;
+/** What the rules of one object share. */
+interface Run extends Budget {
+  /** Failures that do not count, since the update left the value alone. */
+  readonly excused: FieldFault[];
+}
+
+type Walk = (subject: Subject, run: Run) => void;
 
 function isUnchanged({ value, old, holder }: Subject): boolean {
   return holder ? isUnchanged(holder) : jsonEqual(value, old);
 }
 
-function report(rule: ValidationRule, props: Props, { value, at: here }: Subject, message: string): void {
+function report(rule: ValidationRule, props: Props, here: FieldPath, message: string): void {
   const path = resolveFieldPath(rule.fieldPath ?? "", props);
   const steps = typeof path === "string" ? [] : path.steps;
   const at = steps.reduce((above, { name, isMapKey }) => (isMapKey ? above.at(name) : above.child(name)), here);
-  const isScalar = props.type !== "object" && props.type !== "array";
   if (rule.reason === "FieldValueRequired") at.required(message);
   else if (rule.reason === "FieldValueForbidden") at.forbidden(message);
-  else if (rule.reason === "FieldValueDuplicate" && isScalar) at.duplicate(value);
-  else if (rule.reason === "FieldValueDuplicate") at.report(rule.reason, "Duplicate value", "");
-  else if (isScalar) at.invalid(value, message);
-  else at.report("FieldValueInvalid", "Invalid value", message);
+  else if (rule.reason === "FieldValueDuplicate") at.duplicate(props.type ?? "");
+  else at.invalid(props.type ?? "", message);
 }
 
 function describeFailure(error: EvalError, name: string): string {
@@ -64,10 +66,10 @@ function compileRule(rule: ValidationRule, props: Props, declaration: Declaratio
   const isTransition = program.uses("oldSelf");
   const name = (rule.message || rule.rule).trim();
 
-  return (subject, budget) => {
+  return (subject, run) => {
     const { value, at } = subject;
     const old = subject.old ?? undefined;
-    if (budget.remaining < 0 || (isTransition && old === undefined && !rule.optionalOldSelf)) return;
+    if (run.remaining < 0 || (isTransition && old === undefined && !rule.optionalOldSelf)) return;
     const refuse = (detail: string): void => at.invalid(props.type ?? "", detail);
     const self = readOrFail(declaration, value);
     const former = old === undefined ? undefined : readOrFail(declaration, old);
@@ -76,17 +78,18 @@ function compileRule(rule: ValidationRule, props: Props, declaration: Declaratio
     const known = former instanceof EvalError ? undefined : former;
     const variables = { self, oldSelf: rule.optionalOldSelf ? new Optional(known) : (known ?? null) };
 
-    const result = program.evaluate(variables, budget);
-    if (budget.remaining < 0)
+    const result = program.evaluate(variables, run);
+    if (run.remaining < 0)
       return refuse("validation failed due to running out of cost budget, no further validation rules will be run");
-    if (result === COST_LIMIT_EXCEEDED) budget.remaining = -1;
+    if (result === COST_LIMIT_EXCEEDED) run.remaining = -1;
     if (result instanceof EvalError) return refuse(describeFailure(result, name));
-    if (result === true || (!isTransition && isUnchanged(subject))) return;
+    if (result === true) return;
 
-    const computed = messageProgram?.evaluate(variables, budget);
+    const computed = messageProgram?.evaluate(variables, run);
     const text = typeof computed === "string" ? computed.trim() : "";
     const isUsable = text !== "" && text.length <= MAX_MESSAGE_LENGTH && !text.includes("\n");
-    report(rule, props, subject, isUsable ? text : rule.message ? name : `failed rule: ${name}`);
+    report(rule, props, at, isUsable ? text : rule.message ? name : `failed rule: ${name}`);
+    if (!isTransition && isUnchanged(subject)) run.excused.push(...at.faults.splice(-1));
   };
 }
 
@@ -103,27 +106,34 @@ function compileWalk(props: Props | undefined, isResource = false): Walk | undef
   });
   if (rules.length === 0 && !walkItem && !walkValue && declared.length === 0) return undefined;
 
-  return (subject, budget) => {
+  return (subject, run) => {
     const { value, old, at, holder } = subject;
     if (value === undefined || value === null) return;
-    for (const rule of rules) rule(subject, budget);
+    for (const rule of rules) rule(subject, run);
     if (walkItem && Array.isArray(value)) {
       const formerOf = correlate(props, old);
       value.forEach((item: unknown, i) =>
-        walkItem({ value: item, old: formerOf?.(item), at: at.at(i), holder: formerOf ? holder : subject }, budget),
+        walkItem({ value: item, old: formerOf?.(item), at: at.at(i), holder: formerOf ? holder : subject }, run),
       );
     }
     if (!isJsonObject(value)) return;
     const member = (name: string, place: FieldPath): Subject => {
       return { value: getOwn(value, name), old: memberIn(old, name), at: place, holder };
     };
-    if (walkValue) for (const key in value) walkValue(member(key, at.at(key)), budget);
-    for (const { name, walk } of declared) walk(member(name, at.child(name)), budget);
+    if (walkValue) for (const key in value) walkValue(member(key, at.at(key)), run);
+    for (const { name, walk } of declared) walk(member(name, at.child(name)), run);
   };
 }
 
-/** Runs the `x-kubernetes-validations` of a schema that has been accepted. */
-export function compileRules(props: Props, isResource: boolean): CheckValue {
+/** Reports at `at`, and gives back the failures that deserve only a warning. */
+export type CheckRules = (value: unknown, at: FieldPath, old: unknown) => readonly FieldFault[];
+
+/** For the `x-kubernetes-validations` of a schema that has been accepted. */
+export function compileRules(props: Props, isResource: boolean): CheckRules {
   const walk = compileWalk(props, isResource);
-  return (value, at, old) => walk?.({ value, old, at }, { remaining: OBJECT_BUDGET });
+  return (value, at, old) => {
+    const run: Run = { remaining: OBJECT_BUDGET, excused: [] };
+    walk?.({ value, old, at }, run);
+    return run.excused;
+  };
 }

@@ -14,7 +14,8 @@ const isString = (value: unknown): value is string => typeof value === "string";
 const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value);
 
 function jsonTypeOf(value: unknown): string {
-  if (isNumeric(value)) return typeof value === "bigint" || Number.isSafeInteger(value) ? "integer" : "number";
+  if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "integer" : "number";
+  if (typeof value === "number") return Number.isSafeInteger(value) ? "integer" : "number";
   return value === null ? "null" : isList(value) ? "array" : typeof value;
 }
 
@@ -24,11 +25,6 @@ function should(at: FieldPath, value: unknown, demand: string): void {
 
 function notOfType(at: FieldPath, wanted: string, found: string): void {
   at.typeInvalid(found, `${at.toString()} in body must be of type ${wanted}: ${JSON.stringify(found)}`);
-}
-
-/** Faults that belong to no field: Kubernetes names the place in the text. */
-export function reportAtRoot(at: FieldPath, detail: string): void {
-  at.faults.push({ reason: "FieldValueInvalid", field: "<nil>", message: `Invalid value: "": ${detail}` });
 }
 
 function typeKeyword(props: Props): Keyword | undefined {
@@ -78,14 +74,9 @@ function isMultiple(value: Numeric, factor: number): boolean {
 }
 
 function numberKeywords(props: Props): Keyword<Numeric> | undefined {
-  const { type, format, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = props;
-  if (type !== "integer" && (minimum ?? maximum ?? multipleOf) === undefined) return undefined;
-  const limit = format === "int32" ? 2 ** 31 : 2 ** 63;
+  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = props;
+  if ((minimum ?? maximum ?? multipleOf) === undefined) return undefined;
   return (value, at) => {
-    if (type === "integer" && (jsonTypeOf(value) !== "integer" || value >= limit || value < -limit)) {
-      const size = format === "int32" || format === "int64" ? `with format ${format}` : "(default format)";
-      reportAtRoot(at, `Checked value must be of type integer ${size} in ${at.toString()}`);
-    }
     if (multipleOf !== undefined && multipleOf <= 0)
       at.invalid(multipleOf, `factor MultipleOf declared for ${at.toString()} must be positive: ${multipleOf}`);
     else if (multipleOf !== undefined && !isMultiple(value, multipleOf))

@@ -32,7 +32,7 @@ export function hasRules(props: Props | undefined): boolean {
   return anyNode(props, (node) => node["x-kubernetes-validations"]?.length);
 }
 
-/** Equal for values that are equal as JSON. */
+/** JSON with its keys sorted, so equal values give equal text. */
 export function fingerprint(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(fingerprint).join()}]`;
   if (!isJsonObject(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);

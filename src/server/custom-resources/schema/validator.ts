@@ -1,8 +1,9 @@
 import { FieldPath, type FaultReason } from "../../../api/field-path.ts";
+import type { CheckRules } from "../rules/evaluation.ts";
 import { loadedRules } from "../rules/loader.ts";
 import { compileDistinctItems, compileEmbedded } from "./extensions.ts";
 import { hasRules, type Props } from "./props.ts";
-import { type CheckValue, compileValues } from "./values.ts";
+import { compileValues } from "./values.ts";
 
 /** After these, rules would meet values of the wrong type or of unbounded size. */
 const BLOCKS_RULES = new Set<FaultReason>([
@@ -13,12 +14,12 @@ const BLOCKS_RULES = new Set<FaultReason>([
   "FieldValueTypeInvalid",
 ]);
 
-/** All that a schema demands of a value. `isResource` says that it is a whole object, with metadata. */
-export function compileValidator(props: Props, isResource: boolean): CheckValue {
+/** All that a schema demands of a whole object. */
+export function compileValidator(props: Props): CheckRules {
   const checkValues = compileValues(props);
   const checkEmbedded = compileEmbedded(props);
   const checkDistinct = compileDistinctItems(props);
-  const checkRules = hasRules(props) ? loadedRules().compileRules(props, isResource) : undefined;
+  const checkRules = hasRules(props) ? loadedRules().compileRules(props, true) : undefined;
 
   const hadRepeats = (old: unknown): boolean => {
     const at = FieldPath.root();
@@ -32,11 +33,12 @@ export function compileValidator(props: Props, isResource: boolean): CheckValue 
     const before = at.faults.length;
     checkDistinct?.(value, at);
     if (at.faults.length > before && hadRepeats(old)) at.faults.length = before;
-    if (checkRules === undefined) return;
+    if (checkRules === undefined) return [];
     if (!at.faults.some(({ reason }) => BLOCKS_RULES.has(reason))) return checkRules(value, at, old);
     at.invalid(
       null,
       "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation",
     );
+    return [];
   };
 }

@@ -1,6 +1,6 @@
 import type { FieldFault, FieldPath } from "../../../api/field-path.ts";
 import { isJsonObject, jsonEqual } from "../../../api/json.ts";
-import { compileKeywords, type Keyword, reportAtRoot } from "./keywords.ts";
+import { compileKeywords, type Keyword } from "./keywords.ts";
 import { correlate, itemsOf, memberIn, propertiesOf, type Props, valuesOf } from "./props.ts";
 
 /** `old` is what the value replaces. A value that an update leaves alone passes, though the schema has since tightened. */
@@ -24,7 +24,9 @@ function junctor(
     const failures = checks.map((check) => faultsOf(check, value, at)).filter((faults) => faults.length > 0);
     const verdict = judge(failures, checks.length - failures.length);
     if (verdict === undefined) return;
-    reportAtRoot(at, `${JSON.stringify(at.toString())} must ${verdict.demand}`);
+    // Kubernetes names the place in the text alone.
+    const message = `Invalid value: "": ${JSON.stringify(at.toString())} must ${verdict.demand}`;
+    at.faults.push({ reason: "FieldValueInvalid", field: "<nil>", message });
     for (const fault of verdict.faults ?? []) at.faults.push(fault);
   };
   return [keyword];

@@ -36,6 +36,12 @@ const SPECS = [
   { ...text, pattern: "(" },
   { ...text, pattern: "(?=a)" },
   { ...text, format: "unheard-of" },
+  { ...text, format: "int32" },
+  { ...integer, format: "int32" },
+  { ...integer, format: "uint8" },
+  { ...integer, format: "date" },
+  { type: "number", format: "double" },
+  { ...intOrString, format: "int-or-string" },
   { type: "object", "x-kubernetes-preserve-unknown-fields": false },
   ...[true, false, text].flatMap((additionalProperties) => [
     object({ a: text }, { additionalProperties }),
@@ -96,6 +102,7 @@ const SPECS = [
     "{'a': true}.`a`",
     "'%d'.format([self]) == ''",
     "true &&\ntrue",
+    { rule: "true &&\ntrue", messageExpression: "self" },
     { rule: "true", message: " " },
     { rule: "true", message: "a\nb" },
     { rule: "true", messageExpression: " " },
@@ -150,7 +157,7 @@ const fields = object({ a: text, b: integer, c: open, d: list(text) });
 const VERSIONS = [
   [],
   [version("v2", open)],
-  [version("v1", open), version("v1", open)],
+  [version("v1", open), version("v1", open, { storage: false })],
   [version("V1", open, { storage: true })],
   [version("v1", open, { schema: undefined })],
   [version("v1", open), version("v2", {})],
@@ -258,7 +265,7 @@ async function lifecycle(api: Api) {
   await api.post(api.path(customResourceDefinitions), second, status);
   await api.until(secondPath, has("NamesAccepted", "False"));
   await api.get(secondPath, status);
-  await api.get(gadgets, { pick: () => "served" });
+  await api.until(gadgets, ({ code }) => code === 404);
 
   for (const spec of [
     { scope: "Cluster" },

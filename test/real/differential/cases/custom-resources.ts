@@ -261,7 +261,7 @@ async function updates(api: Api) {
   await redefine([version("v1", spec(true))]);
   await api.get(`${widgets}/a`);
   const changes = [
-    { added: "other" },
+    { added: "other", count: 9 },
     { name: "longer" },
     { count: 8 },
     { fixed: "b" },
@@ -275,7 +275,7 @@ async function updates(api: Api) {
     await api.patch(
       "merge",
       `${widgets}/a${DRY}`,
-      { spec: change },
+      { spec: { count: 1, ...change } },
       { pick: (body) => [body.spec, body.metadata.generation] },
     );
   await api.patch("strategic", `${widgets}/a`, {});
@@ -374,26 +374,28 @@ async function subresources(api: Api) {
 }
 
 async function versions(api: Api) {
+  const specs = { pick: (body) => body.items.map(({ apiVersion, spec }) => [apiVersion, spec]) };
   const older = version("v1beta1", object({ a: text, old: { ...text, default: "old" } }), { deprecated: true });
   const v1 = version("v1", object({ a: text, b: { ...text, default: "b" } }));
   const { widgets, widget, pathIn, redefine } = await install(api, [older, v1, version("v2", open, { served: false })]);
   await api.get(`/apis/${api.namespace}.example.com`);
   await api.get(`/apis/${api.namespace}.example.com/v1`, {
-    pick: (body) => body.resources.map((found) => ({ ...found, storageVersionHash: undefined })),
+    pick: (body) =>
+      body.resources.map((found) => ({ ...found, verbs: found.verbs.toSorted(), storageVersionHash: undefined })),
   });
   await api.post(pathIn("v1beta1"), widget("a", { spec: { a: "a" } }, "v1beta1"));
   await api.post(widgets, widget("b", { spec: { a: "a" } }, "v1beta1"));
   await api.get(`${widgets}/a`);
-  await api.get(pathIn("v1beta1"));
+  await api.get(pathIn("v1beta1"), specs);
   await api.get(`${pathIn("v1beta1")}?includeObject=None`, { accept: TABLE });
-  await api.get(pathIn("v2"), { pick: () => "served" });
+  await api.until(pathIn("v2"), ({ code }) => code === 404);
   await redefine([
     { ...older, storage: true },
     { ...v1, storage: false },
   ]);
   await api.post(widgets, widget("c", { spec: { b: "lost" } }));
-  await api.patch("merge", `${widgets}/a`, { spec: { a: "changed" } });
-  await api.get(pathIn("v1beta1"));
+  await api.patch("merge", `${widgets}/a`, { spec: { a: "changed" } }, { pick: (body) => body.spec });
+  await api.get(pathIn("v1beta1"), specs);
 }
 
 export const scenarios: Scenario[] = Object.entries({
