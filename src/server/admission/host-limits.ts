@@ -3,7 +3,7 @@ import { podLimits } from "../../api/pod-resources.ts";
 import { jobs, pods } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod, PodSpec } from "../../api/types/core-v1.ts";
-import { type AdmissionPlugin, type Attempt, type Extension,  } from "../extension.ts";
+import { type Attempt, definePlugin, type Extension } from "../extension.ts";
 
 function warn({ operation, request }: Pick<Attempt, "operation" | "request">, spec: PodSpec | undefined): void {
   if (operation !== "CREATE" || spec?.runtimeClassName !== HOST_RUNTIME_CLASS) return;
@@ -13,11 +13,11 @@ function warn({ operation, request }: Pick<Attempt, "operation" | "request">, sp
   }
 }
 
-const onPods: AdmissionPlugin<Pod> = { resources: [pods], validate: (attempt) => warn(attempt, attempt.object?.spec) };
-const onJobs: AdmissionPlugin<Job> = {
+const onPods = definePlugin<Pod>({ resources: [pods], validate: (attempt) => warn(attempt, attempt.object?.spec) });
+const onJobs = definePlugin<Job>({
   resources: [jobs],
   validate: (attempt) => warn(attempt, attempt.object?.spec?.template?.spec),
-};
+});
 
 /** Such limits are stored and count for placement, which could pass for being enforced. */
-export const hostLimits: Extension = () => ({ admission: [(onPods), (onJobs)] });
+export const hostLimits: Extension = () => ({ admission: [onPods, onJobs] });
