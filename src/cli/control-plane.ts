@@ -2,11 +2,10 @@ import { systemClock, type Clock } from "../api/clock.ts";
 import { builtInKinds } from "../api/kinds/index.ts";
 import { lazy } from "../api/lazy.ts";
 import type { Cluster } from "../client/cluster.ts";
-import { kubeconfigFor, type Kubeconfig } from "../client/kubeconfig.ts";
+import { certificateKubeconfig, type Kubeconfig } from "../client/kubeconfig.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import type { ReportError, Runtime } from "../client/runtime.ts";
 import type { HostNode } from "../node/host/index.ts";
-import type { KeyPair } from "../server/access/certificates.ts";
 import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
@@ -73,14 +72,15 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       clock,
       signal,
       readLogs,
+      tokenKey: credentials.tokenKey,
     });
     const cluster: Cluster = server.context.clusterAs();
-    const listener = await serveHttp(server.backend, { port, credentials, authenticate: (user) => user, reportError });
+    const listener = await serveHttp(server, { port, credentials, reportError });
     closers.push(() => listener.close());
 
     const runtime = createRuntime({ cluster, clock, signal, reportError });
     if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
-    for (const start of parts) start(runtime, { rootCa: credentials.authority.cert });
+    for (const start of parts) start(runtime, server.context, credentials);
 
     const settle = async (): Promise<void> => {
       do {
@@ -89,8 +89,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       } while (store.hasPendingWrites);
     };
     const kubeconfig = certificateKubeconfig(
-      listener.url,
-      credentials.authority.cert,
+      { server: listener.url, "certificate-authority-data": btoa(credentials.authority.cert) },
       "berth-admin",
       credentials.admin,
     );
@@ -99,15 +98,4 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     await stop();
     throw error;
   }
-}
-
-export function certificateKubeconfig(
-  server: string,
-  authority: string,
-  userName: string,
-  { cert, key }: KeyPair,
-): Kubeconfig {
-  const base64 = (pem: string): string => Buffer.from(pem).toString("base64");
-  const user = { "client-certificate-data": base64(cert), "client-key-data": base64(key) };
-  return kubeconfigFor("berth", { server, "certificate-authority-data": base64(authority) }, userName, user);
 }

@@ -65,6 +65,22 @@ clientCommand("cancel", "stop jobs and remove them, with their logs")
   .action(async (names, options) => (await import("./commands/cancel.ts")).cancel(names, options));
 
 program
+  .command("user")
+  .description("manage who may use a server")
+  .command("add")
+  .description("make a kubeconfig for a colleague")
+  .argument("<name>")
+  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
+  .option("-n, --namespace <name>", "where --role and --host apply (default: a namespace of their name)")
+  .option("--role <name>", "bind this ClusterRole there, such as view, edit or admin (default: no rights)")
+  .option("--host", "also let them run commands on the server's machine, under the server's account")
+  .option("--group <name...>", "their groups")
+  .option("--days <n>", "how long the certificate lasts", wholeNumber(1, 3650), 365)
+  .option("--output <file>", "write the kubeconfig there, readable by you alone (default: standard output)")
+  .addHelpText("after", "\nExample:\n  berth user add colleague --role edit --host --output colleague.kubeconfig")
+  .action(async (name, options) => (await import("./commands/user-add.ts")).addUser(name, options));
+
+program
   .command("operator")
   .description("queue and place work on a Kubernetes cluster")
   .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")

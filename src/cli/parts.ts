@@ -1,14 +1,38 @@
-import { controllers, selectControllers, type Controller } from "../controllers/index.ts";
+import { DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/berth/names.ts";
+import type { Runtime } from "../client/runtime.ts";
+import { controllers, selectControllers, type Controller, type ControllerOptions } from "../controllers/index.ts";
 import { startDispatcher } from "../dispatch/index.ts";
 import { startSimulatedNodes } from "../node/simulated/index.ts";
+import type { Credentials } from "../server/access/credentials.ts";
+import { startClientSigner } from "../server/access/signer.ts";
+import { submitterOf } from "../server/access/submitter.ts";
+import type { ServerContext } from "../server/extension.ts";
+
+type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials) => void;
+
+const NOBODY = { name: "system:anonymous", groups: [] };
+
+function controllerOptions({ tokens }: ServerContext, { authority }: Credentials): ControllerOptions {
+  return { rootCa: authority.cert, signSecretToken: (account, secret) => tokens.signForSecret(account, secret) };
+}
 
 /** What `--controllers` chooses among: the stock controllers, and the parts that only Berth has. */
-const PARTS: Readonly<Record<string, Controller>> = {
-  ...controllers,
-  scheduler: (runtime) => startDispatcher(runtime, { schedulerNames: ["berth", "default-scheduler"] }),
+const PARTS: Readonly<Record<string, Part>> = {
+  ...Object.fromEntries(
+    Object.entries(controllers).map(([name, start]: [string, Controller]): [string, Part] => [
+      name,
+      (runtime, server, credentials) => start(runtime, controllerOptions(server, credentials)),
+    ]),
+  ),
+  csrsigning: (runtime, _, { authority }) => startClientSigner(runtime, authority),
+  scheduler: (runtime, server) =>
+    startDispatcher(runtime, {
+      schedulerNames: [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME],
+      asAuthor: (wrapper) => server.clusterAs(submitterOf(wrapper) ?? NOBODY),
+    }),
   "simulated-nodes": startSimulatedNodes,
 };
 
-export function selectParts(list: string): Controller[] {
+export function selectParts(list: string): Part[] {
   return selectControllers(list, PARTS);
 }

@@ -16,6 +16,7 @@ export interface ClientOptions {
 export interface Session extends Scope {
   readonly namespace: string;
   readonly runtime: Runtime;
+  readonly config: Kubeconfig;
 }
 
 const UNREACHABLE = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT"];
@@ -43,5 +44,7 @@ export async function withSession(options: ClientOptions, work: (session: Sessio
   const config = await loadKubeconfig(options.kubeconfig ?? (await findLocalServer()));
   const namespace = options.namespace ?? currentContext(config).namespace;
   const isEmbedded = config["current-context"] === "berth";
-  await withRemoteRuntime(config, (runtime) => work({ cluster: runtime.cluster, runtime, namespace, isEmbedded }));
+  await withRemoteRuntime(config, (runtime) =>
+    work({ cluster: runtime.cluster, runtime, namespace, isEmbedded, config }),
+  );
 }

@@ -91,7 +91,7 @@ export function currentContext(config: Kubeconfig): Context {
 }
 
 /** A kubeconfig of one context. */
-export function kubeconfigFor(
+function kubeconfigFor(
   name: string,
   cluster: ClusterEntry,
   userName: string,
@@ -106,6 +106,22 @@ export function kubeconfigFor(
     users: [{ name: userName, user }],
     contexts: [{ name, context: { cluster: name, user: userName, namespace } }],
   };
+}
+
+/** A self-contained kubeconfig for the holder of a client certificate and key, given in PEM. */
+export function certificateKubeconfig(
+  cluster: ClusterEntry,
+  userName: string,
+  { cert, key }: { readonly cert: string; readonly key: string },
+  namespace?: string,
+): Kubeconfig {
+  return kubeconfigFor(
+    "berth",
+    cluster,
+    userName,
+    { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) },
+    namespace,
+  );
 }
 
 async function readKubeconfig(path: string): Promise<Kubeconfig> {

@@ -57,12 +57,9 @@ export const controllers = {
 
 /**
  * Reads a list such as `*,-nodelifecycle`: `*` is every controller, `NAME` adds one and `-NAME` leaves one out,
- * wherever it stands. A caller with controllers of its own passes a table that includes them.
+ * wherever it stands.
  */
-export function selectControllers(
-  list: string,
-  table: Readonly<Record<string, Controller>> = controllers,
-): Controller[] {
+export function selectControllers<Start>(list: string, table: Readonly<Record<string, Start>>): Start[] {
   const words = list
     .split(",")
     .map((word) => word.trim())

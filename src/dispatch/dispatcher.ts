@@ -9,6 +9,7 @@ import type { Notary } from "./records.ts";
 import { Registry } from "./registry.ts";
 import { Reporter } from "./reporter.ts";
 import type { Context, Subject, Tracker } from "./tracker.ts";
+import type { AsAuthor } from "./wrapper-items.ts";
 
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
@@ -18,6 +19,7 @@ export interface Settings {
   readonly notary: Notary;
   readonly schedulerNames: readonly string[];
   readonly emptySlotLimitMs: number;
+  readonly asAuthor: AsAuthor;
 }
 
 /** The loop around the engine: feed it what has changed, let it decide, and start the writes that follow. */

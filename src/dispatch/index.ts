@@ -7,6 +7,7 @@ import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Notary } from "./records.ts";
+import type { AsAuthor } from "./wrapper-items.ts";
 
 export interface DispatcherOptions {
   /** Pods that name one of these are placed. Wrapped templates are given the first. */
@@ -15,6 +16,8 @@ export interface DispatcherOptions {
   readonly stateNamespace?: string;
   /** How long an admitted workload's slots may stay empty. */
   readonly emptySlotLimitMs?: number;
+  /** The cluster with the rights of a wrapper's author. By default its items are created with the dispatcher's own. */
+  readonly asAuthor?: AsAuthor;
 }
 
 const CRD_POLL_MS = 2000;
@@ -46,7 +49,12 @@ function syncWrappers(runtime: Runtime): Promise<boolean | undefined> {
 
 async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> {
   const { cluster, informers, clock, signal } = runtime;
-  const { schedulerNames, stateNamespace = "kube-system", emptySlotLimitMs = 300_000 } = options;
+  const {
+    schedulerNames,
+    stateNamespace = "kube-system",
+    emptySlotLimitMs = 300_000,
+    asAuthor = () => cluster,
+  } = options;
   const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses];
   const [notary, hasWrappers = false] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
@@ -54,7 +62,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     ...watched.map((resource) => informers.of(resource).synced),
   ]);
   if (notary === undefined || signal.aborted) return;
-  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs });
+  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs, asAuthor });
   dispatcher.start(hasWrappers);
   while (!hasWrappers && !signal.aborted) {
     await sleep(clock, CRD_POLL_MS, signal);

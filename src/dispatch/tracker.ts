@@ -6,6 +6,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { PodModel } from "../model/pod.ts";
 import type { Classes } from "../model/template.ts";
 import type { Notary } from "./records.ts";
+import type { AsAuthor } from "./wrapper-items.ts";
 
 /** What the parts of the dispatcher share. */
 export interface Context {
@@ -15,6 +16,7 @@ export interface Context {
   readonly classes: Classes;
   readonly schedulerNames: readonly string[];
   readonly emptySlotLimitMs: number;
+  readonly asAuthor: AsAuthor;
   /** Has the next pass feed it to the engine. */
   touch(subject: Subject): void;
 }

@@ -8,6 +8,8 @@ import type { Cluster } from "../client/cluster.ts";
 import { itemNameOf, itemsOf, renderItem, textAt } from "../model/wrapped-item.ts";
 import { isRefusal } from "./refusal.ts";
 
+export type AsAuthor = (wrapper: Stored<AppWrapper>) => Cluster;
+
 const typeOf = (template: JsonObject | undefined): string =>
   `${textAt(template, "kind")} in ${textAt(template, "apiVersion")}`;
 const byType = (resources: readonly Resource[]): Map<string, Resource> =>

@@ -180,7 +180,12 @@ export class WrapperTracker implements Tracker {
   private async dispatch(): Promise<Next> {
     const { runtime, schedulerNames } = this.context;
     const schedulerName = schedulerNames[0] ?? SCHEDULER_NAME;
-    const fault = await createItems(runtime.cluster, this.items.resources, this.latest.value, schedulerName);
+    const fault = await createItems(
+      this.context.asAuthor(this.latest.value),
+      this.items.resources,
+      this.latest.value,
+      schedulerName,
+    );
     if (fault === NAME_IN_USE) return { wakeAtMs: runtime.clock.nowMs() + NAME_RETRY_MS };
     if (fault !== undefined) return this.cleanUp(() => this.steps.failed(fault));
     this.areItemsCreated = true;

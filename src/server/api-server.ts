@@ -2,14 +2,16 @@ import type { Clock } from "../api/clock.ts";
 import type { Kind } from "../api/kind.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { Store } from "../store/store.ts";
-import { MASTERS, SERVER_USER } from "./access/authorize.ts";
+import { RbacAuthorizer } from "./access/rbac/authorizer.ts";
+import { Tokens } from "./access/tokens.ts";
+import { SERVER_USER } from "./access/users.ts";
 import { AdmissionChain } from "./admission/chain.ts";
 import type { Backend, ReadLogs } from "./backend.ts";
 import type { Extension, ServerContext } from "./extension.ts";
 import { KindRegistry } from "./kind-registry.ts";
 import { latestState } from "./latest-state.ts";
 import { LocalCluster } from "./local-cluster.ts";
-import type { Authorizer, User } from "./request.ts";
+import type { User } from "./request.ts";
 import { bindingAction } from "./verbs/binding.ts";
 
 export interface ApiServerOptions {
@@ -19,6 +21,8 @@ export interface ApiServerOptions {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly readLogs: ReadLogs;
+  /** The private key, in PEM, that signs service-account tokens. */
+  readonly tokenKey: string;
 }
 
 export interface ApiServer {
@@ -38,10 +42,11 @@ export async function startApiServer({
   const state = latestState(store);
   const kinds = new KindRegistry(options.kinds);
   const admission = new AdmissionChain();
-  const authorizer: Authorizer = { allows: (user) => user.groups.includes(MASTERS) };
+  const authorizer = new RbacAuthorizer(state);
+  const tokens = new Tokens(state, clock, options.tokenKey);
   const backend: Backend = { store, kinds, admission, authorizer, clock, readLogs };
   const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);
-  const context: ServerContext = { state, kinds, clock, authorizer, signal, clusterAs };
+  const context: ServerContext = { state, kinds, clock, authorizer, tokens, signal, clusterAs };
 
   kinds.addAction(bindingAction(backend));
   const features = extensions.map((extension) => extension(context));

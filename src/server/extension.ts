@@ -4,6 +4,7 @@ import type { Draft, KubeObject, ObjectName, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import type { ObjectSchema } from "../api/schema.ts";
 import type { Cluster } from "../client/cluster.ts";
+import type { Tokens } from "./access/tokens.ts";
 import type { ApiRequest, Authorizer, User } from "./request.ts";
 
 /** Stored objects as a writer sees them: accepted writes count at once, even before they are durable. */
@@ -32,6 +33,7 @@ export interface ServerContext {
   readonly kinds: Kinds;
   readonly clock: Clock;
   readonly authorizer: Authorizer;
+  readonly tokens: Pick<Tokens, "sign" | "signForSecret" | "check">;
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;
   /** The whole pipeline, in process, with the user's rights; by default the server's own. */

@@ -1,3 +1,8 @@
+import { standardAccess } from "./access/rbac/bootstrap.ts";
+import { escalationChecks } from "./access/rbac/escalation.ts";
+import { reviews } from "./access/reviews.ts";
+import { tokenRequests } from "./access/token-request.ts";
+import { workloadRights } from "./access/workload-rights.ts";
 import { certificateRequests } from "./admission/certificate-requests.ts";
 import { eviction } from "./admission/eviction.ts";
 import { jobDeletionWarning } from "./admission/job-deletion.ts";
@@ -19,5 +24,10 @@ export function standardExtensions(options: ServiceOptions = {}): readonly Exten
     certificateRequests,
     jobDeletionWarning,
     eviction,
+    standardAccess,
+    escalationChecks,
+    workloadRights,
+    reviews,
+    tokenRequests,
   ];
 }

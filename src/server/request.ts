@@ -1,4 +1,5 @@
 import type { Kind } from "../api/kind.ts";
+import type { ClusterRoleBinding, PolicyRule, RoleBinding, Subject } from "../api/types/rbac-v1.ts";
 
 export interface User {
   readonly name: string;
@@ -37,6 +38,16 @@ export type Access =
     }
   | { readonly verb: string; readonly path: string };
 
+/** The rules that one binding gives one of its subjects. */
+export interface Grant {
+  readonly binding: RoleBinding | ClusterRoleBinding;
+  readonly subject: Subject;
+  readonly rules: readonly PolicyRule[];
+}
+
 export interface Authorizer {
+  grantFor(user: User, access: Access): Grant | undefined;
+  /** All that the user holds cluster-wide and, unless it is empty, in the namespace. */
+  grantsOf(user: User, namespace: string): Iterable<Grant>;
   allows(user: User, access: Access): boolean;
 }

@@ -23,6 +23,13 @@ export const REQUEUED_AT_ANNOTATION = "berth.dev/requeued-at";
 export const HOST_KEY = "berth.dev/host";
 export const HOST_RUNTIME_CLASS = "host";
 
+/** The ClusterRole whose holders may run processes on the host. */
+export const HOST_USER_ROLE = "berth:host-user";
+
+/** Stamped by the server on work that is queued, wrapped or run on the host. The groups are a JSON list. */
+export const SUBMITTER_ANNOTATION = "berth.dev/submitter";
+export const SUBMITTER_GROUPS_ANNOTATION = "berth.dev/submitter-groups";
+
 export const SIMULATED_ANNOTATION = "berth.dev/simulated";
 export const RUN_FOR_ANNOTATION = "berth.dev/run-for";
 

@@ -1,16 +1,46 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { TLSSocket } from "node:tls";
+import { ApiError } from "../../api/errors.ts";
+import type { ServerContext } from "../extension.ts";
 import type { User } from "../request.ts";
+import { impersonate } from "./impersonation.ts";
+import { AUTHENTICATED } from "./users.ts";
 
-/** Gives nothing for a caller without credentials, and throws `Unauthorized` for bad ones. */
-export type Authenticate = (
+export function unauthorized(): ApiError {
+  return new ApiError(401, "Unauthorized", "Unauthorized");
+}
+
+/** Gives nothing for a caller without credentials, and throws for a bad token. */
+export async function authenticate(
+  { tokens, authorizer }: Pick<ServerContext, "tokens" | "authorizer">,
   certificateUser: User | undefined,
   headers: IncomingHttpHeaders,
-) => User | undefined | Promise<User | undefined>;
+): Promise<User | undefined> {
+  let caller = certificateUser;
+  const token = caller ? undefined : /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+  if (token !== undefined) {
+    const verdict = await tokens.check(token);
+    if ("error" in verdict) throw unauthorized();
+    caller = verdict.user;
+  }
+  return caller && impersonate(authorizer, caller, headers);
+}
 
-/** The holder of a client certificate that our authority signed: its common name, in its organizations. */
-export function certificateUserOf(socket: TLSSocket): User | undefined {
-  if (!socket.authorized) return undefined;
-  const { CN: name, O: groups = [] } = socket.getPeerCertificate().subject;
-  return typeof name === "string" ? { name, groups: [groups, "system:authenticated"].flat() } : undefined;
+/**
+ * The holder of a client certificate that our authority signed: its common name, in its organizations.
+ * A connection may outlast the certificate, so the result is asked again for each request.
+ */
+export function certificateHolder(socket: TLSSocket): () => User | undefined {
+  if (!socket.authorized) return () => undefined;
+  const { subject, valid_to: validTo, fingerprint256 } = socket.getPeerCertificate();
+  const { CN: name, O: groups = [] } = subject;
+  if (typeof name !== "string" || name === "") return () => undefined;
+  const credentialId = `X509SHA256=${fingerprint256.replaceAll(":", "").toLowerCase()}`;
+  const user = {
+    name,
+    groups: [groups, AUTHENTICATED].flat(),
+    extra: { "authentication.kubernetes.io/credential-id": [credentialId] },
+  };
+  const expiresAtMs = Date.parse(validTo);
+  return () => (Date.now() <= expiresAtMs ? user : undefined);
 }

@@ -2,11 +2,6 @@ import { ApiError, forbidden } from "../../api/errors.ts";
 import type { Resource } from "../../api/resource.ts";
 import type { Access, ApiRequest, Authorizer, User } from "../request.ts";
 
-export const MASTERS = "system:masters";
-
-/** The server itself, and the controllers that run inside it. */
-export const SERVER_USER: User = { name: "system:apiserver", groups: [MASTERS, "system:authenticated"] };
-
 export function resourceAccess(
   verb: string,
   { group, plural }: Pick<Resource, "group" | "plural">,

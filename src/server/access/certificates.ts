@@ -14,20 +14,57 @@ export interface Subject {
   readonly organizations?: readonly string[];
   /** Names and addresses that it may serve. Without any, it is a client's certificate. */
   readonly hosts?: readonly string[];
-  readonly validDays?: number;
 }
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY_MS = 86_400_000;
-const DEFAULT_VALID_DAYS = 3650;
+const DEFAULT_VALID_MS = 3650 * DAY_MS;
 
-export function createAuthority(commonName: string): Promise<KeyPair> {
+export async function createAuthority(commonName: string): Promise<KeyPair> {
+  const { publicKey, privateKey } = await generateKeys();
   const usage = new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true);
-  return sign({ commonName }, [new x509.BasicConstraintsExtension(true, 0, true), usage], undefined);
+  const subject = nameOf({ commonName });
+  const extensions = [new x509.BasicConstraintsExtension(true, 0, true), usage];
+  const cert = await sign({ subject, publicKey, signingKey: privateKey, validMs: DEFAULT_VALID_MS, extensions });
+  return { cert, key: exportKey(privateKey) };
 }
 
-export function issueCertificate(authority: KeyPair, subject: Subject): Promise<KeyPair> {
-  const { hosts } = subject;
+export async function issueCertificate(authority: KeyPair, subject: Subject): Promise<KeyPair> {
+  const { publicKey, privateKey } = await generateKeys();
+  return {
+    cert: await signLeaf(authority, nameOf(subject), publicKey, DEFAULT_VALID_MS, subject.hosts),
+    key: exportKey(privateKey),
+  };
+}
+
+/** A new key, and a request to certify it, both in PEM. */
+export async function createSigningRequest(
+  subject: Subject,
+): Promise<{ readonly request: string; readonly key: string }> {
+  const keys = await generateKeys();
+  const request = await x509.Pkcs10CertificateRequestGenerator.create({
+    name: nameOf(subject),
+    keys,
+    signingAlgorithm: ALGORITHM,
+  });
+  return { request: `${request.toString("pem")}\n`, key: exportKey(keys.privateKey) };
+}
+
+/** A client certificate for the request's subject and key. Whatever else the request asks for is left out. */
+export function signClientRequest(authority: KeyPair, requestPem: string, validMs: number): Promise<string> {
+  const { subjectName, publicKey } = new x509.Pkcs10CertificateRequest(requestPem);
+  return signLeaf(authority, subjectName, publicKey, Math.min(validMs, DEFAULT_VALID_MS), undefined);
+}
+
+type PublicKey = webcrypto.CryptoKey | x509.PublicKey;
+
+async function signLeaf(
+  authority: KeyPair,
+  subject: x509.Name,
+  publicKey: PublicKey,
+  validMs: number,
+  hosts: readonly string[] | undefined,
+): Promise<string> {
   const extensions: x509.Extension[] = [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
@@ -37,41 +74,60 @@ export function issueCertificate(authority: KeyPair, subject: Subject): Promise<
     extensions.push(
       new x509.SubjectAlternativeNameExtension(hosts.map((value) => ({ type: isIP(value) ? "ip" : "dns", value }))),
     );
-  return sign(subject, extensions, authority);
+  return sign({
+    subject,
+    publicKey,
+    issuer: new x509.X509Certificate(authority.cert),
+    signingKey: await importKey(authority.key),
+    validMs,
+    extensions,
+  });
 }
 
-async function sign(
-  { commonName, organizations = [], validDays = DEFAULT_VALID_DAYS }: Subject,
-  extensions: x509.Extension[],
-  authority: KeyPair | undefined,
-): Promise<KeyPair> {
-  const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
-  // Typed values are taken literally; a bare string is parsed for escapes.
-  const subject = new x509.Name([
-    ...organizations.map((utf8String) => ({ O: [{ utf8String }] })),
-    { CN: [{ utf8String: commonName }] },
-  ]);
-  const issuer = authority && new x509.X509Certificate(authority.cert);
+interface Order {
+  readonly subject: x509.Name;
+  readonly publicKey: PublicKey;
+  /** Absent for a self-signed certificate. */
+  readonly issuer?: x509.X509Certificate;
+  readonly signingKey: webcrypto.CryptoKey;
+  readonly validMs: number;
+  readonly extensions: readonly x509.Extension[];
+}
+
+async function sign({ subject, publicKey, issuer, signingKey, validMs, extensions }: Order): Promise<string> {
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
     issuer: issuer?.subjectName ?? subject,
     // TLS checks these against the real time, whatever clock the server runs on.
     notBefore: new Date(Date.now() - DAY_MS),
-    notAfter: new Date(Date.now() + validDays * DAY_MS),
+    notAfter: new Date(Date.now() + validMs),
     signingAlgorithm: ALGORITHM,
-    publicKey: keys.publicKey,
-    signingKey: authority ? await importKey(authority.key) : keys.privateKey,
+    publicKey,
+    signingKey,
     // Strict verifiers, such as Python's, insist on the key identifiers.
     extensions: [
       ...extensions,
-      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-      await x509.AuthorityKeyIdentifierExtension.create(issuer?.publicKey ?? keys.publicKey),
+      await x509.SubjectKeyIdentifierExtension.create(publicKey),
+      await x509.AuthorityKeyIdentifierExtension.create(issuer?.publicKey ?? publicKey),
     ],
   });
-  return {
-    cert: `${certificate.toString("pem")}\n`,
-    key: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }).toString(),
-  };
+  return `${certificate.toString("pem")}\n`;
+}
+
+/** Typed values are taken literally; a bare string would be parsed for escapes. */
+function nameOf({ commonName, organizations = [] }: Subject): x509.Name {
+  return new x509.Name([
+    ...organizations.map((utf8String) => ({ O: [{ utf8String }] })),
+    { CN: [{ utf8String: commonName }] },
+  ]);
+}
+
+function generateKeys(): Promise<webcrypto.CryptoKeyPair> {
+  return webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
+}
+
+function exportKey(key: webcrypto.CryptoKey): string {
+  return KeyObject.from(key).export({ type: "sec1", format: "pem" }).toString();
 }
 
 function importKey(pem: string): Promise<webcrypto.CryptoKey> {

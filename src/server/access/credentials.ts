@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../api/errors.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
-import { MASTERS } from "./authorize.ts";
+import { MASTERS } from "./users.ts";
 import type { KeyPair } from "./certificates.ts";
 
 export interface Credentials {

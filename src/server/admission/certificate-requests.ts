@@ -3,11 +3,9 @@ import { jsonEqual } from "../../api/json.ts";
 import { readSigningRequest } from "../../api/kinds/certificates/pem.ts";
 import { certificateSigningRequests as resource } from "../../api/resources.ts";
 import type { CertificateSigningRequest } from "../../api/types/certificates-v1.ts";
-import { MASTERS } from "../access/authorize.ts";
+import { CLIENT_SIGNER, MASTERS } from "../access/users.ts";
 import type { AdmissionPlugin, Extension } from "../extension.ts";
 import type { User } from "../request.ts";
-
-const CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client";
 
 /** A signing request records who made it, and only those with a right to its signer may approve or sign it. */
 export const certificateRequests: Extension = ({ authorizer }) => {

@@ -1,10 +1,10 @@
 import { stringifyJson } from "../../api/codec/json.ts";
 import { ApiError, internalError, messageOf } from "../../api/errors.ts";
 import type { ReportError } from "../../client/runtime.ts";
-import type { Authenticate } from "../access/authenticate.ts";
+import { authenticate, unauthorized } from "../access/authenticate.ts";
 import { authorize } from "../access/authorize.ts";
 import type { Credentials } from "../access/credentials.ts";
-import type { Backend } from "../backend.ts";
+import type { ApiServer } from "../api-server.ts";
 import { methodNotAllowed } from "../endpoint.ts";
 import { Documents } from "./documents.ts";
 import { sendReply, type Exchange, type Reply } from "./exchange.ts";
@@ -18,14 +18,13 @@ import { accessOfRoute, parseRoute, type ResourceRoute } from "./route.ts";
 export interface HttpOptions {
   readonly port: number;
   readonly credentials: Credentials;
-  readonly authenticate: Authenticate;
   readonly reportError: ReportError;
 }
 
 /** Puts the pipeline on a port. */
 export function serveHttp(
-  backend: Backend,
-  { port, credentials, authenticate, reportError }: HttpOptions,
+  { backend, context }: ApiServer,
+  { port, credentials, reportError }: HttpOptions,
 ): Promise<Listener> {
   const metrics = new RequestMetrics();
   const documents = new Documents(backend.kinds);
@@ -43,12 +42,12 @@ export function serveHttp(
     let served: ResourceRoute | undefined;
     let reply: Reply | undefined;
     try {
-      const user = await authenticate(exchange.certificateUser, headers);
+      const user = await authenticate(context, exchange.certificateUser, headers);
       const route = parseRoute(method, exchange.url);
       const isRead = method === "GET" || method === "HEAD";
       if (route.resource === undefined && isRead) reply = answerProbe(backend, route);
       if (reply === undefined) {
-        if (user === undefined) throw new ApiError(401, "Unauthorized", "Unauthorized");
+        if (user === undefined) throw unauthorized();
         authorize(backend.authorizer, user, accessOfRoute(method, route));
         if (route.resource) {
           const running = new ResourceCall(backend, exchange, route.resource, route.query, user, warnings).run();

@@ -3,7 +3,7 @@ import http from "node:http";
 import http2 from "node:http2";
 import type { AddressInfo, Socket } from "node:net";
 import tls from "node:tls";
-import { certificateUserOf } from "../access/authenticate.ts";
+import { certificateHolder } from "../access/authenticate.ts";
 import type { Credentials } from "../access/credentials.ts";
 import type { User } from "../request.ts";
 import type { Exchange } from "./exchange.ts";
@@ -22,11 +22,11 @@ export async function listen(
   credentials: Credentials,
   handle: (exchange: Exchange) => void,
 ): Promise<Listener> {
-  const users = new WeakMap<object, User | undefined>();
+  const holders = new WeakMap<object, () => User | undefined>();
   const sockets = new Set<Socket>();
   // `allowHTTP1` would wrap every HTTP/2 stream in a request and a response object, which costs a third of the throughput.
   const http1Server = http.createServer({ keepAliveTimeout: 90_000 }, (request, response) =>
-    handle(http1Exchange(request, response, users.get(request.socket))),
+    handle(http1Exchange(request, response, holders.get(request.socket)?.())),
   );
   const server = tls.createServer(
     {
@@ -39,9 +39,9 @@ export async function listen(
       handshakeTimeout: 10_000,
     },
     (socket) => {
-      const user = certificateUserOf(socket);
-      if (socket.alpnProtocol === "h2") return serveHttp2(socket, user, handle);
-      users.set(socket, user);
+      const holder = certificateHolder(socket);
+      if (socket.alpnProtocol === "h2") return serveHttp2(socket, holder, handle);
+      holders.set(socket, holder);
       http1Server.emit("connection", socket);
     },
   );
@@ -63,11 +63,7 @@ export async function listen(
   };
 }
 
-function serveHttp2(
-  socket: tls.TLSSocket,
-  certificateUser: User | undefined,
-  handle: (exchange: Exchange) => void,
-): void {
+function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handle: (exchange: Exchange) => void): void {
   const session = http2.performServerHandshake(socket, {
     // In megabytes. Replies wait here for a slow reader, and the default of 10 would refuse its next request.
     maxSessionMemory: 1024,
@@ -81,7 +77,7 @@ function serveHttp2(
       method: headers[":method"] ?? "",
       url: headers[":path"] ?? "",
       headers,
-      certificateUser,
+      certificateUser: holder(),
       input: stream,
       output: stream,
       sendHead(status, head) {

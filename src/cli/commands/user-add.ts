@@ -1,0 +1,107 @@
+import { readFileSync } from "node:fs";
+import { HOST_USER_ROLE } from "../../api/berth/names.ts";
+import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
+import { certificateSigningRequests, clusterRoles, namespaces, roleBindings } from "../../api/resources.ts";
+import { dnsLabel } from "../../api/validation/names.ts";
+import type { Cluster } from "../../client/cluster.ts";
+import { certificateKubeconfig, currentContext } from "../../client/kubeconfig.ts";
+import { createSigningRequest, type KeyPair } from "../../server/access/certificates.ts";
+import { CLIENT_SIGNER } from "../../server/access/users.ts";
+import { writePrivateFile } from "../../store/private-file.ts";
+import { withSession, type ClientOptions } from "../session.ts";
+import { printableJson, say } from "../terminal.ts";
+
+interface UserOptions extends ClientOptions {
+  readonly role?: string;
+  readonly host?: boolean;
+  readonly group?: readonly string[];
+  readonly days: number;
+  readonly output?: string;
+}
+
+const SIGNING_TIMEOUT_MS = 15_000;
+const RBAC = "rbac.authorization.k8s.io";
+
+export async function addUser(name: string, options: UserOptions): Promise<void> {
+  if (!/^[^\p{C}/%]{1,64}$/u.test(name) || name.startsWith("system:")) {
+    throw new Error("a user's name has 1 to 64 printable characters, without / or %, and does not start with system:");
+  }
+  const roles = [options.role, options.host && HOST_USER_ROLE].filter((role) => typeof role === "string");
+  // Those who share a namespace share its Secrets, so by default nobody does.
+  const namespace = options.namespace ?? (roles.length > 0 ? name : undefined);
+  if (namespace !== undefined && !dnsLabel.test(namespace))
+    throw new Error(`${JSON.stringify(namespace)} cannot name a namespace; choose one with --namespace`);
+
+  await withSession(options, async ({ cluster, config }) => {
+    for (const role of roles) await cluster.get(clusterRoles, { name: role });
+    const keyPair = await obtainCertificate(cluster, name, options);
+    const { "certificate-authority": caPath, ...server } = currentContext(config).cluster;
+    if (caPath) server["certificate-authority-data"] ??= readFileSync(caPath).toString("base64");
+    const text = `${printableJson(certificateKubeconfig(server, name, keyPair, namespace))}\n`;
+    if (options.output === undefined) process.stdout.write(text);
+    else writePrivateFile(options.output, text);
+
+    if (namespace === undefined || roles.length === 0)
+      return say(`${name} has no rights yet; give some with --role edit, and --host to run commands`);
+    await grant(cluster, name, namespace, roles);
+    say(
+      `${name} has ${roles.join(" and ")} in namespace ${namespace}; to withdraw that, delete the RoleBindings berth:${name}:*`,
+    );
+  });
+}
+
+/** The key is made here and never reaches the server. */
+async function obtainCertificate(cluster: Cluster, name: string, { group, days }: UserOptions): Promise<KeyPair> {
+  const { request, key } = await createSigningRequest({ commonName: name, organizations: group });
+  const created = await cluster.create(certificateSigningRequests, {
+    metadata: { generateName: "berth-user-" },
+    spec: {
+      request: btoa(request),
+      signerName: CLIENT_SIGNER,
+      usages: ["client auth"],
+      expirationSeconds: days * 86_400,
+    },
+  });
+  try {
+    const status = { conditions: [{ type: "Approved", status: "True", reason: "BerthUserAdd" }] };
+    const { metadata } = await cluster.update(
+      certificateSigningRequests,
+      { ...created, status },
+      { subresource: "approval" },
+    );
+    const signed = new AbortController();
+    const timeout = setTimeout(() => signed.abort(), SIGNING_TIMEOUT_MS);
+    let certificate: string | undefined;
+    const selection = {
+      fieldSelector: `metadata.name=${metadata.name}`,
+      resourceVersion: metadata.resourceVersion,
+      signal: signed.signal,
+    };
+    await cluster
+      .watch(certificateSigningRequests, selection, ({ object }) => {
+        certificate ??= object.status?.certificate;
+        if (certificate) signed.abort();
+      })
+      .finally(() => clearTimeout(timeout));
+    if (!certificate)
+      throw new Error("the cluster did not sign the certificate; its csrsigning controller must be running");
+    return { cert: atob(certificate), key };
+  } finally {
+    await cluster.delete(certificateSigningRequests, created.metadata).catch(ignoreNotFound);
+  }
+}
+
+async function grant(cluster: Cluster, user: string, namespace: string, roles: readonly string[]): Promise<void> {
+  const keepExisting = (error: unknown): void => {
+    if (!isAlreadyExists(error)) throw error;
+  };
+  await cluster.create(namespaces, { metadata: { name: namespace } }).catch(keepExisting);
+  for (const role of roles) {
+    const binding = {
+      metadata: { namespace, name: `berth:${user}:${role}` },
+      roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
+      subjects: [{ apiGroup: RBAC, kind: "User", name: user }],
+    };
+    await cluster.create(roleBindings, binding).catch(keepExisting);
+  }
+}

@@ -1,0 +1,176 @@
+import { appWrappers, type AppWrapper } from "../../api/berth/app-wrapper.ts";
+import { HOST_RUNTIME_CLASS, HOST_USER_ROLE, QUEUE_LABEL, SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
+import { forbidden, invalid } from "../../api/errors.ts";
+import { FieldPath } from "../../api/field-path.ts";
+import { isJsonObject, jsonEqual } from "../../api/json.ts";
+import { controllerOf, type Draft, type KubeObject } from "../../api/object.ts";
+import { apiVersionOf, type Resource } from "../../api/resource.ts";
+import {
+  cronJobs,
+  daemonSets,
+  deployments,
+  jobs,
+  pods,
+  replicaSets,
+  replicationControllers,
+  runtimeClasses,
+  statefulSets,
+} from "../../api/resources.ts";
+import type { Attempt, Extension } from "../extension.ts";
+import type { ApiRequest, User } from "../request.ts";
+import { resourceAccess } from "./authorize.ts";
+import { accessToActAs, accessToJoin } from "./impersonation.ts";
+import { stampSubmitter, submitterOf } from "./submitter.ts";
+import { MASTERS, SERVER_USER } from "./users.ts";
+
+/** The kinds from which Berth's own controllers make pods. */
+const CARRIERS: readonly Resource[] = [
+  pods,
+  jobs,
+  cronJobs,
+  deployments,
+  replicaSets,
+  replicationControllers,
+  daemonSets,
+  statefulSets,
+  appWrappers,
+];
+
+const member = (value: unknown, name: string): unknown => (isJsonObject(value) ? value[name] : undefined);
+const specOf = (object: unknown): unknown => member(object, "spec");
+const itemsOf = (wrapper: KubeObject): readonly unknown[] =>
+  ((wrapper as AppWrapper).spec?.resources?.GenericItems ?? []).map((item) => item.generictemplate);
+
+/** Follows a pod's spec down through templates. */
+function runsOnHost(object: unknown): boolean {
+  const spec = specOf(object);
+  return (
+    spec !== undefined &&
+    (member(spec, "runtimeClassName") === HOST_RUNTIME_CLASS ||
+      runsOnHost(member(spec, "template") ?? member(spec, "jobTemplate")))
+  );
+}
+
+/**
+ * Controllers have every right, so they must not be a way round a user's own. Work that runs on the host, is
+ * wrapped or is queued carries its submitter; what a controller makes from it inherits the submitter, whose
+ * rights are then the ones checked.
+ */
+export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
+  const isWrapper = ({ kind }: ApiRequest): boolean => kind.resource.group === appWrappers.group;
+  /** Acting as a submitter takes on their groups too, so each of those must be the user's own or theirs to take. */
+  const mayActAs = (user: User, { name, groups }: User): boolean =>
+    (user.name === name || authorizer.allows(user, accessToActAs(name))) &&
+    groups.every((group) => user.groups.includes(group) || authorizer.allows(user, accessToJoin(group)));
+  const refuse = ({ kind, name }: ApiRequest, cause: string): Error => forbidden(kind.resource, name, cause);
+
+  function requireHostRight(request: ApiRequest, user: User): void {
+    const { namespace } = request;
+    if (
+      authorizer.allows(
+        user,
+        resourceAccess("use", runtimeClasses, { namespace, name: HOST_RUNTIME_CLASS, subresource: "" }),
+      )
+    )
+      return;
+    const remedy = `an administrator can allow it by binding the ClusterRole ${HOST_USER_ROLE}`;
+    throw refuse(
+      request,
+      `User ${JSON.stringify(user.name)} cannot run processes on the host from the namespace "${namespace}"; ${remedy}`,
+    );
+  }
+
+  /** An early answer. Each item is later created with the author's rights, which also covers kinds not served yet. */
+  function requireItemRights(request: ApiRequest, user: User, wrapper: KubeObject): void {
+    for (const [index, item] of itemsOf(wrapper).entries()) {
+      if (runsOnHost(item)) requireHostRight(request, user);
+      if (user.groups.includes(MASTERS)) continue;
+      const resource = kinds
+        .all()
+        .find(
+          ({ resource }) =>
+            resource.kind === member(item, "kind") && apiVersionOf(resource) === member(item, "apiVersion"),
+        )?.resource;
+      if (
+        !resource ||
+        authorizer.allows(
+          user,
+          resourceAccess("create", resource, { namespace: request.namespace, name: "", subresource: "" }),
+        )
+      )
+        continue;
+      throw refuse(
+        request,
+        `spec.resources.GenericItems[${index}]: User ${JSON.stringify(user.name)} cannot create ${resource.plural} in the namespace "${request.namespace}"`,
+      );
+    }
+  }
+
+  function inheritedSubmitter({ user, namespace }: ApiRequest, object: KubeObject): User | undefined {
+    const reference = controllerOf(object);
+    const resource = reference && CARRIERS.find(({ kind }) => kind === reference.kind);
+    const owner = resource && state.get(resource, { namespace, name: reference.name });
+    const submitter = owner && owner.metadata.uid === reference.uid ? submitterOf(owner) : undefined;
+    return submitter && mayActAs(user, submitter) ? submitter : undefined;
+  }
+
+  function admitCreation(request: ApiRequest, object: Draft<KubeObject>): void {
+    const isOnHost = runsOnHost(object);
+    const inherited = inheritedSubmitter(request, object);
+    const submitter = inherited ?? request.user;
+    if (isOnHost && !inherited && request.user === SERVER_USER && controllerOf(object)) {
+      throw refuse(request, "it would run on the host, and its owner was not submitted for that");
+    }
+    if (isOnHost) requireHostRight(request, submitter);
+    if (isWrapper(request)) requireItemRights(request, submitter, object);
+    const isQueued = object.metadata.labels?.[QUEUE_LABEL] !== undefined;
+    stampSubmitter(object, isOnHost || isQueued || inherited || isWrapper(request) ? submitter : undefined);
+  }
+
+  function admitChange(request: ApiRequest, object: Draft<KubeObject>, old: KubeObject): void {
+    const { user } = request;
+    let submitter = submitterOf(old);
+    const claimed = object.metadata.annotations?.[SUBMITTER_ANNOTATION];
+    if (claimed !== undefined && claimed !== submitter?.name && user !== SERVER_USER) {
+      const at = FieldPath.root().child("metadata").child("annotations").at(SUBMITTER_ANNOTATION);
+      at.invalid(claimed, "is set by the server and cannot be changed");
+      throw invalid(request.kind.resource, request.name, at.faults);
+    }
+    const changesItems = isWrapper(request) && !jsonEqual(itemsOf(object), itemsOf(old));
+    const changesHostWork = specOf(object) !== specOf(old) && runsOnHost(object);
+    if (changesHostWork && submitter === undefined && user === SERVER_USER)
+      throw refuse(request, "it would run on the host, and was not submitted for that");
+    if (changesItems || changesHostWork) {
+      submitter ??= user;
+      requireOwnership(request, submitter);
+      if (changesItems) requireItemRights(request, user, object);
+      // Controllers must still be able to suspend or shrink work whose submitter has lost the right.
+      else if (user !== SERVER_USER) requireHostRight(request, user);
+    }
+    stampSubmitter(object, submitter);
+  }
+
+  function requireOwnership(request: ApiRequest, submitter: User): void {
+    if (mayActAs(request.user, submitter)) return;
+    throw refuse(
+      request,
+      `it runs with the rights of ${JSON.stringify(submitter.name)}, so User ${JSON.stringify(request.user.name)} cannot change what it runs`,
+    );
+  }
+
+  function assign({ request, object, old }: Attempt): void {
+    if (object) return old ? admitChange(request, object, old) : admitCreation(request, object);
+  }
+
+  /** A Scale says nothing of what it scales. */
+  function validate({ request }: Attempt): void {
+    const scaled =
+      request.subresource === "scale"
+        ? state.get(request.kind.view?.storedAs ?? request.kind.resource, request)
+        : undefined;
+    const submitter = scaled && runsOnHost(scaled) ? submitterOf(scaled) : undefined;
+    if (submitter) requireOwnership(request, submitter);
+  }
+
+  return { admission: [{ resources: CARRIERS, assign, validate }] };
+};

@@ -1,0 +1,25 @@
+import { once } from "node:events";
+import { request } from "node:https";
+import { text } from "node:stream/consumers";
+
+/** Opens a request over HTTP/1.1, as the administrator unless `anonymous`. */
+export async function open(
+  { url, credentials },
+  method: string,
+  path: string,
+  { body = undefined, headers = {}, anonymous = false } = {},
+) {
+  const identity = anonymous ? {} : credentials.admin;
+  const bytes = typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;
+  const sent = request(url, { method, path, headers, ca: credentials.authority.cert, ...identity, agent: false }).end(
+    bytes,
+  );
+  return (await once(sent, "response"))[0];
+}
+
+export async function send(server, method: string, path: string, options = {}) {
+  const reply = await open(server, method, path, options);
+  const raw = await text(reply);
+  const isJson = reply.headers["content-type"]?.startsWith("application/json");
+  return { status: reply.statusCode, headers: reply.headers, raw, body: isJson ? JSON.parse(raw) : raw };
+}
