@@ -1,4 +1,11 @@
-import { addQuantities, compareQuantities, parseQuantity, type Quantity, quantitySign } from "./quantity.ts";
+import {
+  addQuantities,
+  compareQuantities,
+  parseQuantity,
+  type Quantity,
+  quantitySign,
+  ZERO_QUANTITY,
+} from "./quantity.ts";
 import type { Container, PodSpec, ResourceRequirements } from "./types/core-v1.ts";
 
 export type ResourceList = Readonly<Record<string, string>>;
@@ -55,7 +62,11 @@ export function containerTotals({ containers, initContainers }: Sized, side: Sid
   for (const container of initContainers ?? []) {
     const list = listOf(container.resources, side);
     if (isSidecar(container)) addResources(totals, list);
-    else raiseTo(initPeak, addResources(new Map(totals), list));
+    else
+      raiseTo(
+        initPeak,
+        addResources(new Map(Object.keys(list ?? {}).map((name) => [name, totals.get(name) ?? ZERO_QUANTITY])), list),
+      );
   }
   for (const container of containers ?? []) addResources(totals, listOf(container.resources, side));
   raiseTo(totals, initPeak);

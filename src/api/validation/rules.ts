@@ -4,7 +4,7 @@
  *     const port = fields<Port>({ name: optional(portName), number: required(between(1, 65535)) });
  *     const spec = fields<Spec>({ ports: all(each(port), uniqueBy("name")) }, (spec, at) => { …rules across fields… });
  */
-import type { FieldPath } from "../field-path.ts";
+import { FieldPath } from "../field-path.ts";
 import { jsonEqual } from "../json.ts";
 
 export interface Rule<T> {
@@ -23,6 +23,12 @@ function withAbsent<T>(rule: (value: T, at: FieldPath) => void, ifAbsent: Rule<T
 export function check<T>(rule: Rule<T>, value: T | null | undefined, at: FieldPath): void {
   if (value === undefined || value === null) rule.ifAbsent?.(at);
   else rule(value, at);
+}
+
+export function passes<T>(rule: Rule<T>, value: T): boolean {
+  const at = FieldPath.root();
+  rule(value, at);
+  return at.faults.length === 0;
 }
 
 /** Missing, or an empty string or list. */

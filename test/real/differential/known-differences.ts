@@ -41,6 +41,29 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "Not served: service account tokens, and the `authentication.k8s.io` and `authorization.k8s.io` reviews",
   },
   { lines: /^errors: .*code: real 403, berth .*User \\"nobody\\"/, note: "Impersonation headers are ignored" },
+  {
+    lines:
+      /\| body\.metadata\.managedFields.*\.(f:(restartPolicy(Rules)?|hostnameOverride|stopSignal|fileKeyRef|clusterTrustBundle|podCertificate|configSource|config|allocatedResourcesStatus|extendedResourceClaimStatus|internalTrafficPolicy)|f:volumes(\.k:\S+)?|f:volumeMounts(\.k:\S+)?): real .*, berth nothing|status\.config = \{\} \| body\.metadata\.managedFields/,
+    note: "A field of a feature that is off by default is dropped along with its manager, which Kubernetes keeps",
+  },
+  {
+    lines:
+      /\.?(claims|supplementalGroups|finalizers|ownerReferences|managedFields|binaryData|requests) = (\[\]|\{\}) \| (code: real 422, berth 20|body\.causes: )|spec\.limits: real null, berth \[\]/,
+    note: "An empty list or map counts as unset, also where Kubernetes forbids the field or holds it immutable",
+  },
+  {
+    lines:
+      /persistentvolumes.*\| (code: real 201, berth 422|body\.causes: ).*spec\.flexVolume: Forbidden: may not specify more than 1|persistentvolumes.*berth "[^"]*FieldValueForbidden spec\.flexVolume/,
+    note: "A PersistentVolume with a `flexVolume` beside another source is refused",
+  },
+  {
+    lines: /\| code: real 20\d, berth 422 .*provided port is not in the valid range/,
+    note: "A dry run checks the range of a node port, which Kubernetes leaves to the real write",
+  },
+  {
+    lines: /(secrets\.0|spec) = \{\} \| body\.metadata\.managedFields: real nothing/,
+    note: "Managers are recorded for an object with an empty item in a keyed list, or with only an empty spec, where Kubernetes records none",
+  },
 ];
 
 /** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */

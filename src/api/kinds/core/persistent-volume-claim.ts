@@ -11,7 +11,7 @@ import { ageColumn, nameColumn } from "./columns.ts";
 import { claimSpecWarnings, warningsFrom } from "./pod/warnings.ts";
 import { defaultResourceList, isNativeResource, nonNegativeQuantity } from "./resource-list.ts";
 import { semanticallyEqual } from "./semantic-equality.ts";
-import { claimSpec, defaultClaimSpec } from "./volume/claim-spec.ts";
+import { claimSpec, defaultClaimSpec, storedClaimSpec } from "./volume/claim-spec.ts";
 import { accessModesCell, CLASS_ANNOTATION, classAnnotationWarnings, storageClassOf } from "./volume/storage-class.ts";
 
 export { claimSpec };
@@ -136,7 +136,8 @@ export const persistentVolumeClaimKind = defineKind<Claim>({
     normalizeDataSources((claim.spec ??= {}), undefined);
   },
   prepareUpdate: (claim, old) => normalizeDataSources((claim.spec ??= {}), old.spec),
-  validate: ({ spec = {} }, at) => claimSpec(spec, at.child("spec")),
+  validate: ({ spec = {} }, at, old) =>
+    (old?.spec?.dataSourceRef ? storedClaimSpec : claimSpec)(spec, at.child("spec")),
   validateUpdate: validateClaimUpdate,
   warnings: (claim) => [
     ...classAnnotationWarnings(claim),

@@ -14,6 +14,7 @@ import {
   type FieldRules,
   fields,
   immutable,
+  membersSet,
   oneOf,
   optional,
   required,
@@ -81,6 +82,8 @@ const SOURCES = {
   }),
 } satisfies FieldRules<Spec>;
 
+const SOURCE_NAMES = Object.keys(SOURCES) as (keyof typeof SOURCES)[];
+
 export const volumeSource = union<Spec>("volume type", SOURCES, { cephfs: "cephFS" });
 
 const capacity: Rule<Readonly<Record<string, string>>> = (list, at) => {
@@ -103,7 +106,8 @@ const volumeSpec = fields<Spec>(
   },
   volumeSource,
   (spec, at) => {
-    if (spec.local && !spec.nodeAffinity) at.child("nodeAffinity").required("Local volume requires node affinity");
+    if (spec.local && !spec.nodeAffinity && membersSet(spec, SOURCE_NAMES)[0] === "local")
+      at.child("nodeAffinity").required("Local volume requires node affinity");
     if (spec.persistentVolumeReclaimPolicy === "Recycle" && posix.normalize(spec.hostPath?.path ?? "") === "/")
       at.child("persistentVolumeReclaimPolicy").forbidden("may not be 'recycle' for a hostPath mount of '/'");
     if (spec.volumeAttributesClassName !== undefined && !spec.csi)
@@ -115,7 +119,7 @@ const volumeSpec = fields<Spec>(
 function sourceOf(spec: Spec, old: Spec): unknown[] {
   const csi =
     spec.csi && !old.csi?.controllerExpandSecretRef ? { ...spec.csi, controllerExpandSecretRef: undefined } : spec.csi;
-  return Object.entries({ ...spec, csi }).filter(([name, value]) => value && Object.hasOwn(SOURCES, name));
+  return SOURCE_NAMES.map((name) => (name === "csi" ? csi : spec[name]));
 }
 
 const SUCCESSOR_OF_LABEL = new Map([
@@ -132,7 +136,9 @@ function modernized(old: v1.VolumeNodeAffinity, now: v1.VolumeNodeAffinity | und
     ...term,
     matchExpressions: term.matchExpressions?.map((requirement, j) => {
       const key = now?.required?.nodeSelectorTerms[i]?.matchExpressions?.[j]?.key;
-      return key && key === SUCCESSOR_OF_LABEL.get(requirement.key) ? { ...requirement, key } : requirement;
+      // An empty key is refused for that alone.
+      const isAllowed = key === "" || key === SUCCESSOR_OF_LABEL.get(requirement.key);
+      return key !== undefined && isAllowed ? { ...requirement, key } : requirement;
     }),
   }));
   return { required: { nodeSelectorTerms } };

@@ -71,11 +71,13 @@ export const replicationControllerKind = defineKind<ReplicationController>({
   ...builtIn(replicationControllers),
   defaults: defaultController,
   validate: validateSpec(controllerSpec),
-  warnings(controller, old) {
-    if (old && !specChanged(controller, old)) return [];
-    const ofName = old ? [] : hostnameWarnings(controller, "Pod names and hostnames");
-    return [...ofName, ...podTemplateWarnings(controller.spec?.template, "spec.template")];
-  },
+  warnings: (controller, old) =>
+    old
+      ? []
+      : [
+          ...hostnameWarnings(controller, "Pod names and hostnames"),
+          ...podTemplateWarnings(controller.spec?.template, "spec.template"),
+        ],
   changesGeneration: specChanged,
   orphansByDefault: true,
   facets: {

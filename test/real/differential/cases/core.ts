@@ -1,7 +1,14 @@
 /** The written cases of the core kinds, and what else their samples do not reach. */
 import fc from "fast-check";
 import { coreKinds } from "../../../../src/api/kinds/core/index.ts";
-import { persistentVolumeClaims, pods, replicationControllers } from "../../../../src/api/resources.ts";
+import {
+  limitRanges,
+  persistentVolumeClaims,
+  persistentVolumes,
+  pods,
+  replicationControllers,
+  services,
+} from "../../../../src/api/resources.ts";
 import { coreRows, objectOf, podStates } from "../../../support/core-cases/index.ts";
 import { pod, TABLE, UNCHECKED } from "../objects.ts";
 import type { Api, Scenario } from "../scenario.ts";
@@ -91,6 +98,19 @@ export const scenarios: Scenario[] = [
       await api.post(api.path(replicationControllers), { metadata: { name: "web" }, spec: { template } });
       await api.patch("merge", api.path(replicationControllers, "web/scale"), { spec: { replicas: 3 } });
       await api.get(api.path(replicationControllers, "web"));
+    },
+  },
+  {
+    name: "core differences that are known",
+    async run(api) {
+      const tryOut = (resource, spec, label) =>
+        api.post(api.path(resource) + DRY, { metadata: { name: api.namespace }, spec }, { label });
+      await tryOut(pods, pod("p", { resources: { claims: [] } }).spec, "spec.resources.claims = []");
+      await tryOut(services, { type: "NodePort", ports: [{ port: 1, nodePort: 1 }] }, "a low node port");
+      await tryOut(limitRanges, {}, "spec = {}");
+      const twoSources = { hostPath: { path: "/d" }, flexVolume: { driver: "d" } };
+      const disk = { accessModes: ["ReadWriteOnce"], capacity: { storage: "1" }, ...twoSources };
+      await tryOut(persistentVolumes, disk, "persistentvolumes with two sources");
     },
   },
   {

@@ -1,10 +1,10 @@
-import { FieldPath } from "../../../field-path.ts";
 import { getOwn, jsonEqual } from "../../../json.ts";
 import type { Draft } from "../../../object.ts";
 import { qosClassOf } from "../../../pod-resources.ts";
 import type { Labels } from "../../../selector.ts";
 import { formatTime } from "../../../time.ts";
 import type { Pod, PodAffinityTerm, PodSpec } from "../../../types/core-v1.ts";
+import { passes } from "../../../validation/rules.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
 import { CONTAINER_LISTS } from "./containers.ts";
 import { syncServiceAccountAlias } from "./defaults.ts";
@@ -37,13 +37,13 @@ function keyedSelectors({ affinity, topologySpreadConstraints = [] }: Draft<PodS
 function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels, warnings: string[]): void {
   for (const list of CONTAINER_LISTS) {
     for (const container of spec[list] ?? []) {
-      const profile = profileOf(annotations[APP_ARMOR_PREFIX + container.name] ?? "");
-      if (!profile || container.securityContext?.appArmorProfile) continue;
-      const at = FieldPath.root();
-      appArmorProfile(profile, at);
-      if (at.faults.length > 0 || jsonEqual(profile, spec.securityContext?.appArmorProfile)) continue;
-      (container.securityContext ??= {}).appArmorProfile = profile;
-      warnings.push(`metadata.annotations[${APP_ARMOR_PREFIX}${container.name}]: ${APP_ARMOR_ADVICE}`);
+      const key = APP_ARMOR_PREFIX + container.name;
+      const annotation = annotations[key];
+      if (annotation === undefined || container.securityContext?.appArmorProfile) continue;
+      const profile = profileOf(annotation);
+      if (profile && jsonEqual(profile, spec.securityContext?.appArmorProfile)) continue;
+      if (profile && passes(appArmorProfile, profile)) (container.securityContext ??= {}).appArmorProfile = profile;
+      warnings.push(`metadata.annotations[${key}]: ${APP_ARMOR_ADVICE}`);
     }
   }
 }

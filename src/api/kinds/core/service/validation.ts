@@ -55,8 +55,9 @@ const byType: Rule<Spec> = (spec, at) => {
       if (nodePort) at.child("ports").at(i).child("nodePort").forbidden("may not be used when `type` is 'ClusterIP'");
     });
   if (type !== "ExternalName") return;
-  for (const member of ["clusterIPs", "ipFamilies", "ipFamilyPolicy"] as const)
-    if (spec[member] !== undefined) at.child(member).forbidden("may not be set for ExternalName services");
+  const { clusterIP, clusterIPs = clusterIP, ipFamilies, ipFamilyPolicy } = spec;
+  for (const [member, value] of Object.entries({ clusterIPs, ipFamilies, ipFamilyPolicy }))
+    if (value !== undefined) at.child(member).forbidden("may not be set for ExternalName services");
   externalName(spec.externalName?.replace(/\.$/, "") ?? "", at.child("externalName"));
 };
 const externalName = required(dnsSubdomain);

@@ -2,7 +2,7 @@ import type { Draft } from "../../../object.ts";
 import type { PersistentVolumeClaimSpec, TypedObjectReference } from "../../../types/core-v1.ts";
 import { labelSelector } from "../../../validation/labels.ts";
 import { dnsLabel, dnsSubdomain } from "../../../validation/names.ts";
-import { check, fields, oneOf, optional, required, type Rule } from "../../../validation/rules.ts";
+import { all, check, fields, oneOf, optional, required, type Rule } from "../../../validation/rules.ts";
 import { defaultResourceList, positiveQuantity } from "../resource-list.ts";
 
 export function defaultClaimSpec(spec: Draft<PersistentVolumeClaimSpec>): void {
@@ -25,7 +25,7 @@ export const accessModes = required<readonly string[]>((modes, at) => {
 export const volumeMode = oneOf("Block", "Filesystem");
 
 const dataSource = fields<TypedObjectReference>(
-  { name: required(), kind: required(), apiGroup: optional(dnsSubdomain), namespace: optional(dnsLabel) },
+  { name: required(), kind: required(), namespace: optional(dnsLabel) },
   ({ apiGroup, kind }, at) => {
     if (!apiGroup && kind !== "PersistentVolumeClaim")
       at.invalid(kind, "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
@@ -41,7 +41,8 @@ const sourcesAgree: Rule<PersistentVolumeClaimSpec> = ({ dataSource: source, dat
 
 const storageRequest = required(positiveQuantity);
 
-export const claimSpec = fields<PersistentVolumeClaimSpec>(
+/** The sources of a stored claim cannot change, so their groups are not checked again. */
+export const storedClaimSpec = fields<PersistentVolumeClaimSpec>(
   {
     accessModes,
     selector: labelSelector,
@@ -53,4 +54,11 @@ export const claimSpec = fields<PersistentVolumeClaimSpec>(
   },
   ({ resources }, at) => check(storageRequest, resources?.requests?.["storage"], at.child("resources").at("storage")),
   sourcesAgree,
+);
+
+const sourceGroup = fields<TypedObjectReference>({ apiGroup: optional(dnsSubdomain) });
+
+export const claimSpec = all(
+  storedClaimSpec,
+  fields<PersistentVolumeClaimSpec>({ dataSource: sourceGroup, dataSourceRef: sourceGroup }),
 );
