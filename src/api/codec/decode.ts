@@ -91,7 +91,8 @@ function unionDecoder(members: readonly Schema[]): Decoder {
   return (value, walk) => {
     const member = unionMemberFor(members, value);
     if (!member) return walk.wrongType(value, members.map(({ type }) => type).join(" or "));
-    return Array.isArray(value) && value.length === 0 ? undefined : decoderOf(member)(value, walk);
+    // Strict decoding stops at a union in Kubernetes, and published definitions have stray keywords under `items`.
+    return Array.isArray(value) && value.length === 0 ? undefined : walk.quietly(decoderOf(member), value);
   };
 }
 

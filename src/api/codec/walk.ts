@@ -50,6 +50,14 @@ export class Walk {
     return value === previous.metadata.managedFields && name === "managedFields" && steps.length === 1;
   }
 
+  /** Decodes without reporting the unknown fields that it drops. */
+  quietly(decode: Decoder, value: unknown): unknown {
+    const reported = this.unknownFields?.length ?? 0;
+    const result = decode(value, this);
+    this.unknownFields?.splice(reported);
+    return result;
+  }
+
   unknownField(name: string): void {
     if (this.unknownFields && this.unknownFields.length < MAX_REPORTED_FIELDS)
       this.unknownFields.push(formatPath([...this.steps, name]));

@@ -64,6 +64,10 @@ function kindOf(
   const { singular, listKind, shortNames, categories } = spec.names;
   const { status, scale } = version.subresources ?? {};
   const compiled = shown.version;
+  const defaults = (object: KubeObject): void => {
+    const filled = compiled.defaulted(object);
+    if (filled !== object) Object.assign(object, filled);
+  };
   const excusedFaults = new WeakMap<KubeObject, readonly FieldFault[]>();
   const validate = (object: KubeObject, at: FieldPath, old: KubeObject | undefined): void => {
     const excused = compiled.validate(object, at, old);
@@ -83,10 +87,9 @@ function kindOf(
     isCustom: true,
     deprecation: deprecationOf(spec, version),
     requiresResourceVersion: true,
-    defaults(object) {
-      const filled = compiled.defaulted(object);
-      if (filled !== object) Object.assign(object, filled);
-    },
+    defaults,
+    // The creator's status has been cleared by now, and the schema may give one of its own.
+    prepareCreate: compiled.props.properties?.status?.default === undefined ? undefined : defaults,
     validate,
     warnings: (object, old) => [
       ...(excusedFaults.get(object) ?? []).map(({ field, message }) => `${field}: ${message}`),

@@ -4,7 +4,7 @@ import type { ObjectSchema } from "../../api/schema.ts";
 import type { CustomResourceDefinitionVersion } from "../../api/types/apiextensions-v1.ts";
 import { compareVersions } from "../catalog.ts";
 import type { CheckRules } from "./rules/evaluation.ts";
-import { compileDefaults, type Fill } from "./schema/defaults.ts";
+import { compileDefaults, type WithDefaults } from "./schema/defaults.ts";
 import type { Props } from "./schema/props.ts";
 import { objectShapeOf } from "./schema/shape.ts";
 import { compileValidator } from "./schema/validator.ts";
@@ -13,7 +13,7 @@ import { compileValidator } from "./schema/validator.ts";
 export class CompiledVersion {
   readonly props: Props;
   private compiledShape: ObjectSchema | undefined;
-  private fill: Fill | undefined;
+  private fill: WithDefaults | undefined;
   private check: CheckRules | undefined;
 
   constructor({ schema }: CustomResourceDefinitionVersion) {
@@ -32,10 +32,8 @@ export class CompiledVersion {
     return decodeObject(this.shape, object);
   }
 
-  /** The object itself if it lacks nothing. */
-  defaulted<T extends KubeObject>(object: T): T {
-    this.fill ??= compileDefaults(this.props) ?? ((value) => value);
-    return this.fill(object) as T;
+  get defaulted(): WithDefaults {
+    return (this.fill ??= compileDefaults(this.props));
   }
 }
 

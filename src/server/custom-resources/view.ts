@@ -11,7 +11,7 @@ export interface Storage {
   readonly resource: Resource;
   readonly target: Target;
   readonly versions: ReadonlyMap<string | undefined, CompiledVersion>;
-  /** Objects written after this resourceVersion were pruned and defaulted by the present schemas. */
+  /** Objects written after this resourceVersion were pruned by the present schemas. */
   readonly definedAt: number;
   readonly convert: Convert;
 }
@@ -21,11 +21,14 @@ export function viewOf({ resource, target, versions, definedAt, convert }: Stora
   const refreshed = new WeakMap<KubeObject, KubeObject>();
 
   function underPresentSchema(object: KubeObject): KubeObject {
-    if (Number(object.metadata.resourceVersion) > definedAt) return object;
+    const version = versions.get(object.apiVersion);
+    if (version === undefined) return object;
+    // A deletion gives the stored object a new resourceVersion and leaves its content as it was.
+    const { resourceVersion, deletionTimestamp } = object.metadata;
+    if (Number(resourceVersion) > definedAt && !deletionTimestamp) return version.defaulted(object);
     let result = refreshed.get(object);
     if (result === undefined) {
-      const version = versions.get(object.apiVersion);
-      const fresh = version ? version.defaulted(version.pruned(object)) : object;
+      const fresh = version.defaulted(version.pruned(object));
       refreshed.set(object, (result = jsonEqual(fresh, object) ? object : fresh));
     }
     return result;

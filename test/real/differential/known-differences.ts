@@ -64,6 +64,10 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     lines: /(secrets\.0|spec) = \{\} \| body\.metadata\.managedFields: real nothing/,
     note: "Managers are recorded for an object with an empty item in a keyed list, or with only an empty spec, where Kubernetes records none",
   },
+  {
+    lines: /^definitions: .*real "InternalError \S+x-kubernetes-validations"/,
+    note: "A rule on a field without a type is refused with the cause `FieldValueInvalid`, not `InternalError`",
+  },
 ];
 
 /** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */

@@ -182,6 +182,20 @@ test("status and scale write only their own fields, and declared fields select",
   expect([await count("spec.replicas=4"), await count("spec.replicas=1")]).toEqual([1, 0]);
 });
 
+test("a new object gets the schema's status, not its creator's", async () => {
+  const schema = { openAPIV3Schema: object({ status: { ...open, default: { phase: "New" } } }) };
+  const resource = await install(open, { schema, subresources: { status: {} } });
+  expect((await c.cluster.create(resource, { metadata, status: { phase: "Done" } })).status).toEqual({ phase: "New" });
+});
+
+test("defaults that multiply are refused before they fill memory", async () => {
+  const thousand = Array.from({ length: 1000 }, () => ({}));
+  const nest = (inner) => list(object({ a: inner }), { default: thousand });
+  await expect(c.cluster.create(await install(nest(nest(nest(nest(text))))), { metadata })).rejects.toMatchObject({
+    code: 413,
+  });
+});
+
 describe("JSONPath", () => {
   const value = {
     items: [

@@ -133,6 +133,10 @@ test("objects stored earlier are read by the present schema, in every version", 
   const { cluster, settle, journal } = await start();
   await cluster.create(crds, definition([version("v1", object({ kept: text, dropped: text }))]));
   await cluster.create(widgets, { metadata: named("a"), spec: { kept: "a", dropped: "b" } });
+  await cluster.create(widgets, {
+    metadata: named("held", { finalizers: ["example.com/hold"] }),
+    spec: { dropped: "b" },
+  });
   const spec = object({ kept: text, added: { ...integer, default: 7 } });
   const versions = [version("v1", spec, { storage: false }), version("v2", spec, { storage: true })];
   const changed = await cluster.patch(crds, widgetDefinition.metadata, { type: "merge", body: { spec: { versions } } });
@@ -143,6 +147,8 @@ test("objects stored earlier are read by the present schema, in every version", 
     const { apiVersion, spec: read } = await cluster.get({ ...widgets, version: name }, named("a"));
     expect([apiVersion, read]).toEqual([`example.com/${name}`, { kept: "a", added: 7 }]);
   }
+  await cluster.delete(widgets, named("held"));
+  expect((await cluster.get(widgets, named("held"))).spec).toEqual({ added: 7 });
   const rewritten = await cluster.update(widgets, await cluster.get(widgets, named("a")));
   expect(rewritten.metadata.generation).toBe(1);
   expect(journal.written.at(-1).object.apiVersion).toBe("example.com/v2");

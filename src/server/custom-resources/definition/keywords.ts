@@ -95,7 +95,7 @@ function checkRuleText(props: Props, written: ValidationRule, at: FieldPath): vo
   if (rule.trim() === "") at.child("rule").required("rule is not specified");
   else if (message && message.trim() === "") at.child("message").invalid(message, "must be non-empty if specified");
   else if (/[\n\r]/.test(message.trim())) at.child("message").invalid(message, "must not contain line breaks");
-  else if (!message && !messageExpression && /[\n\r]/.test(rule.trim()))
+  else if (!message && /[\n\r]/.test(rule.trim()))
     at.child("message").required("message must be specified if rule contains line breaks");
   if (messageExpression?.trim() === "")
     at.child("messageExpression").required("messageExpression must be non-empty if specified");

@@ -16,6 +16,8 @@ function defaults({ spec }: Draft<CustomResourceDefinition>): void {
   if (!names.singular && names.kind) names.singular = names.kind.toLowerCase();
   if (!names.listKind && names.kind) names.listKind = `${names.kind}List`;
   spec.conversion ??= { strategy: "None" };
+  if (conversion?.webhook && !conversion.webhook.clientConfig && !conversion.webhook.conversionReviewVersions?.length)
+    delete conversion.webhook;
   const service = conversion?.webhook?.clientConfig?.service;
   if (service) service.port ??= 443;
 }

@@ -16,8 +16,6 @@ const ROOT_KEYWORDS_BESIDE_STATUS = new Set(
   x-kubernetes-validations`.split(/\s+/),
 );
 
-const NUMBER_FORMATS = ["int32", "int64", "float", "double"];
-
 function checkDefault(props: Props, at: FieldPath): void {
   const value = props.default;
   const unknownFields: string[] = [];
@@ -62,6 +60,8 @@ export function checkSchema(root: Props, hasStatus: boolean, at: FieldPath): voi
   const isSound = (): boolean => at.faults.length === before;
   checkKeywords(root, { at, isRoot: true });
   if (!anyNode(root, usesUnsupported)) checkStructural(root, at);
+  if (isSound() && anyNode(root, ({ $schema }) => $schema))
+    at.invalid("", "OpenAPIV3Schema '$schema' is not supported");
   if (isSound() && hasRules(root)) loadedRules().checkRuleDefinitions(root, at);
   if (isSound()) checkDefaults({ ...root, "x-kubernetes-embedded-resource": true }, at);
 }
@@ -70,8 +70,8 @@ export function checkSchema(root: Props, hasStatus: boolean, at: FieldPath): voi
 export function unknownFormats(root: Props | undefined): string[] {
   const warnings: string[] = [];
   anyNode(root, ({ type, format }) => {
-    const isKnown = !format || (type === "string" ? stringFormat(format) : NUMBER_FORMATS.includes(format));
-    if (!isKnown) warnings.push(`unrecognized format ${JSON.stringify(format)}`);
+    if (type === "string" && format && !stringFormat(format))
+      warnings.push(`unrecognized format ${JSON.stringify(format)}`);
   });
   return warnings;
 }

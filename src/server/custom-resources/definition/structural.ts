@@ -23,7 +23,11 @@ const SHAPING_KEYWORDS = {
   "x-kubernetes-validations": "empty",
 } as const;
 
-const isIntOrString = (anyOf: Props["anyOf"]): boolean => jsonEqual(anyOf, [{ type: "integer" }, { type: "string" }]);
+const isIntOrString = (anyOf: Props["anyOf"]): boolean =>
+  jsonEqual(
+    anyOf?.map((branch) => ({ ...branch, example: undefined, externalDocs: undefined })),
+    [{ type: "integer" }, { type: "string" }],
+  );
 
 /** The schemas under a node's junctors, each with its path. */
 export function branchesOf(props: Props, at: FieldPath): [Props, FieldPath][] {

@@ -46,6 +46,8 @@ const columns = each(
 );
 
 function checkSelectableFields({ selectableFields = [], schema }: Version, at: FieldPath): void {
+  if (selectableFields.length > 0 && !schema?.openAPIV3Schema)
+    return at.invalid("", "may only be set together with a schema");
   const seen = new Set<string>();
   selectableFields.forEach(({ jsonPath }, i) => {
     const here = at.at(i).child("jsonPath");

@@ -2,10 +2,16 @@
 import { getOwn, isJsonObject, type JsonObject } from "../../../api/json.ts";
 import { parseWordedDurationNanos } from "../../../api/validation/formats.ts";
 import * as cel from "../../../cel/index.ts";
-import { fingerprint, itemsOf, listKeyOf, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
+import {
+  fingerprint,
+  itemsOf,
+  listKeyOf,
+  MAX_REQUEST_BYTES,
+  propertiesOf,
+  type Props,
+  valuesOf,
+} from "../schema/props.ts";
 
-/** Sizes that the schema leaves open are bounded by what one request can carry. */
-export const MAX_REQUEST_BYTES = 3 * 1024 * 1024;
 const MAX_CONTENT_BYTES = MAX_REQUEST_BYTES - 2;
 
 export interface Declaration {

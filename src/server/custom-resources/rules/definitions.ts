@@ -1,8 +1,8 @@
 import type { FieldPath } from "../../../api/field-path.ts";
 import type { ValidationRule } from "../../../api/types/apiextensions-v1.ts";
 import { compile, CompileError, type Environment, type Program } from "../../../cel/index.ts";
-import { itemsOf, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
-import { declare, environmentFor, MAX_REQUEST_BYTES } from "./declarations.ts";
+import { itemsOf, MAX_REQUEST_BYTES, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
+import { declare, environmentFor } from "./declarations.ts";
 
 const EXPRESSION_LIMIT = 10_000_000;
 const SCHEMA_LIMIT = 100_000_000;

@@ -50,13 +50,14 @@ function enumKeyword({ enum: allowed }: Props): Keyword | undefined {
 
 function lengthAndPattern({ maxLength = Infinity, minLength = 0, pattern }: Props): Keyword<string> | undefined {
   if (maxLength === Infinity && minLength === 0 && !pattern) return undefined;
+  let regex: ReturnType<typeof compileRegex> | undefined;
   return (text, at) => {
     // Lengths count code points, which takes a pass over the text only near a limit.
     const length = text.length <= maxLength && text.length >= 2 * minLength ? text.length : Array.from(text).length;
     if (length > maxLength) at.tooLong(maxLength);
     else if (length < minLength) should(at, text, `be at least ${minLength} chars long`);
     else if (pattern) {
-      const regex = compileRegex(pattern);
+      regex ??= compileRegex(pattern);
       if (isString(regex) || !regex.test(text)) should(at, text, `match '${pattern}'`);
     }
   };

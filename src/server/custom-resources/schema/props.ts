@@ -1,6 +1,9 @@
 import { getOwn, isJsonObject, type JsonObject } from "../../../api/json.ts";
 import type { JSONSchemaProps } from "../../../api/types/apiextensions-v1.ts";
 
+/** Sizes that a schema leaves open are bounded by what one request can carry. */
+export const MAX_REQUEST_BYTES = 3 * 1024 * 1024;
+
 /** One node of a definition's schema. */
 export type Props = JSONSchemaProps;
 

@@ -33,15 +33,13 @@ function junctor(
 }
 
 function compileJunctors({ anyOf, oneOf, allOf, not }: Props): Keyword[] {
-  const nearest = (failures: FieldFault[][]): FieldFault[] | undefined =>
-    failures.toSorted((a, b) => a.length - b.length)[0];
   return [
     ...junctor(anyOf, (failures, passed) =>
-      passed > 0 ? undefined : { demand: "validate at least one schema (anyOf)", faults: nearest(failures) },
+      passed > 0 ? undefined : { demand: "validate at least one schema (anyOf)", faults: failures[0] },
     ),
     ...junctor(oneOf, (failures, passed) => {
       const demand = "validate one and only one schema (oneOf). Found";
-      if (passed === 0) return { demand: `${demand} none valid`, faults: nearest(failures) };
+      if (passed === 0) return { demand: `${demand} none valid`, faults: failures[0] };
       return passed === 1 ? undefined : { demand: `${demand} ${passed} valid alternatives` };
     }),
     ...junctor(allOf, (failures, passed) => {

@@ -33,6 +33,9 @@ const SPECS = [
   { ...open, dependencies: { a: ["b"] } },
   list(text, { additionalItems: true }),
   list(text, { uniqueItems: true }),
+  list({ ...text, stray: 1 }),
+  { ...text, stray: 1 },
+  { ...text, $schema: "a" },
   { ...text, pattern: "(" },
   { ...text, pattern: "(?=a)" },
   { ...text, format: "unheard-of" },
@@ -292,6 +295,6 @@ async function lifecycle(api: Api) {
 }
 
 export const scenarios: Scenario[] = [
-  { name: "custom resource definitions: acceptance", run: acceptance },
-  { name: "custom resource definitions: names and deletion", run: lifecycle },
+  { name: "definitions: acceptance", run: acceptance },
+  { name: "definitions: names and deletion", run: lifecycle },
 ];
