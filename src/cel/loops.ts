@@ -83,7 +83,9 @@ export function compileLoop({ macro, range, slot, hasTwoNames, filter, body }: L
     case "existsOne":
       return (frame) => {
         let count = 0;
-        forEach(frame, () => void (count += Number(asBool(body(frame)))));
+        forEach(frame, () => {
+          if (asBool(body(frame))) count++;
+        });
         return count === 1;
       };
     case "map":

@@ -21,7 +21,7 @@ test("damaged expressions give a value, or an error that says where", () => {
   const sources = fc.constantFrom(...specCases.map(({ original }) => original.expr));
   const scrap = fc.oneof(
     fc.string({ maxLength: 2, unit: "binary" }),
-    fc.constantFrom(..."()[]{}.,?:'\"\\`-!\n"),
+    fc.constantFrom(..."()[]{}.,?:'\"\\`-!\n".split("")),
     sources,
   );
   fc.assert(

@@ -48,7 +48,7 @@ function show(value) {
   if (Array.isArray(value)) return `[${value.map(show).join()}]`;
   if (value instanceof cel.CelMap)
     return `{${Array.from(value.keys(), (key) => `${show(key)}:${show(value.get(key))}`)
-      .sort()
+      .sort((a, b) => a.localeCompare(b))
       .join()}}`;
   if (value instanceof Uint8Array) return `bytes ${value.join()}`;
   return `${cel.typeNameOf(value)} ${value?.name ?? value?.value ?? value}`;

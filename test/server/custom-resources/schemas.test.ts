@@ -23,7 +23,9 @@ const short = { ...text, maxLength: 8 };
 let c: TestCluster;
 let kinds = 0;
 
-beforeAll(async () => void (c = await testCluster({ keep: true, controllers: "" })));
+beforeAll(async () => {
+  c = await testCluster({ keep: true, controllers: "" });
+});
 afterAll(() => c.stop());
 
 async function install(spec, more = {}) {

@@ -10,9 +10,9 @@ const widgets = resourceOf(widgetDefinition);
 const named = (name: string, more = {}) => ({ namespace: "default", name, ...more });
 const start = (journal?: TestJournal) => testCluster({ controllers: "", journal });
 
-async function conditionsOf({ cluster, settle }, { metadata }) {
-  await settle();
-  const { status } = await cluster.get(crds, metadata);
+async function conditionsOf(c, { metadata }) {
+  await c.settle();
+  const { status } = await c.cluster.get(crds, metadata);
   return Object.fromEntries(status.conditions.map(({ type, status, reason }) => [type, `${status} ${reason}`]));
 }
 
@@ -108,7 +108,8 @@ describe("deleting a definition", () => {
   });
 
   test("leaves nothing behind though no version is served", async () => {
-    const { cluster, settle } = await start();
+    const c = await start();
+    const { cluster } = c;
     await cluster.create(crds, widgetDefinition);
     await cluster.create(widgets, { metadata: named("a") });
     await cluster.patch(crds, widgetDefinition.metadata, {
@@ -116,7 +117,7 @@ describe("deleting a definition", () => {
       body: { spec: { versions: [version("v1", open, { served: false })] } },
     });
     await cluster.delete(crds, widgetDefinition.metadata);
-    await settle();
+    await c.settle();
     await cluster.create(crds, widgetDefinition);
     expect((await cluster.list(widgets)).items).toEqual([]);
   });
@@ -130,7 +131,8 @@ test("a definition whose commit fails is not served", async () => {
 });
 
 test("objects stored earlier are read by the present schema, in every version", async () => {
-  const { cluster, settle, journal } = await start();
+  const c = await start();
+  const { cluster, journal } = c;
   await cluster.create(crds, definition([version("v1", object({ kept: text, dropped: text }))]));
   await cluster.create(widgets, { metadata: named("a"), spec: { kept: "a", dropped: "b" } });
   await cluster.create(widgets, {
@@ -141,7 +143,7 @@ test("objects stored earlier are read by the present schema, in every version", 
   const versions = [version("v1", spec, { storage: false }), version("v2", spec, { storage: true })];
   const changed = await cluster.patch(crds, widgetDefinition.metadata, { type: "merge", body: { spec: { versions } } });
   expect(changed.status.storedVersions).toEqual(["v1", "v2"]);
-  await settle();
+  await c.settle();
 
   for (const name of ["v1", "v2"]) {
     const { apiVersion, spec: read } = await cluster.get({ ...widgets, version: name }, named("a"));

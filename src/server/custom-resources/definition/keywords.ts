@@ -91,7 +91,7 @@ function checkMapType({ type, "x-kubernetes-map-type": mapType }: Props, at: Fie
 }
 
 function checkRuleText(props: Props, written: ValidationRule, at: FieldPath): void {
-  const { rule = "", message = "", messageExpression, reason, fieldPath } = written;
+  const { rule, message = "", messageExpression, reason, fieldPath } = written;
   if (rule.trim() === "") at.child("rule").required("rule is not specified");
   else if (message && message.trim() === "") at.child("message").invalid(message, "must be non-empty if specified");
   else if (/[\n\r]/.test(message.trim())) at.child("message").invalid(message, "must not contain line breaks");

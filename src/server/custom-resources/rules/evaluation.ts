@@ -73,7 +73,7 @@ function compileRule(rule: ValidationRule, props: Props, declaration: Declaratio
     const refuse = (detail: string): void => at.invalid(props.type ?? "", detail);
     const self = readOrFail(declaration, value);
     const former = old === undefined ? undefined : readOrFail(declaration, old);
-    if (self instanceof EvalError) return void (isUnchanged(subject) || refuse(describeFailure(self, name)));
+    if (self instanceof EvalError) return isUnchanged(subject) ? undefined : refuse(describeFailure(self, name));
     if (former instanceof EvalError && isTransition) return refuse(describeFailure(former, name));
     const known = former instanceof EvalError ? undefined : former;
     const variables = { self, oldSelf: rule.optionalOldSelf ? new Optional(known) : (known ?? null) };

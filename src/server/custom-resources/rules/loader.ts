@@ -6,7 +6,11 @@ let rules: Rules | undefined;
 
 /** Loads the CEL compiler. Validation cannot wait, so admission calls this first for each write that will need it. */
 export function loadRules(): Promise<void> | undefined {
-  return rules ? undefined : import("./index.ts").then((loaded) => void (rules = loaded));
+  return rules
+    ? undefined
+    : import("./index.ts").then((loaded) => {
+        rules = loaded;
+      });
 }
 
 export function loadedRules(): Rules {

@@ -65,7 +65,10 @@ function lengthAndPattern({ maxLength = Infinity, minLength = 0, pattern }: Prop
 
 function formatKeyword({ format = "" }: Props): Keyword<string> | undefined {
   const test = stringFormat(format);
-  return test && ((text, at) => void (test(text) || notOfType(at, format, text)));
+  if (!test) return undefined;
+  return (text, at) => {
+    if (!test(text)) notOfType(at, format, text);
+  };
 }
 
 function isMultiple(value: Numeric, factor: number): boolean {
@@ -113,7 +116,10 @@ function noOtherMembers({ additionalProperties }: Props): Keyword<JsonObject> | 
 }
 
 function only<T>(applies: (value: unknown) => value is T, keyword: Keyword<T> | undefined): Keyword | undefined {
-  return keyword && ((value, at) => void (applies(value) && keyword(value, at)));
+  if (!keyword) return undefined;
+  return (value, at) => {
+    if (applies(value)) keyword(value, at);
+  };
 }
 
 export function compileKeywords(props: Props): Keyword[] {

@@ -35,7 +35,7 @@ async function install(api: Api, versions) {
       ...rest,
     }),
     /** A version that only the new definition serves shows when it has taken effect. */
-    async redefine(next) {
+    redefine: async (next) => {
       const path = api.path(customResourceDefinitions, body.metadata.name);
       await api.patch(
         "merge",
