@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Client } from "./client.ts";
 import { peakMb } from "./cost.ts";
 import { type Figures, range, round, type Trial, until } from "./fixtures.ts";
@@ -39,6 +40,8 @@ async function onStack(stack: Stack, scale: number, work: (api: Client) => Promi
     return { ...(await Promise.race([work(api), api.failure])), stackPeakMb: peakMb(stack.pids) };
   } finally {
     clearTimeout(deadline);
+    // Not from inside the callback of the last reply, while Node is still reading from the connection.
+    await nextTurn();
     api.close();
     await stack.stop();
   }

@@ -17,7 +17,7 @@ function atExitOrSooner(cleanup: () => void): () => void {
 
 export interface Scratch {
   readonly dir: string;
-  remove(): void;
+  readonly remove: () => void;
 }
 
 export function scratch(): Scratch {

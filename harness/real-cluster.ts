@@ -30,7 +30,7 @@ export interface RealCluster {
   /** Holds `tls.crt` and `tls.key`, which serve 127.0.0.1. */
   readonly dir: string;
   readonly pids: readonly number[];
-  stop(): Promise<void>;
+  readonly stop: () => Promise<void>;
 }
 
 const LEGACY_RESOURCES = ["deployments", "daemonsets", "replicasets", "networkpolicies", "podsecuritypolicies"];

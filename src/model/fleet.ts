@@ -132,12 +132,13 @@ function listAt(value: unknown, where: string): unknown[] {
 
 function wholeAt(value: unknown, where: string): number | undefined {
   if (value === undefined || (typeof value === "number" && Number.isInteger(value))) return value;
+  if (typeof value === "string" && /^\d+$/.test(value)) return Number(value);
   throw new FleetError(`${where} must be a whole number`);
 }
 
 function textAt(value: unknown, where: string): string {
   if (typeof value === "string" || typeof value === "number" || typeof value === "bigint") return `${value}`;
-  throw new FleetError(`${where} must be text; put it in quotes`);
+  throw new FleetError(`${where} ${value === null ? "has no value" : "must be text; put it in quotes"}`);
 }
 
 function quantityAt(value: unknown, where: string): string {

@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { expect, vi } from "vitest";
 import { pods } from "../../src/api/resources.ts";
@@ -11,11 +11,16 @@ export const UNTIL_GO = 'while [ ! -e go ] && [ -d "$PWD" ]; do sleep 0.02; done
 export const textOf = text;
 
 /** Real processes take real time, whatever the injected clock says. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 
 /** A zombie counts as dead: reaping an orphan is up to the machine's init. */
 export function isAlive(pid) {
-  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString());
+  try {
+    process.kill(Number(pid), 0);
+    return process.platform !== "linux" || !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z ");
+  } catch {
+    return false;
+  }
 }
 
 /** A bare API server, on which a node's agent can be stopped and started again. */

@@ -36,10 +36,10 @@ const LATECOMER: Gang = ["urgent-eval", 4, 4, 1];
 
 const NEXT_STEPS = `
 Next, with this machine as the node (from a clone, write npx berth):
-  berth up                                  start the server
-  berth submit --wait -- echo hello         run a command through the queue
-  berth queue                               see what runs, what waits, and why
-  berth up --in-memory --simulate 64xa100-8 simulate 512 GPUs for kubectl`;
+  berth up                            start the server
+  berth submit --wait -- echo hello   run a command through the queue
+  berth queue                         see what runs, what waits, and why
+  berth up --simulate 64xa100-8       also add 512 simulated GPUs, for kubectl`;
 
 function jobOf([name, pods, gpus, seconds]: Gang, priorityClassName?: string): Job {
   const containers = [{ name: "main", image: "simulated", resources: { limits: { [GPU_RESOURCE]: `${gpus}` } } }];
