@@ -46,6 +46,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly requiresResourceVersion?: boolean;
   /** The creator's status is kept although the kind has a status subresource. */
   readonly keepsStatusOnCreate?: boolean;
+  /** Fields whose manager a write to the object itself does not become. The default is a `status` that has a subresource. */
+  readonly unowned?: readonly string[];
   /** DELETE answers with the object rather than a Status. */
   readonly returnsDeletedObject?: boolean;
   /** DELETE without a propagation policy orphans dependents. */

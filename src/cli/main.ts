@@ -33,6 +33,11 @@ program
   .option("--no-host-node", "run no commands on this machine")
   .option("--simulate <fleet>", `add simulated nodes: ${FLEET_HELP}`)
   .option("--controllers <list>", "the controllers to run, such as '*,-nodelifecycle'", "*")
+  .option(
+    "--service-cluster-ip-range <cidrs>",
+    "addresses for Services, one range for each IP family (default: 10.96.0.0/16)",
+  )
+  .option("--service-node-port-range <range>", "node ports for Services (default: 30000-32767)")
   .action(async (options) => (await import("./commands/up.ts")).up(options));
 
 clientCommand("submit", "queue a command, to run in this folder and environment")

@@ -37,7 +37,7 @@ export interface ServerContext {
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;
   /** The whole pipeline, in process, with the user's rights; by default the server's own. */
-  clusterAs(user?: User): Cluster;
+  clusterAs(this: void, user?: User): Cluster;
 }
 
 export type Operation = "CREATE" | "UPDATE" | "DELETE";

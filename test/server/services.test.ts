@@ -67,11 +67,12 @@ test("a dual-stack Service gains and drops its second address", async () => {
 });
 
 test("a ServiceCIDR adds room, and IPAddresses show who holds what", async () => {
-  const { cluster, settle } = await testCluster(SMALL);
+  const plane = await testCluster(SMALL);
+  const { cluster } = plane;
   await cluster.create(serviceCIDRs, { metadata: { name: "more" }, spec: { cidrs: ["10.1.0.0/24"] } });
   await cluster.create(services, service("web", { clusterIP: "10.1.0.9" }));
   const holders = async () => {
-    await settle();
+    await plane.settle();
     return (await cluster.list(ipAddresses)).items.map(
       ({ metadata, spec }) => `${metadata.name} ${spec.parentRef.name}`,
     );

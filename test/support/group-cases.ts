@@ -120,6 +120,7 @@ const ROWS = {
     ["update", pod({ nodeSelector: { zone: "b" } }), ""],
   ],
   "StatefulSet database": [
+    ["create", { spec: { serviceName: null } }, ""],
     [
       "create",
       { spec: { volumeClaimTemplates: null } },

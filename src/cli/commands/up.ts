@@ -17,6 +17,8 @@ interface UpOptions {
   readonly hostNode: boolean;
   readonly simulate?: string;
   readonly controllers: string;
+  readonly serviceClusterIpRange?: string;
+  readonly serviceNodePortRange?: string;
 }
 
 function writeKubeconfig(path: string, kubeconfig: object): void {
@@ -34,7 +36,12 @@ export async function up(options: UpOptions): Promise<void> {
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
   const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
-  const plane = await startControlPlane({ dataDir, port, controllers, hostNode, reportError }).catch(
+  const services = {
+    serviceIpRange: options.serviceClusterIpRange,
+    nodePortRange: options.serviceNodePortRange,
+    apiPort: port || undefined,
+  };
+  const plane = await startControlPlane({ ...services, dataDir, port, controllers, hostNode, reportError }).catch(
     (error: unknown) => {
       if (!hasCode(error, "EADDRINUSE")) throw error;
       throw new Error(

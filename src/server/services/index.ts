@@ -83,7 +83,9 @@ export function serviceAllocation({
     function assign(attempt: Attempt<Service>): void {
       const { object } = attempt;
       const [spec, old] = [object?.spec, attempt.old?.spec];
-      if (!object || !spec || spec === old || spec.type === "ExternalName") return;
+      if (!object || !spec || spec === old) return;
+      // Validation refuses an address here, by its place in `clusterIPs`.
+      if (spec.type === "ExternalName") return inheritAddresses(spec, undefined);
       inheritAddresses(spec, old);
       defaultFamilyPolicy(spec, old);
       refuseOnFault(

@@ -15,7 +15,7 @@ export function writerOf({ clock }: Backend, { kind, subresource, fieldManager }
     subresource,
     time: formatTime(clock.nowMs()),
     ignored:
-      kind.facets?.[subresource ?? ""]?.unowned ??
+      (subresource ? kind.facets?.[subresource]?.unowned : kind.unowned) ??
       (subresource === "status" ? SPEC : kind.facets?.status && subresource !== "approval" ? STATUS : []),
   };
 }

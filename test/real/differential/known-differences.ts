@@ -68,6 +68,41 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     lines: /^definitions: .*real "InternalError \S+x-kubernetes-validations"/,
     note: "A rule on a field without a type is refused with the cause `FieldValueInvalid`, not `InternalError`",
   },
+  {
+    lines: /^sample validatingadmissionpolic.*\| warnings: real "", berth "<prose>"/,
+    note: "ValidatingAdmissionPolicies are stored but not enforced, and each write says so in a warning",
+  },
+  {
+    lines: /(xpression|fieldRef) = [^|]*\| code: real 422, berth 20/,
+    note: "Expressions in webhook configurations and admission policies are not compiled when they are stored",
+  },
+  {
+    lines: /behavior\.scale(Up|Down)\.policies[^|]*\| code: real 422, berth 20/,
+    note: "An autoscaler's empty list of scaling policies gets the defaults, where Kubernetes refuses it",
+  },
+  {
+    lines:
+      /^sample .*\.(rules|drivers|endpoints): real null, berth \[\]|^sample .*\| body\.metadata\.managedFields\S*f:(rules|endpoints): real|^sample (roles|csinodes)\..*\| body\.metadata\.managedFields: real/,
+    note: "An empty list and a missing one are the same value, also to `managedFields`",
+  },
+  {
+    lines:
+      /^sample (corners|endpointslices|\w+webhookconfigurations).*(deprecatedTopology[^|]*|= \[\] |= "" )\| body\.metadata\.generation: real 2, berth 1/,
+    note: "An update that stores nothing new never starts a generation",
+  },
+  {
+    lines:
+      /^(sample horizontalpodautoscalers|rules of HorizontalPodAutoscaler).*managedFields\S*f:(metadata|targetCPU|current(Metrics|CPU))|^sample controllerrevisions.*managedFields\S*f:data/,
+    note: "`managedFields` differ for an autoscaler's metrics where they pass between versions, and list the members of a ControllerRevision's `data`",
+  },
+  {
+    lines: /certificatesigningrequest.*body\.spec\.uid: real "admin"/i,
+    note: "The administrator has no uid, so its signing requests record none",
+  },
+  {
+    lines: /^sample ipaddresses.*cells\.2: real "<age>"/,
+    note: "An IPAddress's table row lacks the age, for which Kubernetes has no column",
+  },
 ];
 
 /** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */

@@ -99,7 +99,7 @@ export const SOURCE_OF_TYPE: ReadonlyMap<string, Source> = new Map([
 ]);
 
 function validateMetric(given: MetricSpec, at: FieldPath): void {
-  const { type = "" } = given;
+  const { type } = given;
   const expected = SOURCE_OF_TYPE.get(type);
   if (type === "") at.child("type").required("must specify a metric source type");
   if (!expected) at.child("type").notSupported(type, [...SOURCE_OF_TYPE.keys()].sort());
@@ -136,7 +136,7 @@ export const autoscalerSpec = fields<HorizontalPodAutoscalerSpec>(
     metrics: each(validateMetric),
     behavior: fields({ scaleUp: scalingRules, scaleDown: scalingRules }),
   },
-  ({ minReplicas = 1, maxReplicas = 0, metrics = [] }, at) => {
+  ({ minReplicas = 1, maxReplicas, metrics = [] }, at) => {
     if (maxReplicas < minReplicas)
       at.child("maxReplicas").invalid(maxReplicas, "must be greater than or equal to `minReplicas`");
     if (minReplicas === 0 && !metrics.some(({ type }) => type === "Object" || type === "External"))

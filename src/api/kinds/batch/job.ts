@@ -50,12 +50,14 @@ function generateSelector(job: Draft<Job>): void {
   spec.selector = { ...spec.selector, matchLabels: { [UID_LABEL]: metadata.uid ?? "", ...spec.selector?.matchLabels } };
 }
 
-function validateGeneratedSelector(job: Job, at: FieldPath, isWellFormed: boolean): void {
+function validateGeneratedSelector(job: Job, at: FieldPath, isWellFormed: boolean, old: Job | undefined): void {
   const { selector, template } = job.spec;
   const expected = identityLabels(job);
   for (const key in expected) {
     const value = getOwn(template.metadata?.labels, key);
     if (value === expected[key]) continue;
+    // A Job made without the prefixed labels is not asked for them later.
+    if (old && key.includes("/") && getOwn(old.spec.template.metadata?.labels, key) === undefined) continue;
     const here = at.child("template").child("metadata").child("labels").at(key);
     if (value === undefined) here.required(`must be '${expected[key]}'`);
     else here.invalid(template.metadata?.labels, `must be '${expected[key]}'`);
@@ -71,7 +73,7 @@ function validate(job: Job, root: FieldPath, old: Job | undefined): void {
   validateJobTemplateSpec(spec, at, old?.spec);
   if (!spec.selector) at.child("selector").required();
   const isWellFormed = validateSelection(spec, at);
-  if (spec.selector && !spec.manualSelector) validateGeneratedSelector(job, at, isWellFormed);
+  if (spec.selector && !spec.manualSelector) validateGeneratedSelector(job, at, isWellFormed, old);
 
   if (!isIndexed(spec) || (spec.completions ?? 0) <= 0) return;
   const hostname = `${metadata.name ?? ""}-${(spec.completions ?? 0) - 1}`;

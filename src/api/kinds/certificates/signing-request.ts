@@ -178,6 +178,7 @@ export const signingRequestKind = defineKind<SigningRequest>({
     Object.assign(request, { spec: old.spec });
   },
   validate: validateSpec(requestSpec),
+  unowned: ["spec", "status"],
   facets: { status, approval },
   selectableFields: { "spec.signerName": ({ spec }) => spec.signerName },
   columns: [

@@ -19,6 +19,7 @@ const serviceCidrSpec = fields<ServiceCIDRSpec>({ cidrs: required(cidrs, "at lea
 export const serviceCidrKind = defineKind<ServiceCIDR>({
   ...builtIn(serviceCIDRs),
   keepsStatusOnCreate: true,
+  unowned: [],
   validate({ spec = {} }, at, old) {
     if (!old || (spec.cidrs?.length ?? 0) > (old.spec?.cidrs?.length ?? 0)) serviceCidrSpec(spec, at.child("spec"));
   },

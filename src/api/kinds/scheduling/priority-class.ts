@@ -18,7 +18,7 @@ export const SYSTEM_PRIORITIES: ReadonlyMap<string, number> = new Map([
 function validate(priorityClass: PriorityClass, at: FieldPath): void {
   const {
     metadata: { name = "" },
-    value = 0,
+    value,
     globalDefault,
   } = priorityClass;
   if (!name.startsWith("system-")) {

@@ -1,7 +1,14 @@
 import { applyMergePatch } from "../../../../src/api/patch/merge.ts";
-import { horizontalPodAutoscalers, horizontalPodAutoscalersV1 } from "../../../../src/api/resources.ts";
+import {
+  endpointSlices,
+  horizontalPodAutoscalers,
+  horizontalPodAutoscalersV1,
+  jobs,
+  validatingAdmissionPolicies,
+} from "../../../../src/api/resources.ts";
 import { groupCases } from "../../../support/group-cases.ts";
 import { groupSamples } from "../../../support/samples/groups.ts";
+import { mutate } from "../mutations.ts";
 import { UNCHECKED } from "../objects.ts";
 import type { Scenario } from "../scenario.ts";
 
@@ -54,4 +61,30 @@ const fieldSelectors: Scenario = {
   },
 };
 
-export const scenarios = [...written, autoscalerVersions, fieldSelectors];
+/** Seeded mutations may miss these known differences. */
+const knownCorners: Scenario = {
+  name: "sample corners",
+  alone: true,
+  async run(api) {
+    const corners = [
+      [validatingAdmissionPolicies, "spec.validations.0.expression", "1 +"],
+      [horizontalPodAutoscalers, "spec.behavior.scaleUp.policies", []],
+      [jobs, "spec.template.spec.hostnameOverride", "other"],
+      [endpointSlices, "endpoints", []],
+    ] as const;
+    for (const [resource, place, value] of corners) {
+      const { object } = groupSamples.find((sample) => sample.resource === resource);
+      const label = `${place} = ${JSON.stringify(value)}`;
+      await api.post(api.path(resource) + DRY, mutate(object, { label, path: place.split("."), value }), { label });
+    }
+    const { object } = groupSamples.find(({ resource }) => resource === endpointSlices);
+    await api.post(api.path(endpointSlices), object, UNCHECKED);
+    const step = {
+      label: "deprecatedTopology set again",
+      pick: ({ metadata: { generation } }) => ({ metadata: { generation } }),
+    };
+    await api.put(api.path(endpointSlices, object.metadata.name), object, step);
+  },
+};
+
+export const scenarios = [...written, knownCorners, autoscalerVersions, fieldSelectors];
