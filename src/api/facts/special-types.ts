@@ -20,7 +20,7 @@ export const SPECIAL_TYPES: ReadonlyMap<string, SpecialType> = new Map<string, S
   [`${META}.FieldsV1`, { type: "any" }],
   ["io.k8s.apimachinery.pkg.api.resource.Quantity", { type: "quantity" }],
   ["io.k8s.apimachinery.pkg.util.intstr.IntOrString", { type: "intOrString" }],
-  [RAW_EXTENSION, { type: "any" }],
+  [RAW_EXTENSION, { type: "any", atomic: true }],
   [`${API_EXTENSIONS}.JSON`, { type: "any", atomic: true }],
   [`${PROPS}OrArray`, { type: "any", atomic: true, oneOf: [PROPS, `[]${PROPS}`] }],
   [`${PROPS}OrBool`, { type: "any", atomic: true, oneOf: ["boolean", PROPS] }],

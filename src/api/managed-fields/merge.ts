@@ -49,36 +49,48 @@ function mergeItems(schema: ArraySchema, live: readonly unknown[], config: reado
   return merged;
 }
 
-/** Removes what the applier set before (`released`) and nobody, the applier included, owns now. */
-export function pruneMembers(
-  schema: Schema,
-  value: JsonObject,
-  released: FieldSet,
-  owned: FieldSet | undefined,
-): JsonObject {
+/** Three sets, each from the same place in the object down. */
+export interface Claims {
+  /** What the applier set before. */
+  readonly released: FieldSet | undefined;
+  readonly applied: FieldSet | undefined;
+  /** What anybody owns now, the applier included. */
+  readonly owned: FieldSet | undefined;
+}
+
+function claimsAt({ released, applied, owned }: Claims, step: string): Claims {
+  return { released: released?.[step], applied: applied?.[step], owned: owned?.[step] };
+}
+
+function isAbandoned({ released, owned }: Claims): boolean {
+  return isMember(released) && !isMember(owned);
+}
+
+/** Removes what the applier has released and nobody owns. An object left empty becomes null, unless applied so. */
+export function pruneMembers(schema: Schema, value: JsonObject, claims: Claims): JsonObject {
   let result = value;
-  for (const step in released) {
+  for (const step in claims.released) {
     const name = step.slice(2);
     const member = step.startsWith("f:") ? getOwn(value, name) : undefined;
     if (member === undefined) continue;
+    const inner = claimsAt(claims, step);
     // A struct's field is held by whoever owns anything inside it.
-    const isGone = declaredField(schema, name) ? !owned?.[step] : isMember(released[step]) && !isMember(owned?.[step]);
-    const kept = isGone ? undefined : prune(memberSchema(schema, name), member, released[step], owned?.[step]);
+    const isGone = declaredField(schema, name) ? !inner.owned : isAbandoned(inner);
+    const kept = isGone ? undefined : prune(memberSchema(schema, name), member, inner);
     if (kept === member) continue;
     if (result === value) result = { ...value };
     if (kept === undefined) delete result[name];
-    else setOwn<unknown>(result, name, kept);
+    else setOwn<unknown>(result, name, isJsonObject(kept) && holdsNothing(kept) && !inner.applied ? null : kept);
   }
   return result;
 }
 
-function prune(schema: Schema, value: unknown, released: FieldSet | undefined, owned: FieldSet | undefined): unknown {
-  if (released === undefined || released === owned) return value;
-  if (ownedByMember(schema, value)) return pruneMembers(schema, value, released, owned);
-  if (!ownedByItem(schema) || !Array.isArray(value)) return value;
+function prune(schema: Schema, value: unknown, claims: Claims): unknown {
+  if (claims.released === undefined || claims.released === claims.owned) return value;
+  if (ownedByMember(schema, value)) return pruneMembers(schema, value, claims);
+  if (!ownedByItem(schema) || !Array.isArray(value) || value.length === 0) return value;
   return value.flatMap((item: unknown) => {
-    const step = itemStep(schema, item);
-    const isGone = isMember(released[step]) && !isMember(owned?.[step]);
-    return isGone ? [] : [prune(schema.items, item, released[step], owned?.[step])];
+    const inner = claimsAt(claims, itemStep(schema, item));
+    return isAbandoned(inner) ? [] : [prune(schema.items, item, inner)];
   });
 }

@@ -21,7 +21,7 @@ const ALLOCATED_KEYS = new Set(["nodePort", "healthCheckNodePort"]);
 const sortedBy = (list, key) => list.toSorted((a, b) => key(a).localeCompare(key(b)));
 
 function normal(value: any, key = ""): unknown {
-  if (OPAQUE_KEYS.has(key) && typeof value === "string" && value) return `<${key}>`;
+  if (OPAQUE_KEYS.has(key) && typeof value === "string") return value ? `<${key}>` : undefined;
   if (ALLOCATED_KEYS.has(key) && value >= 30_000) return "<node port>";
   if (typeof value === "string")
     return VOLATILE_TEXT.reduce((text, [from, to]) => text.replace(from, to as string), value);

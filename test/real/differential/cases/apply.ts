@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { configMaps, deployments, pods, services } from "../../../../src/api/resources.ts";
+import { configMaps, deployments, horizontalPodAutoscalers, horizontalPodAutoscalersV1, pods, services } from "../../../../src/api/resources.ts";
 import { ANYTHING, configMap, defineWidgets, deployment, pod, UNCHECKED } from "../objects.ts";
 import type { Api, Scenario } from "../scenario.ts";
 import { numericSeed, randomRuns } from "../settings.ts";
@@ -13,12 +13,14 @@ const words = fc.dictionary(fc.constantFrom("a", "b", "c"), word, { minKeys: 1, 
 const keyed = (key: string, values: unknown[], rest) =>
   fc
     .tuple(
-      fc.shuffledSubarray(values, { minLength: 1 }),
+      fc.shuffledSubarray(values),
       fc.array(rest, { minLength: values.length, maxLength: values.length }),
     )
     .map(([keys, items]) => keys.map((value, i) => ({ [key]: value, ...(items[i] as object) })));
 
 const container = some({
+  securityContext: fc.constantFrom(null, { runAsUser: 1 }, { runAsUser: 2, capabilities: { add: ["A"] } }),
+  workingDir: fc.constantFrom("", null, "/a"),
   args: fc.array(word, { minLength: 1, maxLength: 2 }),
   env: keyed("name", ["A", "B", "C", "D"], some({ value: word })),
   ports: keyed("containerPort", [80, 81], some({ protocol: fc.constantFrom("TCP", "UDP") })),
@@ -55,10 +57,10 @@ const WIDGET_SPEC = {
   },
 };
 const widgetSpecs = some({
-  free: some({ a: word, b: words, c: fc.array(word, { maxLength: 2 }) }).map((free) => ({ ...free, fixed: 1 })),
+  free: some({ a: fc.oneof(word, words, fc.constant(null)), b: words, c: fc.array(word, { maxLength: 2 }) }).map((free) => ({ ...free, fixed: 1 })),
   map: words,
   whole: words,
-  set: fc.shuffledSubarray(["a", "b", "c", "d"], { minLength: 1 }),
+  set: fc.shuffledSubarray(["a", "b", "c", "d"]),
   items: keyed("name", ["a", "b", "c"], some({ class: word, value: word })),
 }).map((spec) => ({ size: 1, ...spec }));
 
@@ -255,6 +257,26 @@ export const scenarios: Scenario[] = [
         spec: undefined,
         metadata: { name: "p", labels: { a: "1" } },
       });
+    },
+  },
+  {
+    name: "apply: emptying an object",
+    async run(api) {
+      const { widgets, widget } = await defineWidgets(api, WIDGET_SPEC);
+      for (const map of [{ a: "1" }, {}]) await api.apply("one", api.path(widgets, "w"), widget("w", { spec: { map } }), { label: JSON.stringify(map) });
+    },
+  },
+  {
+    name: "apply: through two versions",
+    async run(api) {
+      const autoscaler = (version, spec) => ({ apiVersion: `autoscaling/${version}`, kind: "HorizontalPodAutoscaler", metadata: { name: "h" }, spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "d" }, maxReplicas: 5, ...spec } });
+      const [v1, v2] = [horizontalPodAutoscalersV1, horizontalPodAutoscalers].map((resource) => api.path(resource, "h"));
+      const metrics = [{ type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 50 } } }];
+      const pick = ({ spec }) => spec;
+      await api.apply("one", v2, autoscaler("v2", { minReplicas: 2, metrics }), { pick });
+      await api.apply("two", v1, autoscaler("v1", { maxReplicas: 6 }), WORDS);
+      await api.apply("one", v1, autoscaler("v1", { targetCPUUtilizationPercentage: 50 }), { pick });
+      await api.apply("two", v2, autoscaler("v2", { metrics: [{ ...metrics[0], resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 70 } } }] }), { pick, label: "a renamed field" });
     },
   },
   { name: "apply: turns at a deployment", run: (api) => takeTurns(api, api.path(deployments), deploymentConfigs) },

@@ -164,9 +164,12 @@ export const scenarios: Scenario[] = [
     name: "watch: bookmarks",
     async run(api) {
       const { resourceVersion } = (await api.post(api.path(configMaps), configMap("a"), UNCHECKED)).body.metadata;
-      await api.post(api.path(configMaps), configMap("unselected"), UNCHECKED);
-      const query = `watch=1&allowWatchBookmarks=true&timeoutSeconds=6&labelSelector=none&resourceVersion=${resourceVersion}`;
-      await api.get(`${api.path(configMaps)}?${query}`, { lines: 1, label: "before the timeout" });
+      await api.post(api.path(configMaps), configMap("b"), UNCHECKED);
+      const path = `${api.path(configMaps)}?watch=1&timeoutSeconds=1&resourceVersion=${resourceVersion}`;
+      await api.get(path, { label: "none unless asked for" });
+      // A server chooses when to send one. Their form is compared where one must come, after the initial events.
+      const pick = (events) => events.filter(({ type }) => type !== "BOOKMARK");
+      await api.get(`${path}&allowWatchBookmarks=true`, { label: "the changes between them", pick });
     },
   },
   {
