@@ -123,6 +123,11 @@ describe("apply", () => {
     ]);
   });
 
+  test.each([{}, null])("of %j over the applier's own members leaves just that", (securityContext) => {
+    const live = apply("one", undefined, pod({ securityContext: { runAsUser: 1 } }));
+    expect(apply("one", live, pod({ securityContext })).spec).toEqual({ securityContext });
+  });
+
   test("gives an untracked object's fields to before-first-apply", () => {
     expect(() => apply("one", pod({ hostname: "h" }), pod({ hostname: "i" }))).toThrow(
       '"before-first-apply" using v1: .spec.hostname',

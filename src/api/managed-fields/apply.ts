@@ -68,7 +68,7 @@ export function serverSideApply(
   if (released) {
     // The metadata stays even if no owned field is left in it.
     const owned = others.map(fieldsOf).reduce(union, union(applied, { "f:metadata": LEAF }));
-    after = pruneMembers(schema, after, { released, applied, owned });
+    after = pruneMembers(schema, after, { released, owned, config });
   }
 
   const { changed, removed } = compare(schema, before, after, scope);

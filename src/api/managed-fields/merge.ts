@@ -49,17 +49,17 @@ function mergeItems(schema: ArraySchema, live: readonly unknown[], config: reado
   return merged;
 }
 
-/** Three sets, each from the same place in the object down. */
+/** The claims on one place in the object. */
 export interface Claims {
   /** What the applier set before. */
   readonly released: FieldSet | undefined;
-  readonly applied: FieldSet | undefined;
   /** What anybody owns now, the applier included. */
   readonly owned: FieldSet | undefined;
+  readonly config: unknown;
 }
 
-function claimsAt({ released, applied, owned }: Claims, step: string): Claims {
-  return { released: released?.[step], applied: applied?.[step], owned: owned?.[step] };
+function claimsAt({ released, owned }: Claims, step: string, config: unknown): Claims {
+  return { released: released?.[step], owned: owned?.[step], config };
 }
 
 function isAbandoned({ released, owned }: Claims): boolean {
@@ -73,14 +73,14 @@ export function pruneMembers(schema: Schema, value: JsonObject, claims: Claims):
     const name = step.slice(2);
     const member = step.startsWith("f:") ? getOwn(value, name) : undefined;
     if (member === undefined) continue;
-    const inner = claimsAt(claims, step);
+    const inner = claimsAt(claims, step, isJsonObject(claims.config) ? getOwn(claims.config, name) : undefined);
     // A struct's field is held by whoever owns anything inside it.
     const isGone = declaredField(schema, name) ? !inner.owned : isAbandoned(inner);
     const kept = isGone ? undefined : prune(memberSchema(schema, name), member, inner);
     if (kept === member) continue;
     if (result === value) result = { ...value };
     if (kept === undefined) delete result[name];
-    else setOwn<unknown>(result, name, isJsonObject(kept) && holdsNothing(kept) && !inner.applied ? null : kept);
+    else setOwn<unknown>(result, name, isJsonObject(kept) && holdsNothing(kept) && !inner.config ? null : kept);
   }
   return result;
 }
@@ -89,8 +89,10 @@ function prune(schema: Schema, value: unknown, claims: Claims): unknown {
   if (claims.released === undefined || claims.released === claims.owned) return value;
   if (ownedByMember(schema, value)) return pruneMembers(schema, value, claims);
   if (!ownedByItem(schema) || !Array.isArray(value) || value.length === 0) return value;
+  const applied = itemsByStep(schema, Array.isArray(claims.config) ? claims.config : []);
   return value.flatMap((item: unknown) => {
-    const inner = claimsAt(claims, itemStep(schema, item));
+    const step = itemStep(schema, item);
+    const inner = claimsAt(claims, step, applied.get(step)?.[0]);
     return isAbandoned(inner) ? [] : [prune(schema.items, item, inner)];
   });
 }

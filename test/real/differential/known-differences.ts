@@ -21,6 +21,14 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "A path in an unknown group gets a Status, not plain text",
   },
   { lines: /^formats: .* application\/\* \| code: real 406/, note: "`Accept: application/*` gets JSON, not 406" },
+  {
+    lines: /^apply: emptying an object \| \{\} \| code: real 422, berth 200/,
+    note: "Applying `{}` over members that the applier set leaves `{}`, where Kubernetes makes it `null` and may refuse that",
+  },
+  {
+    lines: /^apply: through two versions \| a renamed field \| code: real 409, berth 200/,
+    note: "Apply compares managers by path, so it sees no conflict over a field that another version names differently",
+  },
   { lines: /^create: .*"null" \| code: real 422, berth 400/, note: "A body of `null` gets 400, not 422" },
   {
     lines: /^limits \| nested 5000 deep \| code: real 201, berth 400/,
