@@ -22,6 +22,8 @@ test.each([
 ])("%s holds %s: %s", (range, ip, holds) => expect(cidrContains(parseCidr(range), parseIp(ip))).toBe(holds));
 
 test("an address reads back from its canonical form", () => {
-  const readsBack = (text) => expect(parseIp(formatIp(parseIp(text)))).toEqual(parseIp(text));
+  const readsBack = (text) => {
+    expect(parseIp(formatIp(parseIp(text)))).toEqual(parseIp(text));
+  };
   fc.assert(fc.property(fc.oneof(fc.ipV4(), fc.ipV6()), readsBack), { seed: 1 });
 });

@@ -61,7 +61,9 @@ test("field selectors carry any value", () => {
   const text = fc.string({ unit: fc.constantFrom(..."a\\,=! ".split("")) });
   const requirements = fc.array(fc.record({ field: word, operator: fc.constantFrom("=", "!="), value: text }));
   fc.assert(
-    fc.property(requirements, (list) => expect(s.parseFieldSelector(s.formatFieldSelector(list))).toEqual(list)),
+    fc.property(requirements, (list) => {
+      expect(s.parseFieldSelector(s.formatFieldSelector(list))).toEqual(list);
+    }),
     SEEDED,
   );
 });

@@ -82,12 +82,6 @@ export const cidr: Rule<string> = (text, at) => {
   if (parseCidr(text) === undefined) at.invalid(text, NOT_A_CIDR);
 };
 
-export const canonicalIpAddress: Rule<string> = (text, at) => {
-  const ip = parseIp(text);
-  if (ip === undefined) at.invalid(text, NOT_AN_IP);
-  else if (formatIp(ip) !== text) at.invalid(text, `must be in canonical form ("${formatIp(ip)}")`);
-};
-
 export const canonicalCidr: Rule<string> = (text, at) => {
   const range = parseCidr(text);
   if (range === undefined) at.invalid(text, NOT_A_CIDR);

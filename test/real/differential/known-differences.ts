@@ -69,7 +69,8 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "A dry run checks the range of a node port, which Kubernetes leaves to the real write",
   },
   {
-    lines: /(secrets\.0|spec) = \{\} \| body\.metadata\.managedFields: real nothing/,
+    lines:
+      /(with secrets[^|]*|spec = \{\}|spec(\.limits)? removed|spec\.limits = \[\]) \| body\.metadata\.managedFields: real nothing/,
     note: "Managers are recorded for an object with an empty item in a keyed list, or with only an empty spec, where Kubernetes records none",
   },
   {

@@ -24,7 +24,7 @@ import { isExternallyAccessible, isHeadless, isLoadBalancer, needsHealthCheck } 
 
 type Spec = v1.ServiceSpec;
 
-export const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
+const SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges";
 export const TOPOLOGY_HINTS = "service.kubernetes.io/topology-aware-hints";
 const TOPOLOGY_MODE = "service.kubernetes.io/topology-mode";
 
