@@ -23,7 +23,7 @@ export async function openDataFolder(folder: string): Promise<Journal> {
   // Secrets are stored here, and the folder itself may be one that others can read.
   const storeFolder = join(folder, "store");
   mkdirSync(storeFolder, { recursive: true, mode: 0o700 });
-  const unlock = await lockFolder(storeFolder);
+  const unlock = await lockFolder(folder, join(storeFolder, "owner.mdb"));
   try {
     if (isNew) writePrivateFile(formatPath, `${FORMAT_VERSION}\n`);
     return openJournal(join(storeFolder, "objects.mdb"), unlock);

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { open } from "./lmdb.ts";
 
 export class FolderLockedError extends Error {
@@ -18,8 +17,8 @@ const ACTIVE_READER = /^\s*(\d+)\s+\w+\s+\d+\s*$/m;
  * Node has no file locks, but lmdb tracks its readers with them. The holder keeps a read transaction open on a
  * database of its own, so the kernel releases the lock however the process ends, and a reused pid cannot fool it.
  */
-export async function lockFolder(folder: string): Promise<() => Promise<void>> {
-  const database = open({ path: join(folder, "owner.mdb"), noSync: true, overlappingSync: false });
+export async function lockFolder(folder: string, lockPath: string): Promise<() => Promise<void>> {
+  const database = open({ path: lockPath, noSync: true, overlappingSync: false });
   try {
     // The write transaction keeps two starting processes from both finding no reader.
     const reader = database.transactionSync(() => {

@@ -1,6 +1,8 @@
 import { once } from "node:events";
-import { request } from "node:https";
+import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
+
+const agent = new Agent({ keepAlive: true });
 
 /** Opens a request over HTTP/1.1, as the administrator unless `anonymous`. */
 export async function open(
@@ -11,9 +13,7 @@ export async function open(
 ) {
   const identity = anonymous ? {} : credentials.admin;
   const bytes = typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;
-  const sent = request(url, { method, path, headers, ca: credentials.authority.cert, ...identity, agent: false }).end(
-    bytes,
-  );
+  const sent = request(url, { method, path, headers, ca: credentials.authority.cert, ...identity, agent }).end(bytes);
   return (await once(sent, "response"))[0];
 }
 

@@ -30,6 +30,13 @@ export function checkPreconditions(
   }
 }
 
+/** A creator chooses the generation of a kind that does not count them, and one past 2^53 is a bigint. */
+function nextGeneration(generation: number): number {
+  return Number.isSafeInteger(Number(generation) + 1)
+    ? generation + 1
+    : ((BigInt(generation) + 1n) as unknown as number);
+}
+
 /** Deletion was asked for, and neither a grace period nor a finalizer is left to wait on. */
 export function isReadyToGo(kind: Kind, object: KubeObject): boolean {
   const { deletionTimestamp, deletionGracePeriodSeconds, finalizers } = object.metadata;
@@ -51,7 +58,7 @@ export function markForDeletion(kind: Kind, object: Stored, options: DeleteOptio
     const grace = kind.gracePeriodSeconds?.(object, requested) ?? 0;
     metadata.deletionTimestamp = formatTime(nowMs + Math.min(grace, LONGEST_GRACE_SECONDS) * 1000);
     metadata.deletionGracePeriodSeconds = grace;
-    if (generation) metadata.generation = generation + 1;
+    if (generation) metadata.generation = nextGeneration(generation);
   } else if (oldGrace) {
     // A grace period under way can only be shortened.
     if (requested === undefined || requested >= oldGrace) return object;
