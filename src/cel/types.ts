@@ -14,7 +14,7 @@ export interface Type<V extends Value = Value> {
   readonly holds: (value: Value) => value is V;
 }
 
-const anything = (_: Value): _ is Value => true;
+const anything = (value: Value): value is Value => value !== undefined;
 const isMap = (value: Value): value is CelMap => value instanceof CelMap;
 
 function scalar<V extends Value>(name: string, holds: (value: Value) => value is V): Type<V> {

@@ -10,6 +10,7 @@ import { formatDuration, formatTimestamp } from "./time.ts";
 const CLAUSE = /%(?:\.(\d*))?(.?)/gs;
 const DEFAULT_PRECISION = 6;
 const MAX_PRECISION = 20;
+const EXACT_DECIMALS = 100;
 const FIXED_POINT_COST = 50;
 /** The types that each verb takes. */
 const VERBS = new Map(
@@ -75,7 +76,7 @@ function decimal(verb: string, precision: number, value: Value): string {
   const digits = { minimumFractionDigits: precision, maximumFractionDigits: precision };
   // Given a number, Intl would round its shortest spelling rather than its exact value.
   return new Intl.NumberFormat("en-US", { ...digits, roundingMode: "halfEven" }).format(
-    number.toFixed(100) as `${number}`,
+    number.toFixed(EXACT_DECIMALS) as `${number}`,
   );
 }
 

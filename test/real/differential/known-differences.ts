@@ -112,6 +112,11 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     lines: /^sample ipaddresses.*cells\.2: real "<age>"/,
     note: "An IPAddress's table row lacks the age, for which Kubernetes has no column",
   },
+  {
+    lines:
+      /openAPIV3Schema\S* = (\[\]|\{\}) \| code: real 422, berth 20|openAPIV3Schema\S*\.(items|dependencies) = .*, berth 400/,
+    note: "In a schema, an empty list or map counts as absent, and an `items` or `dependencies` of the wrong JSON type gets 400",
+  },
 ];
 
 /** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */

@@ -42,7 +42,9 @@ async function exercise(api: Api, { resource, object }) {
     // The real server's own controllers write to these two at once.
     if (/^(CustomResourceDefinition|APIService)$/.test(resource.kind))
       await api.until(path, ({ body }) =>
-        body.status?.conditions?.some(({ type }) => /Established|Available/.test(type)),
+        body.status?.conditions?.some(
+          ({ type, status }) => type === "Available" || (type === "Established" && status === "True"),
+        ),
       );
     await api.get(`${path}?includeObject=None`, { accept: TABLE, label: "table" });
     let stored = await latest();
