@@ -10,8 +10,10 @@ export const LEAF: FieldSet = Object.freeze({});
 export const SELF = ".";
 
 /** Bounds the table below. When it is full it starts afresh, and sets made earlier stay valid. */
-const MAX_REMEMBERED_STEPS = 20_000;
-let rememberedSteps = 0;
+const MAX_TABLE_BYTES = 12 << 20;
+const BYTES_PER_BUILDER = 500;
+const BYTES_PER_MEMBER = 50;
+let tableBytes = 0;
 
 /**
  * Builds a set one step at a time. The same steps lead to the same builder and so to the same set, which lets
@@ -32,9 +34,9 @@ export class SetBuilder {
   }
 
   static empty(): SetBuilder {
-    if (rememberedSteps > MAX_REMEMBERED_STEPS) {
+    if (tableBytes > MAX_TABLE_BYTES) {
       SetBuilder.start = new SetBuilder(undefined, "", LEAF);
-      rememberedSteps = 0;
+      tableBytes = 0;
     }
     return SetBuilder.start;
   }
@@ -44,7 +46,8 @@ export class SetBuilder {
     const known = this.next?.get(step)?.get(child);
     if (known) return known;
     const made = new SetBuilder(this, step, child);
-    if (rememberedSteps++ <= MAX_REMEMBERED_STEPS) {
+    tableBytes += BYTES_PER_BUILDER + step.length;
+    if (tableBytes <= MAX_TABLE_BYTES) {
       this.next ??= new Map();
       this.next.set(step, (this.next.get(step) ?? new Map<FieldSet, SetBuilder>()).set(child, made));
     }
@@ -59,6 +62,7 @@ export class SetBuilder {
   private assemble(): FieldSet {
     const steps: [string, FieldSet][] = [[this.step, this.child]];
     for (let at = this.previous; at?.previous; at = at.previous) steps.push([at.step, at.child]);
+    tableBytes += BYTES_PER_MEMBER * steps.length;
     return Object.fromEntries(steps.sort(([a], [b]) => (a < b ? -1 : 1)));
   }
 }
