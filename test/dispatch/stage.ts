@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { expect, onTestFinished } from "vitest";
 import { appWrappers, berthCrds } from "../../src/api/berth/index.ts";
 import { isAlreadyExists } from "../../src/api/errors.ts";
@@ -7,7 +8,8 @@ import { startDispatcher } from "../../src/dispatch/index.ts";
 import { testCluster } from "../support/cluster.ts";
 import { GPU, namespace, node, range } from "./manifests.ts";
 
-const CONTROLLERS = "job,deployment,replicaset,garbagecollector,podgc,serviceaccount,ttl-after-finished,simulated-nodes";
+const CONTROLLERS =
+  "job,deployment,replicaset,garbagecollector,podgc,serviceaccount,ttl-after-finished,simulated-nodes";
 const WRITES = ["create", "update", "patch", "delete", "call"];
 
 /**
@@ -40,6 +42,7 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
     start() {
       stopping = new AbortController();
       const { signal } = stopping;
+      setMaxListeners(0, signal);
       const link = Object.create(cluster);
       for (const verb of WRITES) {
         link[verb] = async (resource, target, ...rest) => {
@@ -50,7 +53,11 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
         };
       }
       link.watch = (resource, options, onEvent) =>
-        cluster.watch(resource, options, (event) => heldEvents.get(resource)?.push(() => onEvent(event)) ?? onEvent(event));
+        cluster.watch(
+          resource,
+          options,
+          (event) => heldEvents.get(resource)?.push(() => onEvent(event)) ?? onEvent(event),
+        );
       const reportError = (doing, error) => void s.faults.push(`${doing}: ${error.stack}`);
       const host = { cluster: link, clock: c.clock, activity: c.runtime.activity, signal, reportError };
       startDispatcher({ ...host, informers: new Informers(host) }, { schedulerNames: ["berth"] });
@@ -99,7 +106,9 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
 
   const mirror = c.runtime.informers.of(pods);
   mirror.subscribe((pod) => {
-    const neighbours = [...mirror.values()].filter((other) => holdsRoom(other) && other.spec.nodeName === pod?.spec.nodeName);
+    const neighbours = [...mirror.values()].filter(
+      (other) => holdsRoom(other) && other.spec.nodeName === pod?.spec.nodeName,
+    );
     const gpus = neighbours.reduce((sum, { spec }) => sum + Number(spec.containers[0].resources.limits?.[GPU] ?? 0), 0);
     if (gpus > 8) overfull.add(pod.spec.nodeName);
   });
