@@ -105,8 +105,8 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "`managedFields` differ for an autoscaler's metrics where they pass between versions, and list the members of a ControllerRevision's `data`",
   },
   {
-    lines: /certificatesigningrequest.*body\.spec\.uid: real "admin"/i,
-    note: "The administrator has no uid, so its signing requests record none",
+    lines: /certificatesigningrequest.*body\.spec\.(uid: real "admin"|extra: real nothing)/i,
+    note: "The suite signs in to Kubernetes with a token and to Berth with a certificate, so a signing request's `uid` and `extra` differ",
   },
   {
     lines: /^sample ipaddresses.*cells\.2: real "<age>"/,
