@@ -66,7 +66,7 @@ function isAbandoned({ released, owned }: Claims): boolean {
   return isMember(released) && !isMember(owned);
 }
 
-/** Removes what the applier has released and nobody owns. An object left empty becomes null, unless applied so. */
+/** Removes what the applier has released and nobody owns. An object or list left empty becomes null, unless applied so. */
 export function pruneMembers(schema: Schema, value: JsonObject, claims: Claims): JsonObject {
   let result = value;
   for (const step in claims.released) {
@@ -80,7 +80,7 @@ export function pruneMembers(schema: Schema, value: JsonObject, claims: Claims):
     if (kept === member) continue;
     if (result === value) result = { ...value };
     if (kept === undefined) delete result[name];
-    else setOwn<unknown>(result, name, isJsonObject(kept) && holdsNothing(kept) && !inner.config ? null : kept);
+    else setOwn<unknown>(result, name, holdsNothing(kept) && !inner.config ? null : kept);
   }
   return result;
 }

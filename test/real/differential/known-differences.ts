@@ -45,12 +45,6 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines:
-      /^discovery: .*(serviceaccounts(\/|\.subresources\.)token: |(authentication|authorization)\.k8s\.io.*berth (nothing|404))/,
-    note: "Not served: service account tokens, and the `authentication.k8s.io` and `authorization.k8s.io` reviews",
-  },
-  { lines: /^errors: .*code: real 403, berth .*User \\"nobody\\"/, note: "Impersonation headers are ignored" },
-  {
-    lines:
       /\| body\.metadata\.managedFields.*\.(f:(restartPolicy(Rules)?|hostnameOverride|stopSignal|fileKeyRef|clusterTrustBundle|podCertificate|configSource|config|allocatedResourcesStatus|extendedResourceClaimStatus|internalTrafficPolicy)|f:volumes(\.k:\S+)?|f:volumeMounts(\.k:\S+)?): real .*, berth nothing|status\.config = \{\} \| body\.metadata\.managedFields/,
     note: "A field of a feature that is off by default is dropped along with its manager, which Kubernetes keeps",
   },
@@ -101,8 +95,8 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines:
-      /^(sample horizontalpodautoscalers|rules of HorizontalPodAutoscaler).*managedFields\S*f:(metadata|targetCPU|current(Metrics|CPU))|^sample controllerrevisions.*managedFields\S*f:data/,
-    note: "`managedFields` differ for an autoscaler's metrics where they pass between versions, and list the members of a ControllerRevision's `data`",
+      /^(sample horizontalpodautoscalers|rules of HorizontalPodAutoscaler).*managedFields\S*f:(metadata|targetCPU|current(Metrics|CPU))/,
+    note: "`managedFields` differ for an autoscaler's metrics where they pass between versions",
   },
   {
     lines: /certificatesigningrequest.*body\.spec\.(uid: real "admin"|extra: real nothing)/i,

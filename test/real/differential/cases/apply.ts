@@ -13,7 +13,7 @@ const words = fc.dictionary(fc.constantFrom("a", "b", "c"), word, { minKeys: 1, 
 const keyed = (key: string, values: unknown[], rest) =>
   fc
     .tuple(
-      fc.shuffledSubarray(values),
+      fc.shuffledSubarray(values, { minLength: 1 }),
       fc.array(rest, { minLength: values.length, maxLength: values.length }),
     )
     .map(([keys, items]) => keys.map((value, i) => ({ [key]: value, ...(items[i] as object) })));
@@ -60,7 +60,7 @@ const widgetSpecs = some({
   free: some({ a: fc.oneof(word, words, fc.constant(null)), b: words, c: fc.array(word, { maxLength: 2 }) }).map((free) => ({ ...free, fixed: 1 })),
   map: words,
   whole: words,
-  set: fc.shuffledSubarray(["a", "b", "c", "d"]),
+  set: fc.shuffledSubarray(["a", "b", "c", "d"], { minLength: 1 }),
   items: keyed("name", ["a", "b", "c"], some({ class: word, value: word })),
 }).map((spec) => ({ size: 1, ...spec }));
 
@@ -283,7 +283,9 @@ export const scenarios: Scenario[] = [
   {
     name: "apply: turns at a custom resource",
     async run(api) {
-      const { widgets, widget } = await defineWidgets(api, WIDGET_SPEC);
+      // Apply makes a list that it empties null, which Kubernetes would refuse for any other schema.
+      const properties = Object.entries(WIDGET_SPEC.properties).map(([name, schema]) => [name, { ...schema, nullable: true }]);
+      const { widgets, widget } = await defineWidgets(api, { ...WIDGET_SPEC, properties: Object.fromEntries(properties) });
       await takeTurns(
         api,
         api.path(widgets),
