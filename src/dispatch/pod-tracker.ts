@@ -14,10 +14,16 @@ import {
   unschedulableConditionOf,
 } from "../model/pod.ts";
 import { isRefusal } from "./refusal.ts";
+import type { Repellers } from "./repellers.ts";
 import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
 
 /** What a pod belongs to; or why that cannot be told, which keeps it waiting; or undefined for a lone pod. */
 export type Owner = Tracker | string | undefined;
+
+export interface Surroundings {
+  readonly repellers: Repellers;
+  ownerOf(pod: Stored<Pod>): Owner;
+}
 
 const REFUSED_BINDING_PAUSE_MS = 30_000;
 
@@ -34,13 +40,13 @@ export class PodTracker implements Subject, Member {
   /** What was last written, and over which version, for as long as the informer has not caught up. */
   private written: { readonly reason: string; readonly over: Pod } | undefined;
   private readonly context: Context;
-  private readonly ownerOf: (pod: Stored<Pod>) => Owner;
+  private readonly surroundings: Surroundings;
 
-  constructor(context: Context, pod: Stored<Pod>, ownerOf: (pod: Stored<Pod>) => Owner) {
+  constructor(context: Context, pod: Stored<Pod>, surroundings: Surroundings) {
     this.id = pod.metadata.uid;
     this.context = context;
     this.pod = pod;
-    this.ownerOf = ownerOf;
+    this.surroundings = surroundings;
   }
 
   get awaitsBinding(): boolean {
@@ -50,7 +56,7 @@ export class PodTracker implements Subject, Member {
   feed(): void {
     const { engine, classes, schedulerNames } = this.context;
     const { pod } = this;
-    const owner = this.isGone ? undefined : this.ownerOf(pod);
+    const owner = this.isGone ? undefined : this.surroundings.ownerOf(pod);
     this.join(typeof owner === "string" ? undefined : owner);
     const isBound = Boolean(pod.spec?.nodeName);
     const counts = isBound ? !isPodFinished(pod) : isPodLive(pod) && schedulerNames.includes(schedulerOf(pod.spec));
@@ -59,8 +65,8 @@ export class PodTracker implements Subject, Member {
       return engine.removePod(this.id);
     }
     const model = podModelOf(pod, classes);
-    const obstacle = typeof owner === "string" ? owner : this.refusal?.message;
-    this.model = isBound || obstacle === undefined ? model : { ...model, obstacle };
+    const obstacle = isBound ? undefined : this.obstacleOf(owner);
+    this.model = obstacle === undefined ? model : { ...model, obstacle };
     engine.setPod(this.id, this.model, this.tracker?.holdsPods ? this.tracker.id : undefined);
   }
 
@@ -116,6 +122,11 @@ export class PodTracker implements Subject, Member {
     this.written = this.pod === pod ? { reason: message, over: pod } : undefined;
   }
 
+  private obstacleOf(owner: Owner): string | undefined {
+    if (typeof owner === "string") return owner;
+    return this.refusal?.message ?? this.surroundings.repellers.obstacleTo(this.pod);
+  }
+
   private join(tracker: Tracker | undefined): void {
     if (this.tracker !== undefined && this.tracker !== tracker) {
       this.tracker.members.delete(this);
@@ -131,6 +142,7 @@ export class PodTracker implements Subject, Member {
   private pause({ message }: ApiError): Next {
     const untilMs = this.context.runtime.clock.nowMs() + REFUSED_BINDING_PAUSE_MS;
     this.refusal = { message: `its binding was refused: ${message}`, untilMs };
+    this.context.engine.abandonBinding(this.id);
     this.context.touch(this);
     return { wakeAtMs: untilMs };
   }

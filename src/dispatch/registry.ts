@@ -7,10 +7,11 @@ import type { Pod } from "../api/types/core-v1.ts";
 import type { Index, Informer } from "../client/informer.ts";
 import { isQueuedJob, outcomeOf } from "../model/job.ts";
 import { schedulerOf, tiesOf } from "../model/pod.ts";
-import { wrapperKeyOf } from "../model/wrapped-item.ts";
+import { isWrapped, wrapperKeyOf } from "../model/wrapped-item.ts";
 import { GangTracker } from "./gang-tracker.ts";
 import { JobTracker } from "./job-tracker.ts";
 import { type Owner, PodTracker } from "./pod-tracker.ts";
+import { Repellers } from "./repellers.ts";
 import type { Context, Tracker } from "./tracker.ts";
 import { ItemResources } from "./wrapper-items.ts";
 import { type ItemAccess, WrapperTracker } from "./wrapper-tracker.ts";
@@ -20,10 +21,13 @@ function ownerKeysOf(pod: Pod): string[] | undefined {
   return wrapperKey || jobUid ? [wrapperKey, jobUid].filter((key) => key !== undefined) : undefined;
 }
 
+const WRAPPER_GONE = "its AppWrapper was not found";
+
 const hasEnded = (job: Job): boolean => outcomeOf(job) !== undefined || job.metadata.deletionTimestamp !== undefined;
 
 /** Keeps a tracker for every pod and workload that the informers show, and knows which pod belongs to which. */
 export class Registry {
+  readonly repellers = new Repellers();
   readonly pods = new Map<string, PodTracker>();
   /** By uid, or for a pod gang by `namespace/name`. */
   readonly workloads = new Map<string, Tracker>();
@@ -69,8 +73,10 @@ export class Registry {
 
   private onPod(pod: Stored<Pod> | undefined, old: Stored<Pod> | undefined): void {
     let tracker = old && this.pods.get(old.metadata.uid);
+    if (this.repellers.update(pod, tracker?.pod))
+      for (const other of this.pods.values()) if (other.awaitsBinding) this.context.touch(other);
     if (pod !== undefined && tracker === undefined)
-      this.pods.set(pod.metadata.uid, (tracker = new PodTracker(this.context, pod, this.ownerOf)));
+      this.pods.set(pod.metadata.uid, (tracker = new PodTracker(this.context, pod, this)));
     if (tracker === undefined) return;
     if (pod !== undefined) tracker.pod = pod;
     else tracker.isGone = this.pods.delete(tracker.id);
@@ -87,7 +93,8 @@ export class Registry {
     }
     if (tracker !== undefined) this.drop(tracker);
     if (isTracked) this.add(new JobTracker(this.context, job));
-    if (isTracked || tracker !== undefined || job === undefined || old === undefined) this.touchPodsOf(uid);
+    const isSameOwner = job !== undefined && old !== undefined && isWrapped(job) === isWrapped(old);
+    if (isTracked || tracker !== undefined || !isSameOwner) this.touchPodsOf(uid);
   }
 
   private onWrapper(wrapper: Stored<AppWrapper> | undefined, old: Stored<AppWrapper> | undefined): void {
@@ -121,7 +128,7 @@ export class Registry {
     });
   }
 
-  private readonly ownerOf = (pod: Stored<Pod>): Owner => {
+  ownerOf(pod: Stored<Pod>): Owner {
     const { wrapperKey, jobUid, gangKey } = tiesOf(pod);
     const wrapper = wrapperKey && this.wrappersByKey.get(wrapperKey);
     if (jobUid !== undefined) {
@@ -130,11 +137,13 @@ export class Registry {
       // The informer of pods may be ahead of that of Jobs, and the Job may turn out to be queued.
       if (job?.metadata.uid !== jobUid) return wrapper || `its Job "${name}" was not found`;
       if (isQueuedJob(job)) return this.workloads.get(jobUid) ?? `its Job "${name}" has ended`;
+      if (!wrapper && isWrapped(job)) return WRAPPER_GONE;
     }
     if (wrapper) return wrapper;
+    if (isWrapped(pod)) return WRAPPER_GONE;
     if (gangKey === undefined || !this.context.schedulerNames.includes(schedulerOf(pod.spec))) return undefined;
     return this.workloads.get(gangKey) ?? this.add(new GangTracker(this.context, gangKey));
-  };
+  }
 
   private add<T extends Tracker>(tracker: T): T {
     this.workloads.set(tracker.id, tracker);

@@ -136,6 +136,12 @@ export class Engine {
     if (pod?.slot !== undefined) this.ledger.setFirm(pod, true);
   }
 
+  /** Says that the binding has surely not been made. */
+  abandonBinding(podId: string): void {
+    const pod = this.pods.get(podId);
+    if (pod !== undefined && pod.model.node === undefined) this.ledger.setFirm(pod, false);
+  }
+
   viewOf(workloadId: string): WorkloadView | undefined {
     const gang = this.gangs.get(workloadId);
     return gang?.workload && gang;
@@ -228,11 +234,7 @@ export class Engine {
     if (model.node !== undefined) {
       if (model.node !== slot?.host.name) return false;
       this.ledger.setFirm(pod, true);
-    } else if (old.obstacle !== model.obstacle) {
-      // Only a sure refusal of its binding puts an obstacle before a pod that had none.
-      this.ledger.setFirm(pod, false);
-      return false;
-    } else if (compareStanding(old, model) !== 0) return false;
+    } else if (old.obstacle !== model.obstacle || compareStanding(old, model) !== 0) return false;
     pod.model = model;
     return true;
   }

@@ -1,14 +1,13 @@
-import { appWrappers } from "../api/berth/app-wrapper.ts";
 import { QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
-import { controllerOf } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
 import { standingOf, type Workload } from "./workload.ts";
+import { isWrapped } from "./wrapped-item.ts";
 
 /** A wrapped Job is queued as part of its wrapper, whatever its labels. */
 export function isQueuedJob(job: Job): boolean {
-  return job.metadata.labels?.[QUEUE_LABEL] !== undefined && controllerOf(job)?.kind !== appWrappers.kind;
+  return job.metadata.labels?.[QUEUE_LABEL] !== undefined && !isWrapped(job);
 }
 
 const OUTCOMES = new Map<string, "Completed" | "Failed">([

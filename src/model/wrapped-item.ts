@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
+import { type AppWrapper, appWrappers, type GenericItem } from "../api/berth/app-wrapper.ts";
 import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { isJsonObject, type JsonObject } from "../api/json.ts";
-import { keyOf, type KubeObject } from "../api/object.ts";
+import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
+import { apiVersionOf } from "../api/resource.ts";
 
 const LONGEST_LABEL = 63;
 
@@ -25,6 +26,11 @@ export function wrapperLabelOf({ metadata: { name = "" } }: AppWrapper): string 
 
 export function wrapperKeyOf(wrapper: AppWrapper): string {
   return keyOf({ namespace: wrapper.metadata.namespace, name: wrapperLabelOf(wrapper) });
+}
+
+export function isWrapped(object: KubeObject): boolean {
+  const owner = controllerOf(object);
+  return owner?.kind === appWrappers.kind && owner.apiVersion === apiVersionOf(appWrappers);
 }
 
 export function itemsOf({ spec }: AppWrapper): readonly GenericItem[] {

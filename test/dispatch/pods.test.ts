@@ -24,7 +24,13 @@ describe("lone pods", () => {
   test("freed room goes to the highest priority class, then to the earliest", async () => {
     const s = await stage(1);
     await s.create(priorityClasses, { metadata: { name: "high" }, value: 10 });
-    await s.create(pods, pod("used", 8), pod("z", 4), pod("a", 4), pod("urgent", 4, { spec: { priorityClassName: "high" } }));
+    await s.create(
+      pods,
+      pod("used", 8),
+      pod("z", 4),
+      pod("a", 4),
+      pod("urgent", 4, { spec: { priorityClassName: "high" } }),
+    );
     await s.delete(pods, "used");
     expect([await s.nodesOf("urgent"), await s.nodesOf("z"), await s.nodesOf("a")]).toEqual([["n0"], ["n0"], []]);
   });
@@ -46,8 +52,23 @@ describe("lone pods", () => {
 
   test("a rule that cannot be honoured keeps the pod waiting", async () => {
     const s = await stage(1);
-    await s.create(pods, pod("p", 1, { spec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "data" } }] } }));
+    await s.create(
+      pods,
+      pod("p", 1, { spec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "data" } }] } }),
+    );
     expect(await s.podReason("p")).toBe("Unschedulable: uses persistent volume claims, which Berth cannot honour yet");
+  });
+
+  test("so does the anti-affinity of a pod that another scheduler placed, until that pod has gone", async () => {
+    const s = await stage(1);
+    const term = { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: { app: "noisy" } } };
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
+    await s.create(pods, pod("shy", 0, { spec: { nodeName: "n0", affinity } }));
+    await s.create(pods, pod("noisy", 1, { labels: { app: "noisy" } }), pod("quiet", 1));
+    expect(await s.podReason("noisy")).toContain("anti-affinity of pod default/shy");
+    expect(await s.nodesOf("quiet")).toEqual(["n0"]);
+    await s.delete(pods, "shy");
+    expect(await s.nodesOf("noisy")).toEqual(["n0"]);
   });
 
   test("a refused binding frees the room, is reported, and is tried again", async () => {
@@ -90,7 +111,10 @@ describe("pod gangs", () => {
     [[gangPod("g", 0, 3, 1), gangPod("g", 1, 3, 1)], "only 2 of the gang's 3 pods exist"],
     [[gangPod("g", 0, 2, 1), gangPod("g", 1, 3, 1)], "disagree on berth.dev/gang-size"],
     [[gangPod("g", 0, "two", 1)], "pod g-0 needs the annotation berth.dev/gang-size"],
-    [[gangPod("g", 0, 2, 1), gangPod("g", 1, 2, 1, { schedulingGates: [{ name: "x" }] })], "pod g-1 of the gang: held by scheduling gates: x"],
+    [
+      [gangPod("g", 0, 2, 1), gangPod("g", 1, 2, 1, { schedulingGates: [{ name: "x" }] })],
+      "pod g-1 of the gang: held by scheduling gates: x",
+    ],
     [[gangPod("g", 0, 2, 1), gangPod("g", 1, 2, 9)], "the largest node has 8"],
   ])("waits whole: case %#", async (members, reason) => {
     const s = await stage(2);
@@ -103,7 +127,8 @@ describe("pod gangs", () => {
   test("a name that is used again makes a new gang", async () => {
     const s = await stage(1);
     await s.create(pods, gangPod("g", 0, 2, 1), gangPod("g", 1, 2, 1));
-    for (const i of range(2)) await s.patch(pods, `g-${i}`, { status: { phase: "Succeeded" } }, { subresource: "status" });
+    for (const i of range(2))
+      await s.patch(pods, `g-${i}`, { status: { phase: "Succeeded" } }, { subresource: "status" });
     await s.create(pods, gangPod("g", 2, 2, 1));
     expect(await s.nodesOf("g")).toEqual([]);
     await s.create(pods, gangPod("g", 3, 2, 1));

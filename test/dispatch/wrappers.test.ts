@@ -17,19 +17,32 @@ const deployment = (name, replicas, gpus) =>
       template: { metadata: { labels: { app: name } }, spec: podSpec(gpus, { restartPolicy: "Always" }) },
     },
   });
-const declared = (wrapped, replicas, gpus) => ({ ...wrapped, custompodresources: [{ replicas, requests: { [GPU]: gpus } }] });
+const declared = (wrapped, replicas, gpus) => ({
+  ...wrapped,
+  custompodresources: [{ replicas, requests: { [GPU]: gpus } }],
+});
 
 test("a wrapper is dispatched, counted and completed, and then the next one is", async () => {
   const s = await stage(2);
-  await s.create(appWrappers, wrapper("a", [configMap("settings"), jobItem("a", 2, 8)]), wrapper("b", [jobItem("b", 1, 1)]));
+  await s.create(
+    appWrappers,
+    wrapper("a", [configMap("settings"), jobItem("a", 2, 8)]),
+    wrapper("b", [jobItem("b", 1, 1)]),
+  );
   const { metadata, spec } = await s.get(jobs, "a");
   const labels = { "appwrapper.mcad.ibm.com": "a", resourceName: "a" };
-  expect(metadata).toMatchObject({ labels, ownerReferences: [{ kind: "AppWrapper", name: "a", controller: true, blockOwnerDeletion: true }] });
+  expect(metadata).toMatchObject({
+    labels,
+    ownerReferences: [{ kind: "AppWrapper", name: "a", controller: true, blockOwnerDeletion: true }],
+  });
   expect(spec.template).toMatchObject({ metadata: { labels }, spec: { schedulerName: "berth" } });
   expect(await s.names(jobs)).toEqual(["a"]);
   const waiting = await s.status("b");
   expect(waiting).toMatchObject({ state: "Pending", queuejobstate: "Backoff", message: expect.stringContaining(GPU) });
-  expect(waiting.conditions.at(-1)).toMatchObject({ reason: "AppWrapperNotRunnable.", message: "Insufficient resources to dispatch AppWrapper." });
+  expect(waiting.conditions.at(-1)).toMatchObject({
+    reason: "AppWrapperNotRunnable.",
+    message: "Insufficient resources to dispatch AppWrapper.",
+  });
   await s.advance(1000);
   expect(await s.status("a")).toMatchObject({ state: "Running", canrun: true, running: 2, totalgpu: 16 });
   await s.advance(62_000);
@@ -60,14 +73,20 @@ test("one name in two namespaces is two wrappers, and a long name still works", 
   const s = await stage(2);
   const name = "w".repeat(70);
   await s.create(namespaces, { metadata: { name: "other" } });
-  await s.create(appWrappers, ...["default", "other"].map((namespace) => wrapper(name, [jobItem("a", 1, 8)], {}, { namespace })));
+  await s.create(
+    appWrappers,
+    ...["default", "other"].map((namespace) => wrapper(name, [jobItem("a", 1, 8)], {}, { namespace })),
+  );
   await s.advance(1000);
   expect([await s.nodesOf("a"), (await s.status(name)).running]).toEqual([["n0", "n1"], 1]);
 });
 
 test("it holds completion while other items' pods run", async () => {
   const s = await stage(1);
-  await s.create(appWrappers, wrapper("a", [deployment("server", 1, 1), jobItem("work", 1, 7, { ttlSecondsAfterFinished: 0 })]));
+  await s.create(
+    appWrappers,
+    wrapper("a", [deployment("server", 1, 1), jobItem("work", 1, 7, { ttlSecondsAfterFinished: 0 })]),
+  );
   await s.advance(62_000);
   expect((await s.status("a")).state).toBe("RunningHoldCompletion");
   await s.create(pods, pod("next", 7));
@@ -78,16 +97,29 @@ test("it holds completion while other items' pods run", async () => {
 
 test("completionstatus reads any kind, by trimmed fragment, and only conditions that are true", async () => {
   const s = await stage(1);
-  await s.create(appWrappers, wrapper("a", [{ ...deployment("server", 1, 1), completionstatus: "nothing, availABLE" }]));
+  await s.create(
+    appWrappers,
+    wrapper("a", [{ ...deployment("server", 1, 1), completionstatus: "nothing, availABLE" }]),
+  );
   expect((await s.status("a")).state).toBe("RunningHoldCompletion");
-  await s.create(appWrappers, wrapper("b", [{ ...declared(deployment("stuck", 1, 9), 1, 1), completionstatus: "Available" }]));
+  await s.create(
+    appWrappers,
+    wrapper("b", [{ ...declared(deployment("stuck", 1, 9), 1, 1), completionstatus: "Available" }]),
+  );
   await s.advance(1000);
-  expect(await s.status("b")).toMatchObject({ state: "Running", pending: 1, pendingpodconditions: [{ conditions: [{ reason: "Unschedulable" }] }] });
+  expect(await s.status("b")).toMatchObject({
+    state: "Running",
+    pending: 1,
+    pendingpodconditions: [{ conditions: [{ reason: "Unschedulable" }] }],
+  });
 });
 
 test("without completionstatus it stays Running, frees its room and never runs its Job again", async () => {
   const s = await stage(1);
-  await s.create(appWrappers, wrapper("a", [{ ...jobItem("a", 1, 8, { ttlSecondsAfterFinished: 5 }), completionstatus: undefined }]));
+  await s.create(
+    appWrappers,
+    wrapper("a", [{ ...jobItem("a", 1, 8, { ttlSecondsAfterFinished: 5 }), completionstatus: undefined }]),
+  );
   await s.advance(100_000);
   s.kill();
   await s.start();
@@ -98,7 +130,11 @@ test("without completionstatus it stays Running, frees its room and never runs i
 
 test("declared resources stand in for the template at admission", async () => {
   const s = await stage(1);
-  await s.create(appWrappers, wrapper("over", [declared(jobItem("over", 1, 1), 2, 8)]), wrapper("under", [declared(jobItem("under", 2, 4), 1, 1)]));
+  await s.create(
+    appWrappers,
+    wrapper("over", [declared(jobItem("over", 1, 1), 2, 8)]),
+    wrapper("under", [declared(jobItem("under", 2, 4), 1, 1)]),
+  );
   expect([(await s.status("over")).state, await s.nodesOf("under")]).toEqual(["Pending", ["n0", "n0"]]);
 });
 
@@ -113,11 +149,17 @@ test("declared pods that never come are given up without disturbing those that r
 
 test("a gang that never assembles is removed and requeued behind the others", async () => {
   const s = await stage(1);
-  await s.create(appWrappers, wrapper("a", [jobItem("a", 1, 8, { suspend: true })]), wrapper("b", [jobItem("b", 1, 8)]));
+  await s.create(
+    appWrappers,
+    wrapper("a", [jobItem("a", 1, 8, { suspend: true })]),
+    wrapper("b", [jobItem("b", 1, 8)]),
+  );
   await s.advance(301_000);
   const status = await s.status("a");
   expect(status).toMatchObject({ state: "Pending", canrun: false, numberOfRequeueings: 1 });
-  expect(history(status)).toEqual(expect.arrayContaining(["PreemptCandidate/MinPodsNotRunning", "Backoff/PreemptionTriggered"]));
+  expect(history(status)).toEqual(
+    expect.arrayContaining(["PreemptCandidate/MinPodsNotRunning", "Backoff/PreemptionTriggered"]),
+  );
   expect(await s.names(jobs)).toEqual(["b"]);
   await s.advance(62_000);
   expect([(await s.status("a")).state, await s.names(jobs)]).toEqual(["Running", ["a", "b"]]);
@@ -154,10 +196,24 @@ test("deleted and applied again at once, it runs afresh", async () => {
   expect(await s.status("a")).toMatchObject({ state: "Running", running: 1 });
 });
 
+test("the pods of a deleted wrapper are not bound while they wait to be collected", async () => {
+  const s = await stage(1, { controllers: "job,serviceaccount,simulated-nodes" });
+  const catchUp = s.lag(pods);
+  await s.create(appWrappers, wrapper("a", [jobItem("a", 2, 4)]));
+  await s.delete(appWrappers, "a");
+  await catchUp();
+  expect([(await s.names(pods)).length, await s.nodesOf("a")]).toEqual([2, []]);
+});
+
 test("a status that says it may run counts for nothing", async () => {
   const s = await stage(1, { isStarted: false });
   await s.create(appWrappers, wrapper("a", [jobItem("a", 2, 8)]));
-  await s.patch(appWrappers, "a", { status: { state: "Running", canrun: true, admission: "{} x" } }, { subresource: "status" });
+  await s.patch(
+    appWrappers,
+    "a",
+    { status: { state: "Running", canrun: true, admission: "{} x" } },
+    { subresource: "status" },
+  );
   await s.start();
   expect([await s.status("a"), await s.names(jobs)]).toMatchObject([{ state: "Pending", canrun: false }, []]);
 });
