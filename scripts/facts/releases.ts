@@ -41,4 +41,14 @@ export const RELEASES: readonly Release[] = [
       "io.k8s.api.policy.v1.Eviction",
     ],
   },
+  {
+    version: "1.30.3",
+    apiServerFlags: [
+      "--runtime-config=resource.k8s.io/v1alpha2=true",
+      "--feature-gates=DynamicResourceAllocation=true",
+    ],
+    openApiVersion: 3,
+    apiVersions: /^resource\.k8s\.io\//,
+    otherTypes: ["io.k8s.api.core.v1.ClaimSource"],
+  },
 ];

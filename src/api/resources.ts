@@ -55,6 +55,15 @@ import type {
   ValidatingWebhookConfiguration,
 } from "./types/admissionregistration-v1.ts";
 import type { PodDisruptionBudget } from "./types/policy-v1.ts";
+import type {
+  PodSchedulingContext,
+  ResourceClaim as ResourceV1alpha2ResourceClaim,
+  ResourceClaimParameters,
+  ResourceClaimTemplate as ResourceV1alpha2ResourceClaimTemplate,
+  ResourceClass,
+  ResourceClassParameters,
+  ResourceSlice as ResourceV1alpha2ResourceSlice,
+} from "./types/resource-v1alpha2.ts";
 import type { PriorityClass } from "./types/scheduling-v1.ts";
 import type { RuntimeClass } from "./types/node-v1.ts";
 import type { SelfSubjectReview, TokenReview } from "./types/authentication-v1.ts";
@@ -568,5 +577,61 @@ export const priorityLevelConfigurations: Resource<PriorityLevelConfiguration> =
   version: "v1",
   kind: "PriorityLevelConfiguration",
   plural: "prioritylevelconfigurations",
+  namespaced: false,
+};
+
+export const podSchedulingContexts: Resource<PodSchedulingContext> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "PodSchedulingContext",
+  plural: "podschedulingcontexts",
+  namespaced: true,
+};
+
+export const resourceClaimParameters: Resource<ResourceClaimParameters> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceClaimParameters",
+  plural: "resourceclaimparameters",
+  namespaced: true,
+};
+
+export const resourceClaimsV1alpha2: Resource<ResourceV1alpha2ResourceClaim> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceClaim",
+  plural: "resourceclaims",
+  namespaced: true,
+};
+
+export const resourceClaimTemplatesV1alpha2: Resource<ResourceV1alpha2ResourceClaimTemplate> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceClaimTemplate",
+  plural: "resourceclaimtemplates",
+  namespaced: true,
+};
+
+export const resourceClasses: Resource<ResourceClass> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceClass",
+  plural: "resourceclasses",
+  namespaced: false,
+};
+
+export const resourceClassParameters: Resource<ResourceClassParameters> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceClassParameters",
+  plural: "resourceclassparameters",
+  namespaced: true,
+};
+
+export const resourceSlicesV1alpha2: Resource<ResourceV1alpha2ResourceSlice> = {
+  group: "resource.k8s.io",
+  version: "v1alpha2",
+  kind: "ResourceSlice",
+  plural: "resourceslices",
   namespaced: false,
 };

@@ -1550,3 +1550,8 @@ export interface TopologySelectorLabelRequirement {
   readonly key: string;
   readonly values: readonly string[];
 }
+
+export interface ClaimSource {
+  readonly resourceClaimName?: string;
+  readonly resourceClaimTemplateName?: string;
+}
