@@ -5,6 +5,11 @@ import type { Runtime } from "./runtime.ts";
 /** Nothing when done, or the time at which to look again. */
 export type Next = { readonly wakeAtMs: number } | undefined | void;
 
+/** Thrown for a failure that the user has been told of, as by an Event: it is retried, but not reported as a fault. */
+export class AlreadyReported extends Error {
+  override readonly name = "AlreadyReported";
+}
+
 export interface WorkQueueOptions {
   /** Names the work in error reports, such as `job`. */
   readonly name: string;
@@ -96,7 +101,8 @@ export class WorkQueue {
       const failures = (this.failures.get(key) ?? 0) + 1;
       this.failures.set(key, failures);
       // A conflict only means that the mirror was behind.
-      if (!isConflict(error) && !signal.aborted) reportError(`reconciling ${this.options.name} ${key}`, error);
+      const isExpected = isConflict(error) || error instanceof AlreadyReported;
+      if (!isExpected && !signal.aborted) reportError(`reconciling ${this.options.name} ${key}`, error);
       this.addAt(key, clock.nowMs() + backoffMs(failures));
     }
     this.running.delete(key);

@@ -6,7 +6,7 @@ import { formatTime } from "../api/time.ts";
 import type { CronJob, Job } from "../api/types/batch-v1.ts";
 import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
-import type { Next } from "../client/work-queue.ts";
+import { AlreadyReported, type Next } from "../client/work-queue.ts";
 import { endOf } from "./job/state.ts";
 import { compareText } from "./shared/collections.ts";
 import { unlessEmpty } from "./shared/conditions.ts";
@@ -137,7 +137,7 @@ export function startCronJobController(runtime: Runtime): void {
       if (isNamespaceTerminating(error)) return false;
       recorder.warning(cronJobs, cronJob, "FailedCreate", `Error creating job: ${messageOf(error)}`);
       if (isAlreadyExists(error)) return false;
-      throw error;
+      throw new AlreadyReported();
     }
     recorder.normal(cronJobs, cronJob, "SuccessfulCreate", `Created job ${name}`);
     return true;

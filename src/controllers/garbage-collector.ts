@@ -41,6 +41,8 @@ class GarbageCollector {
   private readonly deletedOwners = new Set<string>();
   /** Items with an owner of a kind that is not served yet. */
   private readonly unresolved = new Set<string>();
+  /** The item keys, by uid, of owners whose dependents are being orphaned. A change to one of those may have won a race. */
+  private readonly orphaning = new Map<string, string>();
 
   constructor(runtime: Runtime) {
     this.runtime = runtime;
@@ -59,6 +61,12 @@ class GarbageCollector {
     const latest = object ?? old;
     if (latest === undefined) return;
     if (object?.metadata.ownerReferences !== old?.metadata.ownerReferences) this.relink(mirror, latest, object, old);
+    if (object !== undefined && isOrphaning(object)) this.orphaning.set(object.metadata.uid, itemKey(mirror, object));
+    else this.orphaning.delete(latest.metadata.uid);
+    for (const { uid } of referencesOf(latest)) {
+      const ownerKey = this.orphaning.get(uid);
+      if (ownerKey !== undefined) this.queue.add(ownerKey);
+    }
     if (object !== undefined && this.needsWork(object)) this.queue.add(itemKey(mirror, object));
     if (object !== undefined && !(isWaiting(object) && (old === undefined || !isWaiting(old)))) return;
     const { uid } = latest.metadata;

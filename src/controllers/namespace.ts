@@ -3,6 +3,7 @@ import type { Stored } from "../api/object.ts";
 import { namespaces } from "../api/resources.ts";
 import type { Namespace, NamespaceCondition } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
+import { AlreadyReported } from "../client/work-queue.ts";
 import { Catalog, type Mirror } from "./shared/catalog.ts";
 import { withCondition } from "./shared/conditions.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
@@ -60,7 +61,7 @@ async function empty(runtime: Runtime, catalog: Catalog, namespace: Stored<Names
     namespace.status?.conditions,
   );
   const latest = await writeStatus(runtime, namespaces, namespace, { phase: "Terminating", conditions });
-  if (errors.length > 0) throw errors[0];
+  if (errors.length > 0) throw new AlreadyReported();
   if (remaining.length > 0) return;
   const spec = { finalizers: latest.spec?.finalizers?.filter((finalizer) => finalizer !== FINALIZER) };
   await runtime.cluster.update(namespaces, { ...latest, spec }, { subresource: "finalize" }).catch(ignoreNotFound);

@@ -1,4 +1,3 @@
-import { messageOf } from "../api/errors.ts";
 import { controllerOf, type KubeObject, type Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { pods, replicaSets, replicationControllers } from "../api/resources.ts";
@@ -61,7 +60,7 @@ function replicate<T extends Replicator>(
       observedGeneration: set.metadata.generation,
       conditions: conditionsOf(set, failure, nowMs),
     });
-    if (failure) throw failure.error;
+    if (failure) throw failure;
     return wakeAtFirst(nowMs, availableTimes);
   }
 
@@ -96,9 +95,5 @@ function conditionsOf(set: Replicator, failure: Failure | undefined, nowMs: numb
   if (failure === undefined) return withoutCondition(conditions, type);
   // Each refusal names another generated pod, and rewriting the message would wake this controller for ever.
   if (conditionOf(set, type)?.reason === failure.reason) return conditions;
-  return withCondition(
-    conditions,
-    { type, status: "True", reason: failure.reason, message: messageOf(failure.error) },
-    nowMs,
-  );
+  return withCondition(conditions, { type, status: "True", reason: failure.reason, message: failure.message }, nowMs);
 }

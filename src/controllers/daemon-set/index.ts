@@ -86,7 +86,7 @@ class DaemonSetController {
     await writeStatus(this.runtime, daemonSets, set, statusOf(set, this.postsOf(set, base), judge));
     const hashesInUse = new Set([hash, ...owned.map(hashOf)]);
     await this.history.prune(set, (revision) => revision === latest || hashesInUse.has(hashOf(revision)));
-    if (failure) throw failure.error;
+    if (failure) throw failure;
     const retries = owned
       .filter(isTerminal)
       .map((pod) => this.backoffs.get(set.metadata.uid)?.get(backoffKey(pod))?.untilMs);

@@ -78,8 +78,8 @@ export function planFor(set: DaemonSet, posts: readonly Post[], { isUpdated, isA
 
 export function statusOf(set: DaemonSet, posts: readonly Post[], { isUpdated, isAvailable }: Judge): DaemonSetStatus {
   const desired = posts.filter(({ fit }) => fit === "run");
-  const scheduled = desired.flatMap(({ pods }) => pods.find(isActive) ?? pods[0] ?? []);
-  const available = countOf(scheduled, (pod) => isActive(pod) && isAvailable(pod));
+  const scheduled = desired.flatMap(({ pods }) => pods[0] ?? []);
+  const available = countOf(scheduled, isAvailable);
   return {
     ...set.status,
     observedGeneration: set.metadata.generation,

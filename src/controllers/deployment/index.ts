@@ -5,7 +5,7 @@ import { deployments, pods, replicaSets } from "../../api/resources.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import type { Next, WorkQueue } from "../../client/work-queue.ts";
+import { AlreadyReported, type Next, type WorkQueue } from "../../client/work-queue.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { createRevision } from "../shared/history.ts";
 import { byControllerUid } from "../shared/indexes.ts";
@@ -145,7 +145,7 @@ class DeploymentController {
         const [reason, message] = ["ReplicaSetCreateError", `Failed to create new replica set: ${messageOf(error)}`];
         this.recorder.warning(deployments, deployment, reason, message);
         await this.report(deployment, { status: "False", reason, message });
-        throw error;
+        throw new AlreadyReported();
       },
     );
     if (created === undefined) return undefined;

@@ -86,9 +86,8 @@ function progressOf(
   if (latest !== undefined && isComplete(deployment, counts))
     return { status: "True", reason: "NewReplicaSetAvailable", message: `${subject} has successfully progressed.` };
   // Losing a pod or scaling after a rollout has finished does not start another.
-  const wasFinished = old?.reason === "NewReplicaSetAvailable";
-  if (wasFinished && counts.replicas === counts.updatedReplicas) return old;
-  if (wasFinished || hasAdvanced(deployment.status ?? {}, counts))
+  if (old?.reason === "NewReplicaSetAvailable" && counts.replicas === counts.updatedReplicas) return old;
+  if (hasAdvanced(deployment.status ?? {}, counts))
     return { status: "True", reason: "ReplicaSetUpdated", message: `${subject} is progressing.` };
   if (nowMs >= progressDeadlineMs(deployment))
     return { status: "False", reason: "ProgressDeadlineExceeded", message: `${subject} has timed out progressing.` };

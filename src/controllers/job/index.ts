@@ -98,37 +98,46 @@ class JobController {
     let tally = new Tally(job, owned);
     const verdict = verdictOn(job, owned, tally, nowMs >= deadlineMs(job, nowMs));
     const streak = this.streakOf(job, tally);
+    const isFailing = verdict?.type === "FailureTarget";
     let outcome: Outcome = {};
-    if (verdict !== undefined) outcome = { failure: await this.podControl.delete(job, owned.filter(isActive)) };
+    if (isFailing) outcome = { failure: await this.podControl.delete(job, owned.filter(isActive)) };
+    else if (verdict !== undefined) outcome = await this.dismiss(job, owned.filter(isActive));
     else if (!isDeleting(job)) outcome = await this.manage({ job, pods: owned, tally, streak, nowMs });
 
     const present = this.ownership.current(job);
-    const hasStopped = present.every(isTerminal);
+    const hasStopped = owned.every(isTerminal);
     const isLast = verdict !== undefined && hasStopped;
-    if (verdict?.type === "FailureTarget") tally = new Tally(job, present, true);
+    if (isFailing) tally = new Tally(job, owned, true);
     const kept = verdict !== undefined || isDeleting(job) ? new Set<string>() : awaitingRetry(job, present, tally);
     const status = { ...progressOf(job, present, verdict, hasStopped, nowMs), ...tally.toStatus(isLast, kept) };
     this.announce(job, await writeStatus(this.runtime, jobs, job, status));
     if (isLast) return undefined;
 
-    // Pods that are stopped because the Job has succeeded have not failed, so they go uncounted.
-    const ended = new Set(tally.ended.map((pod) => pod.metadata.uid));
-    const done = present.filter(({ metadata: { uid } }) => verdict !== undefined || (ended.has(uid) && !kept.has(uid)));
+    const counted = new Set(tally.ended.map((pod) => pod.metadata.uid).filter((uid) => !kept.has(uid)));
+    const done = isDeleting(job) ? present : present.filter((pod) => counted.has(pod.metadata.uid));
     await allOf(done.map((pod) => this.release(pod)));
-    if (outcome.failure) throw outcome.failure.error;
+    if (outcome.failure) throw outcome.failure;
     return wakeAtFirst(nowMs, [deadlineMs(job, nowMs), ...(outcome.dueAtMs ?? [])]);
   }
 
   private async manage(situation: Situation): Promise<Outcome> {
     const { job, pods: owned, tally } = situation;
     const surplus = surplusPods(job, owned, tally);
-    if (surplus.length > 0) {
-      // Released first, since a pod that the Job itself removes is not a failure.
-      await allOf(surplus.map((pod) => this.release(pod)));
-      return { failure: await this.podControl.delete(job, surplus) };
-    }
+    if (surplus.length > 0) return this.dismiss(job, surplus);
     const missing = missingPods(situation, this.podControl.podFrom(job, job.spec?.template));
     return { failure: await this.podControl.create(job, missing.pods), dueAtMs: missing.dueAtMs };
+  }
+
+  /** A pod that the Job no longer needs has not failed, so it is released, and goes uncounted, before it is deleted. */
+  private async dismiss(job: Stored<Job>, unneeded: readonly Stored<Pod>[]): Promise<Outcome> {
+    const releases = unneeded.map((pod) => this.release(pod));
+    const results = await Promise.allSettled(releases);
+    const failure = await this.podControl.delete(
+      job,
+      unneeded.filter((_, i) => results[i]?.status === "fulfilled"),
+    );
+    await allOf(releases);
+    return { failure };
   }
 
   private streakOf(job: Stored<Job>, { ended, failed }: Tally): Streak {

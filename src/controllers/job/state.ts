@@ -2,7 +2,7 @@ import { controllerOf } from "../../api/object.ts";
 import type { Job, JobCondition } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { isTerminal } from "../shared/pod-state.ts";
-import { hasFinalizer } from "../shared/writes.ts";
+import { hasFinalizer, isDeleting } from "../shared/writes.ts";
 
 /** Keeps a pod in existence until its Job has counted it. */
 export const TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking";
@@ -54,5 +54,5 @@ export function waitsForPodsToEnd(job: Job): boolean {
 
 export function hasFailed(job: Job, pod: Pod): boolean {
   if (isTerminal(pod)) return pod.status?.phase === "Failed";
-  return pod.metadata.deletionTimestamp !== undefined && !waitsForPodsToEnd(job);
+  return isDeleting(pod) && !isDeleting(job) && !waitsForPodsToEnd(job);
 }

@@ -1,7 +1,7 @@
 import type { Stored } from "../../api/object.ts";
 import type { Job, JobStatus } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { unlessEmpty } from "../shared/conditions.ts";
+import { hasCondition, unlessEmpty } from "../shared/conditions.ts";
 import { rulingOn } from "./failure-policy.ts";
 import { IndexSet } from "./index-set.ts";
 import { countIn, hasFailed, INDEX_FAILURES, INDEX_IGNORED_FAILURES, indexOf, isIndexed, isTracked } from "./state.ts";
@@ -26,7 +26,8 @@ export class Tally {
 
   /** When the Job `isFailing`, every pod that has not succeeded counts as failed. */
   constructor(job: Job, pods: readonly Stored<Pod>[], isFailing = false) {
-    const { completions = 0, backoffLimitPerIndex } = job.spec ?? {};
+    const { completions = 0, backoffLimitPerIndex = Infinity } = job.spec ?? {};
+    const isRetryingIndexes = backoffLimitPerIndex < Infinity && !hasCondition(job, "FailureTarget");
     const tracked = pods.filter(isTracked);
     this.job = job;
     this.tracked = new Set(tracked.map((pod) => pod.metadata.uid));
@@ -46,7 +47,7 @@ export class Tally {
         if (action === "FailJob") this.fatalMessage ??= message;
         if (action !== "Ignore" && (index !== undefined || !isIndexed(job))) this.failedUids.add(uid);
         this.ended.push(pod);
-        if (index === undefined || backoffLimitPerIndex === undefined || !hasFailed(job, pod)) continue;
+        if (index === undefined || !isRetryingIndexes || !hasFailed(job, pod)) continue;
         const isLastTry = action !== "Ignore" && (countIn(pod, INDEX_FAILURES) ?? 0) >= backoffLimitPerIndex;
         if (isLastTry || action === "FailIndex") exhausted.push(index);
         else if (triesBefore(pod) >= triesBefore(this.lastFailures.get(index))) this.lastFailures.set(index, pod);

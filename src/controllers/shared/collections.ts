@@ -1,3 +1,5 @@
+import { magnitudeOf } from "../../api/validation/int-or-percent.ts";
+
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {
@@ -27,5 +29,5 @@ export function compareText(a: string, b: string): number {
 
 /** A count, or a percentage of `total` such as `25%`. */
 export function amountOf(value: number | string | undefined, total: number, round: (share: number) => number): number {
-  return typeof value === "string" ? round((Number.parseInt(value, 10) * total) / 100) : (value ?? 0);
+  return typeof value === "string" ? round((magnitudeOf(value) * total) / 100) : (value ?? 0);
 }

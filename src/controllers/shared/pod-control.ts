@@ -5,6 +5,7 @@ import { pods } from "../../api/resources.ts";
 import type { Pod, PodTemplateSpec } from "../../api/types/core-v1.ts";
 import type { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
+import { AlreadyReported } from "../../client/work-queue.ts";
 import { withCondition } from "./conditions.ts";
 import { controllerReference } from "./ownership.ts";
 import { deleteObject, isNamespaceTerminating, writeStatus } from "./writes.ts";
@@ -16,10 +17,14 @@ const FIRST_BATCH = 8;
 const BATCH_GROWTH = 8;
 const NAMES_IN_EVENT = 8;
 
-/** The first refusal of a batch of writes. It is returned, so that the owner's status can be written before retrying. */
-export interface Failure {
+/** The first refusal in a batch. It is returned, for the caller to throw once it has written the owner's status. */
+export class Failure extends AlreadyReported {
   readonly reason: "FailedCreate" | "FailedDelete";
-  readonly error: unknown;
+
+  constructor(reason: Failure["reason"], cause: unknown) {
+    super(messageOf(cause), { cause });
+    this.reason = reason;
+  }
 }
 
 /** Creates and deletes the pods of one kind of owner, and records that on the owner. */
@@ -52,7 +57,7 @@ export class PodControl {
       const [error] = errors;
       if (isNamespaceTerminating(error)) return undefined;
       this.recorder.warning(this.owners, owner, "FailedCreate", `Error creating: ${messageOf(error)}`);
-      return { reason: "FailedCreate", error };
+      return new Failure("FailedCreate", error);
     }
     return undefined;
   }
@@ -63,7 +68,7 @@ export class PodControl {
     const errors = await this.report(owner, "SuccessfulDelete", "Deleted", batch);
     if (errors.length === 0) return undefined;
     this.recorder.warning(this.owners, owner, "FailedDelete", `Error deleting: ${messageOf(errors[0])}`);
-    return { reason: "FailedDelete", error: errors[0] };
+    return new Failure("FailedDelete", errors[0]);
   }
 
   /** Waits for a batch, records one event for all that succeeded, and returns the errors of the others. */

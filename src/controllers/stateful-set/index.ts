@@ -11,7 +11,7 @@ import { allOf, reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { History, type Revision, REVISION_LABEL, templateOf } from "../shared/history.ts";
 import { byNamespace } from "../shared/indexes.ts";
 import { Ownership } from "../shared/ownership.ts";
-import { type Failure, PodControl } from "../shared/pod-control.ts";
+import { Failure, PodControl } from "../shared/pod-control.ts";
 import { availableAtMs } from "../shared/pod-state.ts";
 import { ignoreTerminatingNamespace, isDeleting, patchMetadata, writeStatus } from "../shared/writes.ts";
 import { applyRetention, provideClaims } from "./claims.ts";
@@ -71,7 +71,7 @@ export function startStatefulSetController(runtime: Runtime): void {
       ...owned.map((pod) => pod.metadata.labels?.[REVISION_LABEL]),
     ]);
     await history.prune(set, (revision) => inUse.has(revision.metadata.name));
-    if (failure) throw failure.error;
+    if (failure) throw failure;
     return wakeAtFirst(
       nowMs,
       owned.map((pod) => availableAtMs(pod, set.spec.minReadySeconds)),
@@ -97,7 +97,7 @@ export function startStatefulSetController(runtime: Runtime): void {
       return (await podControl.create(set, (await allOf(create.map(podFor))).flat())) ?? deletion;
     } catch (error) {
       recorder.warning(statefulSets, set, "FailedCreate", `Error creating a claim: ${messageOf(error)}`);
-      return { reason: "FailedCreate", error };
+      return new Failure("FailedCreate", error);
     }
   }
 

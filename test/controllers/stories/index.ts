@@ -1,0 +1,15 @@
+import { deploymentStories } from "./deployment.ts";
+import { housekeepingStories } from "./housekeeping.ts";
+import { jobStories } from "./job.ts";
+import { nodeStories } from "./nodes.ts";
+import { serviceStories } from "./services.ts";
+import { setStories } from "./sets.ts";
+
+export const stories = [
+  ...jobStories,
+  ...deploymentStories,
+  ...setStories,
+  ...serviceStories,
+  ...housekeepingStories,
+  ...nodeStories,
+];
