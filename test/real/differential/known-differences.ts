@@ -85,7 +85,7 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines:
-      /^sample .*\.(rules|drivers|endpoints): real null, berth \[\]|^sample .*\| body\.metadata\.managedFields\S*f:(rules|endpoints): real|^sample (roles|csinodes)\..*\| body\.metadata\.managedFields: real/,
+      /^sample .*\.(rules|drivers|endpoints): real null, berth \[\]|^sample .*\| body\.metadata\.managedFields\S*f:(rules|endpoints|ports): real|^sample (roles|csinodes)\..*\| body\.metadata\.managedFields: real/,
     note: "An empty list and a missing one are the same value, also to `managedFields`",
   },
   {
