@@ -22,8 +22,8 @@ export function censusOf(members: Iterable<Member>): Census {
     else if (phase === "Succeeded") census.succeeded++;
     else if (phase === "Failed") census.failed++;
     else census.pending++;
-    if (pod.spec?.nodeName) census.started++;
-    if (isPodLive(pod)) census[pod.spec?.nodeName ? "bound" : "unbound"]++;
+    if (pod.spec.nodeName) census.started++;
+    if (isPodLive(pod)) census[pod.spec.nodeName ? "bound" : "unbound"]++;
   }
   return census;
 }

@@ -28,7 +28,7 @@ export class GangTracker implements Tracker {
     const { engine } = this.context;
     const { bound, unbound } = censusOf(this.members);
     const { lead } = this;
-    if (lead?.pod.spec?.nodeName) this.isUnderWay = true;
+    if (lead?.pod.spec.nodeName) this.isUnderWay = true;
     if (lead && (this.isUnderWay || !this.members.has(lead) || engine.nodeOf(lead.id) === undefined))
       this.lead = undefined;
     this.hasBoundPods = bound > 0;

@@ -58,7 +58,7 @@ export class PodTracker implements Subject, Member {
     const { pod } = this;
     const owner = this.isGone ? undefined : this.surroundings.ownerOf(pod);
     this.join(typeof owner === "string" ? undefined : owner);
-    const isBound = Boolean(pod.spec?.nodeName);
+    const isBound = Boolean(pod.spec.nodeName);
     const counts = isBound ? !isPodFinished(pod) : isPodLive(pod) && schedulerNames.includes(schedulerOf(pod.spec));
     if (this.isGone || !counts) {
       this.model = undefined;

@@ -101,15 +101,15 @@ export class Registry {
     const either = wrapper ?? old;
     if (either === undefined) return;
     const key = wrapperKeyOf(either);
-    const tracker = this.wrappersByKey.get(key);
+    const tracker = this.workloads.get(either.metadata.uid);
     const isTracked = wrapper !== undefined && wrapper.metadata.deletionTimestamp === undefined;
-    if (isTracked && tracker !== undefined) {
+    if (isTracked && tracker instanceof WrapperTracker) {
       if (tracker.latest.observe(wrapper)) this.context.touch(tracker);
       return;
     }
     if (tracker !== undefined) this.drop(tracker);
     if (isTracked) this.wrappersByKey.set(key, this.add(new WrapperTracker(this.context, this.items, wrapper)));
-    else this.wrappersByKey.delete(key);
+    else if (this.wrappersByKey.get(key) === tracker) this.wrappersByKey.delete(key);
     this.touchPodsOf(key);
   }
 

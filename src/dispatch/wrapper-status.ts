@@ -128,7 +128,7 @@ export function podCounts(members: ReadonlySet<Member>): StatusChange {
       const { type, status, reason, message } = condition;
       unschedulable.push({ podname: pod.metadata.name, conditions: [{ type, status, reason, message }] });
     }
-    if (pod.spec === undefined || (pod.status?.phase !== "Running" && pod.status?.phase !== "Succeeded")) continue;
+    if (pod.status?.phase !== "Running" && pod.status?.phase !== "Succeeded") continue;
     const requests = model?.shape.requests ?? requestsOf(pod.spec);
     total.cpu += requests.get("cpu") ?? 0;
     total.memory += requests.get("memory") ?? 0;

@@ -66,9 +66,10 @@ function isEvictionDelay({ key, effect }: Toleration): boolean {
   return effect === "NoExecute" && (key === NOT_READY_TAINT || key === UNREACHABLE_TAINT);
 }
 
-export function constraintsOf(spec: Omit<PodSpec, "containers">): Constraints {
+/** `nodeName` ties a template to one node. A bound pod passes "", so that it keeps the shape that it was placed with. */
+export function constraintsOf(spec: Omit<PodSpec, "containers">, nodeName = spec.nodeName): Constraints {
   const rules: Rules = {
-    nodeName: spec.nodeName || undefined,
+    nodeName: nodeName || undefined,
     nodeSelector: Object.fromEntries(Object.entries(spec.nodeSelector ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))),
     nodeAffinity: spec.affinity?.nodeAffinity,
     tolerations: (spec.tolerations ?? [])

@@ -48,7 +48,7 @@ export function jobWorkloadOf(
   schedulerNames: readonly string[],
   succeededPods = 0,
 ): Workload {
-  const spec = job.spec?.template?.spec ?? { containers: [] };
+  const spec = job.spec.template.spec ?? { containers: [] };
   const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes);
   return {
     ...standingOf(job, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),

@@ -12,7 +12,7 @@ export interface GangMember {
 /** Members that have run count towards the size, less any whole gangs that used the same name before. */
 function presentIn(members: readonly GangMember[], live: number, size: number): number {
   const ended = (...phases: string[]): number =>
-    members.filter(({ pod }) => pod.spec?.nodeName && phases.includes(pod.status?.phase ?? "")).length % size;
+    members.filter(({ pod }) => pod.spec.nodeName && phases.includes(pod.status?.phase ?? "")).length % size;
   return live + Math.max(ended("Succeeded"), ended("Succeeded", "Failed"));
 }
 

@@ -1,7 +1,8 @@
 import { DEFAULT_SCHEDULER_NAME, GANG_ANNOTATION, GANG_SIZE_ANNOTATION, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { controllerOf, keyOf } from "../api/object.ts";
 import type { Pod, PodCondition, PodSpec } from "../api/types/core-v1.ts";
-import { type Shape, shapeOf } from "./shape.ts";
+import { constraintsOf } from "./constraints.ts";
+import { makeShape, requestsOf, type Shape } from "./shape.ts";
 import { type Classes, priorityOf } from "./template.ts";
 import { unsupportedIn } from "./unsupported.ts";
 import { type Standing, standingOf } from "./workload.ts";
@@ -17,8 +18,6 @@ export interface PodModel extends Standing {
   readonly obstacle?: string | undefined;
 }
 
-const NO_SPEC: PodSpec = { containers: [] };
-
 export function isPodFinished({ status }: Pod): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
 }
@@ -29,7 +28,7 @@ export function isPodLive(pod: Pod): boolean {
 }
 
 export function isGated({ spec }: Pod): boolean {
-  return (spec?.schedulingGates?.length ?? 0) > 0;
+  return (spec.schedulingGates?.length ?? 0) > 0;
 }
 
 export function schedulerOf(spec: PodSpec | undefined): string {
@@ -37,23 +36,22 @@ export function schedulerOf(spec: PodSpec | undefined): string {
 }
 
 export function unschedulableConditionOf({ spec, status }: Pod): PodCondition | undefined {
-  if (spec?.nodeName) return undefined;
+  if (spec.nodeName) return undefined;
   return status?.conditions?.find((condition) => condition.type === "PodScheduled" && condition.status === "False");
 }
 
-export function podModelOf(pod: Pod, classes: Classes): PodModel {
-  const spec = pod.spec ?? NO_SPEC;
-  const standing = standingOf(pod, spec.priority ?? priorityOf(spec, classes) ?? 0);
-  if (spec.nodeName) {
-    const isLeaving = pod.metadata.deletionTimestamp !== undefined;
-    return { ...standing, shape: shapeOf({ ...spec, nodeName: undefined }), node: spec.nodeName, isLeaving };
-  }
+function obstacleIn(spec: PodSpec): string | undefined {
   const gates = spec.schedulingGates?.map(({ name }) => name).join(", ");
-  return {
-    ...standing,
-    shape: shapeOf(spec),
-    obstacle: gates ? `held by scheduling gates: ${gates}` : unsupportedIn(spec),
-  };
+  return gates ? `held by scheduling gates: ${gates}` : unsupportedIn(spec);
+}
+
+export function podModelOf(pod: Pod, classes: Classes): PodModel {
+  const { metadata, spec } = pod;
+  const { queue, priority, arrivalMs } = standingOf(pod, spec.priority ?? priorityOf(spec, classes) ?? 0);
+  const shape = makeShape(requestsOf(spec), constraintsOf(spec, ""));
+  const node = spec.nodeName || undefined;
+  const isLeaving = metadata.deletionTimestamp !== undefined;
+  return { queue, priority, arrivalMs, shape, node, isLeaving, obstacle: node ? undefined : obstacleIn(spec) };
 }
 
 /** What a pod may belong to, strongest claim first. */

@@ -102,7 +102,7 @@ function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, clas
     workload: { queue, priority, arrivalMs, podSets },
     members,
     outcome: members.every(isPodFinished) ? (hasFailed ? "Failed" : "Completed") : undefined,
-    isHeld: members.every(({ spec }) => !spec?.nodeName),
+    isHeld: members.every(({ spec }) => !spec.nodeName),
     reason: members.find(({ status }) => status?.phase === "Failed")?.status?.message,
   };
 }
@@ -122,7 +122,7 @@ function rowOf(entry: Entry, nowMs: number): QueueRow {
   const telling = outcome === "Completed" ? [] : members.filter((pod) => isPodFinished(pod) === (outcome === "Failed"));
   const trouble = telling.map(troubleOf).find(Boolean);
   const isRunning = members.some(({ status }) => status?.phase === "Running");
-  const isRefused = refusal !== undefined && members.every(({ spec }) => !spec?.nodeName);
+  const isRefused = refusal !== undefined && members.every(({ spec }) => !spec.nodeName);
   return {
     namespace,
     name,

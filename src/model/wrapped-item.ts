@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { type AppWrapper, appWrappers, type GenericItem } from "../api/berth/app-wrapper.ts";
 import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { isJsonObject, type JsonObject } from "../api/json.ts";
@@ -17,10 +16,13 @@ export const textAt = (parent: JsonObject | undefined, key: string): string => {
   return typeof value === "string" ? value : "";
 };
 
-/** The wrapper's name as a label value. A long one ends in a digest, so that two wrappers never share pods. */
+/** The wrapper's name as a label value. A long one ends in a digest, so that wrappers do not share pods. */
 export function wrapperLabelOf({ metadata: { name = "" } }: AppWrapper): string {
   if (name.length <= LONGEST_LABEL) return name;
-  const digest = createHash("sha256").update(name).digest("hex").slice(0, 8);
+  // FNV-1a.
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  const digest = (hash >>> 0).toString(16).padStart(8, "0");
   return `${name.slice(0, LONGEST_LABEL - digest.length - 1)}-${digest}`;
 }
 

@@ -22,7 +22,7 @@ async function use(server) {
     kubectl: (args, input) =>
       execFileSync(kubectlPath(), ["--kubeconfig", server.kubeconfigPath, ...args], { input }).toString(),
     list: async (resource) => (await cluster.list(resource)).items,
-    async createAll(resource, objects) {
+    createAll: async (resource, objects) => {
       const rest = objects.values();
       const work = async () => {
         for (const object of rest) await cluster.create(resource, object);
