@@ -5,6 +5,8 @@ import type { Device, DeviceAttribute } from "../api/types/resource-v1.ts";
 import type { NamedResourcesAttribute, NamedResourcesInstance } from "../api/types/resource-v1alpha2.ts";
 import * as cel from "./index.ts";
 
+export { COST_LIMIT } from "./index.ts";
+
 export interface Selector<Subject extends unknown[]> {
   /** The worst case. Kubernetes refuses a device selector for which it exceeds `COST_LIMIT`. */
   readonly maxCost: number;

@@ -4,6 +4,7 @@ import { reviews } from "./access/reviews.ts";
 import { tokenRequests } from "./access/token-request.ts";
 import { workloadRights } from "./access/workload-rights.ts";
 import { certificateRequests } from "./admission/certificate-requests.ts";
+import { deviceChecks } from "./admission/devices.ts";
 import { eviction } from "./admission/eviction.ts";
 import { jobDeletionWarning } from "./admission/job-deletion.ts";
 import { hostLimits } from "./admission/host-limits.ts";
@@ -19,6 +20,7 @@ export function standardExtensions(options: ServiceOptions = {}): readonly Exten
     systemNamespaces,
     namespaceLifecycle,
     customResources,
+    deviceChecks,
     serviceAllocation(options),
     hostLimits,
     certificateRequests,

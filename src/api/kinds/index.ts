@@ -25,6 +25,7 @@ import { runtimeClassKind } from "./node/runtime-class.ts";
 import { podDisruptionBudgetKind } from "./policy/pod-disruption-budget.ts";
 import { clusterRoleBindingKind, roleBindingKind } from "./rbac/bindings.ts";
 import { clusterRoleKind, roleKind } from "./rbac/roles.ts";
+import { resourceKinds } from "./resource/index.ts";
 import { priorityClassKind } from "./scheduling/priority-class.ts";
 import { csiDriverKind, csiNodeKind, csiStorageCapacityKind } from "./storage/csi.ts";
 import { storageClassKind } from "./storage/storage-class.ts";
@@ -68,4 +69,5 @@ export const builtInKinds: readonly Kind[] = [
   leaseKind,
   runtimeClassKind,
   endpointSliceKind,
+  ...resourceKinds,
 ];

@@ -89,6 +89,14 @@ export const canonicalCidr: Rule<string> = (text, at) => {
   else if (formatCidr(range) !== text) at.invalid(text, `must be in canonical form ("${formatCidr(range)}")`);
 };
 
+/** An address with the length of its network's prefix, such as `192.0.2.5/24`. */
+export const interfaceAddress: Rule<string> = (text, at) => {
+  const address = parseCidr(text);
+  if (address === undefined)
+    at.invalid(text, "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)");
+  else if (formatCidr(address) !== text) at.invalid(text, `must be in canonical form ("${formatCidr(address)}")`);
+};
+
 const SPECIAL_RANGES = [
   { ranges: ["0.0.0.0/32", "::/128"], says: "may not be unspecified (0.0.0.0)" },
   { ranges: ["127.0.0.0/8", "::1/128"], says: "may not be in the loopback range (127.0.0.0/8, ::1/128)" },

@@ -84,6 +84,11 @@ export function optional<T>(rule: Rule<T>): Rule<T> {
   };
 }
 
+/** A missing value passes, whatever the rule says of one. */
+export function ifPresent<T>(rule: Rule<T>): Rule<T> {
+  return (value, at) => rule(value, at);
+}
+
 /** A missing value is checked as if it were `zero`, which is how Kubernetes sees a field that is not a pointer. */
 export function absentAs<T>(zero: NoInfer<T>, rule: Rule<T>): Rule<T> {
   return withAbsent(

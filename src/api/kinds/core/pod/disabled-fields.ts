@@ -54,7 +54,6 @@ export function dropInitContainerAnnotations(metadata: Draft<ObjectMeta>): void 
 }
 
 export function dropDisabledStatusFields(status: Draft<PodStatus>): void {
-  if (status.extendedResourceClaimStatus) delete status.extendedResourceClaimStatus;
   for (const statuses of [status.containerStatuses, status.initContainerStatuses, status.ephemeralContainerStatuses])
     for (const container of statuses ?? [])
       if (container.allocatedResourcesStatus) delete container.allocatedResourcesStatus;
