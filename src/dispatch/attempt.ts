@@ -34,8 +34,8 @@ export class Attempt {
     return this.context.engine.viewOf(this.id)?.isAdmitted ?? false;
   }
 
-  feed(workload: Workload): void {
-    this.context.engine.setWorkload(this.id, this.isIdle ? { ...workload, podSets: [] } : workload);
+  feed(workload: Workload, obstacle = workload.obstacle): void {
+    this.context.engine.setWorkload(this.id, { ...workload, obstacle, podSets: this.isIdle ? [] : workload.podSets });
   }
 
   restore(record: AdmissionRecord, text: string): void {

@@ -16,6 +16,7 @@ import { Attempt, PODS_LINGER } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
 import { Latest } from "./latest.ts";
 import type { AdmissionRecord } from "./records.ts";
+import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 
 const PAUSED = "suspended after it was admitted; set spec.suspend to false to queue it again";
@@ -29,11 +30,13 @@ export class JobTracker implements Tracker {
   private attempt: Attempt;
   private census: Census = censusOf([]);
   private podsWanted = 0;
+  private readonly pause: Pause;
   private readonly context: Context;
 
   constructor(context: Context, job: Stored<Job>) {
     this.id = job.metadata.uid;
     this.context = context;
+    this.pause = new Pause(context, this);
     this.latest = new Latest(context.runtime.cluster, jobs, job);
     this.attempt = new Attempt(this.id, context);
   }
@@ -50,7 +53,7 @@ export class JobTracker implements Tracker {
     this.podsWanted = podsIn(workload.podSets);
     // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.
     const hold = this.isSuspended && (this.storedRecord() ? PAUSED : this.census.bound > 0 && PODS_LINGER);
-    this.attempt.feed(hold ? { ...workload, obstacle: hold } : workload);
+    this.attempt.feed(workload, hold || this.pause.obstacle);
   }
 
   restore(): void {
@@ -65,6 +68,7 @@ export class JobTracker implements Tracker {
 
   async reconcile(): Promise<Next> {
     const { attempt } = this;
+    if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
     if (attempt.isAdmitted) {
       const record = attempt.record(this.attemptNumber(), this.generation + Number(this.isSuspended));
       if (this.isSuspended || record !== this.annotation(ADMISSION_ANNOTATION)) return this.release(record);
@@ -123,10 +127,15 @@ export class JobTracker implements Tracker {
     return `admitted, but not placed by Berth: its pods name the scheduler "${scheduler}"`;
   }
 
-  private async release(record: string): Promise<void> {
+  private async release(record: string): Promise<Next> {
     const { attempt } = this;
-    await this.write({ [ADMISSION_ANNOTATION]: record, [REASON_ANNOTATION]: this.foreignNote() ?? null }, false);
+    try {
+      await this.write({ [ADMISSION_ANNOTATION]: record, [REASON_ANNOTATION]: this.foreignNote() ?? null }, false);
+    } catch (error) {
+      return this.pause.begin("admission", error);
+    }
     attempt.isCommitted = true;
+    return undefined;
   }
 
   private suspend(annotations: Record<string, string>): Promise<void> {

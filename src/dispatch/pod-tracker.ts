@@ -1,4 +1,4 @@
-import { type ApiError, isConflict, isNotFound } from "../api/errors.ts";
+import { isConflict, isNotFound } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { pods } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
@@ -13,7 +13,7 @@ import {
   schedulerOf,
   unschedulableConditionOf,
 } from "../model/pod.ts";
-import { isRefusal } from "./refusal.ts";
+import { isRefusal, Pause } from "./refusal.ts";
 import type { Repellers } from "./repellers.ts";
 import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
 
@@ -25,8 +25,6 @@ export interface Surroundings {
   ownerOf(pod: Stored<Pod>): Owner;
 }
 
-const REFUSED_BINDING_PAUSE_MS = 30_000;
-
 /** One pod, whoever schedules it. */
 export class PodTracker implements Subject, Member {
   readonly id: string;
@@ -36,7 +34,7 @@ export class PodTracker implements Subject, Member {
   private tracker: Tracker | undefined;
   /** The server has answered its binding. The room stays held until the informer shows the outcome. */
   private isAnswered = false;
-  private refusal: { readonly message: string; readonly untilMs: number } | undefined;
+  private pause: Pause | undefined;
   /** What was last written, and over which version, for as long as the informer has not caught up. */
   private written: { readonly reason: string; readonly over: Pod } | undefined;
   private readonly context: Context;
@@ -73,7 +71,7 @@ export class PodTracker implements Subject, Member {
   /** Sends the binding that the engine has decided on, if the pod's workload allows it yet. */
   async bind(): Promise<Next> {
     const { engine, runtime } = this.context;
-    if (this.refusal !== undefined) return this.resumeAt(this.refusal.untilMs);
+    if (this.pause?.obstacle !== undefined) return this.pause.endIfDue();
     const node = this.awaitsBinding && !this.isGone ? engine.nodeOf(this.id) : undefined;
     if (node === undefined) return undefined;
     const annotations = this.tracker?.holdsPods ? this.tracker.clearanceFor(this) : CLEARED;
@@ -90,9 +88,10 @@ export class PodTracker implements Subject, Member {
       await runtime.cluster.call(pods, { namespace, name }, { method: "POST", subresource: "binding", body });
     } catch (error) {
       // The pod has gone or is bound already, perhaps by a try of ours whose reply was lost.
-      const isSettled = isConflict(error) || isNotFound(error);
-      if (!isSettled && isRefusal(error)) return this.pause(error);
-      if (!isSettled) throw error;
+      if (!isConflict(error) && !isNotFound(error)) {
+        if (isRefusal(error)) engine.abandonBinding(this.id);
+        return (this.pause ??= new Pause(this.context, this)).begin("binding", error);
+      }
     }
     this.isAnswered = true;
     return undefined;
@@ -124,7 +123,7 @@ export class PodTracker implements Subject, Member {
 
   private obstacleOf(owner: Owner): string | undefined {
     if (typeof owner === "string") return owner;
-    return this.refusal?.message ?? this.surroundings.repellers.obstacleTo(this.pod);
+    return this.pause?.obstacle ?? this.surroundings.repellers.obstacleTo(this.pod);
   }
 
   private join(tracker: Tracker | undefined): void {
@@ -136,20 +135,5 @@ export class PodTracker implements Subject, Member {
     if (tracker === undefined) return;
     tracker.members.add(this);
     this.context.touch(tracker);
-  }
-
-  /** A webhook or a policy has said no. The room goes to others meanwhile. */
-  private pause({ message }: ApiError): Next {
-    const untilMs = this.context.runtime.clock.nowMs() + REFUSED_BINDING_PAUSE_MS;
-    this.refusal = { message: `its binding was refused: ${message}`, untilMs };
-    this.context.engine.abandonBinding(this.id);
-    this.context.touch(this);
-    return { wakeAtMs: untilMs };
-  }
-
-  private resumeAt(wakeAtMs: number): Next {
-    if (this.context.runtime.clock.nowMs() < wakeAtMs) return { wakeAtMs };
-    this.refusal = undefined;
-    return this.context.touch(this);
   }
 }

@@ -17,6 +17,7 @@ import { Attempt, PODS_LINGER } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
 import { completionTypesOf, ItemProgress } from "./item-progress.ts";
 import { Latest } from "./latest.ts";
+import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 import { createItems, type ItemResources, NAME_IN_USE, removeItems } from "./wrapper-items.ts";
 import { podCounts, type StatusChange, StatusSteps } from "./wrapper-status.ts";
@@ -43,12 +44,14 @@ export class WrapperTracker implements Tracker {
   private census: Census = censusOf([]);
   private cached: { readonly generation: number | undefined; readonly reading: WrapperReading } | undefined;
   private writtenMs = -Infinity;
+  private readonly pause: Pause;
   private readonly context: Context;
   private readonly items: ItemAccess;
 
   constructor(context: Context, items: ItemAccess, wrapper: Stored<AppWrapper>) {
     this.id = wrapper.metadata.uid;
     this.context = context;
+    this.pause = new Pause(context, this);
     this.items = items;
     this.latest = new Latest(context.runtime.cluster, appWrappers, wrapper);
     this.attempt = new Attempt(this.id, context);
@@ -77,7 +80,7 @@ export class WrapperTracker implements Tracker {
     attempt.notice(status.admission);
     const workload = wrapperWorkloadOf(wrapper, this.reading, (index) => progress.podsWanted(wrapper, index));
     const lingers = status.queuejobstate === "Queueing" || status.message === PODS_LINGER;
-    attempt.feed(lingers && this.census.bound > 0 ? { ...workload, obstacle: PODS_LINGER } : workload);
+    attempt.feed(workload, lingers && this.census.bound > 0 ? PODS_LINGER : this.pause.obstacle);
   }
 
   restore(): void {
@@ -96,6 +99,7 @@ export class WrapperTracker implements Tracker {
 
   async reconcile(): Promise<Next> {
     const { attempt } = this;
+    if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
     if (isWrapperFinished(this.latest.value)) return this.writeCounts();
     if (this.isEvicted) return this.cleanUp(() => this.steps.requeued());
     const { fault } = this.reading;
@@ -161,10 +165,15 @@ export class WrapperTracker implements Tracker {
     return this.latest.value.spec?.schedulingSpec?.minAvailable || perItem.reduce((sum, pods) => sum + pods, 0);
   }
 
-  private async admit(): Promise<void> {
+  private async admit(): Promise<Next> {
     const { attempt } = this;
-    await this.write(this.steps.admitted(attempt.record(this.attemptNumber)));
+    try {
+      await this.write(this.steps.admitted(attempt.record(this.attemptNumber)));
+    } catch (error) {
+      return this.pause.begin("admission", error);
+    }
     attempt.isCommitted = true;
+    return undefined;
   }
 
   private async watchItems(): Promise<void> {

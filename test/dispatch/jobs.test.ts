@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { forbidden } from "../../src/api/errors.ts";
 import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../../src/api/resources.ts";
 import { job, node, plainJob, pod } from "./manifests.ts";
 import { stage } from "./stage.ts";
@@ -12,7 +13,9 @@ const high = { metadata: { name: "high" }, value: 10 };
 test("a Job costs one write and its bindings; the next waits with a reason, then runs", async () => {
   const s = await stage(2);
   await s.create(jobs, job("a", 2, 8));
-  expect(new Set(s.writes.map((write) => write.replace(/-\w+$/, "")))).toEqual(new Set(["patch jobs a", "call pods a"]));
+  expect(new Set(s.writes.map((write) => write.replace(/-\w+$/, "")))).toEqual(
+    new Set(["patch jobs a", "call pods a"]),
+  );
   await s.create(jobs, job("b", 2, 8));
   expect(await s.isSuspended("b")).toBe(true);
   expect(await s.jobReason("b")).toMatch(/^Insufficient nvidia.com\/gpu: needs 16/);
@@ -42,7 +45,10 @@ test("one created unsuspended runs if it fits, and is suspended if not", async (
 test("pods that are seen before their Job are not bound one by one", async () => {
   const s = await stage(2);
   const catchUp = s.lag(jobs);
-  await s.create(jobs, job("big", 3, 8, { suspend: false }), { ...plainJob("plain", 1, 1), metadata: s.named(jobs, "plain") });
+  await s.create(jobs, job("big", 3, 8, { suspend: false }), {
+    ...plainJob("plain", 1, 1),
+    metadata: s.named(jobs, "plain"),
+  });
   expect(await s.nodesOf("")).toEqual([]);
   await catchUp();
   expect([await s.nodesOf("big"), (await s.nodesOf("plain")).length]).toEqual([[], 1]);
@@ -84,6 +90,17 @@ test("one that its owner suspends gives up its room and stays so until resumed",
   expect(await s.jobReason("a")).toMatch(/^suspended after it was admitted/);
   await s.patch(jobs, "a", { spec: { suspend: false } });
   await s.advance(15_000);
+  expect(await s.nodesOf("a")).toEqual(["n0"]);
+});
+
+test("one whose admission the server refuses holds no room, says so, and is tried again", async () => {
+  const s = await stage(1);
+  const refusals = [forbidden(jobs, "a", "policy")];
+  s.intercept = (_, send) => (refusals.length > 0 ? Promise.reject(refusals.pop()) : send());
+  await s.create(jobs, job("a", 1, 8), job("b", 1, 8));
+  expect(await s.nodesOf("b")).toEqual(["n0"]);
+  expect(await s.jobReason("a")).toMatch(/^its admission was refused: .*policy/);
+  await s.advance(62_000);
   expect(await s.nodesOf("a")).toEqual(["n0"]);
 });
 
@@ -131,7 +148,11 @@ test.each([
   s.kill();
   await s.delete(jobs, "first");
   const copy = job("first", 1, 8, { suspend: false });
-  await s.create(jobs, { ...copy, metadata: { ...copy.metadata, annotations: { [RECORD]: forge(record) } } }, job("urgent", 1, 8, urgent));
+  await s.create(
+    jobs,
+    { ...copy, metadata: { ...copy.metadata, annotations: { [RECORD]: forge(record) } } },
+    job("urgent", 1, 8, urgent),
+  );
   await s.start();
   expect([await s.isSuspended("first"), await s.isSuspended("urgent")]).toEqual([true, false]);
 });
