@@ -111,6 +111,9 @@ class GarbageCollector {
     if (isOrphaning(object)) {
       const disowned = [...this.dependentsOf(object)].map((dependent) => this.disown(dependent, [object.metadata.uid]));
       await allOf(disowned);
+      // A dependent that is missed now would be deleted when it came to light.
+      const [unlisted] = this.catalog.unlisted();
+      if (unlisted) throw new Error(`its dependents cannot all be orphaned while ${unlisted.name} cannot be listed`);
       await removeFinalizer(this.runtime, mirror.resource, object, ORPHAN);
     } else if (!isWaiting(object)) await this.collect(key, item);
     else if (!this.isBlocked(object)) await removeFinalizer(this.runtime, mirror.resource, object, FOREGROUND);

@@ -36,10 +36,12 @@ export function startNamespaceController(runtime: Runtime): void {
 async function empty(runtime: Runtime, catalog: Catalog, namespace: Stored<Namespace>): Promise<void> {
   const { name } = namespace.metadata;
   const mirrors = [...catalog.mirrors()].filter(({ resource }) => resource.namespaced);
-  await Promise.all(mirrors.map(({ informer }) => informer.synced));
   const contentOf = ({ informer }: Mirror): Stored[] =>
     informer.size === 0 ? [] : [...informer.index(byNamespace).get(name).values()];
-  const errors: unknown[] = [];
+  const errors: unknown[] = catalog
+    .unlisted()
+    .filter(({ resource }) => resource.namespaced)
+    .map((mirror) => `${mirror.name} cannot be listed`);
   const deleteAll = (mirror: Mirror): Promise<unknown> => {
     const doomed = contentOf(mirror).filter((object) => !isDeleting(object));
     const options = { propagationPolicy: "Background" };

@@ -16,6 +16,13 @@ export interface Mirror {
   readonly informer: Informer<KubeObject>;
 }
 
+interface Followed extends Mirror {
+  /** Resolves once the first list has come in or failed, as it does when a conversion webhook is down. */
+  readonly tried: Promise<void>;
+  isListed: boolean;
+  readonly stop: () => void;
+}
+
 export type CatalogListener = (mirror: Mirror, object: Stored | undefined, old: Stored | undefined) => void;
 
 /** Groups that show objects which another group stores. */
@@ -28,7 +35,7 @@ export class Catalog {
   /** Resolves once the kinds that were served at the start are mirrored. */
   readonly synced: Promise<void>;
   private readonly runtime: Runtime;
-  private readonly byName = new Map<string, Mirror & { readonly stop: () => void }>();
+  private readonly byName = new Map<string, Followed>();
   private readonly byKind = new Map<string, Mirror>();
   private readonly listeners: CatalogListener[] = [];
   private readonly kindListeners: (() => void)[] = [];
@@ -54,6 +61,11 @@ export class Catalog {
 
   mirrors(): Iterable<Mirror> {
     return this.byName.values();
+  }
+
+  /** The kinds whose objects are not known, because they could not be listed yet. */
+  unlisted(): Mirror[] {
+    return [...this.byName.values()].filter((mirror) => !mirror.isListed);
   }
 
   named(name: string): Mirror | undefined {
@@ -99,23 +111,28 @@ export class Catalog {
       const mirror = this.byName.get(qualifiedName(originalOf(resource) ?? resource));
       if (mirror !== undefined) this.byKind.set(`${resource.kind}.${resource.group}`, mirror);
     }
-    await Promise.all(added.filter((mirror) => !definitions.get(mirror.name)).map((mirror) => mirror.informer.synced));
+    await Promise.all(added.map((mirror) => mirror.tried));
     markSynced();
     if (gone.length + added.length > 0) for (const listener of this.kindListeners) listener();
     const late = expected.find((crd) => !wanted.has(crd.metadata.name) && definitions.get(crd.metadata.name) === crd);
     if (late !== undefined) throw new Error(`${late.metadata.name} is established but not served`);
   }
 
-  private follow(name: string, resource: ServedResource, isCustom: boolean): Mirror {
+  private follow(name: string, resource: ServedResource, isCustom: boolean): Followed {
     const { informers, signal, reportError } = this.runtime;
     const removal = new AbortController();
+    let markTried = (): void => {};
+    const tried = new Promise<void>((resolve) => (markTried = resolve));
     // A custom kind gets an informer of its own, which ends with the kind and expects to be refused just before.
     const informer = isCustom
       ? new Informer(
           {
             ...this.runtime,
             signal: AbortSignal.any([signal, removal.signal]),
-            reportError: (doing, error) => (isNotFound(error) ? undefined : reportError(doing, error)),
+            reportError: (doing, error) => {
+              markTried();
+              if (!isNotFound(error)) reportError(doing, error);
+            },
           },
           resource,
         )
@@ -129,7 +146,8 @@ export class Catalog {
       for (const object of informer.values()) tell(undefined, object);
       this.byName.delete(name);
     };
-    const mirror = { name, resource, informer, stop };
+    const mirror: Followed = { name, resource, informer, tried, isListed: false, stop };
+    void informer.synced.then(() => (mirror.isListed = true)).then(markTried);
     this.byName.set(name, mirror);
     const unsubscribe = informer.subscribe(tell);
     return mirror;

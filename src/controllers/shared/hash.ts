@@ -1,18 +1,10 @@
 import { createHash } from "node:crypto";
-import { isJsonObject } from "../../api/json.ts";
-import { compareText } from "./collections.ts";
+import { canonicalJson } from "../../api/managed-fields/steps.ts";
 
 /** Without vowels, so that no name spells a word. */
 const ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 const LENGTH = 10;
 const LONGEST_NAME = 253;
-
-/** JSON with sorted keys, so that equal values give equal text. */
-export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_, member: unknown) =>
-    isJsonObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => compareText(a, b))) : member,
-  );
-}
 
 /** Names one revision of a template. The owner raises `collisionCount` when the name is taken. */
 export function revisionHash(template: unknown, collisionCount = 0): string {

@@ -1,5 +1,7 @@
+import { parseJson } from "../../api/codec/json.ts";
 import { isAlreadyExists } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
+import { canonicalJson } from "../../api/managed-fields/steps.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import { controllerRevisions } from "../../api/resources.ts";
@@ -9,7 +11,7 @@ import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
 import { allOf } from "./controller.ts";
-import { canonicalJson, revisionHash, revisionName } from "./hash.ts";
+import { revisionHash, revisionName } from "./hash.ts";
 import { controllerReference, Ownership } from "./ownership.ts";
 import { oldestFirst } from "./pod-state.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting, writeStatus } from "./writes.ts";
@@ -92,7 +94,7 @@ export class History<O extends Revised> {
     const revision = (all.at(-1)?.revision ?? 0) + 1;
     if (same !== undefined) return this.runtime.cluster.update(controllerRevisions, { ...same, revision });
     // kubectl compares these bytes with its own encoding, which sorts keys, to see that an undo would change nothing.
-    const data: unknown = JSON.parse(canonicalJson({ spec: { template: { ...template, $patch: "replace" } } }));
+    const data: unknown = parseJson(canonicalJson({ spec: { template: { ...template, $patch: "replace" } } }));
     return createRevision(this.runtime, this.owners, owner, controllerRevisions, (hash) => ({
       metadata: {
         labels: { ...template.metadata?.labels, [this.hashLabel]: hash },

@@ -134,6 +134,23 @@ export const deploymentStories: Story[] = [
     },
   },
   {
+    name: "a Deployment whose pods are refused says why, and recovers",
+    isVirtualOnly: true,
+    async run(w) {
+      await deploy(w, { replicas: 100, template: template(" padded ") });
+      await w.pass(60_000);
+      expect(condition(await w.get(deployments, "web"), "ReplicaFailure")).toMatchObject({
+        reason: "FailedCreate",
+        message: expect.stringContaining("whitespace"),
+      });
+      await w.patch(deployments, "web", image("v2"));
+      await w.converge();
+      await w.pass(30_000);
+      expect(await w.pods()).toHaveLength(100);
+      expect(condition(await w.get(deployments, "web"), "ReplicaFailure")).toBeUndefined();
+    },
+  },
+  {
     name: "pods are available only after minReadySeconds",
     async run(w) {
       await deploy(w, { minReadySeconds: 8 });

@@ -5,6 +5,8 @@ import {
   customResourceDefinitions,
   events,
   namespaces,
+  persistentVolumeClaims,
+  persistentVolumes,
   pods,
   resourceQuotas,
   serviceAccounts,
@@ -189,6 +191,37 @@ export const housekeepingStories: Story[] = [
         cpu: "1",
         "requests.nvidia.com/gpu": "0",
       });
+    },
+  },
+  {
+    name: "a quota counts storage by class",
+    async run(w) {
+      const storage = {
+        accessModes: ["ReadWriteOnce"],
+        storageClassName: "fast",
+        resources: { requests: { storage: "2Gi" } },
+      };
+      await w.create(persistentVolumeClaims, { metadata: { name: "data" }, spec: storage });
+      const used = {
+        "requests.storage": "2Gi",
+        "fast.storageclass.storage.k8s.io/persistentvolumeclaims": "1",
+        "slow.storageclass.storage.k8s.io/requests.storage": "0",
+      };
+      await w.create(resourceQuotas, { metadata: { name: "all" }, spec: { hard: used } });
+      expect((await w.get(resourceQuotas, "all")).status.used).toEqual(used);
+    },
+  },
+  {
+    name: "a deleted volume stays while it is bound",
+    isVirtualOnly: true,
+    async run(w) {
+      const spec = { accessModes: ["ReadWriteOnce"], capacity: { storage: "1Gi" }, hostPath: { path: "/data" } };
+      await w.create(persistentVolumes, { metadata: { name: "disk" }, spec });
+      await w.patch(persistentVolumes, "disk", { status: { phase: "Bound" } }, "status");
+      await w.delete(persistentVolumes, "disk");
+      expect(await w.names(persistentVolumes)).toEqual(["disk"]);
+      await w.patch(persistentVolumes, "disk", { status: { phase: "Released" } }, "status");
+      expect(await w.names(persistentVolumes)).toEqual([]);
     },
   },
   {

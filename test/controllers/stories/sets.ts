@@ -65,6 +65,8 @@ export const setStories: Story[] = [
     name: `a DaemonSet updates by the strategy ${JSON.stringify(updateStrategy)}`,
     async run(w) {
       await runDaemons(w, { updateStrategy });
+      // The status describes each node's oldest pod, and creation times are whole seconds.
+      await w.pass(1000);
       await w.patch(daemonSets, "web", { spec: { template: daemon(w, "v2") } });
       expect((await images(w)).sort()).toEqual(atFirst);
       await w.converge();

@@ -1,7 +1,8 @@
 import * as resources from "../../../src/api/resources.ts";
-import { canonicalJson } from "../../../src/controllers/shared/hash.ts";
+import { canonicalJson } from "../../../src/api/managed-fields/steps.ts";
 import type { World } from "./world.ts";
 
+const byName = { ...resources };
 const KINDS =
   `pods jobs cronJobs replicaSets replicationControllers deployments daemonSets statefulSets controllerRevisions
   endpoints endpointSlices podDisruptionBudgets resourceQuotas serviceAccounts configMaps persistentVolumeClaims`.split(
@@ -44,7 +45,7 @@ const ESSENTIALS = {
 
 /** The objects of a namespace, without what must differ between servers: uids, times, hashes, generated names and the choice of node. */
 export async function snapshot(world: World) {
-  const lists = await Promise.all(KINDS.map((kind) => world.list(resources[kind])));
+  const lists = await Promise.all(KINDS.map((kind) => world.list(byName[kind])));
   const all = lists.flat();
   const generated = all.filter(({ metadata: m }) => m.generateName && m.name.length === m.generateName.length + 5);
   const hashes = all.flatMap(({ metadata }) =>
