@@ -1,5 +1,6 @@
 import type { FieldPath } from "./field-path.ts";
 import type { JsonSchema } from "./json-schema.ts";
+import type { JsonObject } from "./json.ts";
 import type { Draft, KubeObject } from "./object.ts";
 import type { Resource } from "./resource.ts";
 import type { ObjectSchema } from "./schema.ts";
@@ -28,6 +29,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
 
   /** Says what is wrong with a name, or with a `generateName` prefix. The default is a DNS subdomain. */
   nameFaults?(name: string, isPrefix: boolean): readonly string[];
+  /** Sees a body before it is decoded, to refuse fields that must not be dropped as merely unknown. */
+  screen?(input: JsonObject, at: FieldPath): void;
   /** Idempotent: on a defaulted object it assigns nothing. */
   defaults?(object: Draft<T>): void;
   /** Runs once name, uid and creation time are set and the status is cleared. */

@@ -1,5 +1,6 @@
 import { systemClock, type Clock } from "../api/clock.ts";
 import { builtInKinds } from "../api/kinds/index.ts";
+import { DEFAULT_KUBE_VERSION, type KubeVersion } from "../api/kube-version.ts";
 import { lazy } from "../api/lazy.ts";
 import type { Cluster } from "../client/cluster.ts";
 import { certificateKubeconfig, type Kubeconfig } from "../client/kubeconfig.ts";
@@ -26,6 +27,8 @@ export interface ControlPlaneOptions extends ServiceOptions {
   /** Such as `*,-nodelifecycle`. The default is all. */
   readonly controllers?: string;
   readonly hostNode?: boolean;
+  /** A data folder keeps the one that it was made with. */
+  readonly kubeVersion?: KubeVersion;
   readonly clock?: Clock;
   readonly reportError: ReportError;
 }
@@ -46,11 +49,13 @@ export interface ControlPlane {
 
 /** Wires all that `berth up` runs: the store, the API server, the controllers, the dispatcher and the nodes. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { dataDir, port = 0, clock = systemClock, reportError } = options;
+  const { dataDir, port = 0, kubeVersion = DEFAULT_KUBE_VERSION, clock = systemClock, reportError } = options;
   const parts = selectParts(options.controllers ?? "*");
   const journal =
     options.journal ??
-    (dataDir === undefined ? memoryJournal : await (await import("../store/data-folder.ts")).openDataFolder(dataDir));
+    (dataDir === undefined
+      ? memoryJournal
+      : await (await import("../store/data-folder.ts")).openDataFolder(dataDir, kubeVersion));
   const stopping = new AbortController();
   const { signal } = stopping;
   const closers = [(): Promise<void> => journal.close()];
@@ -67,6 +72,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const readLogs = nodeLogs(() => ({ cluster, host }));
     const server = await startApiServer({
       store,
+      kubeVersion,
       kinds: builtInKinds,
       extensions: standardExtensions(options),
       clock,

@@ -2,6 +2,7 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
+import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { duration, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { printableLines, say } from "./terminal.ts";
 
@@ -33,6 +34,11 @@ program
   .option("--no-host-node", "run no commands on this machine")
   .option("--simulate <fleet>", `add simulated nodes: ${FLEET_HELP}`)
   .option("--controllers <list>", "the controllers to run, such as '*,-nodelifecycle'", "*")
+  .addOption(
+    new Option("--kube-version <version>", "the Kubernetes to present; a data folder keeps its first")
+      .choices(KUBE_VERSIONS)
+      .default(DEFAULT_KUBE_VERSION),
+  )
   .option(
     "--service-cluster-ip-range <cidrs>",
     "addresses for Services, one range for each IP family (default: 10.96.0.0/16)",

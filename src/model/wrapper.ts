@@ -2,7 +2,7 @@ import type { AppWrapper, CustomPodResources, GenericItem } from "../api/berth/a
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
 import { decodeValue } from "../api/codec/decode.ts";
 import { messageOf } from "../api/errors.ts";
-import { schemaNamed } from "../api/facts/index.ts";
+import { anyPodSpecSchema } from "../api/facts/pods-1.30.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { amountsOf } from "./amounts.ts";
@@ -37,7 +37,7 @@ export function isWrapperFinished({ status }: AppWrapper): boolean {
 
 function podSpecOf(template: JsonObject): PodSpec {
   // Nothing has checked a wrapped template yet. This also turns `cpu: 1` into the text that a pod would hold.
-  return decodeValue(schemaNamed("io.k8s.api.core.v1.PodSpec"), template["spec"]) as PodSpec;
+  return decodeValue(anyPodSpecSchema(), template["spec"]) as PodSpec;
 }
 
 function countAt(spec: JsonObject, field: string, fallback: number): number {

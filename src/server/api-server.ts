@@ -1,5 +1,7 @@
 import type { Clock } from "../api/clock.ts";
 import type { Kind } from "../api/kind.ts";
+import { kindsOfVersion } from "../api/kinds/profile.ts";
+import type { KubeVersion } from "../api/kube-version.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { Store } from "../store/store.ts";
 import { RbacAuthorizer } from "./access/rbac/authorizer.ts";
@@ -16,7 +18,9 @@ import { bindingAction } from "./verbs/binding.ts";
 
 export interface ApiServerOptions {
   readonly store: Store;
+  /** As Kubernetes 1.34 has them. */
   readonly kinds: readonly Kind[];
+  readonly kubeVersion: KubeVersion;
   readonly extensions: readonly Extension[];
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -33,6 +37,7 @@ export interface ApiServer {
 /** Assembles the request pipeline. `serveHttp` puts it on a port. */
 export async function startApiServer({
   store,
+  kubeVersion,
   extensions,
   clock,
   signal,
@@ -40,13 +45,13 @@ export async function startApiServer({
   ...options
 }: ApiServerOptions): Promise<ApiServer> {
   const state = latestState(store);
-  const kinds = new KindRegistry(options.kinds);
+  const kinds = new KindRegistry(await kindsOfVersion(kubeVersion, options.kinds));
   const admission = new AdmissionChain();
   const authorizer = new RbacAuthorizer(state);
   const tokens = new Tokens(state, clock, options.tokenKey);
-  const backend: Backend = { store, kinds, admission, authorizer, clock, readLogs };
+  const backend: Backend = { store, kinds, kubeVersion, admission, authorizer, clock, readLogs };
   const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);
-  const context: ServerContext = { state, kinds, clock, authorizer, tokens, signal, clusterAs };
+  const context: ServerContext = { state, kinds, kubeVersion, clock, authorizer, tokens, signal, clusterAs };
 
   kinds.addAction(bindingAction(backend));
   const features = extensions.map((extension) => extension(context));

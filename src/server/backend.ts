@@ -1,5 +1,6 @@
 import type { Clock } from "../api/clock.ts";
 import type { Kind } from "../api/kind.ts";
+import type { KubeVersion } from "../api/kube-version.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Stored } from "../api/object.ts";
 import type { LogOptions } from "../client/cluster.ts";
@@ -17,6 +18,7 @@ export type ReadLogs = (pod: Stored<Pod>, options: LogOptions) => AsyncIterable<
 export interface Backend {
   readonly store: Store;
   readonly kinds: KindRegistry;
+  readonly kubeVersion: KubeVersion;
   readonly admission: AdmissionChain;
   readonly authorizer: Authorizer;
   readonly clock: Clock;

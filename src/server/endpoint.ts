@@ -1,9 +1,10 @@
 import { ApiError } from "../api/errors.ts";
 import { getOwn } from "../api/json.ts";
 import type { Kind, ScaleAccess } from "../api/kind.ts";
+import { NO_POD_GROUPS } from "../api/kinds/profile.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
-import { pods } from "../api/resources.ts";
+import { pods, resourceClaims } from "../api/resources.ts";
 import type { Action } from "./extension.ts";
 import type { KindRegistry } from "./kind-registry.ts";
 
@@ -26,11 +27,18 @@ export function findEndpoint(
   const kind = stored ?? kinds.findReview(group, version, plural);
   const action = kind && kinds.findAction(kind.resource, subresource);
   if (kind && action) return { type: "action", kind, action };
-  throw noSuchPath();
+  throw noSuchPath(kind ? undefined : whyNotServed(kinds, group, version, plural));
 }
 
-export function noSuchPath(): ApiError {
-  return new ApiError(404, "NotFound", "the server could not find the requested resource", {});
+function whyNotServed(kinds: KindRegistry, group: string, version: string, plural: string): string | undefined {
+  if (group === "scheduling.k8s.io" && /^((composite)?podgroups|workloads)$/.test(plural)) return NO_POD_GROUPS;
+  if (group !== resourceClaims.group || kinds.find(group, version, resourceClaims.plural)) return undefined;
+  if (version === "v1alpha2") return `${group}/${version} is served by \`berth up --kube-version 1.30\``;
+  return version === "v1" ? `${group}/${version} is served by \`berth up --kube-version 1.34\`` : undefined;
+}
+
+export function noSuchPath(why?: string): ApiError {
+  return new ApiError(404, "NotFound", `the server could not find the requested resource${why ? `: ${why}` : ""}`, {});
 }
 
 export function methodNotAllowed(): ApiError {

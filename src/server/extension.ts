@@ -1,5 +1,6 @@
 import type { Clock } from "../api/clock.ts";
 import type { Kind } from "../api/kind.ts";
+import type { KubeVersion } from "../api/kube-version.ts";
 import type { Draft, KubeObject, ObjectName, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import type { ObjectSchema } from "../api/schema.ts";
@@ -31,6 +32,7 @@ export interface Kinds {
 export interface ServerContext {
   readonly state: LatestState;
   readonly kinds: Kinds;
+  readonly kubeVersion: KubeVersion;
   readonly clock: Clock;
   readonly authorizer: Authorizer;
   readonly tokens: Pick<Tokens, "sign" | "signForSecret" | "check">;

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseTrustedJson } from "../api/codec/json.ts";
 import { messageOf } from "../api/errors.ts";
+import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS, type KubeVersion } from "../api/kube-version.ts";
 import type { Stored } from "../api/object.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { FIRST_VERSION, type Journal } from "./journal.ts";
@@ -15,17 +16,26 @@ const VERSION_KEY = "version";
 /** An object is saved as JSON under `[resource, slot]`. */
 type Key = [table: string, slot: number] | typeof VERSION_KEY;
 
-/** Checks the folder's format, locks it, and opens its database. The folder is made if it is missing. */
-export async function openDataFolder(folder: string): Promise<Journal> {
+/** Checks the folder's format and profile, locks it, and opens its database. The folder is made if it is missing. */
+export async function openDataFolder(
+  folder: string,
+  kubeVersion: KubeVersion = DEFAULT_KUBE_VERSION,
+): Promise<Journal> {
   const formatPath = join(folder, "format-version");
+  const profilePath = join(folder, "kube-version");
   const isNew = !existsSync(formatPath);
   if (!isNew) checkFormat(folder, readFileSync(formatPath, "utf8").trim());
+  if (!isNew)
+    checkProfile(folder, existsSync(profilePath) ? readFileSync(profilePath, "utf8").trim() : "1.34", kubeVersion);
   // Secrets are stored here, and the folder itself may be one that others can read.
   const storeFolder = join(folder, "store");
   mkdirSync(storeFolder, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(folder, join(storeFolder, "owner.mdb"));
   try {
-    if (isNew) writePrivateFile(formatPath, `${FORMAT_VERSION}\n`);
+    if (isNew) {
+      writePrivateFile(profilePath, `${kubeVersion}\n`);
+      writePrivateFile(formatPath, `${FORMAT_VERSION}\n`);
+    }
     return openJournal(join(storeFolder, "objects.mdb"), unlock);
   } catch (error) {
     await unlock();
@@ -39,6 +49,16 @@ function checkFormat(folder: string, format: string): void {
     Number(format) > FORMAT_VERSION
       ? `the data folder ${folder} has format ${format}, and this Berth reads format ${FORMAT_VERSION}; upgrade Berth`
       : `the data folder ${folder} is damaged: its format-version file does not hold a version`,
+  );
+}
+
+/** Pods and claims are stored in the shapes of one release, which the other cannot read. */
+function checkProfile(folder: string, stored: string, wanted: KubeVersion): void {
+  if (stored === wanted) return;
+  throw new Error(
+    KUBE_VERSIONS.some((version) => version === stored)
+      ? `the data folder ${folder} holds objects of Kubernetes ${stored}, not ${wanted}; start with --kube-version ${stored}, or name another folder with --data-dir`
+      : `the data folder ${folder} is damaged, or from a later Berth: its kube-version file holds none of ${KUBE_VERSIONS.join(", ")}`,
   );
 }
 

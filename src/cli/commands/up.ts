@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { hasCode, messageOf } from "../../api/errors.ts";
+import type { KubeVersion } from "../../api/kube-version.ts";
 import { markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
@@ -17,6 +18,7 @@ interface UpOptions {
   readonly hostNode: boolean;
   readonly simulate?: string;
   readonly controllers: string;
+  readonly kubeVersion: KubeVersion;
   readonly serviceClusterIpRange?: string;
   readonly serviceNodePortRange?: string;
 }
@@ -31,7 +33,7 @@ function writeKubeconfig(path: string, kubeconfig: object): void {
 }
 
 export async function up(options: UpOptions): Promise<void> {
-  const { port, controllers, hostNode, simulate } = options;
+  const { port, controllers, hostNode, simulate, kubeVersion } = options;
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
@@ -41,14 +43,20 @@ export async function up(options: UpOptions): Promise<void> {
     nodePortRange: options.serviceNodePortRange,
     apiPort: port || undefined,
   };
-  const plane = await startControlPlane({ ...services, dataDir, port, controllers, hostNode, reportError }).catch(
-    (error: unknown) => {
-      if (!hasCode(error, "EADDRINUSE")) throw error;
-      throw new Error(
-        `port ${port} is taken; choose another with --port (0 takes any free one), or stop what listens there`,
-      );
-    },
-  );
+  const plane = await startControlPlane({
+    ...services,
+    dataDir,
+    port,
+    controllers,
+    hostNode,
+    kubeVersion,
+    reportError,
+  }).catch((error: unknown) => {
+    if (!hasCode(error, "EADDRINUSE")) throw error;
+    throw new Error(
+      `port ${port} is taken; choose another with --port (0 takes any free one), or stop what listens there`,
+    );
+  });
   try {
     if (dataDir && !hostNode) await markHostAbsent(plane.runtime, dataDir);
     if (fleet) await installFleet(plane.runtime, fleet);

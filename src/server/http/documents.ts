@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { lazy } from "../../api/lazy.ts";
+import type { Backend } from "../backend.ts";
 import { pathOf } from "../catalog.ts";
 import { aggregatedDiscovery, legacyDiscovery } from "../discovery.ts";
 import { noSuchPath } from "../endpoint.ts";
-import type { KindRegistry } from "../kind-registry.ts";
 import type { Reply } from "./exchange.ts";
 import { JSON_TYPE, parseMediaTypes } from "./media.ts";
-import { GIT_VERSION } from "./probes.ts";
 import type { Route } from "./route.ts";
+import { gitVersionOf } from "./version.ts";
 
 const FIXED_PATHS = [
   "/api",
@@ -24,15 +24,17 @@ const FIXED_PATHS = [
 
 /** Serves what describes the API: discovery and OpenAPI. */
 export class Documents {
-  private readonly kinds: KindRegistry;
-  private readonly openApi = lazy(async () => new (await import("../openapi/index.ts")).OpenApi(GIT_VERSION));
+  private readonly backend: Backend;
+  private readonly openApi = lazy(
+    async () => new (await import("../openapi/index.ts")).OpenApi(gitVersionOf(this.backend.kubeVersion)),
+  );
 
-  constructor(kinds: KindRegistry) {
-    this.kinds = kinds;
+  constructor(backend: Backend) {
+    this.backend = backend;
   }
 
   async serve({ path }: Route, headers: IncomingHttpHeaders): Promise<Reply> {
-    const { catalog } = this.kinds;
+    const { catalog } = this.backend.kinds;
     const { accept = "" } = headers;
     if (path.startsWith("/openapi/")) {
       const document = await (await this.openApi()).document(catalog, path, accept);

@@ -27,7 +27,7 @@ export function serveHttp(
   { port, credentials, reportError }: HttpOptions,
 ): Promise<Listener> {
   const metrics = new RequestMetrics();
-  const documents = new Documents(backend.kinds);
+  const documents = new Documents(backend);
 
   const toApiError = (exchange: Exchange, error: unknown): ApiError => {
     if (error instanceof ApiError) return error;

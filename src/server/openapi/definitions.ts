@@ -95,8 +95,7 @@ export class Definitions {
   private refer(schema: Schema): JsonSchema {
     const { name } = schema;
     if (!name) return this.spellOut(schema);
-    // A field may hold a variant of a struct that differs in being atomic.
-    return this.define(name, () => this.spellOut(schema.type === "object" ? schemaNamed(name) : schema));
+    return this.define(name, () => this.spellOut(isVariant(schema) ? schemaNamed(name) : schema));
   }
 
   private spellOut(schema: Schema): JsonSchema {
@@ -133,12 +132,12 @@ export class Definitions {
       field.patchRetainKeys && "retainKeys",
       field.patchReplace && "replace",
     ];
-    const isVariant = schema.type === "object" && schema.name && schema !== schemaNamed(schema.name);
     const extras: JsonSchema = {
       default: this.version === 3 ? field.default : undefined,
       "x-kubernetes-patch-strategy": strategies.filter(Boolean).join(",") || undefined,
       "x-kubernetes-patch-merge-key": field.patchMergeKey,
-      ...(isVariant && { "x-kubernetes-map-type": schema.atomic ? "atomic" : "granular" }),
+      ...(schema.type === "object" &&
+        isVariant(schema) && { "x-kubernetes-map-type": schema.atomic ? "atomic" : "granular" }),
     };
     const base = this.refer(schema);
     // Version 3 ignores whatever stands beside a `$ref`.
@@ -148,6 +147,11 @@ export class Definitions {
       field.enum && (holder ? { [holder]: { ...SCALARS.string, enum: field.enum } } : { enum: field.enum });
     return { ...base, ...choices, ...extras };
   }
+}
+
+/** A field may hold a variant of a struct that differs in being atomic. */
+function isVariant(schema: Schema): boolean {
+  return schema.type === "object" && schema.name !== undefined && schema.atomic !== schemaNamed(schema.name).atomic;
 }
 
 /** `Widget` of `example.com/v1` is `com.example.v1.Widget`. */

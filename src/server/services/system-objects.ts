@@ -23,9 +23,10 @@ export async function ensureApiService(
 }
 
 export async function ensureDefaultRange(
-  { state, clock, clusterAs }: ServerContext,
+  { state, clock, clusterAs, kubeVersion }: ServerContext,
   { ranges }: ClusterIps,
 ): Promise<void> {
+  if (kubeVersion === "1.30") return;
   const metadata = { name: "kubernetes" };
   const stored = state.get(serviceCIDRs, metadata);
   if (jsonEqual(stored?.spec?.cidrs, ranges)) return;
@@ -44,7 +45,8 @@ export async function ensureDefaultRange(
 
 /** Makes the IPAddress of this name say which Service, if any, holds the address. */
 export async function mirrorAddress(context: ServerContext, ips: ClusterIps, name: string): Promise<void> {
-  const { state, clusterAs } = context;
+  const { state, clusterAs, kubeVersion } = context;
+  if (kubeVersion === "1.30") return;
   const holder = ips.holders.of(name);
   const parentRef = holder === undefined ? undefined : { resource: services.plural, ...parseKey(holder) };
   const stored = state.get(ipAddresses, { name });

@@ -1,13 +1,14 @@
 import { DecodeError, decodeObject } from "../../api/codec/decode.ts";
 import { ApiError, badRequest, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
-import { isJsonObject, jsonEqual } from "../../api/json.ts";
+import { isJsonObject, jsonEqual, type JsonObject } from "../../api/json.ts";
+import type { Kind } from "../../api/kind.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import type { ApiRequest } from "../request.ts";
 
-export interface BodyType {
+export interface BodyType extends Pick<Kind, "screen"> {
   readonly resource: Pick<Resource, "group" | "version" | "kind">;
   readonly schema: ObjectSchema;
 }
@@ -47,6 +48,7 @@ export function intake(
     );
   }
   if (input.kind && input.kind !== kind) throw refuse(`its kind is not ${kind}`);
+  screen(request, type, input);
 
   const unknownFields: string[] = [];
   let object: Draft<KubeObject>;
@@ -64,6 +66,15 @@ export function intake(
   dropRepeatedOwners(request, object);
   placeInNamespace(request, object);
   return object;
+}
+
+export function screen(request: ApiRequest, type: BodyType, input: JsonObject): void {
+  if (!type.screen) return;
+  const at = FieldPath.root();
+  type.screen(input, at);
+  if (at.faults.length === 0) return;
+  const name = isJsonObject(input.metadata) ? input.metadata.name : undefined;
+  throw invalid(type.resource, typeof name === "string" ? name : request.name, at.faults);
 }
 
 function reportStrayFields(

@@ -9,7 +9,7 @@ import { applyStrategicPatch } from "../../api/patch/strategic.ts";
 import { PATCH_MEDIA_TYPES, type Patch } from "../../client/cluster.ts";
 import type { Backend } from "../backend.ts";
 import type { ApiRequest } from "../request.ts";
-import { checkName, intake, refusePatch } from "./intake.ts";
+import { checkName, intake, refusePatch, screen } from "./intake.ts";
 import { recordOwnership, writerOf } from "./ownership.ts";
 import { modify, type Written } from "./update.ts";
 
@@ -31,6 +31,7 @@ export function patched(
   const isApply = change.type === "apply";
   if (isApply && applyConfiguration(change.body).kind !== kind.resource.kind)
     throw badRequest(`invalid object type: an apply patch must have kind ${kind.resource.kind}`);
+  if (isApply) screen(request, kind, applyConfiguration(change.body));
   const result = isApply
     ? serverSideApply(kind.schema, old, applyConfiguration(change.body), {
         ...writerOf(backend, request),

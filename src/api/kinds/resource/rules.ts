@@ -27,13 +27,14 @@ import {
   uniqueBy,
 } from "../../validation/rules.ts";
 import { specChanged } from "../common.ts";
+import { csiDriverName } from "../core/volume/sources.ts";
 
 /** For an expression, an opaque configuration and a device's status data. */
 export const MAX_TEXT_BYTES = 10 * 1024;
 /** For requests, constraints, configurations, selectors and results. */
 export const MAX_ITEMS = 32;
 
-export const driverName = required<string>(all(maxBytes(63), (name, at) => dnsSubdomain(name.toLowerCase(), at)));
+export const driverName = required(csiDriverName);
 
 /** Kubernetes reports these lists as too long, rather than as having too many items. */
 export function listOf<T>(max: number, item?: Rule<T>, ...overall: readonly Rule<readonly T[]>[]): Rule<readonly T[]> {

@@ -20,7 +20,7 @@ import { protocol } from "../shared-rules.ts";
 import { env, envFrom } from "./env.ts";
 import { validateDevices, validateMounts } from "./mounts.ts";
 import { readinessProbe, restartingProbe, validateLifecycle } from "./probes.ts";
-import { claimNamesOf, containerResources, validateClaimUses } from "./resources.ts";
+import { claimEntryNamesOf, containerResources, validateClaimUses } from "./resources.ts";
 import { containerSecurity } from "./security.ts";
 import type { VolumesByName } from "./volumes.ts";
 
@@ -151,7 +151,7 @@ export function validateContainers(spec: v1.PodSpec, volumes: VolumesByName, spe
       if (spec.hostUsers === false) at.child("volumeDevices").forbidden("when `hostUsers` is false");
     }
     if (resources?.claims)
-      validateClaimUses(resources.claims, (claims ??= claimNamesOf(spec)), at.child("resources").child("claims"));
+      validateClaimUses(resources.claims, (claims ??= claimEntryNamesOf(spec)), at.child("resources").child("claims"));
     if (resizePolicy) validateResizePolicy(resizePolicy, spec, at.child("resizePolicy"));
     if (lifecycle && role === lastingContainer)
       validateLifecycle(lifecycle, spec.terminationGracePeriodSeconds ?? 0, at.child("lifecycle"));

@@ -2,6 +2,7 @@ import type { FieldPath } from "../../../field-path.ts";
 import { getOwn } from "../../../json.ts";
 import { containerTotals, isHugePages, isPodLevelResource, type ResourceList } from "../../../pod-resources.ts";
 import { compareQuantities, formatQuantity, isWholeQuantity, tryParseQuantity, wholeValue } from "../../../quantity.ts";
+import type { PodClaimEntry } from "../../../pod-claims.ts";
 import type * as v1 from "../../../types/core-v1.ts";
 import { dnsLabel, dnsSubdomain } from "../../../validation/names.ts";
 import { all, each, fields, required, type Rule, uniqueBy } from "../../../validation/rules.ts";
@@ -51,7 +52,7 @@ export const containerResources = requirements(containerResourceName);
 
 export const overhead: Rule<ResourceList> = (limits, at) => containerResources({ limits }, at);
 
-export function claimNamesOf({ resourceClaims }: v1.PodSpec): ReadonlySet<string> {
+export function claimEntryNamesOf({ resourceClaims }: v1.PodSpec): ReadonlySet<string> {
   return new Set(resourceClaims?.map((claim) => claim.name).filter(Boolean));
 }
 
@@ -83,17 +84,22 @@ export function validateClaimUses(
   });
 }
 
-export const podClaims = all<readonly v1.PodResourceClaim[]>(
+const claimSource = fields<v1.ClaimSource>(
+  { resourceClaimName: dnsSubdomain, resourceClaimTemplateName: dnsSubdomain },
+  (source, at) => {
+    const hasName = source.resourceClaimName !== undefined;
+    if (hasName !== (source.resourceClaimTemplateName !== undefined)) return;
+    const choice = "`resourceClaimName`, `resourceClaimTemplateName`";
+    at.invalid(source, hasName ? `at most one of ${choice} may be specified` : `must specify one of: ${choice}`);
+  },
+);
+
+/** Decoding gives every entry a `source` under the profile of 1.30, and none under any other. */
+export const podClaims = all<readonly PodClaimEntry[]>(
   uniqueBy("name"),
   each(
-    fields(
-      { name: required(dnsLabel), resourceClaimName: dnsSubdomain, resourceClaimTemplateName: dnsSubdomain },
-      (claim, at) => {
-        const hasName = claim.resourceClaimName !== undefined;
-        if (hasName !== (claim.resourceClaimTemplateName !== undefined)) return;
-        const choice = "`resourceClaimName`, `resourceClaimTemplateName`";
-        at.invalid(claim, hasName ? `at most one of ${choice} may be specified` : `must specify one of: ${choice}`);
-      },
+    fields({ name: required(dnsLabel) }, (entry, at) =>
+      claimSource(entry.source ?? entry, entry.source ? at.child("source") : at),
     ),
   ),
 );
@@ -113,7 +119,7 @@ export const podLevelResources: Rule<v1.PodSpec> = (spec, specAt) => {
   if (spec.os?.name === "windows") return at.forbidden("may not be set for a windows pod");
   if (resources.claims) {
     at.child("claims").forbidden("claims may not be set for Resources at pod-level");
-    validateClaimUses(resources.claims, claimNamesOf(spec), at.child("claims"));
+    validateClaimUses(resources.claims, claimEntryNamesOf(spec), at.child("claims"));
   }
   podRequirements(resources, at);
   for (const side of ["requests", "limits"] as const) {

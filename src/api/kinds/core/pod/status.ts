@@ -19,7 +19,7 @@ import {
 import { reportedAs, validateDualStack } from "../shared-rules.ts";
 import { validatePodAnnotations, validatePodAnnotationsUpdate } from "./annotations.ts";
 import { dropDisabledStatusFields } from "./disabled-fields.ts";
-import { claimNamesOf } from "./resources.ts";
+import { claimEntryNamesOf } from "./resources.ts";
 
 const addresses: Rule<readonly PodIP[]> = (list, at) => {
   list.forEach(({ ip }, i) => ipAddress(ip, at.at(i)));
@@ -112,7 +112,7 @@ export const podStatusFacet: Facet<Pod> = {
     immutable(status.qosClass, old.status?.qosClass, at.child("qosClass"));
     validateEndedStayEnded(pod, old.status ?? {}, at);
     if (!status.resourceClaimStatuses) return;
-    const claims = claimNamesOf(spec);
+    const claims = claimEntryNamesOf(spec);
     status.resourceClaimStatuses.forEach(({ name }, i) => {
       if (!claims.has(name))
         at.child("resourceClaimStatuses")
