@@ -1,5 +1,10 @@
 /** How a pod refers to ResourceClaims, in both generations of the API. */
+import { controllerOf } from "./object.ts";
 import type { ClaimSource, Pod, PodResourceClaim, PodSpec } from "./types/core-v1.ts";
+import type { ResourceClaim } from "./types/resource-v1.ts";
+import type { ResourceClaim as OldResourceClaim } from "./types/resource-v1alpha2.ts";
+
+export type AnyClaim = ResourceClaim | OldResourceClaim;
 
 /** Kubernetes 1.30 has the two names one level down. */
 export type PodClaimEntry = PodResourceClaim & { readonly source?: ClaimSource };
@@ -35,4 +40,13 @@ export function claimNamesOf(pod: Pod): readonly string[] {
   if (!pod.spec.resourceClaims && !extended) return NONE;
   const names = claimEntriesOf(pod.spec).flatMap((entry) => claimNameOf(pod, entry) ?? NONE);
   return extended ? [...names, extended] : names;
+}
+
+export function isReservedFor({ status }: AnyClaim, { metadata }: Pod): boolean {
+  return status?.reservedFor?.some(({ uid }) => uid === metadata.uid) ?? false;
+}
+
+/** A claim that stands for a template must be the pod's own, not another's that has taken the name. */
+export function isClaimOf(pod: Pod, entry: PodResourceClaim, claim: AnyClaim): boolean {
+  return entry.resourceClaimName !== undefined || controllerOf(claim)?.uid === pod.metadata.uid;
 }

@@ -1,6 +1,9 @@
 import { DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/berth/names.ts";
+import { lazy } from "../api/lazy.ts";
+import { memoize } from "../api/memo.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { controllers, selectControllers, type Controller, type ControllerOptions } from "../controllers/index.ts";
+import type { DeviceTest } from "../controllers/options.ts";
 import { startDispatcher } from "../dispatch/index.ts";
 import { startSimulatedNodes } from "../node/simulated/index.ts";
 import type { Credentials } from "../server/access/credentials.ts";
@@ -12,8 +15,18 @@ type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials) 
 
 const NOBODY = { name: "system:anonymous", groups: [] };
 
-function controllerOptions({ tokens }: ServerContext, { authority }: Credentials): ControllerOptions {
-  return { rootCa: authority.cert, signSecretToken: (account, secret) => tokens.signForSecret(account, secret) };
+const loadDeviceTest = lazy(async (): Promise<DeviceTest> => {
+  const compile = memoize((await import("../cel/devices.ts")).compileDeviceSelector);
+  return (expression, driver, device) => compile(expression).matches(driver, device) === true;
+});
+
+function controllerOptions({ tokens, kubeVersion }: ServerContext, { authority }: Credentials): ControllerOptions {
+  return {
+    kubeVersion,
+    loadDeviceTest,
+    rootCa: authority.cert,
+    signSecretToken: (account, secret) => tokens.signForSecret(account, secret),
+  };
 }
 
 /** What `--controllers` chooses among: the stock controllers, and the parts that only Berth has. */

@@ -3,6 +3,7 @@ import { startClusterRoleAggregation } from "./cluster-role-aggregation.ts";
 import { startCronJobController } from "./cron-job.ts";
 import { startDaemonSetController } from "./daemon-set/index.ts";
 import { startDeploymentController } from "./deployment/index.ts";
+import { startDeviceTaintEviction } from "./device-taint-eviction.ts";
 import { startDisruptionController } from "./disruption.ts";
 import { startEndpointsController } from "./endpoints/endpoints.ts";
 import { startEndpointSliceController, startEndpointSliceMirroring } from "./endpoints/slices.ts";
@@ -15,6 +16,7 @@ import { startNodeLifecycleController } from "./node-lifecycle/index.ts";
 import type { ControllerOptions } from "./options.ts";
 import { startPodGc } from "./pod-gc.ts";
 import { startReplicaSetController, startReplicationController } from "./replica-set.ts";
+import { startResourceClaimController } from "./resource-claim/index.ts";
 import { startResourceQuotaController } from "./resource-quota.ts";
 import { startTokenController } from "./service-account-token.ts";
 import { startStatefulSetController } from "./stateful-set/index.ts";
@@ -32,6 +34,7 @@ export const controllers = {
   cronjob: startCronJobController,
   daemonset: startDaemonSetController,
   deployment: startDeploymentController,
+  "device-taint-eviction": startDeviceTaintEviction,
   disruption: startDisruptionController,
   endpoint: startEndpointsController,
   endpointslice: startEndpointSliceController,
@@ -46,6 +49,7 @@ export const controllers = {
   "pvc-protection": startClaimProtection,
   replicaset: startReplicaSetController,
   replicationcontroller: startReplicationController,
+  "resource-claim": startResourceClaimController,
   resourcequota: startResourceQuotaController,
   "root-ca-cert-publisher": startRootCaPublisher,
   serviceaccount: startServiceAccountController,

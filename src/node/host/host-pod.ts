@@ -17,6 +17,7 @@ import type {
 import type { Cluster } from "../../client/cluster.ts";
 import { GPU_RESOURCE } from "../../model/node-kinds.ts";
 import { isPodFinished } from "../../model/pod.ts";
+import type { ClaimGate } from "../claims.ts";
 import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";
 import { ContainerRuns } from "./container-runs.ts";
 import type { GpuPool } from "./gpus.ts";
@@ -30,6 +31,7 @@ export interface PodContext extends RunContext {
   readonly cluster: Cluster;
   readonly machine: Machine;
   readonly gpuPool: GpuPool;
+  readonly claims: ClaimGate;
 }
 
 interface PodRecord {
@@ -146,6 +148,8 @@ export class HostPod {
     const startedAtMs = this.nowMs();
     const refusal = refusalOf(pod);
     if (refusal) return this.save({ startedAtMs, failure: { reason: "UnsupportedOnHost", message: refusal } });
+    this.obstacle = this.context.claims.obstacleTo(pod);
+    if (this.obstacle) return;
     const count = gpusAskedBy(pod.spec);
     if (count > gpuPool.size) {
       const message = `the pod asks for ${count} GPUs, and this machine has ${gpuPool.size}`;

@@ -11,6 +11,7 @@ import type { LogOptions } from "../../client/cluster.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
+import { ClaimGate } from "../claims.ts";
 import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
 import { inheritableDescriptors } from "./descriptors.ts";
 import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
@@ -49,6 +50,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   const machine = describeMachine(stateDir, gpus);
   const gpuPool = new GpuPool(gpus);
   const hiddenFds = inheritableDescriptors();
+  const claims = new ClaimGate(runtime, ({ uid }) => queue.add(uid));
   const mirror = informers.of(pods);
   /** By uid, since a name can be reused while its processes are still dying. */
   const bound = new Map<string, Stored<Pod>>();
@@ -58,7 +60,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   function hostPod(uid: string): HostPod {
     let found = hosted.get(uid);
     if (found === undefined) {
-      const context = { ...runtime, machine, gpuPool, isEphemeral, hiddenFds, onEnd: () => queue.add(uid) };
+      const context = { ...runtime, machine, gpuPool, claims, isEphemeral, hiddenFds, onEnd: () => queue.add(uid) };
       hosted.set(uid, (found = new HostPod(join(podsDir, uid), context)));
     }
     return found;

@@ -30,12 +30,12 @@ function askedOfContainer(container: Container, path: string): string[] {
 
 /** Why the pod cannot run as host processes, naming each field at fault. */
 export function refusalOf({ spec }: Pod): string | undefined {
-  const { hostAliases, dnsConfig, hostUsers, resourceClaims } = spec;
+  const { hostAliases, dnsConfig, hostUsers } = spec;
   const containers = (["initContainers", "containers"] as const).flatMap((list) =>
     (spec[list] ?? []).map((container, i) => ({ container, path: `spec.${list}[${i}]` })),
   );
   const fields = [
-    ...askedIn("spec", { hostAliases, dnsConfig, hostUsers, resourceClaims }),
+    ...askedIn("spec", { hostAliases, dnsConfig, hostUsers }),
     ...askedIn("spec.securityContext", spec.securityContext),
     ...containers.flatMap(({ container, path }) => askedOfContainer(container, path)),
   ];

@@ -2,7 +2,7 @@ import { RUN_FOR_ANNOTATION } from "../../api/berth/names.ts";
 import { parseDurationMs } from "../../api/duration.ts";
 import { isSidecar } from "../../api/pod-resources.ts";
 import { formatTime } from "../../api/time.ts";
-import type { ContainerState, Pod, PodStatus } from "../../api/types/core-v1.ts";
+import type { ContainerState, ContainerStateWaiting, Pod, PodStatus } from "../../api/types/core-v1.ts";
 import { asInitStatus, containerStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";
 
 /** When and how a simulated pod ends. */
@@ -44,5 +44,13 @@ export function simulatedStatus({ spec }: Pod, startedAt: string, end: Fate | un
       asInitStatus(containerStatus(container, isSidecar(container) ? state : terminated(0, startedAt))),
     ),
     containerStatuses: spec.containers.map((container) => containerStatus(container, state)),
+  };
+}
+
+export function waitingStatus({ spec }: Pod, waiting: ContainerStateWaiting): PodStatus {
+  return {
+    phase: "Pending",
+    initContainerStatuses: spec.initContainers?.map((container) => containerStatus(container, { waiting })),
+    containerStatuses: spec.containers.map((container) => containerStatus(container, { waiting })),
   };
 }

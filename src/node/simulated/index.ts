@@ -6,10 +6,11 @@ import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
 import { isPodFinished } from "../../model/pod.ts";
+import { ClaimGate } from "../claims.ts";
 import { keepReady } from "../node-object.ts";
 import { addresses, confirmDeletion, reportStatus } from "../pod-status.ts";
 import { AddressPool } from "./addresses.ts";
-import { fateOf, simulatedStatus } from "./fate.ts";
+import { fateOf, simulatedStatus, waitingStatus } from "./fate.ts";
 
 /** From the range set aside for documentation: nothing answers there. */
 const PLACEHOLDER_NODE_IP = "192.0.2.1";
@@ -20,6 +21,7 @@ export function startSimulatedNodes(runtime: Runtime): void {
   const { cluster, clock, informers } = runtime;
   const [nodeMirror, podMirror] = [informers.of(nodes), informers.of(pods)];
   const pool = new AddressPool();
+  const claims = new ClaimGate(runtime, (consumer) => podQueue.add(keyOf(consumer)));
   /** By uid. A stored start time has only whole seconds. */
   const starts = new Map<string, { readonly atMs: number; readonly address: string }>();
 
@@ -44,6 +46,8 @@ export function startSimulatedNodes(runtime: Runtime): void {
     if (pod === undefined || !isSimulated(node)) return;
     if (isPodFinished(pod)) return confirmDeletion(cluster, pod);
     const nowMs = clock.nowMs();
+    const obstacle = pod.status?.startTime || pod.metadata.deletionTimestamp ? undefined : claims.obstacleTo(pod);
+    if (obstacle) return reportStatus(cluster, pod, waitingStatus(pod, obstacle), formatTime(nowMs));
     const start = startOf(pod);
     const fate = fateOf(pod, start.atMs, nowMs);
     const end = fate.atMs <= nowMs ? fate : undefined;
