@@ -6,6 +6,7 @@ import type { Cluster } from "../client/cluster.ts";
 import { certificateKubeconfig, type Kubeconfig } from "../client/kubeconfig.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import type { ReportError, Runtime } from "../client/runtime.ts";
+import type { QueueSettings } from "../model/queue-settings.ts";
 import type { HostNode } from "../node/host/index.ts";
 import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
@@ -29,6 +30,7 @@ export interface ControlPlaneOptions extends ServiceOptions {
   readonly hostNode?: boolean;
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
+  readonly queueSettings?: QueueSettings;
   readonly clock?: Clock;
   readonly reportError: ReportError;
 }
@@ -86,7 +88,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
     const runtime = createRuntime({ cluster, clock, signal, reportError });
     if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
-    for (const start of parts) start(runtime, server.context, credentials);
+    for (const start of parts) start(runtime, server.context, credentials, options.queueSettings);
 
     const settle = async (): Promise<void> => {
       do {

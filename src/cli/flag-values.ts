@@ -21,3 +21,15 @@ export function trueOrFalse(text: string): boolean {
   if (/^(0|f|false)$/i.test(text)) return false;
   throw new InvalidArgumentError("It must be true or false.");
 }
+
+export interface ListenAddress {
+  /** Absent for every interface. */
+  readonly host: string | undefined;
+  readonly port: number;
+}
+
+export function listenAddress(text: string): ListenAddress {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d+)$/.exec(text) ?? [];
+  if (Number(port) <= 65_535) return { host: bracketed ?? (plain || undefined), port: Number(port) };
+  throw new InvalidArgumentError("It must be an address such as :8081 or 127.0.0.1:8081.");
+}

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { duration, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { printableLines, say } from "./terminal.ts";
 
 const DEFAULT_PORT = 7443;
@@ -24,9 +25,13 @@ function clientCommand(name: string, description: string): Command {
     .option("-n, --namespace <name>", "the namespace");
 }
 
-program
-  .command("up")
-  .description("run the control plane, with this machine as a node")
+function queueCommand(name: string, description: string): Command {
+  const command = program.command(name).description(description);
+  for (const option of queueOptions()) command.addOption(option.helpGroup("Queue flags, as in MCAD:"));
+  return command;
+}
+
+queueCommand("up", "run the control plane, with this machine as a node")
   .option("--data-dir <dir>", "where state is kept (default: $XDG_DATA_HOME/berth)")
   .addOption(new Option("--in-memory", "keep nothing, and end all jobs on exit").conflicts("dataDir"))
   .option("--port <n>", "the loopback port; 0 takes any free one", wholeNumber(0, 65_535), DEFAULT_PORT)
@@ -91,10 +96,9 @@ program
   .addHelpText("after", "\nExample:\n  berth user add colleague --role edit --host --output colleague.kubeconfig")
   .action(async (name, options) => (await import("./commands/user-add.ts")).addUser(name, options));
 
-program
-  .command("operator")
-  .description("queue and place work on a Kubernetes cluster")
+queueCommand("operator", "queue and place work on a Kubernetes cluster")
   .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
+  .option("--master <url>", "the API server, in place of the kubeconfig's")
   .option("--leader-elect [bool]", "dispatch only while holding a Lease", trueOrFalse, true)
   .option("--leader-elect-resource-namespace <name>", "where the Lease is kept", "kube-system")
   .action(async (options) => (await import("./commands/operator.ts")).operator(options));
@@ -118,7 +122,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(error.code === "EPIPE" ? 141 : 1);
 });
 
-await program.parseAsync().catch((error: unknown) => {
+await program.parseAsync(withLongFlags(program, process.argv.slice(2)), { from: "user" }).catch((error: unknown) => {
   say(messageOf(error));
   process.exit(1);
 });

@@ -5,13 +5,19 @@ import type { Runtime } from "../client/runtime.ts";
 import { controllers, selectControllers, type Controller, type ControllerOptions } from "../controllers/index.ts";
 import type { DeviceTest } from "../controllers/options.ts";
 import { startDispatcher } from "../dispatch/index.ts";
+import type { QueueSettings } from "../model/queue-settings.ts";
 import { startSimulatedNodes } from "../node/simulated/index.ts";
 import type { Credentials } from "../server/access/credentials.ts";
 import { startClientSigner } from "../server/access/signer.ts";
 import { submitterOf } from "../server/access/submitter.ts";
 import type { ServerContext } from "../server/extension.ts";
 
-type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials) => void;
+type Part = (
+  runtime: Runtime,
+  server: ServerContext,
+  credentials: Credentials,
+  settings: QueueSettings | undefined,
+) => void;
 
 const NOBODY = { name: "system:anonymous", groups: [] };
 
@@ -38,9 +44,10 @@ const PARTS: Readonly<Record<string, Part>> = {
     ]),
   ),
   csrsigning: (runtime, _, { authority }) => startClientSigner(runtime, authority),
-  scheduler: (runtime, server) =>
+  scheduler: (runtime, server, _, settings) =>
     startDispatcher(runtime, {
       schedulerNames: [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME],
+      settings,
       asAuthor: (wrapper) => server.clusterAs(submitterOf(wrapper) ?? NOBODY),
     }),
   "simulated-nodes": startSimulatedNodes,

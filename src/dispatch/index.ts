@@ -5,6 +5,7 @@ import type { Resource } from "../api/resource.ts";
 import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
+import type { QueueSettings } from "../model/queue-settings.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Notary } from "./records.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
@@ -12,6 +13,8 @@ import type { AsAuthor } from "./wrapper-items.ts";
 export interface DispatcherOptions {
   /** Pods that name one of these are placed. Wrapped templates are given the first. */
   readonly schedulerNames: readonly string[];
+  /** By default, `DEFAULT_QUEUE_SETTINGS`. */
+  readonly settings?: QueueSettings | undefined;
   /** Where the Secret that signs admission records is kept. Its readers can forge them. */
   readonly stateNamespace?: string;
   /** How long an admitted workload's slots may stay empty. */

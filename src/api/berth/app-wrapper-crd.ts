@@ -1,44 +1,22 @@
-import { qualifiedName } from "../resource.ts";
-import type { CustomResourceDefinition, JSONSchemaProps } from "../types/apiextensions-v1.ts";
 import { appWrappers } from "./app-wrapper.ts";
-
-type Schema = JSONSchemaProps;
-
-const scalar =
-  (type: string, format?: string) =>
-  (description: string): Schema => ({ description, type, ...(format && { format }) });
-const text = scalar("string");
-const time = scalar("string", "date-time");
-const flag = scalar("boolean");
-const int32 = scalar("integer", "int32");
-const int64 = scalar("integer", "int64");
-const float = scalar("number");
-const count = (description: string): Schema => ({ ...int32(description), minimum: 0 });
-const list = (description: string, items: Schema): Schema => ({ description, type: "array", items });
-const map = (description: string, values: Schema): Schema => ({
-  description,
-  type: "object",
-  additionalProperties: values,
-});
-const object = (description: string, properties: Record<string, Schema>, required?: string[]): Schema => ({
-  description,
-  type: "object",
-  properties,
-  ...(required && { required }),
-});
-const anyObject = (description: string): Schema => ({
-  description,
-  type: "object",
-  "x-kubernetes-preserve-unknown-fields": true,
-});
-
-const quantity: Schema = {
-  anyOf: [{ type: "integer" }, { type: "string" }],
-  pattern: String.raw`^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`,
-  "x-kubernetes-int-or-string": true,
-};
-
-const UNUSED = "Stored for compatibility with MCAD; it has no effect.";
+import {
+  AGE_COLUMN,
+  anyObject,
+  condition,
+  count,
+  definitionOf,
+  flag,
+  float,
+  int32,
+  int64,
+  list,
+  map,
+  object,
+  quantities,
+  text,
+  time,
+  UNUSED,
+} from "./schema.ts";
 
 const item = object("One wrapped object.", {
   generictemplate: anyObject("A whole Kubernetes object, created in the wrapper's namespace on admission."),
@@ -48,8 +26,8 @@ const item = object("One wrapped object.", {
       "Pods of one size.",
       {
         replicas: count("How many pods."),
-        requests: map("What each pod requests.", quantity),
-        limits: map("Stands in for a request that is zero or absent.", quantity),
+        requests: quantities("What each pod requests."),
+        limits: quantities("Stands in for a request that is zero or absent."),
       },
       ["replicas", "requests"],
     ),
@@ -109,19 +87,6 @@ const spec = object(
   ["resources"],
 );
 
-const condition = (times: Record<string, Schema>): Schema =>
-  object(
-    "Something that has been observed.",
-    {
-      type: text("What was observed."),
-      status: text("True, False or Unknown."),
-      reason: text("The cause, for programs."),
-      message: text("The cause, for people."),
-      ...times,
-    },
-    ["type", "status"],
-  );
-
 const status = object("What Berth has done and seen.", {
   state: text("Pending, Running, RunningHoldCompletion, Completed, Failed or Deleted."),
   queuejobstate: text("The type of the latest step in conditions."),
@@ -167,35 +132,14 @@ const status = object("What Berth has done and seen.", {
   admission: text("The signed record of the admission: the attempt and its slots."),
 });
 
-export const appWrapperCrd: CustomResourceDefinition = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  kind: "CustomResourceDefinition",
-  metadata: { name: qualifiedName(appWrappers) },
-  spec: {
-    group: appWrappers.group,
-    scope: "Namespaced",
-    names: { kind: appWrappers.kind, listKind: "AppWrapperList", plural: appWrappers.plural, singular: "appwrapper" },
-    versions: [
-      {
-        name: appWrappers.version,
-        served: true,
-        storage: true,
-        subresources: { status: {} },
-        additionalPrinterColumns: [
-          { name: "State", type: "string", jsonPath: ".status.state" },
-          { name: "Priority", type: "integer", jsonPath: ".spec.priority" },
-          { name: "Running", type: "integer", jsonPath: ".status.running" },
-          { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
-          { name: "Message", type: "string", jsonPath: ".status.message", priority: 1 },
-        ],
-        schema: {
-          openAPIV3Schema: object(
-            "Any objects, queued as one workload and created once all their pods fit.",
-            { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" }, spec, status },
-            ["spec"],
-          ),
-        },
-      },
-    ],
-  },
-};
+export const appWrapperCrd = definitionOf(
+  appWrappers,
+  [
+    { name: "State", type: "string", jsonPath: ".status.state" },
+    { name: "Priority", type: "integer", jsonPath: ".spec.priority" },
+    { name: "Running", type: "integer", jsonPath: ".status.running" },
+    AGE_COLUMN,
+    { name: "Message", type: "string", jsonPath: ".status.message", priority: 1 },
+  ],
+  object("Any objects, queued as one workload and created once all their pods fit.", { spec, status }, ["spec"]),
+);

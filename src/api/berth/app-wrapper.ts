@@ -2,6 +2,7 @@ import type { JsonObject } from "../json.ts";
 import type { Resource } from "../resource.ts";
 import type { PodCondition } from "../types/core-v1.ts";
 import type { LabelSelector, ObjectMeta } from "../types/meta-v1.ts";
+import type { Quantities } from "./queue.ts";
 
 /** Any objects, queued as one workload. The names, odd capitals included, are MCAD's. */
 export interface AppWrapper {
@@ -34,8 +35,8 @@ export interface GenericItem {
 
 export interface CustomPodResources {
   readonly replicas: number;
-  readonly requests: Readonly<Record<string, string | number>>;
-  readonly limits?: Readonly<Record<string, string | number>>;
+  readonly requests: Quantities;
+  readonly limits?: Quantities;
 }
 
 export interface SchedulingSpec {

@@ -1,4 +1,6 @@
 import type { CustomResourceDefinition } from "../types/apiextensions-v1.ts";
 import { appWrapperCrd } from "./app-wrapper-crd.ts";
+import { queueCrd } from "./queue-crd.ts";
+import { quotaSubtreeCrd } from "./quota-subtree-crd.ts";
 
-export const berthCrds: readonly CustomResourceDefinition[] = [appWrapperCrd];
+export const berthCrds: readonly CustomResourceDefinition[] = [appWrapperCrd, queueCrd, quotaSubtreeCrd];

@@ -3,15 +3,18 @@ import { hostname } from "node:os";
 import { appWrappers, SCHEDULER_NAME } from "../../api/berth/index.ts";
 import { isNotFound } from "../../api/errors.ts";
 import { createRuntime } from "../../client/create-runtime.ts";
-import { currentContext, loadKubeconfig } from "../../client/kubeconfig.ts";
+import { currentContext, type Kubeconfig, loadKubeconfig } from "../../client/kubeconfig.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { startDispatcher } from "../../dispatch/index.ts";
+import { serveHealthProbe, serveUsualHealthProbe } from "../health-probe.ts";
 import { Election } from "../leader-election.ts";
+import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
 import { say } from "../terminal.ts";
 
-interface OperatorOptions {
+interface OperatorOptions extends QueueFlags {
+  readonly master?: string;
   readonly kubeconfig?: string;
   readonly leaderElect: boolean;
   readonly leaderElectResourceNamespace: string;
@@ -28,10 +31,24 @@ async function requireCrds({ cluster }: Runtime): Promise<void> {
     });
 }
 
+function withServer(config: Kubeconfig, server: string | undefined): Kubeconfig {
+  if (!server) return config;
+  if (!/^https?:\/\//.test(server) || !URL.canParse(server))
+    throw new Error(`--master is "${server}"; it must be a URL such as https://127.0.0.1:6443`);
+  return {
+    ...config,
+    clusters: config.clusters?.map(({ name, cluster }) => ({ name, cluster: { ...cluster, server } })),
+  };
+}
+
 export async function operator(options: OperatorOptions): Promise<void> {
-  const config = await loadKubeconfig(options.kubeconfig);
+  const settings = queueSettingsOf(options);
+  const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
   await withRemoteRuntime(config, async (connection) => {
     await requireCrds(connection);
+    const probe = options.healthProbeListenAddr;
+    if (probe === undefined) await serveUsualHealthProbe(connection.signal);
+    else if (probe) await serveHealthProbe(probe, connection.signal);
     const stopping = new AbortController();
     const runtime = createRuntime({ ...connection, signal: stopping.signal });
     const interrupted = interruption().then(() => stopping.abort());
@@ -41,7 +58,7 @@ export async function operator(options: OperatorOptions): Promise<void> {
       await election?.win((leader) => say(`standing by while ${leader} leads`));
       if (!stopping.signal.aborted) {
         say(`dispatching on ${currentContext(config).cluster.server}`);
-        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME] });
+        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME], settings });
       }
       await (election?.hold() ?? interrupted);
       if (!stopping.signal.aborted)

@@ -6,11 +6,13 @@ import { markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
+import { serveHealthProbe } from "../health-probe.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
+import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError } from "../terminal.ts";
 
-interface UpOptions {
+interface UpOptions extends QueueFlags {
   readonly dataDir?: string;
   readonly inMemory?: boolean;
   readonly port: number;
@@ -35,6 +37,7 @@ function writeKubeconfig(path: string, kubeconfig: object): void {
 export async function up(options: UpOptions): Promise<void> {
   const { port, controllers, hostNode, simulate, kubeVersion } = options;
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
+  const queueSettings = queueSettingsOf(options);
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
   const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
@@ -50,6 +53,7 @@ export async function up(options: UpOptions): Promise<void> {
     controllers,
     hostNode,
     kubeVersion,
+    queueSettings,
     reportError,
   }).catch((error: unknown) => {
     if (!hasCode(error, "EADDRINUSE")) throw error;
@@ -58,6 +62,7 @@ export async function up(options: UpOptions): Promise<void> {
     );
   });
   try {
+    if (options.healthProbeListenAddr) await serveHealthProbe(options.healthProbeListenAddr, plane.runtime.signal);
     if (dataDir && !hostNode) await markHostAbsent(plane.runtime, dataDir);
     if (fleet) await installFleet(plane.runtime, fleet);
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);

@@ -1,5 +1,7 @@
 import { appWrappers } from "../../../api/berth/app-wrapper.ts";
 import { HOST_RUNTIME_CLASS, HOST_USER_ROLE } from "../../../api/berth/names.ts";
+import { queues } from "../../../api/berth/queue.ts";
+import { quotaSubtrees } from "../../../api/berth/quota-subtree.ts";
 import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, Subject } from "../../../api/types/rbac-v1.ts";
 import { AUTHENTICATED, MASTERS } from "../users.ts";
 
@@ -118,7 +120,9 @@ const CONTROLLER_MANAGER = [
   rule("create", "core", "serviceaccounts/token"),
 ];
 
-const VIEW_WRAPPERS = [rule(READ, appWrappers.group, withStatus(appWrappers.plural))];
+const VIEW_QUEUEING = [appWrappers, queues, quotaSubtrees].map(({ group, plural }) =>
+  rule(READ, group, withStatus(plural)),
+);
 const EDIT_WRAPPERS = [rule(WRITE, appWrappers.group, appWrappers.plural)];
 
 const aggregateTo = (role: string): Record<string, string> => ({ [`${RBAC}/aggregate-to-${role}`]: "true" });
@@ -145,7 +149,7 @@ const aggregated = (name: string, rules: readonly PolicyRule[], labels?: Record<
   aggregationRule: { clusterRoleSelectors: [{ matchLabels: aggregateTo(name) }] },
 });
 
-const viewRules = [...VIEW_WRAPPERS, ...VIEW];
+const viewRules = [...VIEW_QUEUEING, ...VIEW];
 const editRules = [...EDIT_WRAPPERS, ...EDIT, ...viewRules];
 
 export const standardClusterRoles: readonly ClusterRole[] = [
@@ -157,7 +161,7 @@ export const standardClusterRoles: readonly ClusterRole[] = [
   role("system:aggregate-to-edit", EDIT, aggregateTo("edit")),
   role("system:aggregate-to-view", VIEW, aggregateTo("view")),
   role("berth:aggregate-to-edit", EDIT_WRAPPERS, aggregateTo("edit")),
-  role("berth:aggregate-to-view", VIEW_WRAPPERS, aggregateTo("view")),
+  role("berth:aggregate-to-view", VIEW_QUEUEING, aggregateTo("view")),
   role(HOST_USER_ROLE, [rule("use", "node.k8s.io", "runtimeclasses", HOST_RUNTIME_CLASS)]),
   role("system:auth-delegator", DELEGATED_AUTH),
   role("system:basic-user", [
