@@ -6,6 +6,7 @@ import { kubeBinary, kubectlPath } from "../../harness/binaries.ts";
 import { startRealCluster } from "../../harness/real-cluster.ts";
 import { type Facts, gather } from "./gather.ts";
 import { type Release, RELEASES } from "./releases.ts";
+import { addRetiredKinds } from "./retired.ts";
 import { tableText } from "./write-table.ts";
 import { typeScriptFiles } from "./write-types.ts";
 
@@ -27,6 +28,7 @@ async function gatherFrom(release: Release, facts: Facts): Promise<void> {
 export async function generateFiles(releases = RELEASES): Promise<Map<string, string>> {
   const facts: Facts = { resources: [], structs: new Map() };
   for (const release of releases) await gatherFrom(release, facts);
+  addRetiredKinds(facts);
   const files = new Map([["src/api/facts/table.json", tableText(facts)]]);
   for (const [path, source] of typeScriptFiles(facts)) {
     const { code, errors } = await format(path, source, { printWidth: formatting.printWidth });

@@ -1,5 +1,5 @@
 import type { KubeVersion } from "../../harness/binaries.ts";
-import { API_EXTENSIONS, META } from "../../src/api/facts/special-types.ts";
+import { API_EXTENSIONS, EXTENSIONS, META } from "../../src/api/facts/special-types.ts";
 
 /** One Kubernetes release, and what is taken from it. */
 export interface Release {
@@ -39,6 +39,8 @@ export const RELEASES: readonly Release[] = [
       "io.k8s.api.authentication.v1.TokenRequest",
       "io.k8s.api.autoscaling.v1.Scale",
       "io.k8s.api.policy.v1.Eviction",
+      // These gained fields after 1.17, which the old group needs to show today's objects whole.
+      ...["IngressSpec", "NetworkPolicyPort", "RollingUpdateDaemonSet"].map((name) => `${EXTENSIONS}.${name}`),
     ],
   },
   {
@@ -50,5 +52,12 @@ export const RELEASES: readonly Release[] = [
     openApiVersion: 3,
     apiVersions: /^resource\.k8s\.io\//,
     otherTypes: ["io.k8s.api.core.v1.ClaimSource"],
+  },
+  {
+    version: "1.17.5",
+    apiServerFlags: [],
+    openApiVersion: 2,
+    apiVersions: /^extensions\//,
+    otherTypes: ["DeploymentRollback", "Scale"].map((name) => `${EXTENSIONS}.${name}`),
   },
 ];

@@ -71,6 +71,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly columns?: readonly Column<T>[];
   /** Marks a table row, so that a client can tell what has finished. */
   rowConditions?(object: T): readonly TableRowCondition[] | undefined;
+  /** Present if GET takes `export`: the object without what only a server sets. */
+  exported?(object: T, isExact: boolean): T;
   /** Present if this version is a view of objects stored in another form. */
   readonly view?: View<T>;
 }
@@ -90,6 +92,12 @@ export interface ScaleAccess<T extends KubeObject> {
   readonly replicasPath: readonly string[];
   statusReplicas(object: T): number;
   selector(object: T): string | undefined;
+  /** Present if clients exchange another Scale than that of autoscaling/v1. Only its status differs. */
+  readonly form?: {
+    readonly resource: Pick<Resource, "group" | "version" | "kind">;
+    readonly schema: ObjectSchema;
+    status(object: T): object;
+  };
 }
 
 interface SelectableField<T> {
@@ -117,6 +125,11 @@ export interface Column<T> {
 /** Conversions change neither their input nor, beyond labels and annotations, its metadata. */
 export interface View<T extends KubeObject> {
   readonly storedAs: Resource;
+  /**
+   * If present, a write is converted as soon as it is decoded and defaulted, and is admitted, prepared and
+   * validated as this kind. No rule on the stored form can then be passed by through the view.
+   */
+  readonly writtenAs?: Kind;
   /** `old` is the stored object that an update replaces. */
   toStored(object: T, old: KubeObject | undefined): KubeObject | Promise<KubeObject>;
   fromStored(objects: readonly KubeObject[]): readonly T[] | Promise<readonly T[]>;

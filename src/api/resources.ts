@@ -33,6 +33,17 @@ import type { ClusterRole, ClusterRoleBinding, Role, RoleBinding } from "./types
 import type { ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet } from "./types/apps-v1.ts";
 import type { CronJob, Job } from "./types/batch-v1.ts";
 import type { CustomResourceDefinition } from "./types/apiextensions-v1.ts";
+import type {
+  DaemonSet as ExtensionsV1beta1DaemonSet,
+  Deployment as ExtensionsV1beta1Deployment,
+  HorizontalPodAutoscaler as ExtensionsV1beta1HorizontalPodAutoscaler,
+  Ingress as ExtensionsV1beta1Ingress,
+  Job as ExtensionsV1beta1Job,
+  NetworkPolicy as ExtensionsV1beta1NetworkPolicy,
+  PodSecurityPolicy,
+  ReplicaSet as ExtensionsV1beta1ReplicaSet,
+  ThirdPartyResource,
+} from "./types/extensions-v1beta1.ts";
 import type { DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice } from "./types/resource-v1.ts";
 import type { DeviceTaintRule } from "./types/resource-v1alpha3.ts";
 import type { EndpointSlice } from "./types/discovery-v1.ts";
@@ -633,5 +644,77 @@ export const resourceSlicesV1alpha2: Resource<ResourceV1alpha2ResourceSlice> = {
   version: "v1alpha2",
   kind: "ResourceSlice",
   plural: "resourceslices",
+  namespaced: false,
+};
+
+export const daemonSetsV1beta1: Resource<ExtensionsV1beta1DaemonSet> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "DaemonSet",
+  plural: "daemonsets",
+  namespaced: true,
+};
+
+export const deploymentsV1beta1: Resource<ExtensionsV1beta1Deployment> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "Deployment",
+  plural: "deployments",
+  namespaced: true,
+};
+
+export const ingressesV1beta1: Resource<ExtensionsV1beta1Ingress> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "Ingress",
+  plural: "ingresses",
+  namespaced: true,
+};
+
+export const networkPoliciesV1beta1: Resource<ExtensionsV1beta1NetworkPolicy> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "NetworkPolicy",
+  plural: "networkpolicies",
+  namespaced: true,
+};
+
+export const podSecurityPolicies: Resource<PodSecurityPolicy> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "PodSecurityPolicy",
+  plural: "podsecuritypolicies",
+  namespaced: false,
+};
+
+export const replicaSetsV1beta1: Resource<ExtensionsV1beta1ReplicaSet> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "ReplicaSet",
+  plural: "replicasets",
+  namespaced: true,
+};
+
+export const horizontalPodAutoscalersV1beta1: Resource<ExtensionsV1beta1HorizontalPodAutoscaler> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "HorizontalPodAutoscaler",
+  plural: "horizontalpodautoscalers",
+  namespaced: true,
+};
+
+export const jobsV1beta1: Resource<ExtensionsV1beta1Job> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "Job",
+  plural: "jobs",
+  namespaced: true,
+};
+
+export const thirdPartyResources: Resource<ThirdPartyResource> = {
+  group: "extensions",
+  version: "v1beta1",
+  kind: "ThirdPartyResource",
+  plural: "thirdpartyresources",
   namespaced: false,
 };

@@ -110,6 +110,15 @@ program
   .action(async () => (await import("./commands/install.ts")).install());
 
 program
+  .command("convert")
+  .description("bring manifests of extensions/v1beta1 and other removed versions up to today's API")
+  .argument("[path...]", "files or folders; none, or -, is standard input")
+  .option("--check", "change nothing; name what would change, and exit 1 if anything would")
+  .addOption(new Option("--write", "replace the files instead of printing the result").conflicts("check"))
+  .addHelpText("after", "\nExample:\n  berth convert old.yaml | kubectl apply -f -")
+  .action(async (paths, options) => (await import("./commands/convert.ts")).convert(paths, options));
+
+program
   .command("demo")
   .description("watch a mix of gangs drain through a throwaway, simulated GPU fleet")
   .action(async () => (await import("./commands/demo.ts")).demo());

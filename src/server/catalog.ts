@@ -102,7 +102,7 @@ function storedEntry(kind: Kind, actions: readonly Action[]): CatalogEntry {
     verbs: isNamespace && name === "finalize" ? ["update"] : FACET_VERBS,
   }));
   if (kind.scale) {
-    const body = { resource: SCALE, schema: schemaNamed("io.k8s.api.autoscaling.v1.Scale") };
+    const body = kind.scale.form ?? { resource: SCALE, schema: schemaNamed("io.k8s.api.autoscaling.v1.Scale") };
     subresources.push({ name: "scale", verbs: FACET_VERBS, body });
   }
   if (address === "api/v1/pods") subresources.push({ name: "log", verbs: ["get"] });

@@ -12,6 +12,8 @@ export interface User {
 export interface ApiRequest {
   readonly user: User;
   readonly kind: Kind;
+  /** The view that the client addressed, where the write goes on as the stored kind. */
+  readonly sentAs?: Kind;
   /** Empty for a cluster-scoped kind, and for a read across namespaces. */
   readonly namespace: string;
   /** Empty for a collection. */

@@ -100,10 +100,14 @@ function withoutNulls(value): string {
   return JSON.stringify(value, replace, 1);
 }
 
+const servedResources = builtInResources.filter(
+  ({ group, version }) => group !== "extensions" && version !== "v1alpha2",
+);
+
 /** These never reach a webhook. */
 const UNSEEN = /Review$|^ComponentStatus$|WebhookConfiguration$|^ValidatingAdmissionPolicy/;
 
-test.each(builtInResources.filter(({ kind }) => !UNSEEN.test(kind)))(
+test.each(servedResources.filter(({ kind }) => !UNSEEN.test(kind)))(
   "Kubernetes reads any $kind of $version as Berth does, from JSON and from Berth's protobuf",
   async (resource) => {
     const { schema } = builtIn(resource);
@@ -136,7 +140,7 @@ test("Berth reads Kubernetes' protobuf as it reads its JSON, for every list and 
   }
   expect(created).toBeGreaterThan(0.9 * (coreSamples.length + groupSamples.length));
 
-  for (const resource of builtInResources.filter(({ kind }) => !/Review$|^Binding$|^ComponentStatus$/.test(kind))) {
+  for (const resource of servedResources.filter(({ kind }) => !/Review$|^Binding$|^ComponentStatus$/.test(kind))) {
     const path = `/${pathOf(resource)}/${resource.plural}`;
     const fromJson: any = parseJson((await api.send("GET", path)).bytes.toString());
     const same = `${path}?resourceVersionMatch=Exact&resourceVersion=${fromJson.metadata.resourceVersion}`;

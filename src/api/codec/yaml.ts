@@ -35,9 +35,13 @@ export function stringifyYaml(value: unknown): string {
   return dump(value, { ...options, noRefs: true, noArrayIndent: true, lineWidth: -1, quotingType: '"' });
 }
 
-function decodeText(bytes: Uint8Array): string {
+export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString("hex");
-  const encoding = mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
+  return mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
+}
+
+function decodeText(bytes: Uint8Array): string {
+  const encoding = encodingOf(bytes);
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {

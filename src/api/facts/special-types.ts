@@ -2,6 +2,7 @@ import type { AnySchema, ScalarSchema } from "../schema.ts";
 
 export const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
 export const API_EXTENSIONS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1";
+export const EXTENSIONS = "io.k8s.api.extensions.v1beta1";
 export const RAW_EXTENSION = "io.k8s.apimachinery.pkg.runtime.RawExtension";
 
 export interface SpecialType {

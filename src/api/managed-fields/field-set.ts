@@ -107,10 +107,10 @@ function without(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | u
   return set.build(isMember(a) && !isMember(b));
 }
 
-/** The set that holds one path of field names. */
-export function setOfPath(names: readonly string[]): FieldSet | undefined {
+/** The set that holds one path of field names, or `end` below it. */
+export function setOfPath(names: readonly string[], end = LEAF): FieldSet | undefined {
   return names.reduceRight<FieldSet | undefined>(
     (child, name) => SetBuilder.empty().with(`f:${name}`, child).build(false),
-    LEAF,
+    end,
   );
 }

@@ -1,3 +1,4 @@
+import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import { messageOf } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
@@ -21,7 +22,6 @@ import {
   REVISION,
   type Revisions,
   revisionsOf,
-  ROLLBACK_TO,
   rollBack,
 } from "./revisions.ts";
 import {

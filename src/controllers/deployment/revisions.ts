@@ -1,4 +1,5 @@
 import { jsonEqual } from "../../api/json.ts";
+import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
 import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
@@ -9,7 +10,6 @@ export const REVISION = "deployment.kubernetes.io/revision";
 export const REVISION_HISTORY = "deployment.kubernetes.io/revision-history";
 export const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
 export const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
-export const ROLLBACK_TO = "deprecated.deployment.rollback.to";
 
 /** These describe one object. All other annotations travel between a Deployment and its ReplicaSets. */
 const NOT_COPIED = new Set([

@@ -19,7 +19,7 @@ export function resourceAccess(
 }
 
 export function accessOf(request: ApiRequest, verb: string): Access {
-  return resourceAccess(verb, request.kind.resource, request);
+  return resourceAccess(verb, (request.sentAs ?? request.kind).resource, request);
 }
 
 /** Throws `Forbidden` unless the user has the access. */

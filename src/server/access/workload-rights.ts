@@ -162,10 +162,10 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     if (object) return old ? admitChange(request, object, old) : admitCreation(request, object);
   }
 
-  /** A Scale says nothing of what it scales. */
+  /** A Scale says nothing of what it scales, nor a rollback of what it brings back. */
   function validate({ request }: Attempt): void {
     const scaled =
-      request.subresource === "scale"
+      request.subresource === "scale" || request.subresource === "rollback"
         ? state.get(request.kind.view?.storedAs ?? request.kind.resource, request)
         : undefined;
     const submitter = scaled && runsOnHost(scaled) ? submitterOf(scaled) : undefined;

@@ -20,7 +20,7 @@ import { get } from "../verbs/get.ts";
 import { list } from "../verbs/list.ts";
 import { openLogs } from "../verbs/logs.ts";
 import { patch, unsupportedPatchType } from "../verbs/patch.ts";
-import { changeScale, getScale, scaleType } from "../verbs/scale.ts";
+import { changeScale, getScale, scaleTypeOf } from "../verbs/scale.ts";
 import { update } from "../verbs/update.ts";
 import { prepareWatch } from "../verbs/watch.ts";
 import { contentTypeOf, parseBody, readBody } from "./body.ts";
@@ -115,7 +115,13 @@ export class ResourceCall {
   }
 
   private async get(): Promise<Reply> {
-    return this.format("object").object(200, await get(this.backend, this.request, this.query.text("resourceVersion")));
+    const { request, query } = this;
+    const format = this.format("object");
+    const found = await get(this.backend, request, query.text("resourceVersion"));
+    if (!query.flag("export")) return format.object(200, found);
+    const exported = request.kind.exported?.(found.object, query.flag("exact") === true);
+    if (!exported) throw badRequest("the export parameter, deprecated since v1.14, is no longer supported");
+    return format.object(200, new Encoded(exported));
   }
 
   private async list(): Promise<Reply> {
@@ -201,6 +207,7 @@ export class ResourceCall {
   private async scale(access: ScaleAccess<KubeObject>): Promise<Reply> {
     const { backend, request } = this;
     const { verb } = this.route;
+    const scaleType = scaleTypeOf(access);
     const format = this.format("object", scaleType);
     if (verb === "get") return format.object(200, new Encoded(await getScale(backend, request, access)));
     const change =

@@ -12,7 +12,7 @@ import type { Attempt } from "../extension.ts";
 import type { ApiRequest } from "../request.ts";
 import { intake } from "./intake.ts";
 import { recordOwnership } from "./ownership.ts";
-import { present, toStored } from "./views.ts";
+import { forwarded, present, toStored } from "./views.ts";
 
 /** No vowels, so that no word is spelt. */
 const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
@@ -42,6 +42,8 @@ export async function createDecoded(
 ): Promise<Encoded> {
   const { admission, store, clock } = backend;
   const { kind } = request;
+  const onward = forwarded(request);
+  if (onward) return present(kind, await createDecoded(backend, onward, await toStored(kind, proposed, undefined)));
   const table = tableOf(backend, kind);
   clearServerSetFields(proposed);
   const attempt: Attempt = { request, operation: "CREATE", object: proposed, old: undefined };

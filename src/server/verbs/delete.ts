@@ -9,7 +9,7 @@ import type { Attempt } from "../extension.ts";
 import type { ApiRequest } from "../request.ts";
 import { checkPreconditions, isReadyToGo, markForDeletion } from "./deletion-rules.ts";
 import { list, type ListOptions, type Page } from "./list.ts";
-import { present, withOwnMetadata } from "./views.ts";
+import { forwarded, present, withOwnMetadata } from "./views.ts";
 
 export interface Deleted {
   readonly result: Encoded;
@@ -24,6 +24,11 @@ const DELETIONS_AT_ONCE = 512;
 export async function remove(backend: Backend, request: ApiRequest, options: DeleteOptions): Promise<Deleted> {
   const { admission, store, clock } = backend;
   const { kind } = request;
+  const onward = forwarded(request);
+  if (onward) {
+    const { result, isGone } = await remove(backend, onward, options);
+    return { result: await present(kind, result), isGone };
+  }
   const table = tableOf(backend, kind);
   const key = keyOf(request);
   validateOptions(options);

@@ -7,6 +7,7 @@ import { ageColumn, nameColumn } from "../../api/kinds/core/columns.ts";
 import { entriesAfterScaling, scaleEntries } from "../../api/managed-fields/index.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
 import { applyMergePatch } from "../../api/patch/merge.ts";
+import { apiVersionOf } from "../../api/resource.ts";
 import type { Scale } from "../../api/types/autoscaling-v1.ts";
 import type { ManagedFieldsEntry } from "../../api/types/meta-v1.ts";
 import type { Patch } from "../../client/cluster.ts";
@@ -17,8 +18,9 @@ import { get } from "./get.ts";
 import { intake, type BodyType } from "./intake.ts";
 import { patched } from "./patch.ts";
 import { modify, replaced } from "./update.ts";
+import { forwarded } from "./views.ts";
 
-export const scaleType: BodyType & Pick<Kind<Scale>, "columns"> = {
+const scaleType: BodyType & Pick<Kind<Scale>, "columns"> = {
   resource: { group: "autoscaling", version: "v1", kind: "Scale" },
   get schema() {
     return schemaNamed("io.k8s.api.autoscaling.v1.Scale");
@@ -31,10 +33,19 @@ export const scaleType: BodyType & Pick<Kind<Scale>, "columns"> = {
   ],
 };
 
+/** The Scale that clients of this kind exchange. */
+export function scaleTypeOf({ form }: ScaleAccess<KubeObject>): typeof scaleType {
+  return form ? { ...scaleType, resource: form.resource, schema: form.schema } : scaleType;
+}
+
 export type ScaleChange = Patch | { readonly type: "replace"; readonly body: unknown };
 
-export async function getScale(backend: Backend, request: ApiRequest, access: ScaleAccess<KubeObject>): Promise<Scale> {
-  return scaleOf(access, (await get(backend, request)).object);
+export async function getScale(
+  backend: Backend,
+  request: ApiRequest,
+  access: ScaleAccess<KubeObject>,
+): Promise<Stored> {
+  return shownScale(access, (await get(backend, request)).object);
 }
 
 /** Admission sees the Scale; the object is then written with the new count. */
@@ -43,7 +54,7 @@ export async function changeScale(
   request: ApiRequest,
   access: ScaleAccess<KubeObject>,
   change: ScaleChange,
-): Promise<Scale> {
+): Promise<Stored> {
   const { result } = await modify(backend, request, {
     mayCreate: false,
     isAdmitted: true,
@@ -64,7 +75,7 @@ export async function changeScale(
       return object;
     },
   });
-  return scaleOf(access, result.object);
+  return shownScale(access, result.object);
 }
 
 async function admitScale(
@@ -77,15 +88,15 @@ async function admitScale(
   const { admission } = backend;
   const plain = scaleOf(access, parent);
   const old = { ...plain, metadata: { ...plain.metadata, managedFields: scaleEntries(parent, access.replicasPath) } };
-  const scaleRequest = {
-    ...request,
-    kind: { ...scaleType, resource: { ...request.kind.resource, ...scaleType.resource } },
-  };
-  const object =
+  const shown = { ...shownScale(access, parent), metadata: old.metadata };
+  const type = scaleTypeOf(access);
+  const scaleRequest = { ...request, kind: { ...type, resource: { ...request.kind.resource, ...type.resource } } };
+  const sent =
     change.type === "replace"
-      ? replaced(backend, scaleRequest, old, change.body)
-      : patched(backend, scaleRequest, old, change);
-  const attempt: Attempt = { request, operation: "UPDATE", object, old };
+      ? replaced(backend, scaleRequest, shown, change.body)
+      : patched(backend, scaleRequest, shown, change);
+  const object = access.form ? { ...sent, apiVersion: plain.apiVersion, status: plain.status } : sent;
+  const attempt: Attempt = { request: forwarded(request) ?? request, operation: "UPDATE", object, old };
   await admission.mutate(attempt);
   const scale = attempt.object as Scale;
   const replicas = scale.spec?.replicas ?? 0;
@@ -96,6 +107,13 @@ async function admitScale(
   }
   await admission.validate(attempt);
   return scale;
+}
+
+function shownScale(access: ScaleAccess<KubeObject>, object: Stored): Stored {
+  const { form } = access;
+  const scale = scaleOf(access, object);
+  const shown = form ? { ...scale, apiVersion: apiVersionOf(form.resource), status: form.status(object) } : scale;
+  return shown;
 }
 
 function scaleOf(access: ScaleAccess<KubeObject>, object: Stored): Stored<Scale> {

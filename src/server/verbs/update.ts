@@ -1,6 +1,7 @@
 import { conflict, invalid, isAlreadyExists, notFound } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
+import type { Kind } from "../../api/kind.ts";
 import { sameButForTimes } from "../../api/managed-fields/index.ts";
 import { keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
 import { validateMetadata, validateMetadataUpdate } from "../../api/validation/metadata.ts";
@@ -13,7 +14,7 @@ import { createDecoded } from "./create.ts";
 import { checkPreconditions, isReadyToGo } from "./deletion-rules.ts";
 import { checkName, intake } from "./intake.ts";
 import { recordOwnership } from "./ownership.ts";
-import { present, toStored, withOwnMetadata, type Soon } from "./views.ts";
+import { andThen, forwarded, present, toStored, withOwnMetadata, type Soon } from "./views.ts";
 
 export interface Written {
   readonly result: Encoded;
@@ -58,6 +59,8 @@ export function replaced(
 export async function modify(backend: Backend, request: ApiRequest, modification: Modification): Promise<Written> {
   const { admission, store } = backend;
   const { kind } = request;
+  const onward = forwarded(request);
+  if (onward) return modifyThrough(kind, backend, onward, modification);
   const table = tableOf(backend, kind);
   const key = keyOf(request);
   for (;;) {
@@ -99,6 +102,23 @@ export async function modify(backend: Backend, request: ApiRequest, modification
     await store.durable();
     return { result: written ? await present(kind, written) : new Encoded(object as Stored), isCreated: false };
   }
+}
+
+/** The change is proposed on what the view shows, and made to the stored kind. */
+async function modifyThrough(
+  view: Kind,
+  backend: Backend,
+  request: ApiRequest,
+  modification: Modification,
+): Promise<Written> {
+  const { result, isCreated } = await modify(backend, request, {
+    ...modification,
+    propose: (old) =>
+      andThen(old && present(view, new Encoded(old)), (shown) =>
+        andThen(modification.propose(shown?.object), (proposed) => toStored(view, proposed, old)),
+      ),
+  });
+  return { result: await present(view, result), isCreated };
 }
 
 /** Gives nothing if somebody else has created the object meanwhile. */

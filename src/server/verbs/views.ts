@@ -1,6 +1,7 @@
 import type { Kind } from "../../api/kind.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
 import { Encoded } from "../../store/revision.ts";
+import type { ApiRequest } from "../request.ts";
 
 /** A value, or a promise of it where a webhook had to be asked. Staying synchronous keeps a write atomic. */
 export type Soon<T> = T | Promise<T>;
@@ -23,6 +24,12 @@ export function present(kind: Kind, stored: Encoded): Soon<Encoded> {
 
 export function toStored({ view }: Kind, object: Draft<KubeObject>, old: Stored | undefined): Soon<Draft<KubeObject>> {
   return view ? andThen(view.toStored(object, old), withOwnMetadata) : object;
+}
+
+/** The request as the stored kind's, if it came through a view whose writes go on as that kind. */
+export function forwarded(request: ApiRequest): ApiRequest | undefined {
+  const kind = request.kind.view?.writtenAs;
+  return kind && { ...request, kind, sentAs: request.kind };
 }
 
 /** A copy whose metadata may be changed at its top level. */

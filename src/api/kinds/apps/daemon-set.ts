@@ -14,7 +14,7 @@ import { semanticallyEqual } from "../core/semantic-equality.ts";
 import { longRunningPods, statusCounts, templateWarnings, wideColumns } from "./replicated.ts";
 
 /** Counts changes of the template. The controller labels its pods with it. */
-const TEMPLATE_GENERATION = "deprecated.daemonset.template.generation";
+export const TEMPLATE_GENERATION = "deprecated.daemonset.template.generation";
 
 function templateGenerationOf({ metadata }: DaemonSet): bigint {
   const text = metadata.annotations?.[TEMPLATE_GENERATION] ?? "1";

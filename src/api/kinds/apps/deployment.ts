@@ -18,6 +18,9 @@ import {
   wideColumns,
 } from "./replicated.ts";
 
+/** Asks the controller to go back to the revision that it names. */
+export const ROLLBACK_TO = "deprecated.deployment.rollback.to";
+
 const rollingUpdate = fields<RollingUpdateDeployment>(
   { maxUnavailable: intOrPercentOfWhole, maxSurge: intOrPercent },
   ({ maxUnavailable, maxSurge }, at) => {

@@ -21,7 +21,8 @@ import { hasCondition, validateJobStatus } from "./job-status.ts";
 const UID_LABEL = "batch.kubernetes.io/controller-uid";
 const MAX_INT32 = 2 ** 31 - 1;
 
-const hasNone = (labels: Labels | undefined): boolean => labels === undefined || Object.keys(labels).length === 0;
+export const hasNone = (labels: Labels | undefined): boolean =>
+  labels === undefined || Object.keys(labels).length === 0;
 
 function defaults({ metadata, spec }: Draft<Job>): void {
   if (spec.parallelism === undefined) spec.completions ??= 1;

@@ -124,6 +124,9 @@ const VIEW_QUEUEING = [appWrappers, queues, quotaSubtrees].map(({ group, plural 
   rule(READ, group, withStatus(plural)),
 );
 const EDIT_WRAPPERS = [rule(WRITE, appWrappers.group, appWrappers.plural)];
+/** Kubernetes' roles name the rest of the old group, but have dropped these. */
+const VIEW_OLD = rule(READ, "extensions", withStatus("horizontalpodautoscalers jobs"));
+const EDIT_OLD = rule(WRITE, "extensions", "horizontalpodautoscalers jobs");
 
 const aggregateTo = (role: string): Record<string, string> => ({ [`${RBAC}/aggregate-to-${role}`]: "true" });
 
@@ -149,8 +152,8 @@ const aggregated = (name: string, rules: readonly PolicyRule[], labels?: Record<
   aggregationRule: { clusterRoleSelectors: [{ matchLabels: aggregateTo(name) }] },
 });
 
-const viewRules = [...VIEW_QUEUEING, ...VIEW];
-const editRules = [...EDIT_WRAPPERS, ...EDIT, ...viewRules];
+const viewRules = [...VIEW_QUEUEING, VIEW_OLD, ...VIEW];
+const editRules = [...EDIT_WRAPPERS, EDIT_OLD, ...EDIT, ...viewRules];
 
 export const standardClusterRoles: readonly ClusterRole[] = [
   role("cluster-admin", [rule("*", "*", "*"), { verbs: ["*"], nonResourceURLs: ["*"] }]),
@@ -160,8 +163,8 @@ export const standardClusterRoles: readonly ClusterRole[] = [
   role("system:aggregate-to-admin", ADMIN, aggregateTo("admin")),
   role("system:aggregate-to-edit", EDIT, aggregateTo("edit")),
   role("system:aggregate-to-view", VIEW, aggregateTo("view")),
-  role("berth:aggregate-to-edit", EDIT_WRAPPERS, aggregateTo("edit")),
-  role("berth:aggregate-to-view", VIEW_QUEUEING, aggregateTo("view")),
+  role("berth:aggregate-to-edit", [...EDIT_WRAPPERS, EDIT_OLD], aggregateTo("edit")),
+  role("berth:aggregate-to-view", [...VIEW_QUEUEING, VIEW_OLD], aggregateTo("view")),
   role(HOST_USER_ROLE, [rule("use", "node.k8s.io", "runtimeclasses", HOST_RUNTIME_CLASS)]),
   role("system:auth-delegator", DELEGATED_AUTH),
   role("system:basic-user", [

@@ -26,7 +26,7 @@ export function profileOf(annotation: string): AppArmorProfile | undefined {
   return { type: "Localhost", localhostProfile: annotation.slice(LOCALHOST.length) };
 }
 
-const seccompOf = (annotation: string): SeccompProfile | undefined =>
+export const seccompOf = (annotation: string): SeccompProfile | undefined =>
   profileOf(annotation === "docker/default" ? "runtime/default" : annotation);
 
 const tolerationsAnnotation = jsonAnnotation<Toleration[]>(TOLERATIONS, () => listOf("Toleration"), tolerations);

@@ -1,0 +1,82 @@
+/** One document's text, with the places of its parts. What its values mean is decided elsewhere, as kubectl would. */
+import { CST, isMap, isNode, isPair, isScalar, isSeq, Lexer, type Pair, parseDocument } from "yaml";
+import { lazy } from "../../api/lazy.ts";
+
+export const keyOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : "");
+
+const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
+
+function findComments(text: string): { readonly offset: number; readonly text: string }[] {
+  const comments = [];
+  let [offset, isScalarNext] = [0, false];
+  for (const token of new Lexer().lex(text)) {
+    if (token.startsWith("#") && !isScalarNext) comments.push({ offset, text: token.trimEnd() });
+    if (isScalarNext || !MARKERS.includes(token)) offset += token.length;
+    isScalarNext = token === CST.SCALAR;
+  }
+  return comments;
+}
+
+export class Source {
+  readonly text: string;
+  readonly root: unknown;
+  private readonly comments = lazy(() => findComments(this.text));
+
+  constructor(text: string) {
+    this.text = text;
+    // Its errors are not heeded: it refuses some indentation that kubectl accepts, and every edit is checked after.
+    this.root = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false }).contents;
+  }
+
+  /** Of a node, or of a pair's key. An anchor or tag comes before this. */
+  start(node: unknown): number {
+    return isPair(node) ? this.start(node.key) : (isNode(node) && node.range?.[0]) || 0;
+  }
+
+  /** Just after the last character that belongs to a value, before any comment or line break. */
+  end(node: unknown): number {
+    if (isPair(node)) return Math.max(this.end(node.value), this.end(node.key));
+    if ((isMap(node) || isSeq(node)) && !node.flow) return this.end(node.items.at(-1));
+    if (!isNode(node) || !node.range) return 0;
+    const end = node.range[1];
+    const isBlockText = isScalar(node) && node.type?.startsWith("BLOCK");
+    return isBlockText && this.text[end - 1] === "\n" ? end - (this.text[end - 2] === "\r" ? 2 : 1) : end;
+  }
+
+  lineStart(offset: number): number {
+    return offset === 0 ? 0 : this.text.lastIndexOf("\n", offset - 1) + 1;
+  }
+
+  /** Before the line break. */
+  lineEnd(offset: number): number {
+    const end = this.text.indexOf("\n", offset);
+    return end < 0 ? this.text.length : Math.max(offset, this.text[end - 1] === "\r" ? end - 1 : end);
+  }
+
+  /** The white space that begins the line. */
+  margin(offset: number): string {
+    return /^[ \t]*/.exec(this.text.slice(this.lineStart(offset), offset))?.[0] ?? "";
+  }
+
+  commentsIn(start: number, end: number): string[] {
+    if (!this.text.slice(start, end).includes("#")) return [];
+    return this.comments().flatMap(({ offset, text }) => (offset >= start && offset < end ? [text] : []));
+  }
+
+  /** Counted from 1: the line of the field at a path such as `spec.rules[0]`, or of the nearest that holds it. */
+  lineOf(path: string): number {
+    let [node, offset] = [this.root, this.start(this.root)];
+    for (const step of path.split(/[.[\]]+/).filter(Boolean)) {
+      const member: unknown = isMap(node)
+        ? node.items.find((pair) => keyOf(pair) === step)
+        : isSeq(node) && node.items[Number(step)];
+      if (!member) break;
+      [node, offset] = [isPair(member) ? member.value : member, this.start(member)];
+    }
+    return countLines(this.text.slice(0, offset)) + 1;
+  }
+}
+
+export function countLines(text: string): number {
+  return text.match(/\r\n?|\n/g)?.length ?? 0;
+}

@@ -1,0 +1,108 @@
+/** Converts the text of one file. */
+import { DecodeError } from "../../api/codec/error.ts";
+import { parseJson, splitJsonStream } from "../../api/codec/json.ts";
+import { parseYaml } from "../../api/codec/yaml.ts";
+import { lazy } from "../../api/lazy.ts";
+import { isManifest, type Remark, upgradeDocument } from "../../api/legacy/manifest/index.ts";
+import { rewriteDocument } from "./document.ts";
+import { countLines, Source } from "./source.ts";
+
+export interface Message {
+  readonly line: number;
+  readonly text: string;
+}
+
+export class BrokenText extends Error {
+  readonly line: number;
+
+  constructor(line: number, cause: string) {
+    super(cause);
+    this.line = line;
+  }
+}
+
+export interface ConvertedText {
+  /** Joined, they are the new text. */
+  readonly pieces: readonly string[];
+  /** The pieces are JSON values one after another, with no `---` between them. */
+  readonly isJsonStream: boolean;
+  readonly hasManifests: boolean;
+  readonly changes: readonly Message[];
+  readonly remarks: readonly Message[];
+}
+
+/** A document starts at `---`, with any directives before that, or after a line of `...`. */
+const BOUNDARY = /^(?:%.*(?:\r\n?|\n)(?:#.*(?:\r\n?|\n))*)*---(?=\s|$)|^\.\.\.(?:[ \t].*)?(?:\r\n?|\n|$)/gm;
+
+function splitYaml(text: string): string[] {
+  const starts = [...text.matchAll(BOUNDARY)]
+    // In a pattern, two more characters end a line than do in YAML.
+    .filter(({ index }) => !/[\u2028\u2029]/.test(text.charAt(index - 1)))
+    .map(({ index, 0: marker }) => (marker.startsWith(".") ? index + marker.length : index));
+  return [0, ...starts].map((start, i) => text.slice(start, starts[i])).filter(Boolean);
+}
+
+/** Gives nothing for YAML, which may also open with a brace. */
+function splitJson(text: string): string[] | undefined {
+  if (!/^\s*\{\s*"/.test(text)) return undefined;
+  try {
+    const pieces = splitJsonStream(text);
+    for (const piece of pieces) parseJson(piece);
+    return pieces.with(-1, text.slice(pieces.slice(0, -1).join("").length));
+  } catch (error) {
+    if (error instanceof DecodeError) return undefined;
+    throw error;
+  }
+}
+
+/** The line ending that a text uses throughout. With a mixture, lines stay as they are and new ones get a line feed. */
+export function lineEndingOf(text: string): string {
+  if (!text.includes("\r")) return "\n";
+  const [only = "\n", other] = new Set(text.match(/\r\n?|\n/g));
+  return other ? "\n" : only;
+}
+
+/** With `checkOnly`, the pieces are left as they were. Throws a `BrokenText`. */
+export function convertText(text: string, checkOnly = false): ConvertedText {
+  const ending = lineEndingOf(text);
+  const plain = ending === "\n" ? text : text.replaceAll(ending, "\n");
+  const jsonPieces = splitJson(plain);
+  const [changes, remarks]: [Message[], Message[]] = [[], []];
+  let [linesBefore, hasManifests] = [0, false];
+
+  function convertPiece(piece: string): string {
+    const source = lazy(() => new Source(piece));
+    const placed = ({ subject, path, text }: Remark): Message => ({
+      line: linesBefore + source().lineOf(path),
+      text: `${subject}: ${text}`,
+    });
+    try {
+      const document = parseYaml(piece);
+      hasManifests ||= isManifest(document);
+      const upgraded = upgradeDocument(document);
+      for (const change of upgraded.changes) changes.push(placed(change));
+      for (const remark of upgraded.remarks) remarks.push(placed(remark));
+      if (checkOnly || upgraded.changes.length === 0) return piece;
+      const { text: converted, isReformatted } = rewriteDocument(source(), upgraded);
+      if (isReformatted)
+        remarks.push({
+          line: linesBefore + 1,
+          text: "this document cannot be edited in place, so it is written afresh",
+        });
+      return converted;
+    } catch (error) {
+      if (!(error instanceof DecodeError)) throw error;
+      const [, line] = /^line (\d+), column/.exec(error.path) ?? [];
+      throw line
+        ? new BrokenText(linesBefore + Number(line), error.detail)
+        : new BrokenText(linesBefore + source().lineOf(error.path), error.message);
+    }
+  }
+
+  const pieces = (jsonPieces ?? splitYaml(plain)).map((piece) => {
+    const converted = convertPiece(piece);
+    linesBefore += countLines(piece);
+    return ending === "\n" ? converted : converted.replaceAll("\n", ending);
+  });
+  return { pieces, isJsonStream: jsonPieces !== undefined, hasManifests, changes, remarks };
+}
