@@ -91,13 +91,18 @@ function addService(usage: ResourceTotals, { spec = {} }: Service): void {
   if (type === "LoadBalancer") usage.set("services.loadbalancers", ONE);
 }
 
-function addVolumeClaim(usage: ResourceTotals, { metadata, spec, status }: PersistentVolumeClaim): void {
+export function storageClassNameOf({ metadata, spec }: PersistentVolumeClaim): string | undefined {
+  return metadata.annotations?.["volume.beta.kubernetes.io/storage-class"] ?? spec?.storageClassName;
+}
+
+function addVolumeClaim(usage: ResourceTotals, claim: PersistentVolumeClaim): void {
+  const { spec, status } = claim;
   const requested = spec?.resources?.requests?.storage ?? "0";
   const allocated = status?.allocatedResources?.storage ?? "0";
   const size = parseQuantity(compareQuantities(allocated, requested) > 0 ? allocated : requested);
   const storage = size.nanos % ONE.nanos === 0n ? size : quantityOf(wholeValue(size), size.format);
   usage.set("requests.storage", storage);
-  const className = metadata.annotations?.["volume.beta.kubernetes.io/storage-class"] ?? spec?.storageClassName;
+  const className = storageClassNameOf(claim);
   if (!className) return;
   usage.set(`${className}${STORAGE_CLASS}persistentvolumeclaims`, ONE);
   usage.set(`${className}${STORAGE_CLASS}requests.storage`, storage);

@@ -10,6 +10,7 @@ import type { Value } from "./values.ts";
 
 export type { Environment } from "./checker.ts";
 export { CompileError, COST_LIMIT_EXCEEDED, EvalError, fail } from "./errors.ts";
+export { AUTHORIZER, AuthorizerValue } from "./library/authorization.ts";
 export { QUANTITY, QuantityValue } from "./library/quantity.ts";
 export { SEMVER, SemverValue } from "./library/semver.ts";
 export { parseTimestamp } from "./library/time.ts";

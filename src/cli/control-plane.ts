@@ -70,13 +70,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const store = new Store(journal);
     closers[0] = () => store.close();
     const credentials = await loadCredentials(dataDir);
+    let isStarting = true;
     let host: HostNode | undefined;
     const readLogs = nodeLogs(() => ({ cluster, host }));
     const server = await startApiServer({
       store,
       kubeVersion,
       kinds: builtInKinds,
-      extensions: standardExtensions(options),
+      extensions: standardExtensions({ ...options, isStarting: () => isStarting }),
       clock,
       signal,
       readLogs,
@@ -88,6 +89,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
     const runtime = createRuntime({ cluster, clock, signal, reportError });
     if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
+    isStarting = false;
     for (const start of parts) start(runtime, server.context, credentials, options.queueSettings);
 
     const settle = async (): Promise<void> => {

@@ -21,7 +21,7 @@ import { startResourceQuotaController } from "./resource-quota.ts";
 import { startTokenController } from "./service-account-token.ts";
 import { startStatefulSetController } from "./stateful-set/index.ts";
 import { startTaintEviction } from "./taint-eviction.ts";
-import { startClaimProtection, startVolumeProtection } from "./volume-protection.ts";
+import { startAttributesClassProtection, startClaimProtection, startVolumeProtection } from "./volume-protection.ts";
 
 export type { ControllerOptions };
 
@@ -57,6 +57,7 @@ export const controllers = {
   statefulset: startStatefulSetController,
   "taint-eviction": startTaintEviction,
   "ttl-after-finished": startTtlAfterFinished,
+  "volumeattributesclass-protection": startAttributesClassProtection,
 } satisfies Record<string, Controller>;
 
 /**

@@ -1,9 +1,8 @@
 import { keyOf, type Stored } from "../api/object.ts";
-import { addQuantities, formatQuantity, type Quantity, subtractQuantities, ZERO_QUANTITY } from "../api/quantity.ts";
-import { isInQuotaScope, podChargeEndsAtMs, quotaUsageOf, resourceChargedTo } from "../api/quota-usage.ts";
+import { formatQuantity } from "../api/quantity.ts";
+import { QuotaLedger } from "../api/quota-ledger.ts";
+import { podChargeEndsAtMs, resourceChargedTo } from "../api/quota-usage.ts";
 import { jsonEqual } from "../api/json.ts";
-import type { ResourceTotals } from "../api/pod-resources.ts";
-import type { Resource } from "../api/resource.ts";
 import { pods, resourceQuotas } from "../api/resources.ts";
 import type { ResourceQuota } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
@@ -13,44 +12,19 @@ import { reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byNamespace } from "./shared/indexes.ts";
 import { isDeleting, writeStatus } from "./shared/writes.ts";
 
-/** The running totals of one quota, so that a change to one object costs one addition. */
-class Ledger {
-  readonly quota: ResourceQuota;
-  readonly used = new Map<string, Quantity>();
+class Ledger extends QuotaLedger {
   /** The qualified names of the resources that the quota limits. */
-  readonly resources = new Set<string>();
-  private readonly charges = new Map<string, ResourceTotals>();
+  readonly resources: ReadonlySet<string | undefined>;
 
   constructor(quota: ResourceQuota, catalog: Catalog, nowMs: number) {
-    this.quota = quota;
-    for (const entry of Object.keys(quota.spec?.hard ?? {})) {
-      const mirror = catalog.named(resourceChargedTo(entry) ?? "");
-      if (mirror === undefined) continue;
-      this.used.set(entry, ZERO_QUANTITY);
-      this.resources.add(mirror.name);
-    }
+    const entries = Object.keys(quota.spec?.hard ?? {}).filter((entry) => catalog.named(resourceChargedTo(entry) ?? ""));
+    super(quota, entries);
+    this.resources = new Set(entries.map(resourceChargedTo));
     for (const mirror of catalog.mirrors()) {
       if (!this.resources.has(mirror.name)) continue;
       const objects = mirror.informer.index(byNamespace).get(quota.metadata.namespace ?? "");
       for (const object of objects.values()) this.enter(mirror.resource, object.metadata.uid, object, nowMs);
     }
-  }
-
-  /** Replaces the charge for one object, and says whether that changed the totals. */
-  enter(resource: Resource, uid: string, object: Stored | undefined, nowMs: number): boolean {
-    const before = this.charges.get(uid);
-    const isCharged = object !== undefined && isInQuotaScope(this.quota, resource, object);
-    const after = isCharged ? quotaUsageOf(resource, object, nowMs) : undefined;
-    if (after === undefined) this.charges.delete(uid);
-    else this.charges.set(uid, after);
-    let hasChanged = false;
-    for (const [entry, total] of this.used) {
-      const [was, is] = [before?.get(entry) ?? ZERO_QUANTITY, after?.get(entry) ?? ZERO_QUANTITY];
-      if (was.nanos === is.nanos) continue;
-      this.used.set(entry, addQuantities(subtractQuantities(total, was), is));
-      hasChanged = true;
-    }
-    return hasChanged;
   }
 }
 

@@ -1,7 +1,7 @@
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
-import { persistentVolumeClaims, persistentVolumes, pods } from "../api/resources.ts";
-import type { Pod } from "../api/types/core-v1.ts";
+import { persistentVolumeClaims, persistentVolumes, pods, volumeAttributesClasses } from "../api/resources.ts";
+import type { PersistentVolume, PersistentVolumeClaim, Pod } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { WorkQueue } from "../client/work-queue.ts";
 import { reconcileEach } from "./shared/controller.ts";
@@ -18,7 +18,7 @@ function protect<T extends KubeObject>(
   return reconcileEach(runtime, {
     name: `protection of ${resource.kind}`,
     resource,
-    reads: [pods],
+    reads: [pods, persistentVolumes, persistentVolumeClaims],
     concerns: (object) => isDeleting(object) === hasFinalizer(object, finalizer),
     async reconcile(object) {
       const finalizers = [...(object.metadata.finalizers ?? []), finalizer];
@@ -54,4 +54,22 @@ export function startClaimProtection(runtime: Runtime): void {
 
 export function startVolumeProtection(runtime: Runtime): void {
   protect(runtime, persistentVolumes, "kubernetes.io/pv-protection", (volume) => volume.status?.phase === "Bound");
+}
+
+function byAttributesClass(user: PersistentVolume | PersistentVolumeClaim): string[] {
+  const { status }: Pick<PersistentVolumeClaim, "status"> = user;
+  return [
+    user.spec?.volumeAttributesClassName,
+    status?.currentVolumeAttributesClassName,
+    status?.modifyVolumeStatus?.targetVolumeAttributesClassName,
+  ].filter((name) => name !== undefined);
+}
+
+export function startAttributesClassProtection(runtime: Runtime): void {
+  const users = [runtime.informers.of(persistentVolumes), runtime.informers.of(persistentVolumeClaims)];
+  const queue = protect(runtime, volumeAttributesClasses, "kubernetes.io/vac-protection", ({ metadata }) =>
+    users.some((known) => known.index(byAttributesClass).get(metadata.name).size > 0),
+  );
+  for (const known of users)
+    known.subscribe((_, old) => old && byAttributesClass(old).forEach((name) => queue.add(name)));
 }

@@ -24,6 +24,8 @@ export interface LatestState {
 export interface Kinds {
   find(group: string, version: string, plural: string): Kind | undefined;
   all(): readonly Kind[];
+  /** Every version, in any group, through which the kind's objects can be reached. */
+  equivalentsOf(kind: Kind): readonly Kind[];
   /** Serves exactly these versions of a resource, the preferred one first. Watches on replaced versions end. */
   serve(resource: Pick<Resource, "group" | "plural">, versions: readonly Kind[]): void;
 }
@@ -56,6 +58,10 @@ export interface Attempt<T extends KubeObject = KubeObject> {
   readonly old: Stored<T> | undefined;
   /** The deletion's options. */
   readonly options?: object;
+  /** Present if the objects are not of the request's kind, but a Scale, a Binding or the like. */
+  readonly bodyType?: Action["body"];
+  /** A webhook has changed the object, so the `mutate` phase runs once more. */
+  needsSecondRound?: boolean;
 }
 
 /** The phases run in this order, and each refuses by throwing an `ApiError`. Return a promise only if there is I/O to wait for. */

@@ -5,25 +5,52 @@ import { tokenRequests } from "./access/token-request.ts";
 import { workloadRights } from "./access/workload-rights.ts";
 import { certificateRequests } from "./admission/certificate-requests.ts";
 import { deviceChecks } from "./admission/devices.ts";
+import { defaultIngressClass, defaultStorageClass } from "./admission/default-classes.ts";
 import { eviction } from "./admission/eviction.ts";
 import { jobDeletionWarning } from "./admission/job-deletion.ts";
 import { hostLimits } from "./admission/host-limits.ts";
+import { limitRanger } from "./admission/limit-ranger.ts";
 import { namespaceLifecycle } from "./admission/namespace-lifecycle.ts";
+import { defaultTolerationSeconds, taintNodesByCondition } from "./admission/node-readiness.ts";
+import { podSecurity } from "./admission/pod-security/index.ts";
+import { admissionPolicies } from "./admission/policies/index.ts";
+import { priorityAdmission } from "./admission/priority.ts";
+import { resourceQuota } from "./admission/resource-quota/index.ts";
+import type { ReviewOptions } from "./admission/review/exemptions.ts";
+import { expressionChecks } from "./admission/review/expression-checks.ts";
+import { runtimeClassAdmission } from "./admission/runtime-class.ts";
+import { serviceAccountAdmission } from "./admission/service-account/index.ts";
+import { claimResize, storageProtection } from "./admission/storage.ts";
+import { admissionWebhooks } from "./admission/webhooks/index.ts";
 import { customResources } from "./custom-resources/index.ts";
 import type { Extension } from "./extension.ts";
 import { serviceAllocation, type ServiceOptions } from "./services/index.ts";
 import { systemNamespaces } from "./system-namespaces.ts";
 
-/** In the order in which they admit a write. */
-export function standardExtensions(options: ServiceOptions = {}): readonly Extension[] {
+/**
+ * In the order in which they admit a write, which is Kubernetes'. `workloadRights` acts in the `assign` phase, and
+ * so sees what every plugin and webhook has made of the object.
+ */
+export function standardExtensions(options: ServiceOptions & ReviewOptions = {}): readonly Extension[] {
   return [
     systemNamespaces,
     namespaceLifecycle,
     customResources,
     deviceChecks,
     serviceAllocation(options),
+    limitRanger,
+    serviceAccountAdmission,
+    taintNodesByCondition,
+    podSecurity,
+    priorityAdmission,
+    defaultTolerationSeconds,
+    defaultStorageClass,
+    storageProtection,
+    claimResize,
+    runtimeClassAdmission,
     hostLimits,
     certificateRequests,
+    defaultIngressClass,
     jobDeletionWarning,
     eviction,
     standardAccess,
@@ -31,5 +58,9 @@ export function standardExtensions(options: ServiceOptions = {}): readonly Exten
     workloadRights,
     reviews,
     tokenRequests,
+    expressionChecks,
+    admissionPolicies(options),
+    admissionWebhooks(options),
+    resourceQuota,
   ];
 }

@@ -2,6 +2,7 @@ import type { Kind } from "../api/kind.ts";
 import { qualifiedName, type Resource } from "../api/resource.ts";
 import { catalogOf, type CatalogGroup } from "./catalog.ts";
 import type { Action, Kinds } from "./extension.ts";
+import { tableNameOf } from "./table-name.ts";
 
 type Named = Pick<Resource, "group" | "plural">;
 
@@ -10,6 +11,7 @@ export class KindRegistry implements Kinds {
   private cachedCatalog: readonly CatalogGroup[] | undefined;
   private readonly actions: Action[] = [];
   private readonly versionsByName = new Map<string, readonly Kind[]>();
+  private readonly kindsByTable = new Map<string, readonly Kind[]>();
   /** Reviews are addressed like kinds, but nothing is stored, so `all` leaves them out. */
   private readonly reviews = new Map<string, Kind>();
   private readonly onWithdrawal = new Map<Kind, Set<() => void>>();
@@ -46,11 +48,19 @@ export class KindRegistry implements Kinds {
     return [...this.versionsByName.values()].flat();
   }
 
+  equivalentsOf(kind: Kind): readonly Kind[] {
+    const name = tableNameOf(kind);
+    let kinds = this.kindsByTable.get(name);
+    if (!kinds) this.kindsByTable.set(name, (kinds = this.all().filter((other) => tableNameOf(other) === name)));
+    return kinds;
+  }
+
   serve(resource: Named, versions: readonly Kind[]): void {
     const name = qualifiedName(resource);
     const withdrawn = this.versionsByName.get(name)?.filter((kind) => !versions.includes(kind)) ?? [];
     if (versions.length > 0) this.versionsByName.set(name, versions);
     else this.versionsByName.delete(name);
+    this.kindsByTable.clear();
     this.cachedCatalog = undefined;
     for (const kind of withdrawn) for (const notify of this.onWithdrawal.get(kind) ?? []) notify();
   }

@@ -10,7 +10,7 @@ let plane: TestCluster;
 let count = 0;
 
 beforeAll(async () => {
-  plane = await testCluster({ keep: true, controllers: "" });
+  plane = await testCluster({ keep: true, controllers: "serviceaccount" });
 });
 afterAll(() => plane.stop());
 

@@ -7,7 +7,7 @@ const labels = { app: "web" };
 const STATUS = { subresource: "status" };
 
 async function withBudget(names, budgetStatus, { phase = "Running", ready = "True" } = {}) {
-  const { cluster } = await testCluster({ controllers: "" });
+  const { cluster } = await testCluster({ controllers: "serviceaccount" });
   for (const name of names) {
     const spec = { nodeName: "node", containers: [{ name: "main", image: "web" }] };
     const pod = await cluster.create(pods, { metadata: { ...at(name), labels }, spec });

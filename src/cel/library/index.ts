@@ -1,4 +1,5 @@
 import type { Library, Overload } from "../overload.ts";
+import { authorization } from "./authorization.ts";
 import { conversions } from "./conversions.ts";
 import { interpolation } from "./interpolation.ts";
 import { lists, listTransformations } from "./lists.ts";
@@ -27,6 +28,7 @@ const PARTS = [
   urls,
   network,
   namedFormats,
+  authorization,
 ];
 
 function lazyLibrary(parts: readonly (() => Overload[])[]): () => Library {

@@ -14,7 +14,9 @@ export class AdmissionChain {
   }
 
   mutate(attempt: Attempt): Promise<void> | undefined {
-    return this.run("mutate", attempt, 0);
+    return this.run("mutate", attempt, 0)?.then(() =>
+      attempt.needsSecondRound ? this.run("mutate", attempt, 0) : undefined,
+    );
   }
 
   assign(attempt: Attempt): void {

@@ -15,6 +15,7 @@ export async function runAction(
     operation: "CREATE",
     object: intake(request, action.body, input),
     old: undefined,
+    bodyType: action.body,
   };
   const mutating = admission.mutate(attempt);
   if (mutating) await mutating;

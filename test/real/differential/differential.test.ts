@@ -4,12 +4,12 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startBerth, startRealCluster } from "../../support/real-cluster.ts";
 import { connect, type Connection } from "./http.ts";
-import { knownDifferences, missingAdmission } from "./known-differences.ts";
+import { knownDifferences } from "./known-differences.ts";
 import { compareOn, type Scenario } from "./scenario.ts";
 import { isWholeDefaultRun, only, realKubeconfig } from "./settings.ts";
 
 /** With this etcd, a watch without a version and `sendInitialEvents` work only on a resource that has no cache. */
-const API_SERVER_FLAGS = ["--watch-cache-sizes=secrets#0", `--disable-admission-plugins=${missingAdmission.join()}`];
+const API_SERVER_FLAGS = ["--watch-cache-sizes=secrets#0"];
 const BERTH_FLAGS = ["--in-memory", "--no-host-node", "--controllers", ""];
 
 const scenarios = Object.values(import.meta.glob<{ scenarios: Scenario[] }>("./cases/*.ts", { eager: true }))
@@ -67,8 +67,6 @@ describe.runIf(isWholeDefaultRun)("the known differences", () => {
 
   test("are all documented", () => {
     const page = readFileSync(new URL("../../../docs/differences.md", import.meta.url), "utf8").replace(/\s+/g, " ");
-    expect(
-      [...knownDifferences.map(({ note }) => note), ...missingAdmission].filter((note) => !page.includes(note)),
-    ).toEqual([]);
+    expect(knownDifferences.map(({ note }) => note).filter((note) => !page.includes(note))).toEqual([]);
   });
 });

@@ -73,7 +73,7 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines: /^sample validatingadmissionpolic.*\| warnings: real "", berth "<prose>"/,
-    note: "ValidatingAdmissionPolicies are stored but not enforced, and each write says so in a warning",
+    note: "There is no audit log, so a policy's audit annotations and a binding's Audit action draw a warning",
   },
   {
     lines: /(xpression|fieldRef) = [^|]*\| code: real 422, berth 20/,
@@ -111,14 +111,4 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
       /openAPIV3Schema\S* = (\[\]|\{\}) \| code: real 422, berth 20|openAPIV3Schema\S*\.(items|dependencies) = .*, berth 400/,
     note: "In a schema, an empty list or map counts as absent, and an `items` or `dependencies` of the wrong JSON type gets 400",
   },
-];
-
-/** Kubernetes runs these by default and Berth does not, so the suite turns them off. One that Berth gains shows at once. */
-export const missingAdmission = [
-  "DefaultTolerationSeconds",
-  "Priority",
-  "RuntimeClass",
-  "ServiceAccount",
-  "StorageObjectInUseProtection",
-  "TaintNodesByCondition",
 ];

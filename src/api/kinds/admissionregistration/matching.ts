@@ -1,4 +1,4 @@
-/** How webhooks and policies say which requests they review. Expressions are not compiled here. */
+/** How webhooks and policies say which requests they review. Admission compiles the expressions. */
 import type { Draft } from "../../object.ts";
 import type {
   MatchCondition,

@@ -40,7 +40,7 @@ import { filteredFacet, specChanged, unchangedMetadata, validateSpec } from "../
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { defaultMatcher, expression, failurePolicy, matchConditions, matchResources } from "./matching.ts";
 
-const NOT_ENFORCED = ["Berth stores ValidatingAdmissionPolicies and their bindings but does not enforce them"];
+const NO_AUDIT = "Berth keeps no audit log, so this has no effect";
 
 function defaultMatchResources(match: Draft<MatchResources> | undefined): void {
   if (match) defaultMatcher(match, match.resourceRules, match.excludeResourceRules);
@@ -117,7 +117,7 @@ export const admissionPolicyKind = defineKind<Policy>({
       qualifiedName(`${metadata.name ?? ""}/${key}`, at.child("auditAnnotations").at(i).child("key")),
     );
   },
-  warnings: () => NOT_ENFORCED,
+  warnings: ({ spec }) => (spec?.auditAnnotations ? [`spec.auditAnnotations: ${NO_AUDIT}`] : []),
   changesGeneration: specChanged,
   requiresResourceVersion: true,
   facets: {
@@ -169,7 +169,7 @@ export const admissionPolicyBindingKind = defineKind<Binding>({
       validationActions: required(actions, "at least one validation action is required"),
     }),
   ),
-  warnings: () => NOT_ENFORCED,
+  warnings: ({ spec }) => (spec?.validationActions?.includes("Audit") ? [`spec.validationActions: Audit: ${NO_AUDIT}`] : []),
   changesGeneration: specChanged,
   requiresResourceVersion: true,
   columns: [

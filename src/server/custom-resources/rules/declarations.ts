@@ -83,7 +83,7 @@ class JsonView extends cel.CelMap {
 }
 
 /** Members that the schema does not describe cannot be selected, but they count in `==`. */
-function readUntyped(json: unknown): cel.Value {
+export function readUntyped(json: unknown): cel.Value {
   if (Array.isArray(json)) return json.map(readUntyped);
   if (isJsonObject(json)) return new JsonView(json, false, () => undefined);
   return typeof json === "number" && Number.isInteger(json) ? BigInt(json) : (json as cel.Value);
