@@ -35,7 +35,14 @@ test("damaged expressions give a value, or an error that says where", () => {
   );
 });
 
+const authorizer = new cel.AuthorizerValue({
+  request: { path: "/" },
+  allows: () => true,
+  forAccount: () => authorizer,
+});
+
 const EDGES = [
+  ..."a a.path('/') a.group('') a.requestResource a.path('/').check('get')".split(" "),
   ..."0 -1 2 9223372036854775807 -9223372036854775808 0u 18446744073709551615u 0.0 -1.5 1e308 0.0/0.0 1.0/0.0 true null int".split(
     " ",
   ),
@@ -46,7 +53,7 @@ const EDGES = [
     " ",
   ),
   ..."quantity('1e30') semver('1.0.0') url('/a?b') ip('::1') cidr('1.0.0.0/8') format.uri()".split(" "),
-].map((source) => outcome(source));
+].map((source) => outcome(source, { a: authorizer }));
 
 test("every function gives a value of its declared type, or an evaluation error", () => {
   expect(EDGES.filter((value) => value instanceof cel.EvalError || value instanceof Error)).toEqual([]);

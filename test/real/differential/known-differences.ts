@@ -76,10 +76,6 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "There is no audit log, so a policy's audit annotations and a binding's Audit action draw a warning",
   },
   {
-    lines: /(xpression|fieldRef) = [^|]*\| code: real 422, berth 20/,
-    note: "Expressions in webhook configurations and admission policies are not compiled when they are stored",
-  },
-  {
     lines: /behavior\.scale(Up|Down)\.policies[^|]*\| code: real 422, berth 20/,
     note: "An autoscaler's empty list of scaling policies gets the defaults, where Kubernetes refuses it",
   },

@@ -18,7 +18,7 @@ export const pod = (name, spec = {}, metadata = {}) => ({
   apiVersion: "v1",
   kind: "Pod",
   metadata: { name, ...metadata },
-  spec: { automountServiceAccountToken: false, containers: [{ name: "main", image: "web:1" }], ...spec },
+  spec: { containers: [{ name: "main", image: "web:1" }], ...spec },
 });
 
 export const deployment = (name, spec = {}, podSpec = {}, metadata = {}) => ({

@@ -32,7 +32,9 @@ const MAX_PODS_CHECKED = 3000;
 
 function templateIn(holder: unknown): PodTemplateSpec | undefined {
   if (!isJsonObject(holder)) return undefined;
-  return isJsonObject(holder.template) ? holder.template : templateIn(holder.jobTemplate ?? holder.spec);
+  return isJsonObject(holder.template)
+    ? (holder.template as unknown as PodTemplateSpec)
+    : templateIn(holder.jobTemplate ?? holder.spec);
 }
 
 function describeViolations(template: PodTemplateSpec, standard: Standard): string | undefined {
@@ -55,20 +57,26 @@ function runsSomethingNew({ spec }: Pod, old: Pod): boolean {
 function existingPodWarnings(namespace: string, existing: readonly Pod[], standard: Standard): string[] {
   const namesByReasons = new Map<string, string[]>();
   for (const pod of existing.slice(0, MAX_PODS_CHECKED)) {
-    const reasons = violationsOf(pod, standard).map(({ reason }) => reason).join(", ");
+    const reasons = violationsOf(pod, standard)
+      .map(({ reason }) => reason)
+      .join(", ");
     if (!reasons) continue;
     if (!namesByReasons.has(reasons)) namesByReasons.set(reasons, []);
     namesByReasons.get(reasons)?.push(pod.metadata.name ?? "");
   }
-  const lines = [...namesByReasons].map(([reasons, names]) => {
-    const [first, ...rest] = names.sort();
-    const others = rest.length > 0 ? ` (and ${rest.length} other pod${rest.length > 1 ? "s" : ""})` : "";
-    return `${first}${others}: ${reasons}`;
-  }).sort();
+  const lines = [...namesByReasons]
+    .map(([reasons, names]) => {
+      const [first, ...rest] = names.sort();
+      const others = rest.length > 0 ? ` (and ${rest.length} other pod${rest.length > 1 ? "s" : ""})` : "";
+      return `${first}${others}: ${reasons}`;
+    })
+    .sort();
   const level = `PodSecurity enforce level ${formatStandard(standard)}`;
   if (lines.length > 0) lines.unshift(`existing pods in namespace "${namespace}" violate the new ${level}`);
   if (existing.length > MAX_PODS_CHECKED)
-    lines.unshift(`new PodSecurity enforce level only checked against the first ${MAX_PODS_CHECKED} of ${existing.length} existing pods`);
+    lines.unshift(
+      `new PodSecurity enforce level only checked against the first ${MAX_PODS_CHECKED} of ${existing.length} existing pods`,
+    );
   return lines;
 }
 
@@ -103,7 +111,8 @@ export const podSecurity: Extension = ({ state }) => {
     const { name = "", labels } = object.metadata;
     const { enforce, labelFaults } = standardsOf(labels);
     const before = standardsOf(old?.metadata.labels);
-    if (labelFaults.length > 0 && !jsonEqual(labelFaults, before.labelFaults)) throw invalid(namespaces, name, labelFaults);
+    if (labelFaults.length > 0 && !jsonEqual(labelFaults, before.labelFaults))
+      throw invalid(namespaces, name, labelFaults);
     const isNoStricter = enforce.minor === before.enforce.minor && enforce.strictness <= before.enforce.strictness;
     if (old && !isNoStricter) request.warnings.push(...existingPodWarnings(name, [...state.list(pods, name)], enforce));
   }
