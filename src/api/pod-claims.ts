@@ -1,5 +1,5 @@
 /** How a pod refers to ResourceClaims, in both generations of the API. */
-import { controllerOf } from "./object.ts";
+import { controllerOf, keyOf } from "./object.ts";
 import type { ClaimSource, Pod, PodResourceClaim, PodSpec } from "./types/core-v1.ts";
 import type { ResourceClaim } from "./types/resource-v1.ts";
 import type { ResourceClaim as OldResourceClaim } from "./types/resource-v1alpha2.ts";
@@ -49,4 +49,14 @@ export function isReservedFor({ status }: AnyClaim, { metadata }: Pod): boolean 
 /** A claim that stands for a template must be the pod's own, not another's that has taken the name. */
 export function isClaimOf(pod: Pod, entry: PodResourceClaim, claim: AnyClaim): boolean {
   return entry.resourceClaimName !== undefined || controllerOf(claim)?.uid === pod.metadata.uid;
+}
+
+/** An indexer of pods. */
+export function claimKeysOf(pod: Pod): string[] {
+  return claimNamesOf(pod).map((name) => keyOf({ namespace: pod.metadata.namespace, name }));
+}
+
+/** An indexer of the pods that have a node and have yet to start, so that a change to a busy shared claim wakes few. */
+export function claimKeysWhileStarting(pod: Pod): readonly string[] {
+  return pod.spec.nodeName && pod.status?.phase === "Pending" ? claimKeysOf(pod) : NONE;
 }

@@ -2,31 +2,29 @@ import { keyOf, type Stored } from "../api/object.ts";
 import {
   type AnyClaim,
   claimEntriesOf,
+  claimKeysWhileStarting,
   claimNameOf,
   isClaimOf,
   isReservedFor,
   type PodClaimEntry,
 } from "../api/pod-claims.ts";
 import type { Resource } from "../api/resource.ts";
-import { resourceClaims, resourceClaimsV1alpha2 } from "../api/resources.ts";
+import { pods, resourceClaims, resourceClaimsV1alpha2 } from "../api/resources.ts";
 import type { ContainerStateWaiting, Pod, PodResourceClaim } from "../api/types/core-v1.ts";
-import type { ResourceClaimConsumerReference } from "../api/types/resource-v1.ts";
 import type { Informer } from "../client/informer.ts";
 import type { Runtime } from "../client/runtime.ts";
-
-/** Is told of each consumer that a claim is newly reserved for, with the claim's namespace. */
-type OnReserved = (consumer: ResourceClaimConsumerReference & { readonly namespace: string | undefined }) => void;
 
 /** Holds a pod back, as the kubelet does, until each of its claims is allocated and reserved for it. */
 export class ClaimGate {
   private readonly runtime: Runtime;
-  private readonly onReserved: OnReserved;
+  private readonly wake: (pod: Stored<Pod>) => void;
   /** Claims are not watched until a pod has one. */
   private claims: Informer<AnyClaim> | undefined;
 
-  constructor(runtime: Runtime, onReserved: OnReserved) {
+  /** `wake` is called for a pod that has yet to start, whenever one of its claims changes. */
+  constructor(runtime: Runtime, wake: (pod: Stored<Pod>) => void) {
     this.runtime = runtime;
-    this.onReserved = onReserved;
+    this.wake = wake;
   }
 
   /** Why the pod cannot start yet. */
@@ -55,11 +53,10 @@ export class ClaimGate {
     const entry: PodClaimEntry | undefined = spec.resourceClaims?.[0];
     const resource: Resource<AnyClaim> = entry?.source ? resourceClaimsV1alpha2 : resourceClaims;
     const claims = this.runtime.informers.of(resource);
+    const waiting = this.runtime.informers.of(pods).index(claimKeysWhileStarting);
     claims.subscribe((claim, old) => {
-      if (!claim?.status?.reservedFor) return;
-      const known = new Set(old?.status?.reservedFor?.map(({ uid }) => uid));
-      for (const consumer of claim.status.reservedFor)
-        if (!known.has(consumer.uid)) this.onReserved({ ...consumer, namespace: claim.metadata.namespace });
+      const { metadata } = claim ?? old ?? {};
+      if (metadata) for (const pod of waiting.get(keyOf(metadata)).values()) this.wake(pod);
     });
     return claims;
   }

@@ -3,10 +3,12 @@ import { ApiError } from "../../src/api/errors.ts";
 import { applyMergePatch } from "../../src/api/patch/merge.ts";
 import * as resources from "../../src/api/resources.ts";
 import { testCluster } from "../support/cluster.ts";
-import { groupCases } from "../support/group-cases.ts";
+import { casesOf130, groupCases } from "../support/group-cases.ts";
+import { samplesOf130 } from "../support/samples-1.30.ts";
+import { deviceSamples } from "../support/samples/devices.ts";
 import { groupSamples } from "../support/samples/groups.ts";
 
-const serverOnly = () => testCluster({ controllers: "" });
+const serverOnly = (kubeVersion?) => testCluster({ controllers: "", kubeVersion });
 const placed = (resource, object) =>
   applyMergePatch(object, { metadata: { namespace: resource.namespaced ? "default" : null } });
 const sampleOf = (resource) => placed(resource, groupSamples.find((sample) => sample.resource === resource).object);
@@ -24,19 +26,25 @@ async function causesOf(write) {
   return [...new Set(causes)].join("; ");
 }
 
-test("every sample is stored, takes its status, and is left alone by an update that changes nothing", async () => {
-  const { cluster } = await serverOnly();
-  for (const { resource, object } of groupSamples) {
-    let stored = await cluster.create(resource, placed(resource, object));
-    if (object.status)
-      stored = await cluster.update(resource, { ...stored, status: object.status }, { subresource: "status" });
-    expect(await cluster.update(resource, structuredClone(stored)), object.kind).toEqual(stored);
-  }
-});
+test.each([
+  ["1.34", [...groupSamples, ...deviceSamples]],
+  ["1.30", samplesOf130],
+])(
+  "every sample of %s is stored, takes its status, and is left alone by an update that changes nothing",
+  async (version, samples) => {
+    const { cluster } = await serverOnly(version);
+    for (const { resource, object } of samples) {
+      let stored = await cluster.create(resource, placed(resource, object));
+      if (object.status)
+        stored = await cluster.update(resource, { ...stored, status: object.status }, { subresource: "status" });
+      expect(await cluster.update(resource, structuredClone(stored)), object.kind).toEqual(stored);
+    }
+  },
+);
 
-describe.each(groupCases)("$name", ({ resource, object, rows }) => {
+describe.each([...groupCases, ...casesOf130])("$name", ({ resource, object, rows, kubeVersion }) => {
   test.each(rows)("$verb $patch gives $causes", async ({ verb, isLater, patch, causes }) => {
-    const { cluster } = await serverOnly();
+    const { cluster } = await serverOnly(kubeVersion);
     const sample = placed(resource, object);
     if (verb === "create")
       return expect(await causesOf(cluster.create(resource, applyMergePatch(sample, patch)))).toBe(causes);

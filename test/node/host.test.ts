@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { configMaps, leases, nodes, pods, runtimeClasses, secrets } from "../../src/api/resources.ts";
+import { configMaps, leases, nodes, pods, resourceClaims, runtimeClasses, secrets } from "../../src/api/resources.ts";
 import { startHostNode } from "../../src/node/host/index.ts";
 import { scratch } from "../support/real-cluster.ts";
 import { eventually, isAlive, nodeCluster, textOf, UNTIL_GO } from "./support.ts";
@@ -51,6 +51,20 @@ const firstLine = (name) => eventually(async () => /^(.*)\n/.exec(await log(name
 const go = () => writeFileSync(join(folder.dir, "go"), "");
 const podDir = (pod) => join(folder.dir, "node/pods", pod.metadata.uid);
 const gone = (pod) => eventually(() => expect(existsSync(podDir(pod))).toBe(false));
+
+test("a pod with a claim starts once that is reserved for it", async () => {
+  const metadata = { namespace: "default", name: "licence" };
+  const pod = await create("licensed", sh("true"), {
+    resourceClaims: [{ name: "seat", resourceClaimName: "licence" }],
+  });
+  await c.cluster.create(resourceClaims, { metadata, spec: {} });
+  await until("licensed", {
+    containerStatuses: [{ state: { waiting: { message: 'resourceclaim "licence" is not allocated' } } }],
+  });
+  const status = { allocation: {}, reservedFor: [{ resource: "pods", name: "licensed", uid: pod.metadata.uid }] };
+  await c.cluster.patch(resourceClaims, metadata, { type: "merge", body: { status } }, { subresource: "status" });
+  expect((await until("licensed", endedWith(0))).status.phase).toBe("Succeeded");
+});
 
 test("the machine is a Ready, tainted, leased node, and comes back if deleted", async () => {
   await c.cluster.delete(nodes, { name: node.name });

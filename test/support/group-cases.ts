@@ -2,6 +2,9 @@
  * Rules across fields, which single mutations seldom reach. A row is a verb, a merge patch on the named sample, and the
  * causes of the refusal. The quick tests check the causes; the differential suite sends the same rows to kube-apiserver.
  */
+import { DEVICE_ROWS, DEVICE_ROWS_OF_130 } from "./device-cases.ts";
+import { samplesOf130 } from "./samples-1.30.ts";
+import { deviceSamples } from "./samples/devices.ts";
 import { groupSamples } from "./samples/groups.ts";
 
 const TIME = "2026-01-02T03:04:05Z";
@@ -198,13 +201,18 @@ const ROWS = {
 };
 
 /** A verb that starts with `later` finds the sample's status already written. */
-export const groupCases = Object.entries(ROWS).map(([name, rows]) => ({
-  name,
-  ...groupSamples.find(({ object }) => `${object.kind} ${object.metadata.name}` === name),
-  rows: rows.map(([verb, patch, causes]) => ({
-    isLater: verb.startsWith("later "),
-    verb: verb.replace("later ", ""),
-    patch,
-    causes,
-  })),
-}));
+const casesOf = (table: Record<string, any[]>, samples, kubeVersion?) =>
+  Object.entries(table).map(([name, rows]) => ({
+    name: kubeVersion ? `${name} in ${kubeVersion}` : name,
+    kubeVersion,
+    ...samples.find(({ object }) => `${object.kind} ${object.metadata.name}` === name),
+    rows: rows.map(([verb, patch, causes]) => ({
+      isLater: verb.startsWith("later "),
+      verb: verb.replace("later ", ""),
+      patch,
+      causes,
+    })),
+  }));
+
+export const groupCases = [...casesOf(ROWS, groupSamples), ...casesOf(DEVICE_ROWS, deviceSamples)];
+export const casesOf130 = casesOf(DEVICE_ROWS_OF_130, samplesOf130, "1.30");

@@ -3,6 +3,7 @@ import { keyOf, type Stored } from "../../api/object.ts";
 import {
   type AnyClaim,
   claimEntriesOf,
+  claimKeysOf,
   claimNameOf,
   isClaimOf,
   POD_CLAIM_NAME_ANNOTATION,
@@ -14,11 +15,11 @@ import type { Runtime } from "../../client/runtime.ts";
 import { AlreadyReported } from "../../client/work-queue.ts";
 import { allOf, reconcileEach } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
-import { controllerReference } from "../shared/ownership.ts";
+import { controllerKey, controllerReference } from "../shared/ownership.ts";
 import { isActive } from "../shared/pod-state.ts";
 import { isNamespaceTerminating } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
-import { byClaimKey, byTemplateKey } from "./indexes.ts";
+import { byTemplateKey } from "./indexes.ts";
 
 const FAILED = "FailedResourceClaimCreation";
 /** With two dashes and the server's five random letters, a name is as long as a label value may be. */
@@ -107,7 +108,9 @@ export function startClaimCreation(runtime: Runtime, { claims, templates }: Gene
       for (const key of knownPods.index(byTemplateKey).get(keyOf(template.metadata)).keys()) queue.add(key);
   });
   knownClaims.subscribe((claim, old) => {
+    const owner = old ? undefined : controllerKey(claim, pods);
+    if (owner !== undefined) queue.add(owner);
     if (!old || (claim && byControllerUid(claim) === byControllerUid(old))) return;
-    for (const key of knownPods.index(byClaimKey).get(keyOf(old.metadata)).keys()) queue.add(key);
+    for (const key of knownPods.index(claimKeysOf).get(keyOf(old.metadata)).keys()) queue.add(key);
   });
 }

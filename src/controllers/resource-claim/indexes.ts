@@ -1,10 +1,6 @@
-import { type AnyClaim, claimEntriesOf, claimNamesOf } from "../../api/pod-claims.ts";
+import { type AnyClaim, claimEntriesOf } from "../../api/pod-claims.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { keyBeside } from "../shared/indexes.ts";
-
-export function byClaimKey(pod: Pod): string[] | undefined {
-  return pod.spec.resourceClaims && claimNamesOf(pod).map((name) => keyBeside(pod, name));
-}
 
 export function byTemplateKey(pod: Pod): string[] | undefined {
   return (

@@ -51,8 +51,10 @@ export function startClaimRelease(runtime: Runtime, { claims, finalizer }: Gener
   async function reconcile(found: Stored<AnyClaim>): Promise<undefined> {
     const consumers = found.status?.reservedFor ?? [];
     const reservedFor = consumers.filter((consumer) => stillUses(found, consumer));
-    if (reservedFor.length > 0)
-      return void (await writeStatus(runtime, claims, found, { ...found.status, reservedFor }));
+    if (reservedFor.length > 0) {
+      await writeStatus(runtime, claims, found, { ...found.status, reservedFor });
+      return;
+    }
     const claim =
       consumers.length > 0 || isDeleting(found)
         ? await writeStatus(runtime, claims, found, unusedStatus(found))

@@ -1,7 +1,14 @@
 import { ignoreNotFound } from "../../api/errors.ts";
 import { compileNodeSelector } from "../../api/node-affinity.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
-import { type AnyClaim, claimEntriesOf, claimNameOf, isClaimOf, isReservedFor } from "../../api/pod-claims.ts";
+import {
+  type AnyClaim,
+  claimEntriesOf,
+  claimKeysWhileStarting,
+  claimNameOf,
+  isClaimOf,
+  isReservedFor,
+} from "../../api/pod-claims.ts";
 import { nodes, pods, podSchedulingContexts } from "../../api/resources.ts";
 import type { NodeSelector, Pod } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
@@ -12,7 +19,6 @@ import { controllerReference } from "../shared/ownership.ts";
 import { isActive } from "../shared/pod-state.ts";
 import { ignoreTerminatingNamespace, isDeleting, writeStatus } from "../shared/writes.ts";
 import { type Generation, isOldClaim } from "./generation.ts";
-import { byClaimKey } from "./indexes.ts";
 
 function takesConsumer(claim: AnyClaim): boolean {
   const consumers = claim.status?.reservedFor?.length ?? 0;
@@ -87,12 +93,7 @@ export function startReservation(runtime: Runtime, { claims }: Generation): void
   });
   knownClaims.subscribe((claim) => {
     if (!claim) return;
-    for (const [key, pod] of knownPods.index(byBoundClaimKey).get(keyOf(claim.metadata)))
+    for (const [key, pod] of knownPods.index(claimKeysWhileStarting).get(keyOf(claim.metadata)))
       if (concerns(pod)) queue.add(key);
   });
-}
-
-/** Only pods that have a node and have yet to start, so that a busy shared claim wakes few. */
-function byBoundClaimKey(pod: Pod): string[] | undefined {
-  return pod.spec.nodeName && pod.status?.phase === "Pending" ? byClaimKey(pod) : undefined;
 }

@@ -50,7 +50,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   const machine = describeMachine(stateDir, gpus);
   const gpuPool = new GpuPool(gpus);
   const hiddenFds = inheritableDescriptors();
-  const claims = new ClaimGate(runtime, ({ uid }) => queue.add(uid));
+  const claims = new ClaimGate(runtime, ({ metadata }) => queue.add(metadata.uid));
   const mirror = informers.of(pods);
   /** By uid, since a name can be reused while its processes are still dying. */
   const bound = new Map<string, Stored<Pod>>();

@@ -21,7 +21,7 @@ export function startSimulatedNodes(runtime: Runtime): void {
   const { cluster, clock, informers } = runtime;
   const [nodeMirror, podMirror] = [informers.of(nodes), informers.of(pods)];
   const pool = new AddressPool();
-  const claims = new ClaimGate(runtime, (consumer) => podQueue.add(keyOf(consumer)));
+  const claims = new ClaimGate(runtime, ({ metadata }) => podQueue.add(keyOf(metadata)));
   /** By uid. A stored start time has only whole seconds. */
   const starts = new Map<string, { readonly atMs: number; readonly address: string }>();
 

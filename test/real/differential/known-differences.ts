@@ -4,6 +4,24 @@
  */
 export const knownDifferences: { lines: RegExp; note: string }[] = [
   {
+    lines:
+      /resource\.k8s\.io.* \| body\.causes: real "[^"]*(cel\.expression|adminAccess)[^"]*", berth "(?![^"]*(cel\.expression|adminAccess))/,
+    note: "Device selectors and admin access are checked once the rest of the object is valid, so their faults are reported by themselves",
+  },
+  {
+    lines: /\| body\.causes: real "[^"]*(spec\.metadata\.uID|status\.claims\[)/,
+    note: "A fault names the field as it is written, where Kubernetes says `spec.metadata.uID` or `status.claims`",
+  },
+  {
+    lines: /validRange(\.step = "-1"|.*"step":"-1".*) \| code: real 20[01], berth 422/,
+    note: "The `step` of a capacity's range must be above zero",
+  },
+  {
+    lines:
+      /(resource\.k8s\.io|ResourceSlice).* \| body\.(metadata\.managedFields(.*f:(devices|timeAdded): real \{\}, berth nothing|: real nothing.*k:\{\})|\S+: real null, berth \[\])/,
+    note: "In `resource.k8s.io`, an empty list that is required stays `[]`, and nobody manages a slice's empty `devices` or a defaulted `timeAdded`",
+  },
+  {
     lines: /\| code: real (500|0), berth 4\d\d/,
     note: "Bad input that Kubernetes answers with 500, or by hanging up, gets a 4xx",
   },
@@ -45,7 +63,7 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines:
-      /\| body\.metadata\.managedFields.*\.(f:(restartPolicy(Rules)?|hostnameOverride|stopSignal|fileKeyRef|clusterTrustBundle|podCertificate|configSource|config|allocatedResourcesStatus|extendedResourceClaimStatus|internalTrafficPolicy)|f:volumes(\.k:\S+)?|f:volumeMounts(\.k:\S+)?): real .*, berth nothing|status\.config = \{\} \| body\.metadata\.managedFields/,
+      /\| body\.metadata\.managedFields.*\.(f:(restartPolicy(Rules)?|hostnameOverride|stopSignal|fileKeyRef|clusterTrustBundle|podCertificate|configSource|config|allocatedResourcesStatus|internalTrafficPolicy)|f:volumes(\.k:\S+)?|f:volumeMounts(\.k:\S+)?): real .*, berth nothing|status\.config = \{\} \| body\.metadata\.managedFields/,
     note: "A field of a feature that is off by default is dropped along with its manager, which Kubernetes keeps",
   },
   {

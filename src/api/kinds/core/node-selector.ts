@@ -31,6 +31,11 @@ export const nodeSelectorTerm = term(each(labelValue));
 /** A preference may name values that no label can have. */
 export const preferredNodeSelectorTerm = term(undefined);
 
-export const nodeSelector = fields<v1.NodeSelector>({
-  nodeSelectorTerms: required(each(nodeSelectorTerm), "must have at least one node selector term"),
-});
+function selector(eachTerm: Rule<v1.NodeSelectorTerm>): Rule<v1.NodeSelector> {
+  return fields({ nodeSelectorTerms: required(each(eachTerm), "must have at least one node selector term") });
+}
+
+export const nodeSelector = selector(nodeSelectorTerm);
+
+/** Kubernetes 1.30 does not check the values. */
+export const lenientNodeSelector = selector(preferredNodeSelectorTerm);

@@ -1,12 +1,11 @@
 /** How much of a shared device's capacity a request may take. */
 import type { FieldPath } from "../../field-path.ts";
-import { parseQuantity } from "../../quantity.ts";
+import { parseQuantity, wholeValue } from "../../quantity.ts";
 import type { CapacityRequestPolicyRange, DeviceCapacity } from "../../types/resource-v1.ts";
-import type { Rule } from "../../validation/rules.ts";
-import { listOf } from "./rules.ts";
+import { maxItems, type Rule } from "../../validation/rules.ts";
 
 const amountOf = (text: string): bigint => parseQuantity(text).nanos;
-const atMostTen = listOf<string>(10);
+const atMostTen = maxItems(10);
 
 function validateValues(values: readonly string[], byDefault: string, capacity: string, at: FieldPath): void {
   atMostTen(values, at);
@@ -44,7 +43,7 @@ function validateRange(
   if (amountOf(min) + amountOf(step) > amountOf(capacity))
     stepAt.invalid(step, `one step from the minimum is larger than the capacity, ${capacity}`);
   for (const value of max === undefined ? [byDefault] : [byDefault, max]) {
-    if ((amountOf(value) - amountOf(min)) % amountOf(step) !== 0n)
+    if ((wholeValue(value) - wholeValue(min)) % wholeValue(step) !== 0)
       stepAt.invalid(value, `is not a whole number of steps of ${step} from the minimum, ${min}`);
   }
 }

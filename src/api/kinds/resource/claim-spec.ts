@@ -5,6 +5,7 @@ import {
   absentAs,
   all,
   check,
+  each,
   fields,
   oneOf,
   optional,
@@ -44,7 +45,7 @@ const alternative = fields<Alternative>(
     deviceClassName: required(dnsSubdomain),
     selectors,
     allocationMode: absentAs("", oneOf("All", "ExactCount")),
-    tolerations: listOf(16, toleration),
+    tolerations: each(toleration),
   },
   ({ allocationMode, count = 0 }, at) => {
     if (allocationMode === "ExactCount" && count <= 0) at.child("count").invalid(count, "must be greater than zero");
@@ -56,14 +57,14 @@ const alternative = fields<Alternative>(
 const name = absentAs("", dnsLabel);
 const subRequests = listOf(8, fields<v1.DeviceSubRequest>({ name }, alternative), uniqueBy("name"));
 
-const request = fields<v1.DeviceRequest>({ name }, ({ exactly, firstAvailable = [] }, at) => {
-  const choice = "exactly one of `exactly` or `firstAvailable` is required";
-  if (firstAvailable.length > 0) {
-    if (exactly) at.invalid(null, `${choice}, but both are set`);
-    else subRequests(firstAvailable, at.child("firstAvailable"));
-  } else if (exactly) alternative(exactly, at.child("exactly"));
-  else at.required(choice);
-});
+const request = fields<v1.DeviceRequest>(
+  { name, exactly: alternative, firstAvailable: subRequests },
+  ({ exactly, firstAvailable }, at) => {
+    const choice = "exactly one of `exactly` or `firstAvailable` is required";
+    if (exactly && firstAvailable) at.invalid(null, `${choice}, but both are set`);
+    else if (!exactly && !firstAvailable) at.required(choice);
+  },
+);
 
 /** The name of one of the claim's requests, or `request/subrequest`. */
 export function requestReference({ requests = [] }: v1.DeviceClaim = {}): Rule<string> {

@@ -59,7 +59,11 @@ export const bindingConditions: Rule<Pick<v1.Device, "bindingConditions" | "bind
   });
 };
 
-export const counters = required(entries<v1.Counter>(dnsLabel));
+export const counters = required(
+  all(entries<v1.Counter>(dnsLabel), (map, at) => {
+    if (Object.keys(map).length === 0) at.required();
+  }),
+);
 
 export function countCounters(holders: readonly Partial<Pick<v1.CounterSet, "counters">>[] = []): number {
   return holders.reduce((count, holder) => count + Object.keys(holder.counters ?? {}).length, 0);

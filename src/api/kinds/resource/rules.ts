@@ -20,6 +20,7 @@ import {
   fields,
   isBlank,
   maxBytes,
+  maxItems,
   oneOf,
   optional,
   required,
@@ -34,15 +35,10 @@ export const MAX_TEXT_BYTES = 10 * 1024;
 /** For requests, constraints, configurations, selectors and results. */
 export const MAX_ITEMS = 32;
 
-export const driverName = required(csiDriverName);
+export const driverName = absentAs("", csiDriverName);
 
-/** Kubernetes reports these lists as too long, rather than as having too many items. */
-export function listOf<T>(max: number, item?: Rule<T>, ...overall: readonly Rule<readonly T[]>[]): Rule<readonly T[]> {
-  const size: Rule<readonly T[]> = ({ length }, at) => {
-    if (length > max)
-      at.report("FieldValueTooLong", "Too long", `may not have more than ${max} items, and has ${length}`);
-  };
-  return all(size, ...(item ? [each(item)] : []), ...overall);
+export function listOf<T>(max: number, item: Rule<T>, ...overall: readonly Rule<readonly T[]>[]): Rule<readonly T[]> {
+  return all<readonly T[]>(maxItems(max), each(item), ...overall);
 }
 
 export const poolName = required<string>(
@@ -55,7 +51,8 @@ const identifier = all(maxBytes(32), cIdentifier);
 export const attributeName = required<string>((name, at) => {
   const [first = "", id, ...more] = name.split("/");
   if (id === undefined) return identifier(first, at);
-  if (more.length > 0) return at.invalid(name, "must have at most one '/', between the domain and the name");
+  // Kubernetes lets a name with several slashes through.
+  if (more.length > 0) return;
   if (first) driverName(first, at);
   else at.required("the domain must not be empty");
   if (id) identifier(id, at);
@@ -100,7 +97,11 @@ export const consumer = fields<ResourceClaimConsumerReference>({
 export const distinctConsumers = uniqueBy("uid");
 
 interface Reservable extends KubeObject {
-  readonly status?: { readonly allocation?: object; readonly reservedFor?: readonly ResourceClaimConsumerReference[] };
+  readonly status?: {
+    readonly allocation?: object;
+    readonly deallocationRequested?: boolean;
+    readonly reservedFor?: readonly ResourceClaimConsumerReference[];
+  };
 }
 
 /** `isClosed` says that the claim takes no new consumers. `at` is the path of `reservedFor`. */
@@ -120,6 +121,7 @@ export const claimStateColumn: Column<Reservable> = {
       metadata.deletionTimestamp && "deleted",
       status?.allocation ? "allocated" : !metadata.deletionTimestamp && "pending",
       status?.allocation && status.reservedFor?.length && "reserved",
+      status?.deallocationRequested && "deallocating",
     ];
     return states.filter(Boolean).join(",");
   },

@@ -19,13 +19,14 @@ const GROUPS = [
     "networking",
     "node",
     "rbac.authorization",
+    "resource",
     "scheduling",
     "storage",
   ].map((name) => `${name}.k8s.io`),
 ];
 const byName = (list, key: string, view = (item) => item) =>
   Object.fromEntries(list.map((item) => [item[key], view(item)]));
-const legacy = (list) => ({
+export const legacy = (list) => ({
   ...list,
   resources: byName(list.resources, "name", (row) => ({
     ...row,

@@ -14,13 +14,13 @@ import type { Scenario } from "../scenario.ts";
 
 const DRY = "?dryRun=All";
 
-const written: Scenario[] = groupCases.map(({ name, resource, object, rows }) => ({
+export const scenarioOfRules = ({ name, resource, object, rows }): Scenario => ({
   name: `rules of ${name}`,
   alone: !resource.namespaced,
   async run(api) {
     const path = api.path(resource, object.metadata.name);
     const send = ({ verb, patch }) => {
-      const label = `${verb} ${JSON.stringify(patch)}`;
+      const label = `${verb} ${JSON.stringify(patch).slice(0, 400)}`;
       return verb === "create"
         ? api.post(api.path(resource) + DRY, applyMergePatch(object, patch), { label })
         : api.patch("merge", `${path}${verb === "update" ? "" : `/${verb}`}${DRY}`, patch, { label });
@@ -33,7 +33,9 @@ const written: Scenario[] = groupCases.map(({ name, resource, object, rows }) =>
     for (const row of rows) if (row.isLater) await send(row);
     await api.delete(path, { propagationPolicy: "Background" }, UNCHECKED);
   },
-}));
+});
+
+const written = groupCases.map(scenarioOfRules);
 
 const autoscalerVersions: Scenario = {
   name: "an autoscaler through both versions",

@@ -68,8 +68,10 @@ async function exercise(api: Api, { resource, object }) {
   }
 }
 
-export const scenarios: Scenario[] = samples.map((sample) => ({
+export const scenarioOf = (sample): Scenario => ({
   name: `sample ${qualifiedName(sample.resource)}/${sample.resource.version} ${sample.object.metadata.name}`,
   alone: !sample.resource.namespaced,
   run: (api) => exercise(api, sample),
-}));
+});
+
+export const scenarios = samples.map(scenarioOf);

@@ -19,6 +19,7 @@ import {
 import { reportedAs, validateDualStack } from "../shared-rules.ts";
 import { validatePodAnnotations, validatePodAnnotationsUpdate } from "./annotations.ts";
 import { dropDisabledStatusFields } from "./disabled-fields.ts";
+import { validateExtendedClaim } from "./extended-claim.ts";
 import { claimEntryNamesOf } from "./resources.ts";
 
 const addresses: Rule<readonly PodIP[]> = (list, at) => {
@@ -111,6 +112,8 @@ export const podStatusFacet: Facet<Pod> = {
     statusFields(status, at);
     immutable(status.qosClass, old.status?.qosClass, at.child("qosClass"));
     validateEndedStayEnded(pod, old.status ?? {}, at);
+    if (status.extendedResourceClaimStatus)
+      validateExtendedClaim(status.extendedResourceClaimStatus, spec, at.child("extendedResourceClaimStatus"));
     if (!status.resourceClaimStatuses) return;
     const claims = claimEntryNamesOf(spec);
     status.resourceClaimStatuses.forEach(({ name }, i) => {

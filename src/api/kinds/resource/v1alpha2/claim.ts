@@ -6,21 +6,20 @@ import { resourceClaimsV1alpha2, resourceClaimTemplatesV1alpha2 } from "../../..
 import type * as old from "../../../types/resource-v1alpha2.ts";
 import { dnsSubdomain } from "../../../validation/names.ts";
 import { absentAs, each, fields, immutable, maxBytes, oneOf, optional, type Rule } from "../../../validation/rules.ts";
-import { filteredFacet, validateSpec } from "../../common.ts";
+import { filteredFacet, unchangedMetadata, validateSpec } from "../../common.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
-import { nodeSelector } from "../../core/node-selector.ts";
+import { lenientNodeSelector } from "../../core/node-selector.ts";
 import {
   claimStateColumn,
   consumer,
   distinctConsumers,
   driverName,
   immutableSpec,
-  listOf,
   MAX_ITEMS,
   templateMetadata,
   validateReservations,
 } from "../rules.ts";
-import { namedResources, parametersReference } from "./rules.ts";
+import { listOf, namedResources, parametersReference } from "./rules.ts";
 
 const claimSpec = fields<old.ResourceClaimSpec>({
   resourceClassName: absentAs("", dnsSubdomain),
@@ -56,7 +55,7 @@ const allocationNeeds: Rule<old.ResourceClaimStatus> = ({ allocation, driverName
 const statusFields = fields<old.ResourceClaimStatus>(
   {
     driverName: optional(driverName),
-    allocation: fields({ resourceHandles: listOf(MAX_ITEMS, handle), availableOnNodes: nodeSelector }),
+    allocation: fields({ resourceHandles: listOf(MAX_ITEMS, handle), availableOnNodes: lenientNodeSelector }),
     reservedFor: listOf(MAX_ITEMS, consumer, distinctConsumers),
   },
   allocationNeeds,
@@ -73,9 +72,8 @@ function validateDeallocation(status: old.ResourceClaimStatus, wasRequested: boo
   if (!status.allocation) at.forbidden("`allocation` must be set when `deallocationRequested` is set");
 }
 
-/** In 1.30 a status update may also write the metadata. */
 const statusFacet = filteredFacet<old.ResourceClaim>(
-  ({ status }) => ({ status }),
+  (incoming, before) => ({ metadata: unchangedMetadata(incoming, before), status: incoming.status }),
   (claim, before, root) => {
     const { metadata, status = {} } = claim;
     const at = root.child("status");

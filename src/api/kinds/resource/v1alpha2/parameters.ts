@@ -5,7 +5,7 @@ import { resourceClaimParameters, resourceClasses, resourceClassParameters } fro
 import type * as old from "../../../types/resource-v1alpha2.ts";
 import { all, each, fields, required, type Rule, uniqueBy } from "../../../validation/rules.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
-import { nodeSelector } from "../../core/node-selector.ts";
+import { lenientNodeSelector } from "../../core/node-selector.ts";
 import { driverName } from "../rules.ts";
 import { namedResources, parametersReference } from "./rules.ts";
 
@@ -22,14 +22,14 @@ const generatedFromColumn: Column<Pick<old.ResourceClassParameters, "generatedFr
   name: "GeneratedFrom",
   value({ generatedFrom }) {
     if (!generatedFrom) return "";
-    const { apiGroup = "", kind, namespace, name } = generatedFrom;
-    return `${apiGroup}.${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+    const { apiGroup, kind, name } = generatedFrom;
+    return `${apiGroup ? `${kind}.${apiGroup}` : kind} ${name}`;
   },
 };
 
 export const classKind = defineKind<old.ResourceClass>({
   ...builtIn(resourceClasses),
-  validate: fields({ driverName, parametersRef: parametersReference, suitableNodes: nodeSelector }),
+  validate: fields({ driverName, parametersRef: parametersReference, suitableNodes: lenientNodeSelector }),
   returnsDeletedObject: true,
   columns: [nameColumn, { name: "DriverName", value: (resourceClass) => resourceClass.driverName }, ageColumn],
 });

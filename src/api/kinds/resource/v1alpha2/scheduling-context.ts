@@ -1,12 +1,12 @@
 import { builtIn } from "../../../facts/index.ts";
-import { defineKind, statusFacet } from "../../../kind.ts";
+import { defineKind } from "../../../kind.ts";
 import { podSchedulingContexts } from "../../../resources.ts";
 import type * as old from "../../../types/resource-v1alpha2.ts";
 import { dnsSubdomain } from "../../../validation/names.ts";
 import { all, each, fields, unique, uniqueBy } from "../../../validation/rules.ts";
-import { validateSpec } from "../../common.ts";
+import { filteredFacet, unchangedMetadata, validateSpec } from "../../common.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
-import { listOf } from "../rules.ts";
+import { listOf } from "./rules.ts";
 
 const nodeNames = listOf(128, dnsSubdomain, unique);
 
@@ -22,7 +22,12 @@ const withStatus = fields<old.PodSchedulingContext>({
 export const schedulingContextKind = defineKind<old.PodSchedulingContext>({
   ...builtIn(podSchedulingContexts),
   validate: validateSpec(fields<old.PodSchedulingContextSpec>({ potentialNodes: nodeNames })),
-  facets: { status: statusFacet((context, _, at) => withStatus(context, at)) },
+  facets: {
+    status: filteredFacet(
+      (incoming, before) => ({ metadata: unchangedMetadata(incoming, before), status: incoming.status }),
+      (context, _, at) => withStatus(context, at),
+    ),
+  },
   returnsDeletedObject: true,
   columns: [nameColumn, { name: "SelectedNode", value: ({ spec }) => spec.selectedNode ?? "" }, ageColumn],
 });
