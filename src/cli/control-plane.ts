@@ -13,9 +13,11 @@ import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
 import { serveHttp } from "../server/http/index.ts";
 import type { ServiceOptions } from "../server/services/index.ts";
+import { usageApis } from "../server/usage/index.ts";
 import { memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
 import { nodeLogs } from "./node-logs.ts";
+import { nodeUsage } from "./node-usage.ts";
 import { selectParts } from "./parts.ts";
 
 export interface ControlPlaneOptions extends ServiceOptions {
@@ -77,7 +79,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       store,
       kubeVersion,
       kinds: builtInKinds,
-      extensions: standardExtensions({ ...options, isStarting: () => isStarting }),
+      extensions: [...standardExtensions({ ...options, isStarting: () => isStarting }), usageApis(nodeUsage(() => ({ runtime, host })))],
       clock,
       signal,
       readLogs,
@@ -87,7 +89,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const listener = await serveHttp(server, { port, credentials, reportError });
     closers.push(() => listener.close());
 
-    const runtime = createRuntime({ cluster, clock, signal, reportError });
+    const runtime: Runtime = createRuntime({ cluster, clock, signal, reportError });
     if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
     isStarting = false;
     for (const start of parts) start(runtime, server.context, credentials, options.queueSettings);

@@ -53,6 +53,8 @@ export interface SubresourceCall {
   /** Empty to POST a review, such as a SubjectAccessReview. */
   readonly subresource: string;
   readonly body?: object;
+  /** For a subresource that reports on many objects, as a custom metric does. */
+  readonly labelSelector?: string;
 }
 
 export interface LogOptions {

@@ -147,10 +147,10 @@ export class RemoteCluster implements Cluster {
   async call<Reply>(
     resource: Resource,
     name: ObjectName,
-    { method, subresource, body }: SubresourceCall,
+    { method, subresource, body, labelSelector }: SubresourceCall,
   ): Promise<Reply> {
     const path = subresource ? objectPath(resource, name, subresource) : collectionPath(resource, name.namespace);
-    return this.requester.json({ method, path, body });
+    return this.requester.json({ method, path, body, query: { labelSelector } });
   }
 
   async *logs(pod: ObjectName, { signal, ...query }: LogOptions = {}): AsyncIterable<Uint8Array> {

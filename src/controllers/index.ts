@@ -1,4 +1,5 @@
 import type { Runtime } from "../client/runtime.ts";
+import { startAutoscaler } from "./autoscaler/index.ts";
 import { startClusterRoleAggregation } from "./cluster-role-aggregation.ts";
 import { startCronJobController } from "./cron-job.ts";
 import { startDaemonSetController } from "./daemon-set/index.ts";
@@ -41,6 +42,7 @@ export const controllers = {
   endpointslicemirroring: startEndpointSliceMirroring,
   "event-ttl": startEventExpiry,
   garbagecollector: startGarbageCollector,
+  horizontalpodautoscaling: startAutoscaler,
   job: startJobController,
   namespace: startNamespaceController,
   nodelifecycle: startNodeLifecycleController,

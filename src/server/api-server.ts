@@ -58,6 +58,7 @@ export async function startApiServer({
   for (const feature of features) {
     for (const plugin of feature.admission ?? []) admission.add(plugin);
     for (const action of feature.actions ?? []) kinds.addAction(action);
+    for (const computed of feature.computed ?? []) kinds.addComputed(computed);
   }
   await Promise.all(features.map(async (feature) => feature.start?.()));
   return { backend, context };

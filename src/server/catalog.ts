@@ -4,7 +4,7 @@ import type { GroupVersionKind } from "../api/json-schema.ts";
 import type { Kind } from "../api/kind.ts";
 import { apiVersionOf, type Resource } from "../api/resource.ts";
 import type { ObjectSchema } from "../api/schema.ts";
-import type { Action } from "./extension.ts";
+import type { Action, Computed } from "./extension.ts";
 
 export type Verb = "create" | "delete" | "deletecollection" | "get" | "list" | "patch" | "update" | "watch";
 
@@ -58,6 +58,8 @@ const GROUP_ORDER = [
   "resource.k8s.io",
   "flowcontrol.apiserver.k8s.io",
 ];
+
+export const ANY_SUBRESOURCE = "*";
 
 const ALL_VERBS: readonly Verb[] = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
 const FACET_VERBS: readonly Verb[] = ["get", "patch", "update"];
@@ -121,10 +123,19 @@ function reviewEntry({ resource, body }: Action): CatalogEntry {
   return { kind: { resource, schema: body.schema }, verbs: ["create"], subresources: [] };
 }
 
-export function catalogOf(kinds: readonly Kind[], actions: readonly Action[]): readonly CatalogGroup[] {
+function computedEntry(computed: Computed): CatalogEntry {
+  return {
+    kind: computed.kind,
+    verbs: computed.objects ? ["get", "list"] : [],
+    subresources: computed.report ? [{ name: ANY_SUBRESOURCE, verbs: ["get"] }] : [],
+  };
+}
+
+export function catalogOf(kinds: readonly Kind[], actions: readonly Action[], computed: readonly Computed[] = []): readonly CatalogGroup[] {
   const entries = [
     ...kinds.map((kind) => storedEntry(kind, actions)),
     ...actions.filter(({ subresource }) => !subresource).map(reviewEntry),
+    ...computed.map(computedEntry),
   ].sort((a, b) => compareResources(a.kind.resource, b.kind.resource));
 
   const groups = new Map<string, [CatalogVersion, ...CatalogVersion[]]>();

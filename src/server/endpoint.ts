@@ -5,7 +5,7 @@ import { NO_POD_GROUPS } from "../api/kinds/profile.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { pods, resourceClaims } from "../api/resources.ts";
-import type { Action } from "./extension.ts";
+import type { Action, Computed } from "./extension.ts";
 import type { KindRegistry } from "./kind-registry.ts";
 
 /** What a resource and subresource lead to. */
@@ -13,6 +13,7 @@ export type Endpoint = { readonly kind: Kind } & (
   | { readonly type: "object" | "log" }
   | { readonly type: "scale"; readonly access: ScaleAccess<KubeObject> }
   | { readonly type: "action"; readonly action: Action }
+  | { readonly type: "computed"; readonly computed: Computed }
 );
 
 export function findEndpoint(
@@ -27,6 +28,8 @@ export function findEndpoint(
   const kind = stored ?? kinds.findReview(group, version, plural);
   const action = kind && kinds.findAction(kind.resource, subresource);
   if (kind && action) return { type: "action", kind, action };
+  const computed = kinds.findComputed(group, version, plural);
+  if (computed && (!subresource || computed.report)) return { type: "computed", kind: computed.kind, computed };
   throw noSuchPath(kind ? undefined : whyNotServed(kinds, group, version, plural));
 }
 

@@ -99,10 +99,23 @@ export interface Action<Body extends KubeObject = KubeObject> {
   run(request: ApiRequest, body: Body): object | Promise<object>;
 }
 
+/** Tests a stored object against the request's namespace and selectors. */
+export type IsWanted = (source: Stored) => boolean;
+
+/** A read-only resource that is worked out for each request, from stored objects of the same names and labels. */
+export interface Computed<T extends KubeObject = KubeObject> {
+  readonly kind: Kind<T>;
+  /** Serves `list`, and `get` if the request has a name. */
+  objects?(request: ApiRequest, isWanted: IsWanted): Promise<readonly T[]>;
+  /** Serves `get` on a subresource of any name. */
+  report?(request: ApiRequest, isWanted: IsWanted): Promise<T>;
+}
+
 /** A feature of the server, such as quota or custom resources. */
 export type Extension = (context: ServerContext) => {
   readonly admission?: readonly AdmissionPlugin[];
   readonly actions?: readonly Action[];
+  readonly computed?: readonly Computed[];
   /** Runs once all extensions are in place, and before the first request. They start together, in order. */
   start?(): Promise<void>;
 };

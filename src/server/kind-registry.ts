@@ -1,8 +1,8 @@
 import type { Kind } from "../api/kind.ts";
 import { qualifiedName, type Resource } from "../api/resource.ts";
 import { catalogOf, type CatalogGroup } from "./catalog.ts";
-import type { Action, Kinds } from "./extension.ts";
 import { tableNameOf } from "./table-name.ts";
+import type { Action, Computed, Kinds } from "./extension.ts";
 
 type Named = Pick<Resource, "group" | "plural">;
 
@@ -10,6 +10,7 @@ type Named = Pick<Resource, "group" | "plural">;
 export class KindRegistry implements Kinds {
   private cachedCatalog: readonly CatalogGroup[] | undefined;
   private readonly actions: Action[] = [];
+  private readonly computed: Computed[] = [];
   private readonly versionsByName = new Map<string, readonly Kind[]>();
   private readonly kindsByTable = new Map<string, readonly Kind[]>();
   /** Reviews are addressed like kinds, but nothing is stored, so `all` leaves them out. */
@@ -24,7 +25,7 @@ export class KindRegistry implements Kinds {
   }
 
   get catalog(): readonly CatalogGroup[] {
-    return (this.cachedCatalog ??= catalogOf(this.all(), this.actions));
+    return (this.cachedCatalog ??= catalogOf(this.all(), this.actions, this.computed));
   }
 
   find(group: string, version: string, plural: string): Kind | undefined {
@@ -41,6 +42,12 @@ export class KindRegistry implements Kinds {
     return this.actions.find(
       ({ resource, subresource: name = "" }) =>
         name === subresource && resource.plural === plural && resource.group === group && resource.version === version,
+    );
+  }
+
+  findComputed(group: string, version: string, plural: string): Computed | undefined {
+    return this.computed.find(
+      ({ kind: { resource } }) => resource.plural === plural && resource.group === group && resource.version === version,
     );
   }
 
@@ -63,6 +70,11 @@ export class KindRegistry implements Kinds {
     this.kindsByTable.clear();
     this.cachedCatalog = undefined;
     for (const kind of withdrawn) for (const notify of this.onWithdrawal.get(kind) ?? []) notify();
+  }
+
+  addComputed(computed: Computed): void {
+    this.computed.push(computed);
+    this.cachedCatalog = undefined;
   }
 
   addAction(action: Action): void {

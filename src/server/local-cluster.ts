@@ -20,8 +20,10 @@ import { accessOf, authorize } from "./access/authorize.ts";
 import type { Backend } from "./backend.ts";
 import { servedResources } from "./discovery.ts";
 import { findEndpoint, methodNotAllowed, type Endpoint } from "./endpoint.ts";
+import type { Computed } from "./extension.ts";
 import type { ApiRequest, User } from "./request.ts";
 import { runAction } from "./verbs/action.ts";
+import { getComputed, listComputed } from "./verbs/computed.ts";
 import { create } from "./verbs/create.ts";
 import { remove, removeCollection } from "./verbs/delete.ts";
 import { get } from "./verbs/get.ts";
@@ -46,11 +48,15 @@ export class LocalCluster implements Cluster {
   }
 
   async get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>> {
-    return (await get(this.backend, this.admit("get", resource, name))).object as Stored<T>;
+    const request = this.admit("get", resource, name);
+    const computed = this.computed(resource);
+    return (computed ? await getComputed(computed, request) : (await get(this.backend, request)).object) as Stored<T>;
   }
 
   async list<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): Promise<ObjectList<T>> {
-    const { items, metadata } = await list(this.backend, this.admit("list", resource, selection), selection);
+    const request = this.admit("list", resource, selection);
+    const computed = this.computed(resource);
+    const { items, metadata } = await (computed ? listComputed(computed, request, selection) : list(this.backend, request, selection));
     return { items: items.map(({ object }) => object as Stored<T>), resourceVersion: metadata.resourceVersion };
   }
 
@@ -109,13 +115,15 @@ export class LocalCluster implements Cluster {
     });
   }
 
-  call<Reply>(resource: Resource, name: ObjectName, { method, subresource, body }: SubresourceCall): Promise<Reply> {
+  call<Reply>(resource: Resource, name: ObjectName, { method, subresource, body, labelSelector }: SubresourceCall): Promise<Reply> {
     const { backend } = this;
     return this.write(async () => {
       const endpoint = findEndpoint(backend.kinds, resource, subresource);
       const request = this.requestFor(VERB_OF_METHOD[method], endpoint, name, { subresource });
       if (endpoint.type === "action" && method === "POST")
         return (await runAction(backend, request, endpoint.action, body)) as Reply;
+      if (endpoint.type === "computed" && method === "GET")
+        return (await getComputed(endpoint.computed, request, { labelSelector })) as Reply;
       if (endpoint.type !== "scale" || method === "POST") throw methodNotAllowed();
       const { access } = endpoint;
       return (await (method === "GET"
@@ -133,6 +141,10 @@ export class LocalCluster implements Cluster {
     return Promise.resolve(servedResources(this.backend.kinds.catalog));
   }
 
+  private computed({ group, version, plural }: Resource): Computed | undefined {
+    return this.backend.kinds.findComputed(group, version, plural);
+  }
+
   private async write<Reply>(work: () => Promise<Reply>): Promise<Reply> {
     try {
       return await work();
@@ -145,7 +157,8 @@ export class LocalCluster implements Cluster {
 
   private admit(verb: string, resource: Resource, name: Partial<ObjectName>, options: WriteOptions = {}): ApiRequest {
     const endpoint = findEndpoint(this.backend.kinds, resource, options.subresource ?? "");
-    if (endpoint.type !== "object") throw methodNotAllowed();
+    const isComputedRead = endpoint.type === "computed" && (verb === "get" || verb === "list");
+    if (endpoint.type !== "object" && !isComputedRead) throw methodNotAllowed();
     if (!name.name && verb !== "create" && !COLLECTION_VERBS.has(verb))
       throw badRequest(`a name is needed to ${verb} a ${resource.kind}`);
     return this.requestFor(verb, endpoint, name, options);

@@ -32,6 +32,8 @@ export const SUBMITTER_GROUPS_ANNOTATION = "berth.dev/submitter-groups";
 
 export const SIMULATED_ANNOTATION = "berth.dev/simulated";
 export const RUN_FOR_ANNOTATION = "berth.dev/run-for";
+/** What a simulated pod reports to the metrics APIs, such as `cpu=250m,memory=1Gi`. */
+export const USAGE_ANNOTATION = "berth.dev/usage";
 
 /** MCAD's labels on wrapped objects and their pods. */
 export const WRAPPER_LABEL = "appwrapper.mcad.ibm.com";

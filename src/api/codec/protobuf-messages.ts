@@ -1,10 +1,11 @@
 /** Protobuf messages to and from the JSON form of the same objects, driven by the table of facts. */
+import { DURATION } from "../facts/special-types.ts";
 import type { Reader, Writer } from "protobufjs/minimal.js";
 import { isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { Field, ObjectSchema, Schema } from "../schema.ts";
 import { DecodeError } from "./error.ts";
 import { MAX_NESTING, TOO_DEEP } from "./limits.ts";
-import { embeddedJson, SCALAR_CODECS, type ValueCodec } from "./protobuf-scalars.ts";
+import { duration, embeddedJson, SCALAR_CODECS, type ValueCodec } from "./protobuf-scalars.ts";
 import { DELIMITED, readMessage, tagOf, VARINT } from "./protobuf-wire.ts";
 import { unionMemberFor } from "./union.ts";
 import { dropsEmpty, isEmpty, ZERO_INPUTS } from "./zero.ts";
@@ -20,6 +21,7 @@ type NamedField = readonly [name: string, field: Field];
 const messages = new WeakMap<Schema, ValueCodec>();
 
 export function codecOf(schema: Schema): ValueCodec {
+  if (schema.name === DURATION) return duration;
   if (schema.type !== "object" && schema.type !== "array" && schema.type !== "any") return SCALAR_CODECS[schema.type];
   let codec = messages.get(schema);
   if (!codec) {

@@ -1,4 +1,5 @@
 import type { Reader, Writer } from "protobufjs/minimal.js";
+import { formatDurationNanos, parseDurationNanos } from "../duration.ts";
 import type { ScalarSchema } from "../schema.ts";
 import { DecodeError } from "./error.ts";
 import { parseJson, stringifyJson } from "./json.ts";
@@ -75,6 +76,23 @@ const intOrString: ValueCodec = {
     writer.fork().uint32(tagOf(1, VARINT)).bool(isString);
     if (isString) writer.uint32(tagOf(3, DELIMITED)).string(value);
     else writer.uint32(tagOf(2, VARINT)).int32(Number(value));
+    writer.ldelim();
+  },
+};
+
+/** `{1: nanoseconds}`. */
+export const duration: ValueCodec = {
+  wireType: DELIMITED,
+  read(reader) {
+    let nanos = 0n;
+    readMessage(reader, (tag) => {
+      if (tag === tagOf(1, VARINT)) nanos = BigInt(readInt64(reader));
+      return tag === tagOf(1, VARINT);
+    });
+    return formatDurationNanos(nanos);
+  },
+  write(writer, value) {
+    writeInt64(writer.fork().uint32(tagOf(1, VARINT)), parseDurationNanos(String(value)) ?? 0n);
     writer.ldelim();
   },
 };

@@ -7,6 +7,7 @@
  * list's items or a map's values.
  */
 import { getOwn } from "../json.ts";
+import { METRICS_TYPES } from "../metrics/types.ts";
 import type { Field, ObjectSchema, ScalarSchema, Schema } from "../schema.ts";
 import { SPECIAL_TYPES, splitTypeName } from "./special-types.ts";
 import table from "./table.json" with { type: "json" };
@@ -17,7 +18,7 @@ const isBuiltIn = true;
 const NO_FLAGS: Flags = new Map();
 const SCALARS: readonly ScalarSchema["type"][] = ["string", "boolean", "int32", "int64", "double", "bytes"];
 
-const packages: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = table.packages;
+const packages: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = {...table.packages, ...METRICS_TYPES};
 const structs = new Map<string, ObjectSchema>();
 const others = new Map<string, Schema>([
   ...SCALARS.map((type) => [type, { type, isBuiltIn }] as const),

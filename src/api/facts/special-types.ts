@@ -5,6 +5,9 @@ export const API_EXTENSIONS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextens
 export const EXTENSIONS = "io.k8s.api.extensions.v1beta1";
 export const RAW_EXTENSION = "io.k8s.apimachinery.pkg.runtime.RawExtension";
 
+/** Text such as `1m30s` in JSON, and a count of nanoseconds in protobuf. */
+export const DURATION = `${META}.Duration`;
+
 export interface SpecialType {
   readonly type: ScalarSchema["type"] | AnySchema["type"];
   readonly atomic?: boolean;
@@ -18,6 +21,7 @@ const PROPS = `${API_EXTENSIONS}.JSONSchemaProps`;
 export const SPECIAL_TYPES: ReadonlyMap<string, SpecialType> = new Map<string, SpecialType>([
   [`${META}.Time`, { type: "time" }],
   [`${META}.MicroTime`, { type: "microTime" }],
+  [DURATION, { type: "string" }],
   [`${META}.FieldsV1`, { type: "any" }],
   ["io.k8s.apimachinery.pkg.api.resource.Quantity", { type: "quantity" }],
   ["io.k8s.apimachinery.pkg.util.intstr.IntOrString", { type: "intOrString" }],

@@ -4,8 +4,10 @@ import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Informer, Indexer } from "../../client/informer.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
 
+export const filingOf = (namespace: string, key: string, value: string): string => `${namespace} ${key}=${value}`;
+
 function filingsOf({ metadata: { namespace = "" } }: KubeObject, labels: LabelSelector["matchLabels"] = {}): string[] {
-  return [...Object.entries(labels).map(([key, value]) => `${namespace} ${key}=${value}`), namespace];
+  return [...Object.entries(labels).map(([key, value]) => filingOf(namespace, key, value)), namespace];
 }
 
 /** Files an object under each of its labels, and under its namespace. */

@@ -87,6 +87,14 @@ export class HostPod {
     return [...this.containers.values()].flatMap(({ current, isRunning }) => (current && isRunning ? [current] : []));
   }
 
+  /** The process group of each running container, by its name. */
+  liveGroups(): Map<string, number> {
+    const groups = new Map<string, number>();
+    for (const [name, { current, isRunning }] of this.containers)
+      if (isRunning && current?.record.shim) groups.set(name, current.record.shim.group);
+    return groups;
+  }
+
   runsOf(name: string): ContainerRuns {
     let runs = this.containers.get(name);
     if (runs === undefined) this.containers.set(name, (runs = new ContainerRuns(this.dir, name, this.context)));

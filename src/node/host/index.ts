@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { badRequest } from "../../api/errors.ts";
+import type { Load, NodeReport, PodReport } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
@@ -18,6 +19,7 @@ import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
 import { HostPod } from "./host-pod.ts";
 import { readLogFile, refuseTimeOptions } from "./log-file.ts";
 import { describeMachine, stateDirIn } from "./machine.ts";
+import { Meter } from "./meter.ts";
 import { registerMachine } from "./registration.ts";
 import type { Run } from "./run.ts";
 
@@ -31,6 +33,10 @@ export interface HostNodeOptions {
 export interface HostNode {
   readonly name: string;
   readLogs(pod: Stored<Pod>, options: LogOptions): AsyncIterable<Uint8Array>;
+  /** Of the whole machine. */
+  usage(): Promise<NodeReport>;
+  /** By uid, for those that have a running container. */
+  podUsage(pods: readonly Stored<Pod>[]): Promise<ReadonlyMap<string, PodReport>>;
 }
 
 /** Real time, as processes know no other. */
@@ -108,8 +114,26 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   });
   await registerMachine(runtime, machine);
 
+  const meter = new Meter(() => [...running].flatMap((processes) => [...processes.liveGroups().values()]));
   return {
     name: machine.name,
+    async usage() {
+      const reading = await meter.read();
+      return { ...reading.machine, windowMs: reading.windowMs, atMs: clock.nowMs() };
+    },
+    async podUsage(asked) {
+      const { groups, windowMs } = await meter.read();
+      const reports = new Map<string, PodReport>();
+      for (const { uid } of asked.map((pod) => pod.metadata)) {
+        const containers = new Map<string, Load>();
+        for (const [name, group] of hosted.get(uid)?.liveGroups() ?? []) {
+          const load = groups.get(group);
+          if (load) containers.set(name, load);
+        }
+        if (containers.size > 0) reports.set(uid, { containers, windowMs, atMs: clock.nowMs() });
+      }
+      return reports;
+    },
     async *readLogs(pod, options) {
       refuseTimeOptions(options);
       const name = loggedContainer(pod, options.container);

@@ -2,6 +2,7 @@ import { keyOf, type Stored } from "../../api/object.ts";
 import { nodes, pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
@@ -11,6 +12,7 @@ import { keepReady } from "../node-object.ts";
 import { addresses, confirmDeletion, reportStatus } from "../pod-status.ts";
 import { AddressPool } from "./addresses.ts";
 import { fateOf, simulatedStatus, waitingStatus } from "./fate.ts";
+import { declaredUsage, usageText } from "./usage.ts";
 
 /** From the range set aside for documentation: nothing answers there. */
 const PLACEHOLDER_NODE_IP = "192.0.2.1";
@@ -20,6 +22,7 @@ const nodeNameOf = (pod: Pod): string | undefined => pod.spec.nodeName;
 export function startSimulatedNodes(runtime: Runtime): void {
   const { cluster, clock, informers } = runtime;
   const [nodeMirror, podMirror] = [informers.of(nodes), informers.of(pods)];
+  const recorder = new EventRecorder(runtime, "simulated-node");
   const pool = new AddressPool();
   const claims = new ClaimGate(runtime, ({ metadata }) => podQueue.add(keyOf(metadata)));
   /** By uid. A stored start time has only whole seconds. */
@@ -86,6 +89,9 @@ export function startSimulatedNodes(runtime: Runtime): void {
   });
   podMirror.subscribe((pod, old) => {
     if (old && (pod === undefined || isPodFinished(pod))) forget(old);
-    if (pod?.spec.nodeName && isSimulated(nodeMirror.get(pod.spec.nodeName))) notice(pod);
+    if (!pod?.spec.nodeName || !isSimulated(nodeMirror.get(pod.spec.nodeName))) return;
+    notice(pod);
+    const usage = old?.spec.nodeName && usageText(old) === usageText(pod) ? undefined : declaredUsage(pod);
+    if (usage && "fault" in usage) recorder.warning(pods, pod, "InvalidUsage", usage.fault);
   });
 }

@@ -11,9 +11,10 @@ import { PATCH_MEDIA_TYPES, type Patch } from "../../client/cluster.ts";
 import { Encoded } from "../../store/revision.ts";
 import type { Backend } from "../backend.ts";
 import { findEndpoint, methodNotAllowed, noSuchPath, type Endpoint } from "../endpoint.ts";
-import type { Action } from "../extension.ts";
+import type { Action, Computed } from "../extension.ts";
 import type { ApiRequest, User } from "../request.ts";
 import { runAction } from "../verbs/action.ts";
+import { getComputed, listComputed } from "../verbs/computed.ts";
 import { create } from "../verbs/create.ts";
 import { remove, removeCollection } from "../verbs/delete.ts";
 import { get } from "../verbs/get.ts";
@@ -98,6 +99,7 @@ export class ResourceCall {
     const { verb, name, subresource } = this.route;
     if (endpoint.type === "action" && verb === "create" && Boolean(name) === Boolean(subresource))
       return this.act(endpoint.action);
+    if (endpoint.type === "computed" && (verb === "get" || verb === "list")) return this.compute(endpoint.computed);
     if (endpoint.type === "log" && verb === "get") return this.log();
     if (endpoint.type === "scale" && (verb === "get" || verb === "update" || verb === "patch"))
       return this.scale(endpoint.access);
@@ -196,6 +198,13 @@ export class ResourceCall {
         options,
       ),
     );
+  }
+
+  private async compute(computed: Computed): Promise<Reply> {
+    const selectors = listOptions(this.query);
+    return this.route.verb === "list"
+      ? this.format("list").list(await listComputed(computed, this.request, selectors))
+      : this.format("object").object(200, new Encoded(await getComputed(computed, this.request, selectors)));
   }
 
   private async act(action: Action): Promise<Reply> {

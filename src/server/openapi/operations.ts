@@ -1,6 +1,6 @@
 /** The paths and operations of an API version, before either version of OpenAPI gives them its form. */
 import type { GroupVersionKind, JsonSchema } from "../../api/json-schema.ts";
-import { type CatalogEntry, pathOf, type Subresource, type Verb } from "../catalog.ts";
+import { ANY_SUBRESOURCE, type CatalogEntry, pathOf, type Subresource, type Verb } from "../catalog.ts";
 import type { Definitions } from "./definitions.ts";
 
 export type Method = "get" | "put" | "post" | "delete" | "patch";
@@ -170,7 +170,7 @@ export function pathItemsOf({ kind, verbs, subresources }: CatalogEntry, definit
     item(everywhere, resource.namespaced ? ["list"] : [], `${resource.kind}ForAllNamespaces`),
     item(collection, ["list", "create", "deletecollection"], noun),
     item(`${collection}/{name}`, ["get", "update", "delete", "patch"], noun),
-    ...subresources.map((subresource) =>
+    ...subresources.filter(({ name }) => name !== ANY_SUBRESOURCE).map((subresource) =>
       item(
         `${collection}/{name}/${subresource.name}`,
         ["get", "create", "update", "patch"],

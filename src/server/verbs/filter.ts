@@ -20,7 +20,7 @@ export interface Filter {
   /** The key of the only object that can match, if the selector names one. */
   readonly soleKey: string | undefined;
   /** Tests the namespace and labels, which need no conversion from the stored form. */
-  readonly mayMatch: (item: Encoded) => boolean;
+  readonly mayMatch: (item: Pick<Encoded, "object">) => boolean;
   /** Tests the fields, on the object as the kind shows it. */
   readonly matches: (object: KubeObject) => boolean;
 }

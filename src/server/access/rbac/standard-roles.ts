@@ -2,6 +2,7 @@ import { appWrappers } from "../../../api/berth/app-wrapper.ts";
 import { HOST_RUNTIME_CLASS, HOST_USER_ROLE } from "../../../api/berth/names.ts";
 import { queues } from "../../../api/berth/queue.ts";
 import { quotaSubtrees } from "../../../api/berth/quota-subtree.ts";
+import { CUSTOM_METRICS_GROUP, METRICS_GROUP } from "../../../api/metrics/resources.ts";
 import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, Subject } from "../../../api/types/rbac-v1.ts";
 import { AUTHENTICATED, MASTERS } from "../users.ts";
 
@@ -128,6 +129,8 @@ const EDIT_WRAPPERS = [rule(WRITE, appWrappers.group, appWrappers.plural)];
 const VIEW_OLD = rule(READ, "extensions", withStatus("horizontalpodautoscalers jobs"));
 const EDIT_OLD = rule(WRITE, "extensions", "horizontalpodautoscalers jobs");
 
+const VIEW_METRICS = [rule("get list", METRICS_GROUP, "nodes pods"), rule("get", CUSTOM_METRICS_GROUP, "*")];
+
 const aggregateTo = (role: string): Record<string, string> => ({ [`${RBAC}/aggregate-to-${role}`]: "true" });
 
 function standardMetadata(name: string, labels?: Record<string, string>): ClusterRole["metadata"] {
@@ -152,7 +155,7 @@ const aggregated = (name: string, rules: readonly PolicyRule[], labels?: Record<
   aggregationRule: { clusterRoleSelectors: [{ matchLabels: aggregateTo(name) }] },
 });
 
-const viewRules = [...VIEW_QUEUEING, VIEW_OLD, ...VIEW];
+const viewRules = [...VIEW_QUEUEING, VIEW_OLD, ...VIEW, ...VIEW_METRICS];
 const editRules = [...EDIT_WRAPPERS, EDIT_OLD, ...EDIT, ...viewRules];
 
 export const standardClusterRoles: readonly ClusterRole[] = [
@@ -163,6 +166,7 @@ export const standardClusterRoles: readonly ClusterRole[] = [
   role("system:aggregate-to-admin", ADMIN, aggregateTo("admin")),
   role("system:aggregate-to-edit", EDIT, aggregateTo("edit")),
   role("system:aggregate-to-view", VIEW, aggregateTo("view")),
+  role("system:aggregated-metrics-reader", VIEW_METRICS, aggregateTo("view")),
   role("berth:aggregate-to-edit", [...EDIT_WRAPPERS, EDIT_OLD], aggregateTo("edit")),
   role("berth:aggregate-to-view", [...VIEW_QUEUEING, VIEW_OLD], aggregateTo("view")),
   role(HOST_USER_ROLE, [rule("use", "node.k8s.io", "runtimeclasses", HOST_RUNTIME_CLASS)]),
