@@ -69,6 +69,8 @@ function answersOk(client: typeof http | typeof https, url: string, options: htt
 /** Runs one stock component against any API server, Berth's included. */
 export function startPart(part: Part, kubeconfigPath: string, options: PartOptions = {}): Daemon {
   const binary = kubeBinary(`kube-${part}`, options.version);
+  // A second list would be added to the first.
+  const choosesControllers = options.flags?.some((flag) => flag.startsWith("--controllers="));
   return startDaemon(binary, [
     `--kubeconfig=${kubeconfigPath}`,
     "--leader-elect=false",
@@ -76,7 +78,7 @@ export function startPart(part: Part, kubeconfigPath: string, options: PartOptio
     `--kube-api-qps=${QPS}`,
     `--kube-api-burst=${QPS}`,
     ...(options.version === "1.17.5" ? ["--port=0"] : []),
-    ...(part === "controller-manager" ? ["--controllers=*,-nodelifecycle"] : []),
+    ...(part === "controller-manager" && !choosesControllers ? ["--controllers=*,-nodelifecycle"] : []),
     ...gateFlags(options),
     ...(options.flags ?? []),
   ]);

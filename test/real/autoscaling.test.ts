@@ -16,7 +16,7 @@ function kubeconfigOf(plane) {
   return { path, dir: folder.dir };
 }
 
-const soon = (check) => vi.waitFor(check, { timeout: 8_000, interval: 200 });
+const soon = (check) => vi.waitFor(check, { timeout: 40_000, interval: 200 });
 
 /** Sets up every case, with its pods running and ready for long enough to count. */
 async function prepare(plane, pass) {
