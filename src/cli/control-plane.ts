@@ -29,6 +29,8 @@ export interface ControlPlaneOptions extends ServiceOptions {
   readonly port?: number;
   /** Such as `*,-nodelifecycle`. The default is all. */
   readonly controllers?: string;
+  /** Also serve extensions/v1beta1. */
+  readonly oldApi?: boolean;
   readonly hostNode?: boolean;
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
@@ -75,11 +77,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     let isStarting = true;
     let host: HostNode | undefined;
     const readLogs = nodeLogs(() => ({ cluster, host }));
+    const oldApi = options.oldApi ? (await import("../server/legacy/index.ts")).oldApi(reportError) : undefined;
     const server = await startApiServer({
       store,
       kubeVersion,
       kinds: builtInKinds,
-      extensions: [...standardExtensions({ ...options, isStarting: () => isStarting }), usageApis(nodeUsage(() => ({ runtime, host })))],
+      extensions: [...standardExtensions({ ...options, isStarting: () => isStarting }, oldApi), usageApis(nodeUsage(() => ({ runtime, host })))],
       clock,
       signal,
       readLogs,

@@ -33,3 +33,20 @@ export function listenAddress(text: string): ListenAddress {
   if (Number(port) <= 65_535) return { host: bracketed ?? (plain || undefined), port: Number(port) };
   throw new InvalidArgumentError("It must be an address such as :8081 or 127.0.0.1:8081.");
 }
+
+export interface RuntimeConfig {
+  readonly oldApi: boolean;
+}
+
+/** `KEY[=BOOL]`, with commas between, as kube-apiserver takes it. The last setting wins. */
+export function runtimeConfig(text: string): RuntimeConfig {
+  const settings = text.split(",").map((setting) => {
+    const [key = "", ...value] = setting.split("=").map((part) => part.trim());
+    if (key === "extensions/v1beta1") return value.length === 0 || trueOrFalse(value.join("="));
+    const advice = key.startsWith("resource.k8s.io/")
+      ? "--kube-version chooses the version of resource.k8s.io"
+      : "it is switched on whole, as in extensions/v1beta1=true";
+    throw new InvalidArgumentError(`Only extensions/v1beta1 can be switched, not ${JSON.stringify(key)}; ${advice}.`);
+  });
+  return { oldApi: settings.at(-1) === true };
+}

@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
-import { duration, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import { duration, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { printableLines, say } from "./terminal.ts";
 
@@ -44,6 +44,7 @@ queueCommand("up", "run the control plane, with this machine as a node")
       .choices(KUBE_VERSIONS)
       .default(DEFAULT_KUBE_VERSION),
   )
+  .option("--runtime-config <list>", "extensions/v1beta1=true also serves that old API group", runtimeConfig)
   .option(
     "--service-cluster-ip-range <cidrs>",
     "addresses for Services, one range for each IP family (default: 10.96.0.0/16)",

@@ -35,6 +35,8 @@ export function findEndpoint(
 
 function whyNotServed(kinds: KindRegistry, group: string, version: string, plural: string): string | undefined {
   if (group === "scheduling.k8s.io" && /^((composite)?podgroups|workloads)$/.test(plural)) return NO_POD_GROUPS;
+  if (group === "extensions" && version === "v1beta1" && !kinds.find(group, version, "deployments"))
+    return `${group}/${version} is served by \`berth up --runtime-config ${group}/${version}=true\``;
   if (group !== resourceClaims.group || kinds.find(group, version, resourceClaims.plural)) return undefined;
   if (version === "v1alpha2") return `${group}/${version} is served by \`berth up --kube-version 1.30\``;
   return version === "v1" ? `${group}/${version} is served by \`berth up --kube-version 1.34\`` : undefined;

@@ -31,7 +31,10 @@ import { systemNamespaces } from "./system-namespaces.ts";
  * In the order in which they admit a write, which is Kubernetes'. `workloadRights` acts in the `assign` phase, and
  * so sees what every plugin and webhook has made of the object.
  */
-export function standardExtensions(options: ServiceOptions & ReviewOptions = {}): readonly Extension[] {
+export function standardExtensions(
+  options: ServiceOptions & ReviewOptions = {},
+  oldApi?: Extension,
+): readonly Extension[] {
   return [
     systemNamespaces,
     namespaceLifecycle,
@@ -42,6 +45,7 @@ export function standardExtensions(options: ServiceOptions & ReviewOptions = {})
     serviceAccountAdmission,
     taintNodesByCondition,
     podSecurity,
+    ...(oldApi ? [oldApi] : []),
     priorityAdmission,
     defaultTolerationSeconds,
     defaultStorageClass,

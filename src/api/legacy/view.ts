@@ -7,6 +7,7 @@ import type { Kind } from "../kind.ts";
 import type { Draft, KubeObject } from "../object.ts";
 import { apiVersionOf } from "../resource.ts";
 import type { PodTemplateSpec } from "../types/core-v1.ts";
+import type { ObjectMeta } from "../types/meta-v1.ts";
 import type { Conversion } from "./conversion.ts";
 import { restateOwners } from "./field-owners.ts";
 import { liftAnnotations } from "./pod-annotations.ts";
@@ -89,7 +90,11 @@ export function viewOf<Old extends Parts, Today extends Parts>(
     deprecation: `${oldVersion} ${old.kind} is deprecated, and Kubernetes no longer serves it; use ${todayVersion} ${today.kind}, to which \`berth convert\` moves manifests`,
     defaults(object) {
       conversion.defaults?.(object);
+      // Today's defaults drop the annotations of init containers, which the conversion has yet to read.
+      const pod = templateOf(object as Old)?.metadata as Draft<ObjectMeta> | undefined;
+      const annotations = { ...pod?.annotations };
       sharedDefaults?.(object);
+      if (pod && !jsonEqual(annotations, pod.annotations ?? {})) pod.annotations = annotations;
     },
     facets: writtenAs.facets as Kind<Old>["facets"],
     selectableFields: writtenAs.selectableFields as Kind<Old>["selectableFields"],

@@ -7,6 +7,7 @@ import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
 import { serveHealthProbe } from "../health-probe.ts";
+import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
@@ -20,6 +21,7 @@ interface UpOptions extends QueueFlags {
   readonly hostNode: boolean;
   readonly simulate?: string;
   readonly controllers: string;
+  readonly runtimeConfig?: RuntimeConfig;
   readonly kubeVersion: KubeVersion;
   readonly serviceClusterIpRange?: string;
   readonly serviceNodePortRange?: string;
@@ -52,6 +54,7 @@ export async function up(options: UpOptions): Promise<void> {
     port,
     controllers,
     hostNode,
+    oldApi: options.runtimeConfig?.oldApi,
     kubeVersion,
     queueSettings,
     reportError,

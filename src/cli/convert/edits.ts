@@ -21,7 +21,7 @@ const SUCCESSORS: Readonly<Record<string, string>> = {
 };
 
 /** New keys go before these, whose values are long, rather than far below. */
-const LONG_KEYS = ["template", "containers", "backend", "items"];
+const LONG_KEYS = ["template", "containers", "items"];
 
 /** What becomes of the pairs of one mapping. */
 interface Plan {

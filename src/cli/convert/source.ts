@@ -1,12 +1,16 @@
 /** One document's text, with the places of its parts. What its values mean is decided elsewhere, as kubectl would. */
-import { CST, isMap, isNode, isPair, isScalar, isSeq, Lexer, type Pair, parseDocument } from "yaml";
+import { CST, type Document, isMap, isNode, isPair, isScalar, isSeq, Lexer, type Pair, parseDocument } from "yaml";
 import { lazy } from "../../api/lazy.ts";
+import { type Comment, unfold } from "./unfold.ts";
 
 export const keyOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : "");
 
 const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 
-function findComments(text: string): { readonly offset: number; readonly text: string }[] {
+const parse = (text: string): Document =>
+  parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
+
+function findComments(text: string): Comment[] {
   const comments = [];
   let [offset, isScalarNext] = [0, false];
   for (const token of new Lexer().lex(text)) {
@@ -20,12 +24,17 @@ function findComments(text: string): { readonly offset: number; readonly text: s
 export class Source {
   readonly text: string;
   readonly root: unknown;
-  private readonly comments = lazy(() => findComments(this.text));
+  private readonly comments: () => readonly Comment[];
 
+  /** The text must be one that `parseYaml` reads. */
   constructor(text: string) {
+    const document = parse(text);
+    const unfolded = document.errors.length > 0 ? unfold(text) : undefined;
     this.text = text;
-    // Its errors are not heeded: it refuses some indentation that kubectl accepts, and every edit is checked after.
-    this.root = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false }).contents;
+    this.root = (unfolded ? parse(unfolded.text) : document).contents;
+    this.comments = lazy(() =>
+      [...findComments(unfolded?.text ?? text), ...(unfolded?.comments ?? [])].sort((a, b) => a.offset - b.offset),
+    );
   }
 
   /** Of a node, or of a pair's key. An anchor or tag comes before this. */

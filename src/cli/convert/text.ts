@@ -76,8 +76,10 @@ export function convertText(text: string, checkOnly = false): ConvertedText {
       line: linesBefore + source().lineOf(path),
       text: `${subject}: ${text}`,
     });
+    let isParsed = false;
     try {
       const document = parseYaml(piece);
+      isParsed = true;
       hasManifests ||= isManifest(document);
       const upgraded = upgradeDocument(document);
       for (const change of upgraded.changes) changes.push(placed(change));
@@ -93,9 +95,8 @@ export function convertText(text: string, checkOnly = false): ConvertedText {
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
       const [, line] = /^line (\d+), column/.exec(error.path) ?? [];
-      throw line
-        ? new BrokenText(linesBefore + Number(line), error.detail)
-        : new BrokenText(linesBefore + source().lineOf(error.path), error.message);
+      if (line) throw new BrokenText(linesBefore + Number(line), error.detail);
+      throw new BrokenText(linesBefore + (isParsed ? source().lineOf(error.path) : 1), error.message);
     }
   }
 

@@ -1,6 +1,7 @@
 /** The baseline Pod Security Standard: no known way to escalate privilege. */
 import { HOST_RUNTIME_CLASS } from "../../../api/berth/names.ts";
 import { APP_ARMOR_PREFIX } from "../../../api/kinds/core/pod/annotations.ts";
+import { DEFAULT_CAPABILITIES, SAFE_SYSCTLS } from "../../../api/pod-security.ts";
 import type { Container } from "../../../api/types/core-v1.ts";
 import {
   addedCapabilities,
@@ -18,26 +19,7 @@ import {
   type Check,
 } from "./check.ts";
 
-const DEFAULT_CAPABILITIES = [
-  ..."AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE".split(" "),
-  ..."SETFCAP SETGID SETPCAP SETUID SYS_CHROOT".split(" "),
-];
-
 /** Each with the minor version that first allowed it. */
-const SAFE_SYSCTLS = new Map([
-  ["kernel.shm_rmid_forced", 0],
-  ["net.ipv4.ip_local_port_range", 0],
-  ["net.ipv4.tcp_syncookies", 0],
-  ["net.ipv4.ping_group_range", 0],
-  ["net.ipv4.ip_unprivileged_port_start", 0],
-  ["net.ipv4.ip_local_reserved_ports", 27],
-  ["net.ipv4.tcp_keepalive_time", 29],
-  ["net.ipv4.tcp_fin_timeout", 29],
-  ["net.ipv4.tcp_keepalive_intvl", 29],
-  ["net.ipv4.tcp_keepalive_probes", 29],
-  ["net.ipv4.tcp_rmem", 32],
-  ["net.ipv4.tcp_wmem", 32],
-]);
 const SELINUX_TYPES = new Map([
   ["", 0],
   ["container_t", 0],
@@ -85,7 +67,8 @@ const hostPaths: Check = ({ spec }) => {
 };
 
 const hostPorts: Check = ({ spec }) => {
-  const portsOf = ({ ports = [] }: Container): string[] => ports.flatMap(({ hostPort }) => (hostPort ? `${hostPort}` : []));
+  const portsOf = ({ ports = [] }: Container): string[] =>
+    ports.flatMap(({ hostPort }) => (hostPort ? `${hostPort}` : []));
   const containers = containersOf(spec).filter((container) => portsOf(container).length > 0);
   const ports = sortedSet(containers.flatMap(portsOf));
   return violation("hostPort", [
@@ -103,12 +86,20 @@ const probeHosts: Check = ({ spec, minor }) => {
   const containers = containersOf(spec).filter((container) => minor >= 34 && probedHosts(container).length > 0);
   const hosts = sortedSet(containers.flatMap(probedHosts));
   const uses = `${plural(containers, "uses", "use")} ${plural(hosts, "probe or lifecycle host")} ${quoted(hosts)}`;
-  return violation("probe or lifecycle host", [demand(containers.toSorted((a, b) => (a.name < b.name ? -1 : 1)), uses)]);
+  return violation("probe or lifecycle host", [
+    demand(
+      containers.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+      uses,
+    ),
+  ]);
 };
 
 const privileged: Check = ({ spec }) =>
   violation("privileged", [
-    demand(containersWhere(spec, (context) => context.privileged), "must not set securityContext.privileged=true"),
+    demand(
+      containersWhere(spec, (context) => context.privileged),
+      "must not set securityContext.privileged=true",
+    ),
   ]);
 
 const procMount: Check = ({ spec }) => {
@@ -144,7 +135,9 @@ const seccomp: Check = ({ spec, annotations, minor }) => {
   const bad = Object.entries(annotations)
     .filter(([key, value]) => keys.includes(key) && value !== "docker/default" && !isConfiningAnnotation(value))
     .map(([key, value]) => `${key}=${JSON.stringify(value)}`);
-  return violation("seccompProfile", [bad.length > 0 && `forbidden ${plural(bad, "annotation")} ${bad.sort().join(", ")}`]);
+  return violation("seccompProfile", [
+    bad.length > 0 && `forbidden ${plural(bad, "annotation")} ${bad.sort().join(", ")}`,
+  ]);
 };
 
 const sysctls: Check = ({ spec, minor }) =>

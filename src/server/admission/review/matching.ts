@@ -15,7 +15,9 @@ function ruleCovers(rule: NamedRuleWithOperations, { operation, request }: Attem
   const { scope = "*", resourceNames, resources = [] } = rule;
   const namesResource = (entry: string): boolean => {
     const [plural, subresource = ""] = entry.split("/");
-    return (plural === "*" || plural === resource.plural) && (subresource === "*" || subresource === request.subresource);
+    return (
+      (plural === "*" || plural === resource.plural) && (subresource === "*" || subresource === request.subresource)
+    );
   };
   return (
     lists(rule.operations, operation) &&
@@ -29,7 +31,7 @@ function ruleCovers(rule: NamedRuleWithOperations, { operation, request }: Attem
 
 /** A Namespace counts as being inside itself; any other cluster-scoped object is in none. */
 export function namespaceOf({ request, object }: Attempt): string {
-  return request.kind.resource === namespaces ? (request.name || object?.metadata.name) ?? "" : request.namespace;
+  return request.kind.resource === namespaces ? ((request.name || object?.metadata.name) ?? "") : request.namespace;
 }
 
 function namespaceLabels(state: LatestState, attempt: Attempt): Labels | undefined {
@@ -39,14 +41,18 @@ function namespaceLabels(state: LatestState, attempt: Attempt): Labels | undefin
 }
 
 /** Without `resourceRules`, as a binding may be, it matches every resource. */
-export function compileMatcher({ state, kinds }: Pick<ServerContext, "state" | "kinds">, match: MatchResources): Matcher {
+export function compileMatcher(
+  { state, kinds }: Pick<ServerContext, "state" | "kinds">,
+  match: MatchResources,
+): Matcher {
   const { resourceRules, excludeResourceRules, namespaceSelector = {}, objectSelector = {} } = match;
   const [inNamespace, onObject] = [namespaceSelector, objectSelector].map((selector) =>
     isEmptySelector(selector) ? undefined : compileLabelSelector(selector),
   );
 
   function versionNamedBy(rules: readonly NamedRuleWithOperations[], attempt: Attempt): Kind | undefined {
-    const { kind } = attempt.request;
+    const { kind, sentAs } = attempt.request;
+    if (sentAs && rules.some((rule) => ruleCovers(rule, attempt, sentAs))) return sentAs;
     if (rules.some((rule) => ruleCovers(rule, attempt, kind))) return kind;
     if (match.matchPolicy === "Exact") return undefined;
     return kinds.equivalentsOf(kind).find((other) => rules.some((rule) => ruleCovers(rule, attempt, other)));
