@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deviceTaintRules, events, pods, resourceClaims } from "../../src/api/resources.ts";
+import { deviceTaintRules, events, pods, resourceClaims, resourceQuotas } from "../../src/api/resources.ts";
 import { controllers } from "../../src/controllers/index.ts";
 import { berthWorld } from "../controllers/support/berth.ts";
 import { TestJournal } from "../support/cluster.ts";
@@ -62,6 +62,22 @@ describe.each(["1.34", "1.30"])("under %s", (version) => {
     const { w, s } = await open(version);
     await s.addPod("a", FROM_TEMPLATE);
     expect(await warnings(w)).toEqual(['PodResourceClaim gpu: resource claim template "one" not found']);
+  });
+
+  test.each([
+    "count/resourceclaims.resource.k8s.io",
+    ...(version === "1.34" ? ["gpu.deviceclass.resource.k8s.io/devices"] : []),
+  ])("a pod over the quota for %s says so, and gets its claim when another has ended", async (entry) => {
+    const { plane, w, s } = await open(version);
+    await w.create(resourceQuotas, { metadata: { name: "devices" }, spec: { hard: { [entry]: "1" } } });
+    await s.addTemplate();
+    await s.addPod("a", FROM_TEMPLATE);
+    await s.addPod("b", FROM_TEMPLATE);
+    expect(await warnings(w)).toEqual([expect.stringContaining("exceeded quota: devices")]);
+    await s.end("a");
+    await w.pass(1000);
+    expect(await w.names(s.api.claims)).toEqual([await s.claimNameOf("b")]);
+    expect(plane.errors).toEqual([]);
   });
 
   test("what ended while the controller was away is released at its next start", async () => {

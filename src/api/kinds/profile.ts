@@ -60,7 +60,8 @@ function screenPodSpec(input: JsonObject, path: readonly string[], version: Kube
     );
 }
 
-function withPodsOf(version: KubeVersion, kind: Kind): Kind {
+/** The kind as it takes pod specs under the profile. */
+export function withPodsOf(version: KubeVersion, kind: Kind): Kind {
   const path = getOwn(POD_SPEC_PATHS, kind.resource.kind);
   if (!path) return kind;
   const screened: Kind = { ...kind, screen: (input, at) => screenPodSpec(input, path, version, at) };

@@ -60,7 +60,10 @@ export function startClaimCreation(runtime: Runtime, { claims, templates }: Gene
   ): Promise<Stored<AnyClaim> | undefined> {
     const warn = (why: string): void => recorder.warning(pods, pod, FAILED, `PodResourceClaim ${name}: ${why}`);
     const template = knownTemplates.get(keyBeside(pod, resourceClaimTemplateName));
-    if (!template) return void warn(`resource claim template "${resourceClaimTemplateName}" not found`);
+    if (!template) {
+      warn(`resource claim template "${resourceClaimTemplateName}" not found`);
+      return undefined;
+    }
     const { labels, annotations } = template.spec.metadata ?? {};
     const metadata = {
       namespace: pod.metadata.namespace,

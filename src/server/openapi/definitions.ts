@@ -1,6 +1,6 @@
 import { schemaNamed } from "../../api/facts/index.ts";
 import { listSchemaOf } from "../../api/facts/lists.ts";
-import { META } from "../../api/facts/special-types.ts";
+import { META, RAW_EXTENSION } from "../../api/facts/special-types.ts";
 import type { GroupVersionKind, JsonSchema } from "../../api/json-schema.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { Field, ObjectSchema, ScalarSchema, Schema } from "../../api/schema.ts";
@@ -101,7 +101,7 @@ export class Definitions {
   private spellOut(schema: Schema): JsonSchema {
     switch (schema.type) {
       case "any":
-        return schema.atomic ? {} : { type: "object" };
+        return schema.atomic && schema.name !== RAW_EXTENSION ? {} : { type: "object" };
       case "array":
         return {
           type: "array",
