@@ -4,7 +4,7 @@ import { getOwn } from "../api/json.ts";
 import { memoize } from "../api/memo.ts";
 import { secrets } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
-import type { Holding } from "../engine/engine.ts";
+import type { Holding, Recorded } from "../engine/engine.ts";
 import type { Shape } from "../model/shape.ts";
 
 /** What the write that admits a workload leaves on it, and what a restart rebuilds its holds from. */
@@ -12,8 +12,8 @@ export interface AdmissionRecord {
   readonly attempt: number;
   /** A Job's generation once admitted. Suspending it changes that, so an old record cannot be put back. */
   readonly generation?: number | undefined;
-  /** By a digest of the shape: how many slots on which node. */
-  readonly slots: Readonly<Record<string, readonly (readonly [node: string, slots: number])[]>>;
+  /** By a digest of the shape: how many slots on which node, with which devices. */
+  readonly slots: Readonly<Record<string, readonly Recorded[]>>;
 }
 
 const KEY_SECRET = "berth-admission-key";
@@ -23,10 +23,12 @@ const LONGEST_RECORD = 200_000;
 const digestOf = memoize((shapeKey) => createHash("sha256").update(shapeKey).digest("hex").slice(0, 10));
 
 export function slotsOf(holdings: readonly Holding[]): AdmissionRecord["slots"] {
-  return Object.fromEntries(holdings.map(({ shape, nodes }) => [digestOf(shape.key), [...nodes]]));
+  const rowsOf = ({ nodes, devices }: Holding): Recorded[] =>
+    [...nodes].map(([node, slots]) => (devices.get(node)?.length ? [node, slots, devices.get(node)] : [node, slots]));
+  return Object.fromEntries(holdings.map((holding) => [digestOf(holding.shape.key), rowsOf(holding)]));
 }
 
-export function recordedNodes({ slots }: AdmissionRecord): (shape: Shape) => Iterable<readonly [string, number]> {
+export function recordedNodes({ slots }: AdmissionRecord): (shape: Shape) => Iterable<Recorded> {
   return (shape) => getOwn(slots, digestOf(shape.key)) ?? [];
 }
 
@@ -52,6 +54,11 @@ export class Notary {
   /** `{…} signature`. */
   seal(uid: string, record: AdmissionRecord): string {
     let body = JSON.stringify(record);
+    // Without its devices, a restart finds it others on the same nodes.
+    if (body.length > LONGEST_RECORD) {
+      const rows = Object.entries(record.slots).map(([shape, nodes]) => [shape, nodes.map((row) => row.slice(0, 2))]);
+      body = JSON.stringify({ ...record, slots: Object.fromEntries(rows) });
+    }
     // Without its slots, a restart still knows that it was admitted, and finds it room again.
     if (body.length > LONGEST_RECORD) body = JSON.stringify({ ...record, slots: {} });
     return `${body} ${this.sign(uid, body)}`;

@@ -1,3 +1,4 @@
+import type { Kit } from "./devices/allotments.ts";
 import type { Host } from "./inventory.ts";
 import { charged, type NeedSet, podsFitting, type Vector } from "./need.ts";
 
@@ -6,6 +7,8 @@ export interface Share<S extends NeedSet = NeedSet> {
   readonly set: S;
   readonly host: Host;
   readonly pods: number;
+  /** The devices of its one pod, where they have names. */
+  readonly kit?: Kit;
 }
 
 export interface Candidates<S extends NeedSet> {

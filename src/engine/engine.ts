@@ -2,15 +2,18 @@ import type { NodeModel } from "../model/node.ts";
 import type { PodModel } from "../model/pod.ts";
 import type { Shape } from "../model/shape.ts";
 import { compareStanding, type Workload } from "../model/workload.ts";
+import type { Kit } from "./devices/allotments.ts";
+import { DevicePlacer } from "./devices/device-placer.ts";
+import { type DeviceInput, Devices } from "./devices/devices.ts";
+import { explainDevices } from "./devices/reasons.ts";
 import { FeasibleSets, isAllowed } from "./feasible.ts";
-import { Gang, type Holding, type Parts } from "./gang.ts";
+import { Gang, type Holding, type Parts, type Recorded } from "./gang.ts";
 import { type Host, Inventory } from "./inventory.ts";
 import { type Ask, Ledger, type PodEntry } from "./ledger.ts";
-import { Placer } from "./placer.ts";
 import { explain } from "./reasons.ts";
 import { WaitList } from "./wait-list.ts";
 
-export type { Holding };
+export type { Holding, Kit, Recorded };
 
 /** Whose situation has changed. The engine is then asked what it now is. */
 export interface Decisions {
@@ -39,9 +42,11 @@ export interface WorkloadView {
 export class Engine {
   private readonly inventory = new Inventory();
   private readonly feasible = new FeasibleSets(this.inventory);
-  private readonly placer = new Placer(this.inventory, this.feasible);
-  private readonly waitList = new WaitList<Ask>(this.inventory, this.placer);
-  private readonly ledger = new Ledger(this.inventory, this.waitList);
+  private readonly deviceParts = new Devices(this.inventory);
+  readonly devices: DeviceInput = this.deviceParts;
+  private readonly placer = new DevicePlacer(this.inventory, this.feasible, this.deviceParts);
+  private readonly waitList = new WaitList<Ask>(this.inventory, this.placer, this.deviceParts);
+  private readonly ledger = new Ledger(this.inventory, this.waitList, this.deviceParts);
   private readonly parts: Parts = {
     inventory: this.inventory,
     placer: this.placer,
@@ -58,6 +63,18 @@ export class Engine {
   /** Changes whenever a reason may have. */
   get version(): number {
     return this.inventory.version;
+  }
+
+  /** Something waits for a search for devices, which goes on only in `search`. */
+  get isSearching(): boolean {
+    return this.waitList.isSearching;
+  }
+
+  /** Spends a few milliseconds on the searches that are undecided. Call `decide` afterwards. */
+  search(): void {
+    if (!this.deviceParts.allocator.searches.resume()) return;
+    this.inventory.version++;
+    this.waitList.retrySearching();
   }
 
   setNode(model: NodeModel): void {
@@ -80,7 +97,8 @@ export class Engine {
   }
 
   /** Admits a workload on the strength of a record. Call it after its pods are set, and before `decide`. */
-  restore(id: string, nodesFor: (shape: Shape) => Iterable<readonly [node: string, slots: number]>): void {
+  restore(id: string, nodesFor: (shape: Shape) => Iterable<Recorded>): void {
+    this.syncDevices();
     this.touchGang(id).restore(nodesFor);
   }
 
@@ -130,6 +148,19 @@ export class Engine {
     return this.pods.get(podId)?.slot?.host.name;
   }
 
+  /** The devices that the pod has, or is to have. */
+  kitOf(podId: string): Readonly<Kit> | undefined {
+    return this.pods.get(podId)?.slot?.kit;
+  }
+
+  /** Allowed nodes with room for one more such pod, devices aside. */
+  nodesWithRoomFor(podId: string, most: number): string[] {
+    const need = this.pods.get(podId)?.need;
+    const names: string[] = [];
+    for (const { name } of need ? this.placer.hostsWithRoom(need) : []) if (names.push(name) >= most) break;
+    return names;
+  }
+
   /** Says that the pod's binding is being sent. Until then its slot is taken back if the node stops suiting it. */
   beginBinding(podId: string): void {
     const pod = this.pods.get(podId);
@@ -169,6 +200,7 @@ export class Engine {
     const admitted: string[] = [];
     const workloads = new Set<string>();
     let request: Ask | undefined;
+    this.syncDevices();
     for (let attempts = 0; ; attempts++) {
       this.settle(admitted, workloads);
       request = this.waitList.next();
@@ -176,17 +208,24 @@ export class Engine {
       this.attempt(request, admitted);
     }
     const pods = this.ledger.touchedPods;
+    for (const { pod } of this.deviceParts.touchedSlots) if (pod !== undefined) pods.add(pod.id);
+    this.deviceParts.touchedSlots.clear();
     this.ledger.touchedPods = new Set();
     return { admitted, workloads, pods, isComplete: request === undefined };
+  }
+
+  private syncDevices(): void {
+    this.deviceParts.allocator.searches.beginRound();
+    this.deviceParts.sync();
   }
 
   private attempt(request: Ask, admitted: string[]): void {
     const shares = this.placer.place(request.sets);
     if (typeof shares === "string") return this.waitList.refuse(request, shares);
     const { asker } = request;
-    for (const { host, set, pods } of shares) {
-      for (let i = 0; i < pods; i++) {
-        const slot = this.ledger.open(host, set.need, set.role);
+    for (const share of shares) {
+      for (let i = 0; i < share.pods; i++) {
+        const slot = this.ledger.open(share, share.set.role);
         if ("model" in asker) this.ledger.seat(asker, slot);
       }
     }
@@ -217,10 +256,12 @@ export class Engine {
   /** Room that is only promised goes back if the node is now ruled out, or somebody else has taken it. Latest first. */
   private revokeBadSlots(host: Host): void {
     const slots = this.ledger.slotsOn(host);
+    for (const slot of slots) this.deviceParts.cover(slot);
     for (const slot of slots.reverse()) {
       if (slot.pod?.isFirm) continue;
       const isOverdrawn = slot.need.parts.some(({ resource }) => (host.state.free[resource] ?? 0) < 0);
-      if (!isOverdrawn && isAllowed(host.model, slot.need.shape.constraints)) continue;
+      if (!isOverdrawn && isAllowed(host.model, slot.need.shape.constraints) && this.deviceParts.isSound(slot))
+        continue;
       if (slot.role !== undefined) this.expedite(slot.role.crew.id);
       this.ledger.close(slot);
     }
@@ -242,6 +283,7 @@ export class Engine {
   private describeHost(host: Host, model: NodeModel | undefined): void {
     if (!this.inventory.describe(host, model)) return;
     this.feasible.update(host);
+    this.deviceParts.noteNode(host);
     this.ledger.suspects.add(host);
   }
 
@@ -257,8 +299,9 @@ export class Engine {
     if (request === undefined || refusal === undefined) return undefined;
     if (this.reasonsVersion !== this.version) this.reasons.clear();
     this.reasonsVersion = this.version;
-    if (!this.reasons.has(request.key))
-      this.reasons.set(request.key, explain(request.sets, refusal, this.placer, this.feasible));
-    return this.reasons.get(request.key);
+    const { key, sets } = request;
+    const ofDevices = (): string | undefined => explainDevices(sets, refusal, this.placer, this.deviceParts);
+    if (!this.reasons.has(key)) this.reasons.set(key, explain(sets, refusal, this.placer, this.feasible, ofDevices));
+    return this.reasons.get(key);
   }
 }

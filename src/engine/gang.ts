@@ -1,16 +1,16 @@
 import { covers } from "../model/amounts.ts";
 import type { Shape } from "../model/shape.ts";
 import { compareStanding, mergePodSets, type Workload } from "../model/workload.ts";
-import { isAllowed } from "./feasible.ts";
-import type { Host, Inventory } from "./inventory.ts";
+import { allotmentsIn } from "./devices/allotments.ts";
+import type { DevicePlacer } from "./devices/device-placer.ts";
+import type { Inventory } from "./inventory.ts";
 import type { Ask, Crew, Ledger, PodEntry, Role, Slot } from "./ledger.ts";
-import { largestFirst, type Need, podsFitting } from "./need.ts";
-import type { Placer } from "./placer.ts";
+import { largestFirst, type Need } from "./need.ts";
 import { keyOfSets, type WaitList } from "./wait-list.ts";
 
 export interface Parts {
   readonly inventory: Inventory;
-  readonly placer: Placer;
+  readonly placer: DevicePlacer;
   readonly waitList: WaitList<Ask>;
   readonly ledger: Ledger;
 }
@@ -19,13 +19,16 @@ export interface Parts {
 export interface Holding {
   readonly shape: Shape;
   readonly nodes: ReadonlyMap<string, number>;
+  /** By node: the devices that its slots hold. */
+  readonly devices: ReadonlyMap<string, readonly string[]>;
 }
+
+/** What a record says that one pod set holds on one node. */
+export type Recorded = readonly [node: string, slots: number, devices?: readonly string[]];
 
 const firstOf = <T>(set: ReadonlySet<T>): T | undefined => set.values().next().value;
 const lackOf = (role: Role): number => role.wanted - role.slots.size - role.standIns;
 const hasVacancy = (role: Role): boolean => role.empty.size > 0 || lackOf(role) > 0;
-const fitsOn = ({ model, state }: Host, need: Need): boolean =>
-  podsFitting(state.free, need) > 0 && isAllowed(model, need.shape.constraints);
 
 /** One workload's slots and pods. It holds all the slots that it was granted, or only those of pods that are bound. */
 export class Gang implements Crew {
@@ -69,8 +72,14 @@ export class Gang implements Crew {
   holdings(): Holding[] {
     return [...this.roles.values()].map(({ need, slots }) => {
       const nodes = new Map<string, number>();
-      for (const { host } of slots) nodes.set(host.name, (nodes.get(host.name) ?? 0) + 1);
-      return { shape: need.shape, nodes };
+      const devices = new Map<string, string[]>();
+      for (const { host, kit } of slots) {
+        nodes.set(host.name, (nodes.get(host.name) ?? 0) + 1);
+        if (kit === undefined) continue;
+        const ids = allotmentsIn(kit).flatMap(({ picks }) => picks.map(({ deviceId }) => deviceId));
+        devices.set(host.name, [...new Set([...(devices.get(host.name) ?? []), ...ids])]);
+      }
+      return { shape: need.shape, nodes, devices };
     });
   }
 
@@ -99,18 +108,19 @@ export class Gang implements Crew {
   }
 
   /** Takes back recorded slots, as far as they are still wanted and still fit. */
-  restore(nodesFor: (shape: Shape) => Iterable<readonly [string, number]>): void {
-    const { inventory, ledger } = this.parts;
+  restore(nodesFor: (shape: Shape) => Iterable<Recorded>): void {
+    const { inventory, ledger, placer } = this.parts;
     this.isAdmitted = true;
     this.claimLoose();
     const held = new Map(this.holdings().map(({ shape, nodes }) => [shape.key, nodes]));
     for (const [key, role] of this.roles) {
-      for (const [name, recorded] of nodesFor(role.need.shape)) {
+      for (const [name, recorded, devices] of nodesFor(role.need.shape)) {
         const host = inventory.find(name);
-        for (let slots = held.get(key)?.get(name) ?? 0; slots < recorded && lackOf(role) > 0; slots++) {
-          if (host !== undefined && fitsOn(host, role.need)) ledger.take(host, role.need, role);
-          else this.isRepair = true;
-        }
+        let count = Math.min(recorded - (held.get(key)?.get(name) ?? 0), lackOf(role));
+        const shares =
+          host && count > 0 ? placer.placeOn(host, { need: role.need, count }, devices && new Set(devices)) : [];
+        for (const share of shares) for (let i = 0; i < share.pods; i++, count--) ledger.open(share, role);
+        if (count > 0) this.isRepair = true;
       }
     }
   }
@@ -209,10 +219,10 @@ export class Gang implements Crew {
     const { host, role } = slot;
     const { need } = pod;
     ledger.close(slot);
-    if (fitsOn(host, need)) return ledger.seat(pod, ledger.take(host, need, role));
-    const shares = placer.place([{ need, count: 1 }]);
-    const elsewhere = typeof shares === "string" ? undefined : shares[0]?.host;
-    if (elsewhere !== undefined) ledger.seat(pod, ledger.open(elsewhere, need, role));
+    const here = placer.placeOn(host, { need, count: 1 });
+    const shares = here.length > 0 ? here : placer.place([{ need, count: 1 }]);
+    const share = typeof shares === "string" ? undefined : shares[0];
+    if (share !== undefined) ledger.seat(pod, ledger.open(share, role));
     else ledger.queue(pod, this.workload, role);
   }
 

@@ -8,11 +8,36 @@ export interface NodeState {
   readonly sizeKey: string;
   readonly size: Vector;
   readonly free: Vector;
+  /** On a node with no count of GPUs, its devices stand in for them. */
   readonly gpus: number;
   readonly freeGpus: number;
+  readonly openDevices: number;
   readonly hosts: Host[];
   /** In `Inventory.states`. */
   position: number;
+}
+
+/** What a node's devices say of one resource. */
+export interface Figure {
+  readonly name: string;
+  readonly size: number;
+  readonly free: number;
+}
+
+/** How far a figure has moved a resource from what the node and its slots alone would give. */
+interface Shift {
+  readonly resource: number;
+  readonly size: number;
+  readonly free: number;
+}
+
+function shifted(vector: Vector, shifts: readonly Shift[] | undefined, side: "size" | "free", sign = 1): Vector {
+  const next = vector.slice();
+  for (const shift of shifts ?? []) {
+    while (next.length <= shift.resource) next.push(0);
+    next[shift.resource] = (next[shift.resource] ?? 0) + sign * shift[side];
+  }
+  return next;
 }
 
 export interface Host {
@@ -46,6 +71,7 @@ export class Inventory {
   private readonly hostsByName = new Map<string, Host>();
   private readonly statesByKey = new Map<string, NodeState>();
   private readonly spareNumbers: number[] = [];
+  private readonly shifts = new Map<Host, readonly Shift[]>();
   private changes = new Map<Host, HostSnapshot>();
 
   hosts(): Iterable<Host> {
@@ -70,11 +96,11 @@ export class Inventory {
 
   /** Keeps what is charged to the node. Returns whether anything changed. */
   describe(host: Host, model: NodeModel | undefined): boolean {
-    const size = model ? this.resources.vectorOf(model.allocatable) : [];
+    const size = shifted(model ? this.resources.vectorOf(model.allocatable) : [], this.shifts.get(host), "size");
     const { state, model: old } = host;
     const sizeKey = size.join();
-    if (sizeKey === state.sizeKey && jsonEqual(old?.labels, model?.labels) && jsonEqual(old?.taints, model?.taints))
-      return false;
+    const isAlike = jsonEqual(old?.labels, model?.labels) && jsonEqual(old?.taints, model?.taints);
+    if (sizeKey === state.sizeKey && isAlike && old?.hasOneAccount === model?.hasOneAccount) return false;
     const free = Array.from(
       { length: Math.max(size.length, state.free.length) },
       (_, i) => (size[i] ?? 0) - ((state.size[i] ?? 0) - (state.free[i] ?? 0)),
@@ -90,10 +116,26 @@ export class Inventory {
     this.move(host, this.stateOf(sizeKey, size, charged(free, need, pods)));
   }
 
+  /** Shows these figures in place of the node's own, and of any earlier figures. */
+  overlay(host: Host, figures: readonly Figure[]): void {
+    const old = this.shifts.get(host);
+    if (old === undefined && figures.length === 0) return;
+    const [size, free] = [shifted(host.state.size, old, "size", -1), shifted(host.state.free, old, "free", -1)];
+    const shifts = figures.map((figure) => {
+      const resource = this.resources.numberOf(figure.name);
+      return { resource, size: figure.size - (size[resource] ?? 0), free: figure.free - (free[resource] ?? 0) };
+    });
+    if (shifts.length > 0) this.shifts.set(host, shifts);
+    else this.shifts.delete(host);
+    const shownSize = shifted(size, shifts, "size");
+    this.move(host, this.stateOf(shownSize.join(), shownSize, shifted(free, shifts, "free")));
+  }
+
   /** For a node that has gone and holds nothing. */
   forget(host: Host): void {
     this.leave(host);
     this.hostsByName.delete(host.name);
+    this.shifts.delete(host);
     this.spareNumbers.push(host.number);
   }
 
@@ -125,9 +167,12 @@ export class Inventory {
     const key = `${sizeKey}/${free.join()}`;
     let state = this.statesByKey.get(key);
     if (state === undefined) {
-      const gpus = this.resources.gpusIn(size);
-      const freeGpus = this.resources.gpusIn(free);
-      state = { key, sizeKey, size, free, gpus, freeGpus, hosts: [], position: this.states.length };
+      const { resources } = this;
+      const openDevices = resources.openDevicesIn(free);
+      const counted = resources.gpusIn(size);
+      const gpus = counted || resources.openDevicesIn(size);
+      const freeGpus = counted > 0 ? resources.gpusIn(free) : openDevices;
+      state = { key, sizeKey, size, free, gpus, freeGpus, openDevices, hosts: [], position: this.states.length };
       this.states.push(state);
       this.statesByKey.set(key, state);
     }

@@ -1,5 +1,8 @@
 import type { PodModel } from "../model/pod.ts";
 import type { Standing } from "../model/workload.ts";
+import type { Share } from "./arrange.ts";
+import type { Kit } from "./devices/allotments.ts";
+import type { Devices } from "./devices/devices.ts";
 import type { Host, Inventory } from "./inventory.ts";
 import type { Need, NeedSet } from "./need.ts";
 import type { Request, WaitList } from "./wait-list.ts";
@@ -10,6 +13,8 @@ export interface Slot {
   readonly need: Need;
   role: Role | undefined;
   pod: PodEntry | undefined;
+  /** Its devices, where they have names. */
+  kit: Kit | undefined;
 }
 
 /** The slots that a gang holds for one of its pod sets. */
@@ -60,12 +65,15 @@ export class Ledger {
   readonly touchedCrews = new Set<Crew>();
   touchedPods = new Set<string>();
   /** Nodes whose slots may no longer be good. */
-  readonly suspects = new Set<Host>();
+  readonly suspects: Set<Host>;
   private readonly slotsByHost = new Map<Host, Set<Slot>>();
   private readonly inventory: Inventory;
   private readonly waitList: WaitList<Ask>;
+  private readonly devices: Devices;
 
-  constructor(inventory: Inventory, waitList: WaitList<Ask>) {
+  constructor(inventory: Inventory, waitList: WaitList<Ask>, devices: Devices) {
+    this.devices = devices;
+    this.suspects = devices.suspects;
     this.inventory = inventory;
     this.waitList = waitList;
   }
@@ -74,15 +82,18 @@ export class Ledger {
     return [...(this.slotsByHost.get(host) ?? [])];
   }
 
-  /** Charges the node, whether or not there is room. */
-  take(host: Host, need: Need, role?: Role): Slot {
+  /** For a bound pod: charges the node, whether or not there is room. */
+  take(host: Host, need: Need): Slot {
     this.inventory.charge(host, need, 1);
-    return this.open(host, need, role);
+    const slot = this.open({ host, set: { need, count: 1 }, pods: 1 });
+    this.devices.adopt(slot);
+    return slot;
   }
 
-  /** For room that is already charged. */
-  open(host: Host, need: Need, role?: Role): Slot {
-    const slot: Slot = { host, need, role, pod: undefined };
+  /** One slot of a share, whose room is already charged. */
+  open({ host, set: { need }, kit }: Share, role?: Role): Slot {
+    const slot: Slot = { host, need, role, pod: undefined, kit };
+    if (kit !== undefined) this.devices.attach(slot);
     this.slotsByHost.set(host, (this.slotsByHost.get(host) ?? new Set<Slot>()).add(slot));
     role?.slots.add(slot);
     role?.empty.add(slot);
@@ -97,6 +108,7 @@ export class Ledger {
     role?.empty.delete(slot);
     if (role !== undefined) this.touchedCrews.add(role.crew);
     this.inventory.charge(host, need, -1);
+    this.devices.release(slot);
     const slots = this.slotsByHost.get(host);
     if (slots?.delete(slot) && slots.size === 0) this.slotsByHost.delete(host);
     if (host.model === undefined) this.suspects.add(host);

@@ -6,6 +6,8 @@ export type Vector = readonly number[];
 
 export const CPU = 0;
 export const MEMORY = 1;
+/** A count that no pod asks for: a node's own devices that can still be allocated. */
+export const OPEN_DEVICES = "open devices";
 
 export interface Part {
   readonly name: string;
@@ -49,6 +51,10 @@ export function charged(free: Vector, { parts }: Need, pods: number): number[] {
   return next;
 }
 
+export function hasGrown(before: Vector, after: Vector): boolean {
+  return after.some((free, i) => free > (before[i] ?? 0));
+}
+
 /** Negative if `a` is the larger. */
 export function largestFirst(a: Need, b: Need): number {
   return b.gpus - a.gpus || b.cpu - a.cpu || b.memory - a.memory;
@@ -64,6 +70,14 @@ export class Resources {
   ]);
   private readonly gpuNumbers: number[] = [];
   private readonly needs = new Map<string, Need>();
+
+  get size(): number {
+    return this.numbers.size;
+  }
+
+  has(name: string): boolean {
+    return this.numbers.has(name);
+  }
 
   needOf(shape: Shape): Need {
     let need = this.needs.get(shape.key);
@@ -89,7 +103,12 @@ export class Resources {
     return gpus;
   }
 
-  private numberOf(name: string): number {
+  openDevicesIn(vector: Vector): number {
+    const resource = this.numbers.get(OPEN_DEVICES);
+    return resource === undefined ? 0 : (vector[resource] ?? 0);
+  }
+
+  numberOf(name: string): number {
     let number = this.numbers.get(name);
     if (number === undefined) {
       this.numbers.set(name, (number = this.numbers.size));

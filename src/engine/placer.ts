@@ -1,16 +1,16 @@
 import { arrange, type Share } from "./arrange.ts";
-import type { FeasibleSet, FeasibleSets, Tier } from "./feasible.ts";
+import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "./feasible.ts";
 import type { Host, Inventory } from "./inventory.ts";
 import { largestFirst, type Need, type NeedSet, podsFitting } from "./need.ts";
 import { costOf } from "./score.ts";
 
 /** Why a placement failed. The numbers are looked up when the reason is asked for, so that they are current. */
-export type Refusal = "no room" | "impossible" | "undecided";
+export type Refusal = "no room" | "impossible" | "undecided" | "searching";
 
 /** Chooses nodes. It places every pod or none. */
 export class Placer {
-  private readonly inventory: Inventory;
-  private readonly feasible: FeasibleSets;
+  protected readonly inventory: Inventory;
+  protected readonly feasible: FeasibleSets;
 
   constructor(inventory: Inventory, feasible: FeasibleSets) {
     this.inventory = inventory;
@@ -27,6 +27,18 @@ export class Placer {
     return this.placeInOrder(bySize) ?? this.placeByScarcity(bySize);
   }
 
+  /** Places as many of the set's pods on the node as fit, and charges them. */
+  placeOn<S extends NeedSet>(host: Host, set: S): Share<S>[] {
+    const pods = this.fitsOn(host, set.need) ? Math.min(set.count, podsFitting(host.state.free, set.need)) : 0;
+    if (pods > 0) this.inventory.charge(host, set.need, pods);
+    return pods > 0 ? [{ set, host, pods }] : [];
+  }
+
+  /** Devices with names are not looked at. */
+  fitsOn({ model, state }: Host, need: Need): boolean {
+    return podsFitting(state.free, need) > 0 && isAllowed(model, need.shape.constraints);
+  }
+
   /** How many pods of this need fit now, counting no further than `enough`. */
   roomFor(need: Need, enough = Infinity): number {
     let room = 0;
@@ -34,7 +46,7 @@ export class Placer {
     return room;
   }
 
-  private *hostsWithRoom(need: Need): Generator<Host> {
+  *hostsWithRoom(need: Need): Generator<Host> {
     const feasible = this.feasible.of(need.shape.constraints);
     for (const tier of feasible.tiers) {
       if (this.isSmall(tier)) {
@@ -110,7 +122,7 @@ export class Placer {
   }
 
   /** Walking its nodes is quicker than walking the fleet's states. */
-  private isSmall(tier: Tier): boolean {
+  protected isSmall(tier: Tier): boolean {
     return tier.hosts.size < Math.max(this.inventory.states.length / 2, 32);
   }
 }

@@ -7,7 +7,7 @@ import type { Placer, Refusal } from "./placer.ts";
 
 const MOST_CAUSES_NAMED = 4;
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const allowedBy = ({ tiers }: FeasibleSet): Host[] => tiers.flatMap(({ hosts }) => Array.from(hosts));
 
 function ruledOut({ refusals }: FeasibleSet): string {
@@ -90,7 +90,7 @@ function explainSet({ need, count }: NeedSet, room: number, feasible: FeasibleSe
   return clauses.join("; ");
 }
 
-function explainTogether(sets: readonly NeedSet[], refusal: Refusal, feasible: FeasibleSets): string {
+function totalShortageOf(sets: readonly NeedSet[], feasible: FeasibleSets): string | undefined {
   const hosts = new Set(sets.flatMap(({ need }) => allowedBy(feasible.of(need.shape.constraints))));
   const totals = new Map<string, Part>();
   for (const { need, count } of sets)
@@ -102,7 +102,10 @@ function explainTogether(sets: readonly NeedSet[], refusal: Refusal, feasible: F
     if (supply.free >= amount) return [];
     return `Insufficient ${name}: needs ${formatAmount(name, amount)} over all its pods, ${totalShortage(name, amount, supply)}`;
   });
-  if (clauses.length > 0) return clauses.join("; ");
+  return clauses.length > 0 ? clauses.join("; ") : undefined;
+}
+
+function explainTogether(sets: readonly NeedSet[], refusal: Refusal): string {
   const outcome =
     refusal === "undecided" ? "the search for a way to fit them together ran out of steps" : "not together";
   return `Insufficient resources: each of its ${sets.length} kinds of pod would fit alone, but ${outcome}`;
@@ -114,10 +117,12 @@ export function explain(
   refusal: Refusal,
   placer: Placer,
   feasible: FeasibleSets,
+  explainDevices: () => string | undefined,
 ): string | undefined {
   for (const set of sets) {
     const room = placer.roomFor(set.need, set.count);
     if (room < set.count) return explainSet(set, room, feasible.of(set.need.shape.constraints));
   }
-  return sets.length > 1 ? explainTogether(sets, refusal, feasible) : undefined;
+  const lack = sets.length > 1 ? totalShortageOf(sets, feasible) : undefined;
+  return lack ?? explainDevices() ?? (sets.length > 1 ? explainTogether(sets, refusal) : undefined);
 }

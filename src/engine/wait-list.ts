@@ -1,9 +1,12 @@
 import { compareStanding, type Standing } from "../model/workload.ts";
+import type { DevicePlacer } from "./devices/device-placer.ts";
+import type { Devices } from "./devices/devices.ts";
+import { ClaimGauge } from "./devices/gauge.ts";
 import { isAllowed } from "./feasible.ts";
 import { Heap } from "./heap.ts";
 import type { Inventory } from "./inventory.ts";
-import { type Need, type NeedSet, podsFitting } from "./need.ts";
-import type { Placer, Refusal } from "./placer.ts";
+import { hasGrown, type Need, type NeedSet, podsFitting } from "./need.ts";
+import type { Refusal } from "./placer.ts";
 
 /** A wish for room, granted whole or not at all. */
 export interface Request {
@@ -55,10 +58,15 @@ export class WaitList<R extends Request> {
   private woken: Line<R>[] = [];
   private scansOfWoken = 0;
   private readonly gauges = new Map<string, Gauge<R>>();
+  private readonly claimGauges = new Map<string, ClaimGauge<Line<R>>>();
+  /** Refused only because a search for their devices has not ended. */
+  private readonly searching = new Set<Line<R>>();
   private readonly inventory: Inventory;
-  private readonly placer: Placer;
+  private readonly placer: DevicePlacer;
+  private readonly devices: Devices;
 
-  constructor(inventory: Inventory, placer: Placer) {
+  constructor(inventory: Inventory, placer: DevicePlacer, devices: Devices) {
+    this.devices = devices;
     this.inventory = inventory;
     this.placer = placer;
   }
@@ -100,8 +108,22 @@ export class WaitList<R extends Request> {
     this.worthTrying.delete(line);
     if (line.refusal === undefined)
       line.watches = request.sets.map(({ need, count }) => ({ gauge: this.watch(need, line), count }));
+    for (const { gauge } of line.watches) if (gauge instanceof ClaimGauge) gauge.countIfUnknown();
     line.refusal = refusal;
     line.isWoken = false;
+    this.searching[refusal === "searching" ? "add" : "delete"](line);
+  }
+
+  get isSearching(): boolean {
+    return this.searching.size > 0;
+  }
+
+  retrySearching(): void {
+    for (const line of this.searching) {
+      if (mayFit(line)) this.worthTrying.put(line);
+      else line.refusal = "no room";
+    }
+    this.searching.clear();
   }
 
   refusalOf(request: R): Refusal | undefined {
@@ -118,11 +140,20 @@ export class WaitList<R extends Request> {
     line.isWoken = false;
     this.lines.delete(line.head.key);
     this.worthTrying.delete(line);
-    for (const { gauge } of line.watches)
-      if (gauge.lines.delete(line) && gauge.lines.size === 0) this.gauges.delete(gauge.need.shape.key);
+    this.searching.delete(line);
+    for (const { gauge } of line.watches) {
+      const gauges = gauge instanceof ClaimGauge ? this.claimGauges : this.gauges;
+      if (gauge.lines.delete(line) && gauge.lines.size === 0) gauges.delete(gauge.need.shape.key);
+    }
   }
 
   private watch(need: Need, line: Line<R>): Gauge<R> {
+    if (need.shape.claims.length > 0) {
+      const gauge = this.claimGauges.get(need.shape.key) ?? new ClaimGauge<Line<R>>(need, this.placer);
+      this.claimGauges.set(need.shape.key, gauge);
+      gauge.lines.add(line);
+      return gauge;
+    }
     let gauge = this.gauges.get(need.shape.key);
     if (gauge === undefined)
       this.gauges.set(need.shape.key, (gauge = { need, lines: new Set(), room: this.placer.roomFor(need) }));
@@ -132,21 +163,23 @@ export class WaitList<R extends Request> {
 
   private readGauges(): void {
     const changes = this.inventory.takeChanges();
-    if (this.gauges.size === 0) return;
+    const news = this.devices.takeNews();
+    if (this.gauges.size + this.claimGauges.size === 0) return;
     const grown = new Set<Gauge<R>>();
+    for (const gauge of this.claimGauges.values()) if (gauge.follow(changes, news)) grown.add(gauge);
     for (const [{ model, state }, before] of changes) {
       if (model === before.model && state.key === before.state.key) continue;
-      const hasGrown = model !== before.model || state.free.some((free, i) => free > (before.state.free[i] ?? 0));
+      const isRoomier = model !== before.model || hasGrown(before.state.free, state.free);
       for (const gauge of this.gauges.values()) {
         const { need } = gauge;
         const had = podsFitting(before.state.free, need);
         const has = podsFitting(state.free, need);
-        if (had === has && model === before.model && (has === 0 || !hasGrown)) continue;
+        if (had === has && model === before.model && (has === 0 || !isRoomier)) continue;
         if (had > 0 && isAllowed(before.model, need.shape.constraints)) gauge.room -= had;
         if (has === 0 || !isAllowed(model, need.shape.constraints)) continue;
         gauge.room += has;
         // Even if no count rose, two shapes that competed for this node may now share it.
-        if (hasGrown) grown.add(gauge);
+        if (isRoomier) grown.add(gauge);
       }
     }
     for (const { lines } of grown) {

@@ -1,6 +1,8 @@
+import { HOST_KEY } from "../api/berth/names.ts";
 import type { Labels } from "../api/selector.ts";
 import type { Node, Taint } from "../api/types/core-v1.ts";
 import { type Amounts, amountsOf } from "./amounts.ts";
+import { isSimulated } from "./node-kinds.ts";
 
 export const CORDONED_TAINT = "node.kubernetes.io/unschedulable";
 export const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
@@ -12,10 +14,13 @@ export interface NodeModel {
   readonly labels: Labels;
   readonly taints: readonly Taint[];
   readonly allocatable: Amounts;
+  /** Berth runs it, so the extended resources that it advertises count the very devices of its slices. */
+  readonly hasOneAccount?: boolean;
 }
 
 /** A cordon or a failed Ready condition counts at once, without waiting for a controller to add its taint. */
-export function nodeModelOf({ metadata, spec, status }: Node): NodeModel {
+export function nodeModelOf(node: Node): NodeModel {
+  const { metadata, spec, status } = node;
   const taints: Taint[] = [];
   const ready = status?.conditions?.find(({ type }) => type === "Ready")?.status;
   if (spec?.unschedulable) taints.push({ key: CORDONED_TAINT, effect: "NoSchedule" });
@@ -26,5 +31,6 @@ export function nodeModelOf({ metadata, spec, status }: Node): NodeModel {
     labels: metadata.labels ?? {},
     taints: [...taints, ...(spec?.taints ?? [])],
     allocatable: amountsOf(Object.entries(status?.allocatable ?? status?.capacity ?? {})),
+    hasOneAccount: isSimulated(node) || metadata.labels?.[HOST_KEY] !== undefined,
   };
 }

@@ -16,6 +16,16 @@ export interface PodModel extends Standing {
   readonly isLeaving?: boolean | undefined;
   /** Why it cannot be placed, however much room there is. */
   readonly obstacle?: string | undefined;
+  readonly devices?: HeldDevices | undefined;
+}
+
+/** Where a bound pod's devices are recorded. */
+export interface HeldDevices {
+  /** In the order of the shape's claims. */
+  readonly claimIds: readonly string[];
+  /** For its extended resources: the claim that was made for them, or else the devices named with its binding. */
+  readonly countedClaimId?: string | undefined;
+  readonly named?: readonly string[] | undefined;
 }
 
 export function isPodFinished({ status }: Pod): boolean {

@@ -3,6 +3,7 @@ import { quantityOf } from "../api/quantity.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { type Amounts, amountsOf } from "./amounts.ts";
 import { type Constraints, constraintsOf } from "./constraints.ts";
+import type { ClaimUse } from "./devices/claim.ts";
 
 /** What one pod needs of a node. Pods of one shape are interchangeable. */
 export interface Shape {
@@ -10,12 +11,16 @@ export interface Shape {
   readonly key: string;
   readonly requests: Amounts;
   readonly constraints: Constraints;
+  readonly claims: readonly ClaimUse[];
 }
 
-export function makeShape(requests: Amounts, constraints: Constraints): Shape {
+const NO_CLAIMS: readonly ClaimUse[] = [];
+
+export function makeShape(requests: Amounts, constraints: Constraints, claims = NO_CLAIMS): Shape {
   let key = "";
   for (const [name, amount] of requests) key += `${name}=${amount},`;
-  return { key: key + constraints.key, requests, constraints };
+  for (const { name, id = "", claim } of claims) key += `${name}:${id}:${claim.key},`;
+  return { key: key + constraints.key, requests, constraints, claims };
 }
 
 const ONE_POD = quantityOf(1);

@@ -1,0 +1,231 @@
+import type { Share } from "../arrange.ts";
+import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "../feasible.ts";
+import type { Host, Inventory, NodeState } from "../inventory.ts";
+import { largestFirst, type Need, type NeedSet, podsFitting } from "../need.ts";
+import { Placer, type Refusal } from "../placer.ts";
+import { costOf } from "../score.ts";
+import { keyOfSets } from "../wait-list.ts";
+import type { Judge, Plan } from "./allocator.ts";
+import type { Devices } from "./devices.ts";
+import { GangSearch, type Placed } from "./gang-search.ts";
+import { offerFor } from "./pose.ts";
+import { Search } from "./problem.ts";
+
+/** A better alternative outweighs sparing a whole device, which outweighs how full the node is. */
+const COST_PER_RANK = 1e9;
+const COST_PER_BROKEN_DEVICE = 1e5;
+const REMEMBERED_GANGS = 256;
+
+interface Choice {
+  readonly host: Host;
+  readonly plan: Plan;
+  readonly cost: number;
+}
+
+/** Places pods whose devices have names, and leaves the rest to the plain placer. */
+export class DevicePlacer extends Placer {
+  private readonly gangs = new Map<string, { readonly search: Search<Placed[] | undefined>; readonly epoch: number }>();
+  private hasMetUndecided = false;
+  private readonly devices: Devices;
+
+  constructor(inventory: Inventory, feasible: FeasibleSets, devices: Devices) {
+    super(inventory, feasible);
+    this.devices = devices;
+  }
+
+  override place<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+    if (!sets.some(({ need }) => this.devices.concerns(need))) return super.place(sets);
+    if (sets.some(({ need }) => this.selectorErrorOf(need) !== undefined)) return "no room";
+    const isOnePod = sets.length === 1 && sets[0]?.count === 1;
+    const isShort = ({ need, count }: S): boolean =>
+      this.roomFor(need, count) < count || this.deviceRoomFor(need, count) < count;
+    if (!isOnePod && sets.some(isShort)) return "no room";
+    this.hasMetUndecided = false;
+    const shares = this.placeGreedily(sets.toSorted((a, b) => largestFirst(a.need, b.need)));
+    if (shares !== undefined) return shares;
+    if (isOnePod) return this.hasMetUndecided ? "searching" : "no room";
+    return this.placeBySearch(sets);
+  }
+
+  override placeOn<S extends NeedSet>(host: Host, set: S, preferred?: ReadonlySet<string>): Share<S>[] {
+    const { need } = set;
+    if (!this.devices.concerns(need)) return super.placeOn(host, set);
+    const { allocator } = this.devices;
+    if (!isAllowed(host.model, need.shape.constraints)) return [];
+    const most = Math.min(set.count, podsFitting(host.state.free, need), allocator.judgeOf(need)(host).mostPods);
+    for (let pods = most; pods > 0; pods--) {
+      const seats = Array.from({ length: pods }, () => ({ need, host }));
+      const plans = (preferred && allocator.plansFor(seats, preferred)) ?? allocator.plansFor(seats);
+      if (plans) return plans.map((plan) => ({ set, host, pods: 1, kit: this.devices.take(host, need, plan) }));
+    }
+    return [];
+  }
+
+  /** By node: no more pods than this fit. Nodes with no room are left out. */
+  *roomsFor(need: Need): Generator<readonly [Host, number]> {
+    if (this.lacksFarDevices(need)) return;
+    const judge = this.devices.allocator.judgeOf(need);
+    const least = this.leastLocalDevices(need);
+    for (const host of this.hostsWithRoom(need)) {
+      const pods = host.state.openDevices < least ? 0 : this.roomOn(host, need, judge);
+      if (pods > 0) yield [host, pods];
+    }
+  }
+
+  roomOn(host: Host, need: Need, judge = this.devices.allocator.judgeOf(need)): number {
+    const pods = podsFitting(host.state.free, need);
+    return pods > 0 && isAllowed(host.model, need.shape.constraints) ? Math.min(pods, judge(host).mostPods) : 0;
+  }
+
+  /** At least as many as fit, counting no further than `enough`. */
+  deviceRoomFor(need: Need, enough = Infinity): number {
+    let room = 0;
+    for (const [, pods] of this.roomsFor(need)) if ((room += pods) >= enough) break;
+    return room;
+  }
+
+  /** In resource.k8s.io/v1, a selector that fails on any node that the pod may use stops the whole attempt. */
+  selectorErrorOf(need: Need): string | undefined {
+    const { allocator, stock } = this.devices;
+    for (const { name, claim } of allocator.openClaimsOf(need)) {
+      const alternatives = claim.errorScope === "pod" ? claim.requests.flatMap((request) => request.alternatives) : [];
+      if (!alternatives.some((alternative) => stock.surveyOf(alternative).hasErrors)) continue;
+      const judge = allocator.judgeOf(need);
+      for (const host of this.feasible.of(need.shape.constraints).tiers.flatMap(({ hosts }) => [...hosts])) {
+        const { mostPods, errors } = judge(host);
+        const error = mostPods > 0 ? undefined : errors.find(({ alternative }) => alternatives.includes(alternative));
+        if (error) return `claim "${name}", request "${error.alternative.name}": ${error.message}`;
+      }
+    }
+    return undefined;
+  }
+
+  /** A request that only network-attached devices can meet fails everywhere at once when they run out. */
+  private lacksFarDevices(need: Need): boolean {
+    const { allocator, stock } = this.devices;
+    return allocator.openClaimsOf(need).some(({ claim }) =>
+      claim.requests.some(({ alternatives }) =>
+        alternatives.every((alternative) => {
+          const { hasLocal, far } = stock.surveyOf(alternative);
+          const least = alternative.count === "all" ? 1 : alternative.count;
+          return !hasLocal && offerFor(alternative, { units: far, fault: undefined }).candidates.length < least;
+        }),
+      ),
+    );
+  }
+
+  /** A node with fewer open devices than this need not be asked. */
+  private leastLocalDevices(need: Need): number {
+    const { allocator, stock } = this.devices;
+    let least = 0;
+    for (const { alternatives } of allocator.openClaimsOf(need).flatMap(({ claim }) => claim.requests)) {
+      const counts = alternatives.map((alternative) => {
+        if (alternative.isAdmin || stock.surveyOf(alternative).far.length > 0) return 0;
+        return alternative.count === "all" ? 1 : alternative.count;
+      });
+      least = Math.max(least, Math.min(...counts));
+    }
+    return least;
+  }
+
+  private placeGreedily<S extends NeedSet>(sets: readonly S[]): Share<S>[] | undefined {
+    const shares: Share<S>[] = [];
+    for (const set of sets) {
+      for (let i = 0; i < set.count; i++) {
+        const best = this.bestChoice(set.need);
+        if (best === undefined) return this.undo(shares);
+        shares.push({ set, host: best.host, pods: 1, kit: this.devices.take(best.host, set.need, best.plan) });
+      }
+    }
+    return shares;
+  }
+
+  private undo(shares: readonly Share[]): undefined {
+    for (const { host, set, kit } of shares) if (kit) this.devices.untake(host, set.need, kit);
+  }
+
+  private bestChoice(need: Need): Choice | undefined {
+    if (this.lacksFarDevices(need)) return undefined;
+    const feasible = this.feasible.of(need.shape.constraints);
+    const judge = this.devices.allocator.judgeOf(need);
+    const least = this.leastLocalDevices(need);
+    const scored = least > need.gpus ? { ...need, gpus: least } : need;
+    for (const tier of feasible.tiers) {
+      const groups = this.isSmall(tier)
+        ? [...tier.hosts].map((host) => ({ state: host.state, hosts: [host] }))
+        : this.inventory.states.map((state) => ({ state, hosts: state.hosts }));
+      const cheapestFirst = groups
+        .filter(({ state }) => state.openDevices >= least && podsFitting(state.free, need) > 0)
+        .map((group) => ({ ...group, cost: costOf(group.state, scored) }))
+        .sort((a, b) => a.cost - b.cost);
+      let best: Choice | undefined;
+      for (const group of cheapestFirst) {
+        if (best !== undefined && best.cost <= group.cost) break;
+        best = this.bestIn(group, feasible, tier, judge, best);
+      }
+      if (best !== undefined) return best;
+    }
+    return undefined;
+  }
+
+  private bestIn(
+    group: { readonly state: NodeState; readonly hosts: readonly Host[]; readonly cost: number },
+    feasible: FeasibleSet,
+    tier: Tier,
+    judge: Judge,
+    rival: Choice | undefined,
+  ): Choice | undefined {
+    let best = rival;
+    for (const host of group.hosts) {
+      if (!feasible.isIn(host, tier)) continue;
+      const { plan, rank, broken, undecided } = judge(host);
+      this.hasMetUndecided ||= undecided !== undefined;
+      if (plan === undefined) continue;
+      const cost = group.cost + rank * COST_PER_RANK + broken * COST_PER_BROKEN_DEVICE;
+      if (best === undefined || cost < best.cost) best = { host, plan, cost };
+      // Nodes in the state of one whose devices are all unused have nothing better to offer.
+      if (rank === 0 && (broken === 0 || this.devices.allocator.shelfOf(host).units.every(({ usage }) => !usage)))
+        break;
+    }
+    return best;
+  }
+
+  /** The search reads the nodes as they are whenever it runs, so its answer is checked against how they are now. */
+  private placeBySearch<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+    const { devices, gangs } = this;
+    const key = keyOfSets(sets);
+    let attempt = gangs.get(key);
+    const isNew = attempt === undefined;
+    if (attempt === undefined) {
+      const candidates = sets.map((set) => ({ set, hosts: [...this.roomsFor(set.need)].map(([host]) => host) }));
+      attempt = {
+        search: new Search((meter) => new GangSearch(devices, candidates, meter).run()),
+        epoch: devices.epoch,
+      };
+      if (gangs.size >= REMEMBERED_GANGS) gangs.delete(gangs.keys().next().value ?? "");
+      gangs.set(key, attempt);
+    }
+    devices.allocator.searches.pursue(attempt.search);
+    const { outcome } = attempt.search;
+    if (outcome === undefined) return "searching";
+    gangs.delete(key);
+    const shares = outcome.value && this.adopt(sets, outcome.value);
+    if (shares !== undefined) return shares;
+    const isFinal = isNew || (outcome.value === undefined && attempt.epoch === devices.epoch);
+    return isFinal ? "impossible" : this.placeBySearch(sets);
+  }
+
+  private adopt<S extends NeedSet>(sets: readonly S[], placed: readonly Placed[]): Share<S>[] | undefined {
+    const { devices } = this;
+    const shares: Share<S>[] = [];
+    for (const { set: index, host, need, plan } of placed) {
+      const set = sets[index];
+      const lacksPicks = need.shape.claims.some(({ id }, i) => !plan[i] && !devices.allotments.of(id));
+      if (set === undefined || lacksPicks || !this.fitsOn(host, need)) return this.undo(shares);
+      const kit = devices.take(host, need, plan);
+      shares.push({ set, host, pods: 1, kit });
+      if (!devices.isSound({ host, need, kit })) return this.undo(shares);
+    }
+    return shares;
+  }
+}

@@ -1,0 +1,298 @@
+import type { Allocation, Backing, ClaimModel, Pick } from "../../model/devices/claim.ts";
+import type { DeviceModel, SliceModel, TaintRule } from "../../model/devices/device.ts";
+import type { PodModel } from "../../model/pod.ts";
+import type { Host, Inventory } from "../inventory.ts";
+import type { Need } from "../need.ts";
+import { Allocator, type Plan } from "./allocator.ts";
+import { type Allotment, Allotments, allotmentsIn, type Kit } from "./allotments.ts";
+import { Counts } from "./counts.ts";
+import { screenOf } from "./screen.ts";
+import { Stock } from "./stock.ts";
+import { isOverdrawn, isTolerable } from "./unit.ts";
+
+/** What this module sees of a slot. */
+export interface DeviceSlot {
+  readonly host: Host;
+  readonly need: Need;
+  readonly pod: { readonly id: string; readonly model: PodModel } | undefined;
+  kit: Kit | undefined;
+}
+
+/** Where devices may have come free. */
+export interface News {
+  readonly hosts: ReadonlySet<Host>;
+  readonly claims: ReadonlySet<string>;
+  readonly isEverywhere: boolean;
+}
+
+/** The part that the engine's caller uses. */
+export interface DeviceInput {
+  setSlice(name: string, slice: SliceModel | undefined): void;
+  setTaintRules(rules: readonly TaintRule[]): void;
+  /** By the name of the extended resource. */
+  setBackings(backings: ReadonlyMap<string, Backing>): void;
+  /** What the claim's status says, whoever wrote it. */
+  setClaim(claimId: string, allocation: Allocation | undefined): void;
+  /** Says that the allotment is being written to the claim. It then stays held until `setClaim` says otherwise. */
+  beginAllocation(claimId: string, allotment: Allotment): void;
+  /** Whether a slot counts on the claim's devices. */
+  isClaimInUse(claimId: string): boolean;
+  deviceNamed(id: string): DeviceModel | undefined;
+}
+
+/** Ties devices to the engine's slots, and keeps the nodes' counts in step with them. */
+export class Devices implements DeviceInput {
+  readonly stock = new Stock((node, isNews) => this.noteChange(node, isNews));
+  readonly allotments = new Allotments(this.stock);
+  readonly counts: Counts;
+  readonly allocator: Allocator;
+  /** Slots whose devices have changed hands, for the engine to follow up. */
+  readonly touchedSlots = new Set<DeviceSlot>();
+  /** Nodes whose slots may no longer be good. */
+  readonly suspects = new Set<Host>();
+  /** Grows whenever something that did not fit may fit. */
+  epoch = 0;
+  private newsHosts = new Set<Host>();
+  private isNewsEverywhere = false;
+  private readonly miscounted = new Set<Host>();
+  private isAllMiscounted = false;
+  private isFarInDoubt = false;
+  private countsFarDevices = false;
+  /** Of bound pods, and still to be tied to the devices that those have. */
+  private readonly newcomers = new Set<DeviceSlot>();
+  private readonly unmet = new Map<Host, Set<DeviceSlot>>();
+  private readonly slotsByAllotment = new Map<Allotment, Set<DeviceSlot>>();
+  private readonly inventory: Inventory;
+
+  constructor(inventory: Inventory) {
+    this.inventory = inventory;
+    this.counts = new Counts(inventory, this.stock);
+    this.allocator = new Allocator(this.stock, this.allotments, this.counts);
+  }
+
+  setSlice(name: string, slice: SliceModel | undefined): void {
+    this.stock.setSlice(name, slice);
+  }
+
+  setTaintRules(rules: readonly TaintRule[]): void {
+    this.stock.setTaintRules(rules);
+  }
+
+  setBackings(backings: ReadonlyMap<string, Backing>): void {
+    this.counts.setBackings(backings);
+  }
+
+  setClaim(claimId: string, allocation: Allocation | undefined): void {
+    for (const allotment of this.allotments.observe(claimId, allocation)) {
+      this.epoch++;
+      this.inventory.version++;
+      const units = allotment.isStored ? allotment.picks.map(({ deviceId }) => this.stock.unitNamed(deviceId)) : [];
+      this.isFarInDoubt ||= units.some((unit) => unit && unit.localTo === undefined);
+      for (const slot of this.slotsByAllotment.get(allotment) ?? []) {
+        this.touchedSlots.add(slot);
+        this.suspects.add(slot.host);
+      }
+    }
+  }
+
+  beginAllocation(claimId: string, allotment: Allotment): void {
+    this.allotments.store(allotment, claimId);
+  }
+
+  isClaimInUse(claimId: string): boolean {
+    const allotment = this.allotments.of(claimId);
+    return allotment !== undefined && this.slotsByAllotment.has(allotment);
+  }
+
+  deviceNamed(id: string): DeviceModel | undefined {
+    return this.stock.unitNamed(id)?.model;
+  }
+
+  /** Whether placing it takes more than its vector. */
+  concerns(need: Need): boolean {
+    return need.shape.claims.length > 0 || this.counts.backedPartsOf(need).length > 0;
+  }
+
+  noteNode(host: Host): void {
+    this.stock.forgetNode(host.name);
+    this.noteChange(host.name, true);
+  }
+
+  /** A pod has appeared on a node, with devices that others chose or that a restart has forgotten. */
+  adopt(slot: DeviceSlot): void {
+    if (slot.need.shape.claims.length > 0 || this.counts.mayBack(slot.need)) this.newcomers.add(slot);
+  }
+
+  /** Puts all that it has been told into effect. */
+  sync(): void {
+    const { stock, counts } = this;
+    this.isFarInDoubt = stock.restock() || this.isFarInDoubt;
+    if (counts.reviewBackings()) {
+      for (const { name } of this.inventory.hosts()) this.noteChange(name, true);
+      this.isFarInDoubt = true;
+    }
+    if (this.isFarInDoubt) this.doubtFarDevices();
+    this.recount();
+    if (this.newcomers.size === 0) return;
+    // Those that say which devices they have go first.
+    for (const slot of this.newcomers) if (slot.pod?.model.devices?.named) this.cover(slot);
+    for (const slot of this.newcomers) this.cover(slot);
+    this.newcomers.clear();
+  }
+
+  takeNews(): News {
+    const { allotments, newsHosts: hosts, isNewsEverywhere: isEverywhere } = this;
+    const claims = allotments.changedClaims;
+    if (hosts.size > 0) this.newsHosts = new Set();
+    if (claims.size > 0) allotments.changedClaims = new Set();
+    this.isNewsEverywhere = false;
+    return { hosts, claims, isEverywhere };
+  }
+
+  /** Charges a pod's room and its devices. */
+  take(host: Host, need: Need, plan: Plan): Kit {
+    const { allotments } = this;
+    const claims = need.shape.claims.map(({ id }, i) => {
+      const allotment = allotments.of(id) ?? allotments.plan(plan[i] ?? [], host.name, id);
+      allotment.isShared ||= id !== undefined;
+      return allotments.hold(allotment);
+    });
+    const counted = plan[claims.length];
+    const kit = { claims, counted: counted && allotments.hold(allotments.plan(counted, host.name)) };
+    this.inventory.charge(host, need, 1);
+    this.recount();
+    return kit;
+  }
+
+  /** Undoes a `take` that was only a try. */
+  untake(host: Host, need: Need, kit: Kit): void {
+    this.inventory.charge(host, need, -1);
+    for (const allotment of allotmentsIn(kit)) this.allotments.drop(allotment, false);
+    this.recount();
+  }
+
+  /** The slot has been opened, with a kit that is already charged. */
+  attach(slot: DeviceSlot): void {
+    for (const allotment of allotmentsIn(slot.kit))
+      this.slotsByAllotment.set(allotment, (this.slotsByAllotment.get(allotment) ?? new Set()).add(slot));
+  }
+
+  /** The slot has been closed, and its room given back. */
+  release(slot: DeviceSlot): void {
+    this.epoch++;
+    if (slot.kit === undefined && this.newcomers.size + this.unmet.size === 0 && this.stock.isEmpty) return;
+    this.newcomers.delete(slot);
+    this.setUnmet(slot, false);
+    for (const allotment of allotmentsIn(slot.kit)) this.detach(slot, allotment);
+    slot.kit = undefined;
+    if (this.concerns(slot.need)) this.miscounted.add(slot.host);
+    this.recount();
+  }
+
+  /** Ties a slot to the allocations of its bound pod's claims, and names the devices that its counts stand for. */
+  cover(slot: DeviceSlot): void {
+    const { host, need } = slot;
+    const known = slot.pod?.model.node === undefined ? undefined : slot.pod.model.devices;
+    const isCovered = known === undefined && slot.kit?.counted !== undefined;
+    if (isCovered || !this.concerns(need)) return this.setUnmet(slot, false);
+    const kit = (slot.kit ??= { claims: need.shape.claims.map(() => undefined), counted: undefined });
+    const swap = (old: Allotment | undefined, fresh: Allotment | undefined): Allotment | undefined => {
+      if (fresh === undefined || fresh === old) return old;
+      this.allotments.hold(fresh);
+      if (old !== undefined) this.detach(slot, old);
+      return fresh;
+    };
+    for (const [i, { id }] of need.shape.claims.entries()) {
+      const allotment = (kit.claims[i] = swap(kit.claims[i], this.allotments.of(known?.claimIds[i])));
+      if (allotment && id !== undefined) allotment.isShared = true;
+    }
+    kit.counted = swap(kit.counted, this.allotments.of(known?.countedClaimId));
+    const claim = kit.counted ? undefined : this.counts.claimFor(host, need);
+    const picks = claim && known?.countedClaimId === undefined ? this.pickFor(claim, host, known?.named) : undefined;
+    kit.counted = swap(kit.counted, picks && this.allotments.plan(picks, host.name));
+    this.setUnmet(slot, claim !== undefined && kit.counted === undefined);
+    this.attach(slot);
+    this.recount();
+  }
+
+  /** Whether devices that are only promised can still be given. */
+  isSound({ host, need, kit }: Omit<DeviceSlot, "pod">): boolean {
+    if (kit === undefined) return need.shape.claims.length === 0;
+    const isGood = (allotment: Allotment | undefined, claim: ClaimModel | undefined): boolean => {
+      if (allotment === undefined || claim === undefined) return allotment === claim;
+      if (allotment.isVoid || !this.allocator.admits(allotment, host.model)) return false;
+      if (allotment.isStored) return true;
+      return allotment.picks.every((pick) => this.isStillFree(pick, claim, host));
+    };
+    return (
+      need.shape.claims.every(({ claim }, i) => isGood(kit.claims[i], claim)) &&
+      isGood(kit.counted, this.counts.claimFor(host, need))
+    );
+  }
+
+  /** A device that several nodes reach has changed, or has been taken by somebody else. */
+  private doubtFarDevices(): void {
+    const countedFar = this.countsFarDevices;
+    this.isFarInDoubt = false;
+    this.countsFarDevices = this.counts.includeFarDevices();
+    if (countedFar || this.countsFarDevices) for (const { name } of this.inventory.hosts()) this.noteChange(name, true);
+    for (const slots of this.slotsByAllotment.values()) for (const { host } of slots) this.suspects.add(host);
+  }
+
+  private isStillFree({ request, deviceId, isAdmin }: Pick, claim: ClaimModel, { model }: Host): boolean {
+    const unit = this.stock.unitNamed(deviceId);
+    const alternative = claim.requests.flatMap(({ alternatives }) => alternatives).find(({ name }) => name === request);
+    if (unit === undefined || alternative === undefined || model === undefined) return false;
+    if (!unit.reaches(model) || screenOf(alternative)(unit.model.traits).consumed === undefined) return false;
+    return isTolerable(unit, alternative) && (isAdmin === true || !isOverdrawn(unit));
+  }
+
+  private pickFor(claim: ClaimModel, host: Host, named: readonly string[] | undefined): readonly Pick[] | undefined {
+    const { allocator } = this;
+    // A taint keeps new work away; it does not take devices from work that has them.
+    const tolerant = claim.requests.map(({ name, alternatives }) => ({
+      name,
+      alternatives: alternatives.map((alternative) => ({ ...alternative, tolerations: [{ operator: "Exists" }] })),
+    }));
+    const picks = named && allocator.picksFor({ ...claim, requests: tolerant }, host, new Set(named));
+    return picks?.map((pick) => ({ ...pick, tolerations: undefined })) ?? allocator.picksFor(claim, host);
+  }
+
+  private detach(slot: DeviceSlot, allotment: Allotment): void {
+    const slots = this.slotsByAllotment.get(allotment);
+    if (slots?.delete(slot) && slots.size === 0) this.slotsByAllotment.delete(allotment);
+    this.allotments.drop(allotment, true);
+  }
+
+  private setUnmet(slot: DeviceSlot, isUnmet: boolean): void {
+    const slots = this.unmet.get(slot.host) ?? new Set();
+    if (slots.has(slot) === isUnmet) return;
+    if (isUnmet) this.unmet.set(slot.host, slots.add(slot));
+    else if (slots.delete(slot) && slots.size === 0) this.unmet.delete(slot.host);
+    this.miscounted.add(slot.host);
+  }
+
+  private noteChange(node: string | undefined, isNews: boolean): void {
+    const host = node === undefined ? undefined : this.inventory.find(node);
+    if (node !== undefined && host === undefined) return;
+    this.allocator.forgetVerdicts(host);
+    this.inventory.version++;
+    if (host !== undefined) this.miscounted.add(host);
+    else this.isAllMiscounted ||= this.countsFarDevices;
+    if (!isNews) return;
+    this.epoch++;
+    if (host === undefined) this.isNewsEverywhere = true;
+    else if (this.newsHosts.add(host)) this.suspects.add(host);
+  }
+
+  private recount(): void {
+    const hosts = this.isAllMiscounted ? this.inventory.hosts() : this.miscounted;
+    for (const host of hosts)
+      this.counts.recount(
+        host,
+        [...(this.unmet.get(host) ?? [])].map(({ need }) => need),
+      );
+    this.miscounted.clear();
+    this.isAllMiscounted = false;
+  }
+}

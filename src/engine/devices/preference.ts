@@ -1,0 +1,52 @@
+/** Which of the devices that would do is taken first. The aim is to keep large things free. */
+import type { Unit } from "./unit.ts";
+
+const FRESH = 1;
+const FAR = 2;
+const SLOW = 4;
+
+/** From 0 to 1: how much of a shared or partitioned device is still unused. */
+function fractionLeft({ model, usage, counters }: Unit): number {
+  let left = 1;
+  for (const [name, amount] of usage?.consumed ?? [])
+    left = Math.min(left, 1 - Number(amount) / (Number(model.traits.capacities.get(name)?.nanos) || Infinity));
+  for (const { counter } of counters)
+    if (counter.used > 0n) left = Math.min(left, 1 - Number(counter.used) / Number(counter.value));
+  return left;
+}
+
+/** Taking part of it would spoil a device that is still whole. */
+export function isUnbroken({ model, usage, counters }: Unit): boolean {
+  if (usage !== undefined || counters.some(({ counter }) => counter.used > 0n)) return false;
+  return model.traits.isShared || counters.some(({ counter, amount }) => amount < counter.value);
+}
+
+/** Devices with binding conditions go last, and before them those that other nodes could use. */
+export function tierOf(unit: Unit): number {
+  const isSlow = Boolean(unit.model.bindingConditions?.length);
+  return SLOW * Number(isSlow) + FAR * Number(unit.localTo === undefined) + FRESH * Number(isUnbroken(unit));
+}
+
+/** The fullest device first; then the smallest neighbourhood that holds `count`; then the partition that blocks fewest. */
+export function inOrderOfPreference<T extends { readonly unit: Unit }>(candidates: readonly T[], count: number): T[] {
+  const groupOf = ({ model, counters }: Unit): unknown => counters[0]?.counter ?? model.traits.neighbourhood;
+  const groups = new Map<unknown, { readonly order: number; size: number }>();
+  const ranked = candidates.map((candidate) => {
+    const { unit } = candidate;
+    const group = groups.get(groupOf(unit)) ?? { order: groups.size, size: 0 };
+    groups.set(groupOf(unit), group);
+    group.size++;
+    const rivals = unit.counters.reduce((sum, { counter }) => sum + counter.rivals, 0);
+    return { candidate, group, rivals, tier: tierOf(unit), left: fractionLeft(unit) };
+  });
+  const misfit = ({ size }: { size: number }): number => (size >= count ? size : 2 * candidates.length - size);
+  ranked.sort(
+    (a, b) =>
+      a.tier - b.tier ||
+      a.left - b.left ||
+      misfit(a.group) - misfit(b.group) ||
+      a.group.order - b.group.order ||
+      a.rivals - b.rivals,
+  );
+  return ranked.map(({ candidate }) => candidate);
+}
