@@ -51,6 +51,19 @@ test.each(
   },
 );
 
+test("the Deployments of extensions/v1beta1 follow the profile too", async () => {
+  const { cluster } = await serverOf("1.30", { oldApi: true });
+  const deployments = { ...resources.deployments, group: "extensions", version: "v1beta1" };
+  const create = (claims) =>
+    cluster.create(deployments, {
+      metadata,
+      spec: { template: { metadata: { labels: { app: "a" } }, spec: podSpec({ ...claims, restartPolicy: "Always" }) } },
+    });
+  await expect(create(FLAT)).rejects.toThrow("Kubernetes 1.30");
+  await create(NESTED);
+  expect((await cluster.get(resources.deployments, metadata)).spec.template.spec).toMatchObject(NESTED);
+});
+
 test.each(["schedulingGroup", "workloadRef"])("a pod spec with %s is refused by name", async (field) => {
   const { cluster } = await serverOf("1.34");
   for (const write of Object.values(WRITES))

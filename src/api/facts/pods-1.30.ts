@@ -9,9 +9,10 @@ type Edits = ReadonlyMap<string | undefined, (fields: Fields) => Fields>;
 
 const CORE = "io.k8s.api.core.v1";
 
-const withSource = (fields: Fields): Fields =>
+const withSource = (fields: Fields, pointer = false): Fields =>
   new Map(fields).set("source", {
     schema: schemaNamed(`${CORE}.ClaimSource`),
+    pointer,
     omitEmpty: true,
     protobufPath: [2],
     goName: "Source",
@@ -57,7 +58,9 @@ export const withPodsOf130 = reshaper(
   ]),
 );
 
-/** For reading a pod spec that may be meant for either release. */
-export const anyPodSpecSchema = lazy(() =>
-  reshaper(new Map([[`${CORE}.PodResourceClaim`, withSource]]))(schemaNamed(`${CORE}.PodSpec`)),
+/** A schema that keeps a pod's claims in whichever shape they have. */
+export const withPodsOfAnyRelease = reshaper(
+  new Map([[`${CORE}.PodResourceClaim`, (fields: Fields) => withSource(fields, true)]]),
 );
+
+export const anyPodSpecSchema = lazy(() => withPodsOfAnyRelease(schemaNamed(`${CORE}.PodSpec`)));

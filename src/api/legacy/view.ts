@@ -2,6 +2,7 @@
 import { DecodeError, decodeObject } from "../codec/decode.ts";
 import { badRequest } from "../errors.ts";
 import { builtIn } from "../facts/index.ts";
+import { withPodsOfAnyRelease } from "../facts/pods-1.30.ts";
 import { isJsonObject, jsonEqual } from "../json.ts";
 import type { Kind } from "../kind.ts";
 import type { Draft, KubeObject } from "../object.ts";
@@ -53,7 +54,11 @@ export function viewOf<Old extends Parts, Today extends Parts>(
     const converted = withAnnotationsLifted(conversion.toToday(object, stored), stored);
     const { managedFields } = moves ? restateOwners(object.metadata, oldVersion, todayVersion, moves) : object.metadata;
     const metadata = { ...converted.metadata, managedFields: undefined };
-    const copy = decodeObject(writtenAs.schema, { ...converted, apiVersion: todayVersion, metadata }) as Draft<Today>;
+    const copy = decodeObject(withPodsOfAnyRelease(writtenAs.schema), {
+      ...converted,
+      apiVersion: todayVersion,
+      metadata,
+    }) as Draft<Today>;
     writtenAs.defaults?.(copy);
     return { ...(copy as Today), metadata: { ...(copy as Today).metadata, managedFields } };
   }

@@ -33,7 +33,7 @@ export function compareServers({ berthFlags = [], knownDifferences, ...suite }: 
 
   beforeAll(async () => {
     [real, berth] = await Promise.all([
-      realKubeconfig ? connect(realKubeconfig) : reach(startRealCluster(suite.real)),
+      realKubeconfig && !suite.real.version ? connect(realKubeconfig) : reach(startRealCluster(suite.real)),
       reach(startBerth({ flags: [...BERTH_FLAGS, ...berthFlags] })),
     ]);
   });
