@@ -90,7 +90,8 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "A rule on a field without a type is refused with the cause `FieldValueInvalid`, not `InternalError`",
   },
   {
-    lines: /^sample validatingadmissionpolic.*\| warnings: real "", berth "<prose>"/,
+    lines:
+      /^(sample validatingadmissionpolic|sample corners|admission policies).*\| warnings: real "", berth "spec\.(auditAnnotations|validationActions)"/,
     note: "There is no audit log, so a policy's audit annotations and a binding's Audit action draw a warning",
   },
   {
@@ -124,5 +125,18 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     lines:
       /openAPIV3Schema\S* = (\[\]|\{\}) \| code: real 422, berth 20|openAPIV3Schema\S*\.(items|dependencies) = .*, berth 400/,
     note: "In a schema, an empty list or map counts as absent, and an `items` or `dependencies` of the wrong JSON type gets 400",
+  },
+  {
+    lines:
+      /^access: .*\| body\.metadata\.managedFields: real .*, berth nothing|^webhooks: .*\/(binding|scale) \| body\.\d\.\w+\.metadata\.managedFields/,
+    note: "A review, a token request and a Binding get no `managedFields`, and webhooks see other ones on a Scale",
+  },
+  {
+    lines: /^webhooks: .*options\.fieldManager: real nothing/,
+    note: "A webhook is told the field manager also when it comes from the user agent",
+  },
+  {
+    lines: /^webhooks: .*seen of DELETE [^|]*\| body\.[2-9]: real .*, berth nothing/,
+    note: "A webhook is asked once about a deletion, where Kubernetes may ask several times",
   },
 ];

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../../api/object.ts";
-import { apiVersionOf } from "../../../api/resource.ts";
+import { apiVersionOf, parseApiVersion } from "../../../api/resource.ts";
 import { compileLabelSelector } from "../../../api/selector.ts";
 import type { ParamKind, ParamRef } from "../../../api/types/admissionregistration-v1.ts";
 import type { ServerContext } from "../../extension.ts";
@@ -7,9 +7,15 @@ import type { ServerContext } from "../../extension.ts";
 /** A policy or its binding cannot be applied as it is written. */
 export class ConfigurationError extends Error {
   override readonly name = "ConfigurationError";
+  readonly culprit: "policy" | "binding";
+
+  constructor(culprit: "policy" | "binding", cause: string) {
+    super(`failed to configure ${culprit}: ${cause}`);
+    this.culprit = culprit;
+  }
 }
 
-const bindingFault = (cause: string): Error => new ConfigurationError(`failed to configure binding: ${cause}`);
+const bindingFault = (cause: string): Error => new ConfigurationError("binding", cause);
 
 /** The policy runs once with each of these. */
 export async function paramsFor(
@@ -22,8 +28,9 @@ export async function paramsFor(
   const { apiVersion, kind: kindName } = paramKind;
   const kind = kinds.all().find(({ resource }) => resource.kind === kindName && apiVersionOf(resource) === apiVersion);
   if (!kind) {
-    const wanted = `'${apiVersion}, Kind=${kindName}'`;
-    throw new ConfigurationError(`failed to configure policy: failed to find resource referenced by paramKind: ${wanted}`);
+    const { group, version } = parseApiVersion(apiVersion ?? "");
+    const wanted = `'${group}/${version}, Kind=${kindName}'`;
+    throw new ConfigurationError("policy", `failed to find resource referenced by paramKind: ${wanted}`);
   }
   if (!paramRef) return [null];
 
@@ -31,7 +38,8 @@ export async function paramsFor(
   const namespace = paramRef.namespace || (namespaced ? requestNamespace : "");
   if (namespaced && !namespace)
     throw bindingFault("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources");
-  if (!namespaced && namespace) throw bindingFault("paramRef.namespace must not be provided for a cluster-scoped `paramKind`");
+  if (!namespaced && namespace)
+    throw bindingFault("paramRef.namespace must not be provided for a cluster-scoped `paramKind`");
   const stored = kind.view?.storedAs ?? kind.resource;
   const selects = compileLabelSelector(paramRef.selector);
   const found = paramRef.name

@@ -45,17 +45,21 @@ export class Policy {
   /** Refuses or warns, as the binding says. */
   async apply(attempt: Attempt, kind: Kind, { metadata, spec = {} }: ValidatingAdmissionPolicyBinding): Promise<void> {
     const { request } = attempt;
-    const source = `ValidatingAdmissionPolicy '${this.name}' with binding '${metadata.name}'`;
-    const deny = ({ message, reason = "Invalid" }: Failure): ApiError => {
-      const cause = `${source} denied request: ${message}`;
+    const policy = `ValidatingAdmissionPolicy '${this.name}'`;
+    const source = `${policy} with binding '${metadata.name}'`;
+    const deny = ({ message, reason = "Invalid" }: Failure, culprit = source): ApiError => {
+      const cause = `${culprit} denied request: ${message}`;
       const plain = refusal(attempt, cause);
-      return new ApiError(CODES[reason] ?? 422, reason, plain.message, { ...plain.details, causes: [{ message: cause }] });
+      return new ApiError(CODES[reason] ?? 422, reason, plain.message, {
+        ...plain.details,
+        causes: [{ message: cause }],
+      });
     };
     const paramsList = await paramsFor(this.context, this.spec.paramKind, spec.paramRef, request.namespace).catch(
       (error: unknown) => {
         if (!(error instanceof ConfigurationError)) throw error;
         if (this.spec.failurePolicy === "Ignore") return [];
-        throw deny(error);
+        throw deny(error, error.culprit === "policy" ? policy : source);
       },
     );
     const [expressions, review] = await Promise.all([loadExpressions(), reviewOf(attempt, kind)]);
@@ -63,7 +67,8 @@ export class Policy {
       const evaluation = new expressions.Evaluation(this.scopeIn(expressions), this.context, attempt, review, params);
       for (const failure of this.failures(evaluation)) {
         if (spec.validationActions?.includes("Deny")) throw deny(failure);
-        if (spec.validationActions?.includes("Warn")) request.warnings.push(`Validation failed for ${source}: ${failure.message}`);
+        if (spec.validationActions?.includes("Warn"))
+          request.warnings.push(`Validation failed for ${source}: ${failure.message}`);
       }
     }
   }

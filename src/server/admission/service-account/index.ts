@@ -55,10 +55,11 @@ export const serviceAccountAdmission: Extension = ({ state, clock, signal }) => 
 
   function mutate(attempt: Attempt<Pod>): Promise<void> | undefined {
     const pod = newObject(attempt);
-    if (!pod || isMirror(pod)) return undefined;
+    if (!pod) return undefined;
+    if (isMirror(pod)) return void validate(attempt);
     const { spec } = pod;
     const { namespace } = attempt.request;
-    const name = (spec.serviceAccountName ||= DEFAULT_ACCOUNT);
+    const name = (spec.serviceAccount = spec.serviceAccountName ||= DEFAULT_ACCOUNT);
     const account = state.get(serviceAccounts, { namespace, name });
     if (!account && name === DEFAULT_ACCOUNT)
       return defaultAccountArrives(namespace).then(() => equip(spec, accountOf(attempt, spec)));

@@ -72,7 +72,7 @@ function defaultVolume(volume: Draft<v1.Volume>): void {
 }
 
 /** `serviceAccount` is the older name of `serviceAccountName`, and mirrors it. */
-export function syncServiceAccountAlias(spec: Draft<v1.PodSpec>): void {
+function syncServiceAccountAlias(spec: Draft<v1.PodSpec>): void {
   if (spec.serviceAccountName === spec.serviceAccount) return;
   spec.serviceAccountName ||= spec.serviceAccount;
   spec.serviceAccount = spec.serviceAccountName;

@@ -7,7 +7,6 @@ import type { Pod, PodAffinityTerm, PodSpec } from "../../../types/core-v1.ts";
 import { passes } from "../../../validation/rules.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
 import { CONTAINER_LISTS } from "./containers.ts";
-import { syncServiceAccountAlias } from "./defaults.ts";
 import { appArmorProfile } from "./security.ts";
 
 type KeyedSelector = Draft<Pick<PodAffinityTerm, "labelSelector" | "matchLabelKeys" | "mismatchLabelKeys">>;
@@ -50,8 +49,6 @@ function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels, warn
 
 export function preparePod(pod: Draft<Pod>, nowMs: number, warnings: string[] = []): void {
   const { spec, metadata } = pod;
-  // Admission may have named a service account since the defaults ran.
-  syncServiceAccountAlias(spec);
   pod.status = { phase: "Pending", qosClass: qosClassOf(spec) };
   if (spec.schedulingGates?.length) {
     pod.status.conditions = [

@@ -1,0 +1,3 @@
+replicas: 2
+image: web:1
+autoscaled: true
