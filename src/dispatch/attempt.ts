@@ -17,6 +17,8 @@ export class Attempt {
   isCommitted = false;
   /** All the pods that it needs at once have had a node. */
   hasAssembled = false;
+  /** Why it must start again, whatever its pods show. */
+  failure: string | undefined;
   private isIdle = false;
   private sealed:
     | { readonly grants: number; readonly generation: number | undefined; readonly text: string }
@@ -66,6 +68,7 @@ export class Attempt {
     const { engine, runtime, emptySlotLimitMs } = this.context;
     const view = engine.viewOf(this.id);
     if (view === undefined) return { kind: "well" };
+    if (this.failure !== undefined) return { kind: "requeue", cause: this.failure };
     this.hasAssembled ||= started >= podsNeeded;
     const isBroken = !view.isAdmitted || view.isRepair || (!this.hasAssembled && view.lackingSlots > 0);
     if (!isBroken && view.emptySlots === 0) {

@@ -4,6 +4,10 @@ import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { Engine } from "../engine/engine.ts";
 import { nodeModelOf } from "../model/node.ts";
+import { ClaimBook } from "./devices/claim-book.ts";
+import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
+import { SearchPacer } from "./devices/search-pacer.ts";
+import { readTemplateClaims } from "./devices/template-claims.ts";
 import { PodTracker } from "./pod-tracker.ts";
 import type { Notary } from "./records.ts";
 import { Registry } from "./registry.ts";
@@ -29,6 +33,10 @@ export class Dispatcher {
   private readonly touched = new Set<Subject>();
   /** Workloads that are reconciled once the engine has had its say on everything. */
   private readonly undecided = new Set<Tracker>();
+  /** Pods with claims, whose next write may be due even if the engine has nothing new to say of them. */
+  private readonly claimants = new Set<PodTracker>();
+  private readonly pacer: SearchPacer;
+  private readonly context: Context;
   private isPassDue = false;
   private writesUnderWay = 0;
   private readonly runtime: Runtime;
@@ -43,16 +51,23 @@ export class Dispatcher {
       ...settings,
       runtime,
       engine: this.engine,
-      classes: { priority: informers.of(priorityClasses), runtime: informers.of(runtimeClasses) },
+      classes: {
+        priority: informers.of(priorityClasses),
+        runtime: informers.of(runtimeClasses),
+        claims: (...template) =>
+          this.registry.claims ? readTemplateClaims(this.registry.claims, ...template) : NO_DEVICE_API,
+      },
       touch: (subject) => this.touch(subject),
     };
     this.runtime = runtime;
+    this.context = context;
+    this.pacer = new SearchPacer(context, () => this.passSoon());
     this.registry = new Registry(context, (tracker) => this.drop(tracker));
     this.reporter = new Reporter(context, (subject) => this.touched.has(subject));
     this.bindings = new WorkQueue(runtime, {
       name: "the binding of pod",
       width: BINDING_WIDTH,
-      reconcile: (id) => this.write(this.registry.pods.get(id)?.bind()),
+      reconcile: (id) => this.write(this.bind(this.registry.pods.get(id))),
     });
     this.workloadWrites = new WorkQueue(runtime, {
       name: "workload",
@@ -63,6 +78,21 @@ export class Dispatcher {
         return this.write(isCurrent ? tracker.reconcile().catch(ignoreNotFound) : undefined);
       },
     });
+  }
+
+  /** Before `start`. */
+  followDevices({ dialect, selectors }: DeviceApi): void {
+    const { registry } = this;
+    if (dialect === undefined) return;
+    registry.claims = new ClaimBook(this.context, dialect, {
+      passSoon: () => this.passSoon(),
+      rereadTemplates: () => registry.rereadTemplates(),
+      touchPod: (uid) => {
+        const pod = registry.pods.get(uid);
+        if (pod !== undefined) this.touch(pod);
+      },
+    });
+    registry.claims.follow(selectors);
   }
 
   /** The informers must be synced: all that is held is rebuilt here, before anything is decided. */
@@ -116,10 +146,14 @@ export class Dispatcher {
 
   private pass(): void {
     const { engine, registry } = this;
+    registry.claims?.refresh();
     this.feed();
     const { admitted, workloads, pods, isComplete } = engine.decide(ATTEMPTS_PER_PASS);
     this.isPassDue = false;
     for (const id of pods) this.followPod(registry.pods.get(id));
+    for (const pod of this.claimants) if (!pods.has(pod.id)) this.followPod(pod);
+    this.claimants.clear();
+    this.pacer.follow();
     for (const id of [...admitted, ...workloads]) {
       const tracker = registry.workloads.get(id);
       if (tracker !== undefined) this.undecided.add(tracker);
@@ -149,6 +183,7 @@ export class Dispatcher {
   private feedOne(subject: Subject): void {
     if (subject instanceof PodTracker) {
       subject.feed();
+      if (subject.preparation !== undefined) this.claimants.add(subject);
       if (subject.awaitsBinding) this.reporter.note(subject);
       else this.reporter.forget(subject);
       return;
@@ -162,9 +197,17 @@ export class Dispatcher {
 
   private followPod(pod: PodTracker | undefined): void {
     if (!pod?.awaitsBinding) return;
-    if (this.engine.nodeOf(pod.id) === undefined) return this.reporter.note(pod);
-    this.reporter.forget(pod);
-    this.bindings.add(pod.id);
+    const hasRoom = this.engine.nodeOf(pod.id) !== undefined;
+    if (hasRoom) this.reporter.forget(pod);
+    else this.reporter.note(pod);
+    if (hasRoom || pod.preparation?.hasTraces) this.bindings.add(pod.id);
+  }
+
+  private bind(pod: PodTracker | undefined): Promise<Next> | undefined {
+    if (pod?.preparation === undefined) return pod?.bind();
+    // It must not write to its claims on the strength of an old reading. The coming pass queues it again.
+    if (this.touched.has(pod)) return undefined;
+    return pod.bind().finally(() => pod.preparation?.reason && this.reporter.note(pod));
   }
 
   private followWorkload(tracker: Tracker): void {

@@ -6,6 +6,7 @@ import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../api/resou
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
+import { syncDeviceApi } from "./devices/index.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Notary } from "./records.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
@@ -59,13 +60,15 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     asAuthor = () => cluster,
   } = options;
   const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses];
-  const [notary, hasWrappers = false] = await Promise.all([
+  const [notary, hasWrappers = false, devices] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     syncWrappers(runtime),
+    persist(runtime, "looking for devices", () => syncDeviceApi(runtime)),
     ...watched.map((resource) => informers.of(resource).synced),
   ]);
-  if (notary === undefined || signal.aborted) return;
+  if (notary === undefined || devices === undefined || signal.aborted) return;
   const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs, asAuthor });
+  dispatcher.followDevices(devices);
   dispatcher.start(hasWrappers);
   while (!hasWrappers && !signal.aborted) {
     await sleep(clock, CRD_POLL_MS, signal);

@@ -26,6 +26,7 @@ export class JobTracker implements Tracker {
   readonly id: string;
   readonly members = new Set<Member>();
   readonly holdsPods = true;
+  readonly makesPodsAtOnce = true;
   readonly latest: Latest<Job>;
   private attempt: Attempt;
   private census: Census = censusOf([]);
@@ -54,6 +55,11 @@ export class JobTracker implements Tracker {
     // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.
     const hold = this.isSuspended && (this.storedRecord() ? PAUSED : this.census.bound > 0 && PODS_LINGER);
     this.attempt.feed(workload, hold || this.pause.obstacle);
+  }
+
+  abandon(cause: string): void {
+    this.attempt.failure ??= cause;
+    this.context.touch(this);
   }
 
   restore(): void {

@@ -36,7 +36,18 @@ export class Latest<T extends KubeObject> {
     const { uid, resourceVersion } = base.metadata;
     const patch = { type: "merge", body: { ...body, metadata: { ...body.metadata, uid, resourceVersion } } } as const;
     const subresource = body.status && "status";
-    const reply = await this.cluster.patch(this.resource, base.metadata, patch, { subresource });
+    this.accept(await this.cluster.patch(this.resource, base.metadata, patch, { subresource }), resourceVersion);
+  }
+
+  /** Replaces the object with a changed copy of `value`. Unlike a merge patch, it keeps nulls. */
+  async update(changed: T, subresource?: "status"): Promise<void> {
+    const { resourceVersion } = this.object.metadata;
+    // The server keeps the field managers that a write leaves out.
+    const metadata = { ...changed.metadata, resourceVersion, managedFields: undefined };
+    this.accept(await this.cluster.update(this.resource, { ...changed, metadata }, { subresource }), resourceVersion);
+  }
+
+  private accept(reply: Stored<T>, resourceVersion: string): void {
     if (this.object.metadata.resourceVersion !== resourceVersion) return;
     if (reply.metadata.resourceVersion !== resourceVersion) this.superseded.add(resourceVersion);
     this.object = reply;

@@ -13,6 +13,10 @@ import {
   schedulerOf,
   unschedulableConditionOf,
 } from "../model/pod.ts";
+import type { ClaimBook } from "./devices/claim-book.ts";
+import { annotationFor, namedDevicesOf, needsClaim } from "./devices/counted.ts";
+import { NO_DEVICE_API } from "./devices/index.ts";
+import { Preparation, type Progress } from "./devices/preparation.ts";
 import { isRefusal, Pause } from "./refusal.ts";
 import type { Repellers } from "./repellers.ts";
 import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
@@ -22,6 +26,8 @@ export type Owner = Tracker | string | undefined;
 
 export interface Surroundings {
   readonly repellers: Repellers;
+  /** Absent on a cluster that has no API for devices. */
+  readonly claims: ClaimBook | undefined;
   ownerOf(pod: Stored<Pod>): Owner;
 }
 
@@ -31,7 +37,11 @@ export class PodTracker implements Subject, Member {
   pod: Stored<Pod>;
   model: PodModel | undefined;
   isGone = false;
+  /** Only for a pod that has claims. */
+  preparation: Preparation | undefined;
   private tracker: Tracker | undefined;
+  /** A binding has been sent, and may land. */
+  private isSent = false;
   /** The server has answered its binding. The room stays held until the informer shows the outcome. */
   private isAnswered = false;
   private pause: Pause | undefined;
@@ -60,9 +70,10 @@ export class PodTracker implements Subject, Member {
     const counts = isBound ? !isPodFinished(pod) : isPodLive(pod) && schedulerNames.includes(schedulerOf(pod.spec));
     if (this.isGone || !counts) {
       this.model = undefined;
+      this.preparation?.claims.forget();
       return engine.removePod(this.id);
     }
-    const model = podModelOf(pod, classes);
+    const model = this.withDevices(podModelOf(pod, classes));
     const obstacle = isBound ? undefined : this.obstacleOf(owner);
     this.model = obstacle === undefined ? model : { ...model, obstacle };
     engine.setPod(this.id, this.model, this.tracker?.holdsPods ? this.tracker.id : undefined);
@@ -71,12 +82,18 @@ export class PodTracker implements Subject, Member {
   /** Sends the binding that the engine has decided on, if the pod's workload allows it yet. */
   async bind(): Promise<Next> {
     const { engine, runtime } = this.context;
+    const progress = this.mustPrepare() ? await this.prepare() : undefined;
     if (this.pause?.obstacle !== undefined) return this.pause.endIfDue();
+    if (progress !== undefined && progress.kind !== "ready")
+      return progress.kind === "waiting" ? progress.next : undefined;
     const node = this.awaitsBinding && !this.isGone ? engine.nodeOf(this.id) : undefined;
-    if (node === undefined) return undefined;
-    const annotations = this.tracker?.holdsPods ? this.tracker.clearanceFor(this) : CLEARED;
-    if (annotations === undefined) return undefined;
+    if (node === undefined || this.awaitsGang()) return undefined;
+    const clearance = this.tracker?.holdsPods ? this.tracker.clearanceFor(this) : CLEARED;
+    if (clearance === undefined) return undefined;
+    const counted = engine.kitOf(this.id)?.counted;
+    const annotations = counted && !counted.isStored ? { ...clearance, ...annotationFor(counted) } : clearance;
     engine.beginBinding(this.id);
+    this.isSent = true;
     const { namespace, name, uid } = this.pod.metadata;
     const body = {
       apiVersion: "v1",
@@ -90,16 +107,18 @@ export class PodTracker implements Subject, Member {
       // The pod has gone or is bound already, perhaps by a try of ours whose reply was lost.
       if (!isConflict(error) && !isNotFound(error)) {
         if (isRefusal(error)) engine.abandonBinding(this.id);
+        this.isSent = !isRefusal(error);
         return (this.pause ??= new Pause(this.context, this)).begin("binding", error);
       }
     }
     this.isAnswered = true;
-    return undefined;
+    return this.preparation?.claims.negotiation?.close();
   }
 
   /** The server itself tells why a gated pod waits. */
   reason(): string | undefined {
-    return this.awaitsBinding && !isGated(this.pod) ? this.context.engine.explainPod(this.id) : undefined;
+    if (!this.awaitsBinding || isGated(this.pod)) return undefined;
+    return this.context.engine.explainPod(this.id) ?? this.preparation?.reason;
   }
 
   shownReason(): string | undefined {
@@ -119,6 +138,61 @@ export class PodTracker implements Subject, Member {
     const body = { metadata: { uid, resourceVersion }, status: { conditions: [...others, condition] } };
     await cluster.patch(pods, pod.metadata, { type: "merge", body }, { subresource: "status" });
     this.written = this.pod === pod ? { reason: message, over: pod } : undefined;
+  }
+
+  private withDevices(model: PodModel): PodModel {
+    const { claims } = this.surroundings;
+    const hasClaims = Boolean(this.pod.spec.resourceClaims?.length);
+    if (claims === undefined) return hasClaims && !model.node ? { ...model, obstacle: NO_DEVICE_API.obstacle } : model;
+    if (hasClaims || claims.extendedClaims.has(this.id)) this.preparation ??= new Preparation(claims, this);
+    if (this.preparation !== undefined) return this.preparation.claims.describe(model);
+    const named = model.node && namedDevicesOf(this.pod);
+    return named ? { ...model, devices: { claimIds: [], named } } : model;
+  }
+
+  private mustPrepare(): boolean {
+    const { engine } = this.context;
+    const { claims } = this.surroundings;
+    if (claims === undefined || !this.awaitsBinding || this.isGone || this.isSent) return false;
+    const counted = this.preparation ? undefined : engine.kitOf(this.id)?.counted;
+    if (counted && needsClaim(claims, counted, engine.nodeOf(this.id) ?? ""))
+      this.preparation = new Preparation(claims, this);
+    return this.preparation !== undefined;
+  }
+
+  private async prepare(): Promise<Progress | undefined> {
+    const { engine } = this.context;
+    const { preparation, tracker } = this;
+    const hasRoom = engine.nodeOf(this.id) !== undefined && this.pause?.obstacle === undefined;
+    const pause = (): Pause => (this.pause ??= new Pause(this.context, this));
+    let progress: Progress | undefined;
+    try {
+      progress = await (hasRoom ? preparation?.advance() : preparation?.undo());
+    } catch (error) {
+      // A claim that has gone will be missed when the pod is read again.
+      if (!isNotFound(error)) pause().begin("allocation", error);
+      return { kind: "waiting" };
+    }
+    if (progress?.kind !== "failed") return progress;
+    pause().hold(progress.cause);
+    if (tracker && engine.viewOf(tracker.id)?.firmPods === 0)
+      tracker.abandon?.(`pod ${this.pod.metadata.name}: ${progress.cause}`);
+    return progress;
+  }
+
+  /** A binding cannot be undone, so a gang's first waits until all its pods have their devices. */
+  private awaitsGang(): boolean {
+    const { engine } = this.context;
+    const { tracker } = this;
+    const view = tracker?.holdsPods ? engine.viewOf(tracker.id) : undefined;
+    if (tracker === undefined || view === undefined || view.firmPods > 0) return false;
+    const hasVacancy = view.emptySlots + view.lackingSlots > 0;
+    if (this.preparation?.isSlow && tracker.makesPodsAtOnce && hasVacancy) return true;
+    for (const member of tracker.members) {
+      const isUnready = member instanceof PodTracker && member.awaitsBinding && member.preparation?.isReady === false;
+      if (isUnready && (hasVacancy || engine.nodeOf(member.id) !== undefined)) return true;
+    }
+    return false;
   }
 
   private obstacleOf(owner: Owner): string | undefined {

@@ -26,7 +26,11 @@ export class Pause {
   /** Throws the error again unless it is such a refusal. */
   begin(write: string, error: unknown): Next {
     if (!isRefusal(error) || isNotFound(error)) throw error;
-    this.obstacle = `its ${write} was refused: ${error.message}`;
+    return this.hold(`its ${write} was refused: ${error.message}`);
+  }
+
+  hold(obstacle: string): Next {
+    this.obstacle = obstacle;
     this.untilMs = this.context.runtime.clock.nowMs() + PAUSE_MS;
     this.context.touch(this.subject);
     return { wakeAtMs: this.untilMs };

@@ -8,6 +8,7 @@ import type { Index, Informer } from "../client/informer.ts";
 import { isQueuedJob, outcomeOf } from "../model/job.ts";
 import { schedulerOf, tiesOf } from "../model/pod.ts";
 import { isWrapped, wrapperKeyOf } from "../model/wrapped-item.ts";
+import type { ClaimBook } from "./devices/claim-book.ts";
 import { GangTracker } from "./gang-tracker.ts";
 import { JobTracker } from "./job-tracker.ts";
 import { type Owner, PodTracker } from "./pod-tracker.ts";
@@ -28,6 +29,7 @@ const hasEnded = (job: Job): boolean => outcomeOf(job) !== undefined || job.meta
 /** Keeps a tracker for every pod and workload that the informers show, and knows which pod belongs to which. */
 export class Registry {
   readonly repellers = new Repellers();
+  claims: ClaimBook | undefined;
   readonly pods = new Map<string, PodTracker>();
   /** By uid, or for a pod gang by `namespace/name`. */
   readonly workloads = new Map<string, Tracker>();

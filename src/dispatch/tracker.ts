@@ -45,6 +45,10 @@ export interface Tracker extends Subject {
   readonly members: Set<Member>;
   /** False once pods that still name it are on their own. */
   readonly holdsPods: boolean;
+  /** None of its pods waits for another to run before it is made. */
+  readonly makesPodsAtOnce?: boolean;
+  /** Sends it back to the queue, if it has an object of its own. */
+  abandon?(cause: string): void;
   /** Once, at start: takes back what its record says that it holds. */
   restore(): void;
   /** The annotations to bind the pod with, or undefined while the admission is not yet stored. */

@@ -83,6 +83,11 @@ export class WrapperTracker implements Tracker {
     attempt.feed(workload, lingers && this.census.bound > 0 ? PODS_LINGER : this.pause.obstacle);
   }
 
+  abandon(cause: string): void {
+    this.attempt.failure ??= cause;
+    this.context.touch(this);
+  }
+
   restore(): void {
     const { admission = "", canrun, queuejobstate } = this.status;
     const record = canrun ? this.context.notary.open(this.id, admission) : undefined;

@@ -33,6 +33,8 @@ export interface WorkloadView {
   readonly grants: number;
   readonly emptySlots: number;
   readonly lackingSlots: number;
+  /** Bound, or with a binding on its way. */
+  readonly firmPods: number;
 }
 
 /**
@@ -159,6 +161,15 @@ export class Engine {
     const names: string[] = [];
     for (const { name } of need ? this.placer.hostsWithRoom(need) : []) if (names.push(name) >= most) break;
     return names;
+  }
+
+  /** Whether the claim's allocation keeps the pod off a node that has room for it. */
+  isKeptOffBy(podId: string, claimId: string): boolean {
+    const { allotments, allocator } = this.deviceParts;
+    const [need, allotment] = [this.pods.get(podId)?.need, allotments.of(claimId)];
+    if (need === undefined || allotment === undefined) return false;
+    for (const { model } of this.placer.hostsWithRoom(need)) if (!allocator.admits(allotment, model)) return true;
+    return false;
   }
 
   /** Says that the pod's binding is being sent. Until then its slot is taken back if the node stops suiting it. */

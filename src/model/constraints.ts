@@ -5,6 +5,7 @@ import { compileNodeSelector, compilePreferredNodeAffinity } from "../api/node-a
 import { formatLabels, hasLabels, type Labels } from "../api/selector.ts";
 import { blockingTaint, formatTaint, isTolerated } from "../api/taints.ts";
 import type { NodeAffinity, PodSpec, Taint, Toleration } from "../api/types/core-v1.ts";
+import type { NodeRule } from "./devices/reading.ts";
 import { CORDONED_TAINT, type NodeModel, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";
 
 export const HOST_ONLY = `only for pods with runtimeClassName: ${HOST_RUNTIME_CLASS}`;
@@ -78,4 +79,14 @@ export function constraintsOf(spec: Omit<PodSpec, "containers">, nodeName = spec
     runsOnHost: spec.runtimeClassName === HOST_RUNTIME_CLASS,
   };
   return compile(JSON.stringify(rules));
+}
+
+export function narrowed(constraints: Constraints, rules: readonly NodeRule[]): Constraints {
+  if (rules.length === 0) return constraints;
+  const tests = rules.map(({ selector, cause }) => ({ cause, allows: compileNodeSelector(selector) }));
+  return {
+    key: constraints.key + JSON.stringify(rules),
+    refusalOf: (node) => constraints.refusalOf(node) ?? tests.find(({ allows }) => !allows(node))?.cause,
+    rankOf: (node) => constraints.rankOf(node),
+  };
 }

@@ -49,7 +49,7 @@ export function jobWorkloadOf(
   succeededPods = 0,
 ): Workload {
   const spec = job.spec.template.spec ?? { containers: [] };
-  const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes);
+  const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes, job.metadata.namespace);
   return {
     ...standingOf(job, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
     podSets: [{ shape, count: slotsWantedBy(job, succeededPods) }],

@@ -1,8 +1,9 @@
-import { jsonEqual } from "../api/json.ts";
+import { jsonEqual, type JsonObject } from "../api/json.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
-import { type Shape, shapeOf } from "./shape.ts";
+import type { TemplateClaims } from "./devices/reading.ts";
+import { type Shape, shapeOf, withClaims } from "./shape.ts";
 import { unsupportedIn } from "./unsupported.ts";
 
 /** Cluster-scoped objects by name. An informer or a `Map` serves as one. */
@@ -14,6 +15,8 @@ export interface Catalog<T> {
 export interface Classes {
   readonly priority: Catalog<PriorityClass>;
   readonly runtime: Catalog<RuntimeClass>;
+  /** Absent where devices do not matter, as in a listing. */
+  readonly claims?: TemplateClaims;
 }
 
 export interface TemplateReading {
@@ -43,16 +46,23 @@ function withRuntimeClass(spec: PodSpec, { scheduling, overhead }: RuntimeClass)
 }
 
 /** Reads a template as the pod that the server will make of it. */
-export function readTemplate(spec: PodSpec, classes: Classes): TemplateReading {
+export function readTemplate(
+  spec: PodSpec,
+  classes: Classes,
+  namespace = "",
+  companions: readonly JsonObject[] = [],
+): TemplateReading {
   const runtimeClass = spec.runtimeClassName ? classes.runtime.get(spec.runtimeClassName) : undefined;
   const priority = priorityOf(spec, classes);
   let missingClass: string | undefined;
   if (priority === undefined) missingClass = `PriorityClass "${spec.priorityClassName}" does not exist`;
   if (spec.runtimeClassName && !runtimeClass) missingClass = `RuntimeClass "${spec.runtimeClassName}" does not exist`;
+  const shape = shapeOf(runtimeClass ? withRuntimeClass(spec, runtimeClass) : spec);
+  const claims = spec.resourceClaims?.length ? classes.claims?.(namespace, spec, companions) : undefined;
   return {
-    shape: shapeOf(runtimeClass ? withRuntimeClass(spec, runtimeClass) : spec),
+    shape: claims ? withClaims(shape, claims) : shape,
     priority: priority ?? 0,
     missingClass,
-    unsupported: unsupportedIn(spec),
+    unsupported: unsupportedIn(spec) ?? claims?.obstacle,
   };
 }

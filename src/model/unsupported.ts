@@ -21,7 +21,6 @@ const UNSUPPORTED: readonly { readonly feature: string; readonly isUsedBy: (spec
     isUsedBy: ({ containers, initContainers, hostNetwork }) =>
       bindsHostPort(containers, hostNetwork) || bindsHostPort(initContainers, hostNetwork),
   },
-  { feature: "resource claims", isUsedBy: (spec) => spec.resourceClaims?.length },
   {
     feature: "persistent volume claims",
     isUsedBy: (spec) => spec.volumes?.some((volume) => volume.persistentVolumeClaim ?? volume.ephemeral),

@@ -3,7 +3,7 @@ import { SCHEDULER_NAME } from "../api/berth/names.ts";
 import { decodeValue } from "../api/codec/decode.ts";
 import { messageOf } from "../api/errors.ts";
 import { anyPodSpecSchema } from "../api/facts/pods-1.30.ts";
-import type { JsonObject } from "../api/json.ts";
+import { isJsonObject, type JsonObject } from "../api/json.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { amountsOf } from "./amounts.ts";
 import { constraintsOf } from "./constraints.ts";
@@ -60,7 +60,10 @@ function declaredSet(
     amountsOf(Object.entries(list ?? {}).map(([name, quantity]) => [name, String(quantity)]));
   const merged = [...new Map([...amounts(limits), ...amounts(requests), ["pods", 1]])];
   const constraints = template?.shape.constraints ?? constraintsOf({});
-  return { shape: makeShape(new Map(merged.sort(([a], [b]) => (a < b ? -1 : 1))), constraints), count: replicas };
+  return {
+    shape: makeShape(new Map(merged.sort(([a], [b]) => (a < b ? -1 : 1))), constraints, template?.shape.claims),
+    count: replicas,
+  };
 }
 
 function checkIdentity(wrapper: AppWrapper, object: JsonObject): void {
@@ -75,6 +78,9 @@ function checkIdentity(wrapper: AppWrapper, object: JsonObject): void {
 export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerNames: readonly string[]): WrapperReading {
   const items: ItemDemand[] = [];
   const priorities: number[] = [];
+  const companions = itemsOf(wrapper)
+    .map(({ generictemplate }) => generictemplate)
+    .filter(isJsonObject);
   let obstacle: string | undefined;
   for (const [index, item] of itemsOf(wrapper).entries()) {
     try {
@@ -82,7 +88,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
       checkIdentity(wrapper, object);
       const templates = podTemplatesIn(object);
       const readings = templates.map(podSpecOf).map((spec) => {
-        const reading = readTemplate(spec, classes);
+        const reading = readTemplate(spec, classes, wrapper.metadata.namespace, companions);
         obstacle ??=
           reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
         priorities.push(reading.priority);

@@ -19,6 +19,11 @@ export const REASON_ANNOTATION = "berth.dev/reason";
 export const REQUEUES_ANNOTATION = "berth.dev/requeues";
 export const REQUEUED_AT_ANNOTATION = "berth.dev/requeued-at";
 
+/** Set with the binding: the devices that a pod's extended resources stand for, as `driver/pool/name` with commas between. */
+export const DEVICES_ANNOTATION = "berth.dev/devices";
+/** On a v1alpha2 ResourceClass: what `extendedResourceName` is to a DeviceClass. */
+export const EXTENDED_RESOURCE_ANNOTATION = "berth.dev/extended-resource-name";
+
 /** The label and the taint of a node that runs pods as processes of its machine. */
 export const HOST_KEY = "berth.dev/host";
 export const HOST_RUNTIME_CLASS = "host";

@@ -34,7 +34,8 @@ export const allotmentsIn = (kit: Kit | undefined): Allotment[] =>
 const textOf = (picks: readonly Pick[]): string =>
   picks
     .map(
-      ({ request, deviceId, consumed }) => `${request} ${deviceId} ${[...(consumed ?? [])].map(String).sort().join()}`,
+      ({ isAdmin = false, deviceId, consumed }) =>
+        `${isAdmin} ${deviceId} ${[...(consumed ?? [])].map(String).sort().join()}`,
     )
     .sort()
     .join();
@@ -76,12 +77,14 @@ export class Allotments {
     if (isNews) this.changedClaims.add(allotment.claimId);
   }
 
-  /** It is about to be written to the claim. */
-  store(allotment: Allotment, claimId: string): void {
-    if (allotment.isStored) return;
+  /** It is about to be written to the claim. False if either is still tied to another. */
+  store(allotment: Allotment, claimId: string): boolean {
+    if ((this.byClaim.get(claimId) ?? allotment) !== allotment || allotment.isVoid) return false;
+    if (allotment.isStored) return allotment.claimId === claimId;
     allotment.isStored = true;
     allotment.claimId = claimId;
     this.byClaim.set(claimId, this.hold(allotment));
+    return true;
   }
 
   /** Takes what the claim's status says. Returns the allotments whose holders must look again. */

@@ -33,8 +33,8 @@ export interface DeviceInput {
   setBackings(backings: ReadonlyMap<string, Backing>): void;
   /** What the claim's status says, whoever wrote it. */
   setClaim(claimId: string, allocation: Allocation | undefined): void;
-  /** Says that the allotment is being written to the claim. It then stays held until `setClaim` says otherwise. */
-  beginAllocation(claimId: string, allotment: Allotment): void;
+  /** Before a write: it stays held until `setClaim` says otherwise. False while an earlier write may still land. */
+  beginAllocation(claimId: string, allotment: Allotment): boolean;
   /** Whether a slot counts on the claim's devices. */
   isClaimInUse(claimId: string): boolean;
   deviceNamed(id: string): DeviceModel | undefined;
@@ -95,8 +95,8 @@ export class Devices implements DeviceInput {
     }
   }
 
-  beginAllocation(claimId: string, allotment: Allotment): void {
-    this.allotments.store(allotment, claimId);
+  beginAllocation(claimId: string, allotment: Allotment): boolean {
+    return this.allotments.store(allotment, claimId);
   }
 
   isClaimInUse(claimId: string): boolean {

@@ -56,7 +56,7 @@ export function poolOf(id: string, all: ReadonlyMap<string, SliceModel>, rules: 
   const newest = [...all.values()].reduce((most, { generation }) => Math.max(most, generation), -Infinity);
   const byName = [...all].sort(([a], [b]) => (a < b ? -1 : 1));
   const slices = byName.map(([, slice]) => slice).filter(({ generation }) => generation === newest);
-  const odd = slices.find(({ sliceCount }) => sliceCount !== slices.length);
+  const odd = slices.find(({ sliceCount = slices.length }) => sliceCount !== slices.length);
   const units = odd ? `has ${slices.length} of its ${odd.sliceCount} slices` : unitsOf(slices, rules);
   const reaches = slices.flatMap((slice): readonly Reach[] => (slice.node === undefined ? slice.devices : [slice]));
   return {

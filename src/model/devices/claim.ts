@@ -1,7 +1,8 @@
 import type { NodeSelector } from "../../api/types/core-v1.ts";
 import type { DeviceToleration } from "../../api/types/resource-v1.ts";
 import { type Consumption, nanosOf, shareOf } from "./capacity.ts";
-import { qualified, type Traits } from "./device.ts";
+import { type DeviceModel, qualified, type Traits } from "./device.ts";
+import { interner } from "./intern.ts";
 
 /** One way to meet a request. */
 export interface Alternative {
@@ -63,6 +64,10 @@ export interface Pick {
   readonly consumed?: Consumption | undefined;
 }
 
+export interface Given extends Pick {
+  readonly device: DeviceModel;
+}
+
 /** What a claim's status says that it has. */
 export interface Allocation {
   readonly picks: readonly Pick[];
@@ -76,18 +81,12 @@ export interface Backing {
   readonly isClaimable: boolean;
 }
 
-const REMEMBERED_CLAIMS = 4096;
-const claimsByKey = new Map<string, ClaimModel>();
+const intern = interner<ClaimModel>(4096);
 
-/** Equal rules give the same object, so that what is cached for one claim serves its equals. */
+/** Equal rules give the same object. */
 export function claimModelOf(rules: ClaimRules): ClaimModel {
   const key = JSON.stringify(rules);
-  let model = claimsByKey.get(key);
-  if (model === undefined) {
-    if (claimsByKey.size >= REMEMBERED_CLAIMS) claimsByKey.clear();
-    claimsByKey.set(key, (model = { ...rules, key }));
-  }
-  return model;
+  return intern(key, () => ({ ...rules, key }));
 }
 
 /** For a claim whose devices Berth does not choose. */

@@ -43,7 +43,8 @@ export interface SliceModel extends Reach {
   /** `driver/pool`. */
   readonly poolId: string;
   readonly generation: number;
-  readonly sliceCount: number;
+  /** How many slices make the pool complete, if that is known. */
+  readonly sliceCount?: number;
   readonly devices: readonly DeviceModel[];
   readonly counterSets?: CounterSets | undefined;
 }

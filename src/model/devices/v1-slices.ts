@@ -1,0 +1,109 @@
+/** The devices of resource.k8s.io/v1, and the rules that taint them. */
+import { stringifyJson } from "../../api/codec/json.ts";
+import { parseQuantity } from "../../api/quantity.ts";
+import type { Counter, Device, DeviceAttribute, DeviceClass, ResourceSlice } from "../../api/types/resource-v1.ts";
+import type { DeviceTaintRule } from "../../api/types/resource-v1alpha3.ts";
+import type { Catalog } from "../template.ts";
+import { nanosOf } from "./capacity.ts";
+import {
+  type CounterSets,
+  deviceId,
+  type DeviceModel,
+  qualified,
+  type SliceModel,
+  type TaintRule,
+  type Traits,
+} from "./device.ts";
+import { interner } from "./intern.ts";
+import { evaluatorOf, type Selectors } from "./selectors.ts";
+import { expressionsOf } from "./v1-claims.ts";
+
+const NEIGHBOURHOOD = /\/(numa\w*|pcieRoot)$/i;
+
+function textOf({ int, bool, string, version }: DeviceAttribute): string {
+  if (int !== undefined) return `int ${int}`;
+  if (bool !== undefined) return `bool ${bool}`;
+  return version === undefined ? `string ${string}` : `version ${version}`;
+}
+
+function counterSetsOf(sets: readonly (readonly [string, Readonly<Record<string, Counter>>])[]): CounterSets {
+  const sums = new Map<string, Map<string, bigint>>();
+  for (const [set, counters] of sets) {
+    const amounts = sums.get(set) ?? new Map<string, bigint>();
+    for (const [name, { value }] of Object.entries(counters))
+      amounts.set(name, (amounts.get(name) ?? 0n) + nanosOf(value));
+    sums.set(set, amounts);
+  }
+  return sums;
+}
+
+export function sliceReader({ compileDeviceSelector }: Selectors): (slice: ResourceSlice) => SliceModel {
+  const evaluate = evaluatorOf(compileDeviceSelector);
+  const intern = interner<Traits>(16_384);
+
+  function traitsOf(driver: string, device: Device): Traits {
+    const attributes = Object.entries(device.attributes ?? {}).map(
+      ([name, value]) => [qualified(driver, name), textOf(value)] as const,
+    );
+    const capacities = Object.entries(device.capacity ?? {}).map(([name, { value, requestPolicy: policy }]) => {
+      const { nanos, format } = parseQuantity(value);
+      return [qualified(driver, name), { name, nanos, format, policy }] as const;
+    });
+    return {
+      driver,
+      attributes: new Map(attributes),
+      capacities: new Map(capacities),
+      isShared: device.allowMultipleAllocations ?? false,
+      neighbourhood: attributes.find(([name]) => NEIGHBOURHOOD.test(name))?.[1],
+      evaluate: (expression) => evaluate(expression, driver, device),
+    };
+  }
+
+  return ({ spec }) => {
+    const { driver, pool } = spec;
+    const devices = (spec.devices ?? []).map((device): DeviceModel => {
+      const { name, attributes, capacity, allowMultipleAllocations, consumesCounters } = device;
+      const { nodeName, nodeSelector } = spec.perDeviceNodeSelection ? device : spec;
+      const key = stringifyJson([driver, attributes ?? {}, capacity ?? {}, allowMultipleAllocations ?? false]);
+      return {
+        id: deviceId(driver, pool.name, name),
+        pool: pool.name,
+        name,
+        node: nodeName || undefined,
+        nodeSelector,
+        traits: intern(key, () => traitsOf(driver, device)),
+        consumes: consumesCounters && counterSetsOf(consumesCounters.map((use) => [use.counterSet, use.counters])),
+        taints: device.taints,
+        bindsToNode: device.bindsToNode,
+        bindingConditions: device.bindingConditions,
+        bindingFailureConditions: device.bindingFailureConditions,
+      };
+    });
+    return {
+      poolId: `${driver}/${pool.name}`,
+      generation: Number(pool.generation ?? 0),
+      sliceCount: Number(pool.resourceSliceCount),
+      node: spec.nodeName || undefined,
+      nodeSelector: spec.nodeSelector,
+      devices,
+      counterSets: counterSetsOf((spec.sharedCounters ?? []).map((set) => [set.name, set.counters])),
+    };
+  };
+}
+
+/** A rule with no selector taints nothing, and neither does one whose class is missing or whose expression fails. */
+export function taintRuleOf({ spec }: DeviceTaintRule, classes: Catalog<DeviceClass>): TaintRule {
+  const { deviceClassName, driver, pool, device, selectors } = spec.deviceSelector ?? {};
+  const deviceClass = deviceClassName ? classes.get(deviceClassName) : undefined;
+  const isUsable = spec.deviceSelector !== undefined && (!deviceClassName || deviceClass !== undefined);
+  const expressions = [...expressionsOf(deviceClass?.spec.selectors), ...expressionsOf(selectors)];
+  return {
+    taint: spec.taint,
+    appliesTo: ({ traits, ...model }) =>
+      isUsable &&
+      (driver ?? traits.driver) === traits.driver &&
+      (pool ?? model.pool) === model.pool &&
+      (device ?? model.name) === model.name &&
+      expressions.every((expression) => traits.evaluate(expression) === true),
+  };
+}
