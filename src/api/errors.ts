@@ -95,12 +95,19 @@ const hasReason =
 
 export const isNotFound = hasReason("NotFound");
 export const isAlreadyExists = hasReason("AlreadyExists");
+export const isForbidden = hasReason("Forbidden");
 export const isConflict = hasReason("Conflict");
 export const isExpired = hasReason("Expired", "Gone");
 
 /** For `.catch()`, where an object that has gone is as good as done. */
 export function ignoreNotFound(error: unknown): undefined {
   if (!isNotFound(error)) throw error;
+  return undefined;
+}
+
+/** For `.catch()`, where a user may lack the right to something that they can do without. */
+export function ignoreForbidden(error: unknown): undefined {
+  if (!isForbidden(error)) throw error;
   return undefined;
 }
 

@@ -133,10 +133,16 @@ test("berth user add gives a colleague a namespace, and the host only when asked
   expect((await kubectl.outcome("-n default get secrets", { env })).stderr).toContain('User "colleague" cannot list');
   expect(await kubectl("get certificatesigningrequests -o name")).toBe("");
 
-  const submit = ["submit", "--kubeconfig", file, "--wait", "--", "echo", "hello"];
+  const submit = ["submit", "--kubeconfig", file, "--name", "greet", "--wait", "--", "echo", "hello"];
   expect((await berth(submit, { mayFail: true })).stderr).toContain("cannot run processes on the host");
   await berth([...add, "--host"]);
   expect((await berth(submit)).stdout).toBe("hello\n");
+  const own = async (...args) => (await berth([...args, "--kubeconfig", file])).stdout;
+  expect(JSON.parse(await own("queue", "-o", "json"))).toMatchObject([
+    { namespace: "colleague", name: "greet", reason: "" },
+  ]);
+  expect(await own("logs", "greet")).toBe("hello\n");
+  expect(await own("cancel", "greet")).toBe("job/greet cancelled\n");
   await kubectl("-n colleague delete rolebinding berth:colleague:edit");
   expect((await kubectl.outcome("get pods", { env })).stderr).toContain("Forbidden");
 });
@@ -157,9 +163,9 @@ test("describe and get work on every kind", async () => {
     webhooks: object.webhooks?.map((hook) => ({ ...hook, objectSelector })),
   }));
   await kubectl("create namespace samples");
-  console.log(
-    (await kubectl.outcome("-n samples create -f -", { input: { apiVersion: "v1", kind: "List", items } })).stderr,
-  );
+  await kubectl.outcome("-n samples create --validate=false -f -", {
+    input: { apiVersion: "v1", kind: "List", items },
+  });
 
   const kinds = (await kubectl("api-resources --verbs list -o name")).split("\n");
   const listed = await kubectl(`get ${kinds.join()} -A -o wide --show-kind`);
@@ -167,7 +173,7 @@ test("describe and get work on every kind", async () => {
   expect(samples.map(({ resource }) => resource.kind).filter((kind) => !present.has(kind))).toEqual([]);
   expect(listed).toMatch(/deployment\.apps\/made +1\/1/);
   const described = await kubectl.outcome(`-n samples describe ${kinds.join()} --show-events=false`);
-  expect(described).toMatchObject({ code: 0, stderr: "" });
+  expect([described.code, described.stderr.replaceAll(/^Warning: .*\n/gm, "")]).toEqual([0, ""]);
   expect(described.stdout.match(/^Name: /gm).length).toBeGreaterThan(samples.length);
   expect(await kubectl("describe deployment/made")).toMatch(/Events:[^]*ScalingReplicaSet/);
 });

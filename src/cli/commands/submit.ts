@@ -1,5 +1,5 @@
 import { HOST_KEY } from "../../api/berth/names.ts";
-import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
+import { ignoreForbidden, ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
 import { jobs, nodes, secrets } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
@@ -16,8 +16,8 @@ interface SubmitOptions extends ClientOptions, JobOptions {
 }
 
 async function requireHostNode({ cluster }: Session): Promise<void> {
-  const { items } = await cluster.list(nodes, { labelSelector: HOST_KEY });
-  if (items.some((node) => isReady(node) && !isSimulated(node))) return;
+  const hosts = await cluster.list(nodes, { labelSelector: HOST_KEY }).catch(ignoreForbidden);
+  if (hosts === undefined || hosts.items.some((node) => isReady(node) && !isSimulated(node))) return;
   throw new Error(
     "nothing here can run a command: the cluster has no host node that is ready, and simulated nodes run nothing. " +
       "Start `berth up` without --no-host-node, or apply a Job with kubectl to try simulated nodes",

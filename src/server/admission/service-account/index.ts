@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { HOST_RUNTIME_CLASS } from "../../../api/berth/names.ts";
 import { sleep } from "../../../api/clock.ts";
 import { MIRROR } from "../../../api/kinds/core/pod/annotations.ts";
@@ -25,25 +24,21 @@ function equip(spec: Draft<PodSpec>, account: ServiceAccount): void {
 
 /** Every pod runs as an account that exists, and gets its token and pull secrets. */
 export const serviceAccountAdmission: Extension = ({ state, clock, signal }) => {
-  /** By namespace. Aborting one wakes the pods that wait there. */
-  const waits = new Map<string, AbortController>();
-  const endWait = (namespace: string): void => {
-    waits.get(namespace)?.abort();
-    waits.delete(namespace);
-  };
+  /** By namespace. Aborting one wakes its pod. */
+  const waits = new Map<string, Set<AbortController>>();
+  const wake = (waiting: Set<AbortController> | undefined): void => waiting?.forEach((wait) => wait.abort());
   state.observe(serviceAccounts, (account) => {
-    if (account?.metadata.name === DEFAULT_ACCOUNT) endWait(account.metadata.namespace ?? "");
+    if (account?.metadata.name === DEFAULT_ACCOUNT) wake(waits.get(account.metadata.namespace ?? ""));
   });
-  signal.addEventListener("abort", () => [...waits.keys()].forEach(endWait));
+  signal.addEventListener("abort", () => waits.forEach(wake));
 
   async function defaultAccountArrives(namespace: string): Promise<void> {
-    const known = waits.get(namespace);
-    if (known) return new Promise((resolve) => known.signal.addEventListener("abort", () => resolve()));
     const wait = new AbortController();
-    setMaxListeners(0, wait.signal);
-    waits.set(namespace, wait);
+    const waiting = waits.get(namespace) ?? new Set();
+    waits.set(namespace, waiting.add(wait));
     await sleep(clock, PATIENCE_MS, wait.signal);
-    if (!wait.signal.aborted) endWait(namespace);
+    waiting.delete(wait);
+    if (waiting.size === 0) waits.delete(namespace);
   }
 
   function accountOf(attempt: Attempt<Pod>, { serviceAccountName: name = "" }: PodSpec): ServiceAccount {

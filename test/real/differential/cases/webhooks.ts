@@ -1,14 +1,6 @@
 import * as r from "../../../../src/api/resources.ts";
-import {
-  DRY,
-  dryRunGives,
-  note,
-  patchOf,
-  serveWebhooks,
-  WARNINGS,
-  withClusterObjects,
-  WORDS,
-} from "../admission-support.ts";
+import { patchOf, serveWebhooks } from "../../../support/webhooks.ts";
+import { DRY, dryRunGives, note, WARNINGS, withClusterObjects, WORDS } from "../admission-support.ts";
 import { configMap, deployment, pod, secret, UNCHECKED } from "../objects.ts";
 import type { Api } from "../scenario.ts";
 
