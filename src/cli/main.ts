@@ -100,6 +100,11 @@ program
 queueCommand("operator", "queue and place work on a Kubernetes cluster")
   .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
   .option("--master <url>", "the API server, in place of the kubeconfig's")
+  .option(
+    "--trust-wrapper-authors [bool]",
+    "create any AppWrapper's items with the operator's rights, unchecked",
+    trueOrFalse,
+  )
   .option("--leader-elect [bool]", "dispatch only while holding a Lease", trueOrFalse, true)
   .option("--leader-elect-resource-namespace <name>", "where the Lease is kept", "kube-system")
   .action(async (options) => (await import("./commands/operator.ts")).operator(options));
@@ -107,7 +112,7 @@ queueCommand("operator", "queue and place work on a Kubernetes cluster")
 program
   .command("install")
   .description("print manifests, for `kubectl apply -f -`")
-  .requiredOption("--crds", "the CustomResourceDefinitions that `berth operator` needs")
+  .requiredOption("--crds", "the CustomResourceDefinitions and the admission policy that `berth operator` needs")
   .action(async () => (await import("./commands/install.ts")).install());
 
 program

@@ -9,22 +9,15 @@ import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
 import { SearchPacer } from "./devices/search-pacer.ts";
 import { readTemplateClaims } from "./devices/template-claims.ts";
 import { PodTracker } from "./pod-tracker.ts";
-import type { Notary } from "./records.ts";
 import { Registry } from "./registry.ts";
 import { Reporter } from "./reporter.ts";
 import type { Context, Subject, Tracker } from "./tracker.ts";
-import type { AsAuthor } from "./wrapper-items.ts";
 
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
 const BINDING_WIDTH = 256;
 
-export interface Settings {
-  readonly notary: Notary;
-  readonly schedulerNames: readonly string[];
-  readonly emptySlotLimitMs: number;
-  readonly asAuthor: AsAuthor;
-}
+export type Settings = Omit<Context, "runtime" | "engine" | "classes" | "touch">;
 
 /** The loop around the engine: feed it what has changed, let it decide, and start the writes that follow. */
 export class Dispatcher {

@@ -5,10 +5,11 @@ import type { Resource } from "../api/resource.ts";
 import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
-import type { QueueSettings } from "../model/queue-settings.ts";
 import { syncDeviceApi } from "./devices/index.ts";
+import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../model/queue-settings.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Notary } from "./records.ts";
+import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
 
 export interface DispatcherOptions {
@@ -22,6 +23,8 @@ export interface DispatcherOptions {
   readonly emptySlotLimitMs?: number;
   /** The cluster with the rights of a wrapper's author. By default its items are created with the dispatcher's own. */
   readonly asAuthor?: AsAuthor;
+  /** Without `asAuthor`: decides which authors those rights are lent to. By default, all. */
+  readonly authors?: AuthorCheck | undefined;
 }
 
 const CRD_POLL_MS = 2000;
@@ -58,6 +61,8 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     stateNamespace = "kube-system",
     emptySlotLimitMs = 300_000,
     asAuthor = () => cluster,
+    authors,
+    settings = DEFAULT_QUEUE_SETTINGS,
   } = options;
   const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses];
   const [notary, hasWrappers = false, devices] = await Promise.all([
@@ -67,7 +72,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     ...watched.map((resource) => informers.of(resource).synced),
   ]);
   if (notary === undefined || devices === undefined || signal.aborted) return;
-  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs, asAuthor });
+  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs, asAuthor, authors, settings });
   dispatcher.followDevices(devices);
   dispatcher.start(hasWrappers);
   while (!hasWrappers && !signal.aborted) {

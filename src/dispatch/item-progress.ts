@@ -1,4 +1,5 @@
 import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
+import { itemsOf } from "../api/berth/wrapped-items.ts";
 import { isJsonObject } from "../api/json.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import { parseApiVersion, type Resource } from "../api/resource.ts";
@@ -6,7 +7,7 @@ import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import { slotsWantedBy } from "../model/job.ts";
 import { isPodFinished } from "../model/pod.ts";
-import { isJobItem, isPodItem, itemNameOf, itemsOf, textAt } from "../model/wrapped-item.ts";
+import { isJobItem, isPodItem, itemNameOf, textAt } from "../model/wrapped-item.ts";
 
 interface Sighting {
   readonly object: Stored;
@@ -58,6 +59,15 @@ export class ItemProgress {
     if (sighting.isGone) return 0;
     const object: KubeObject = sighting.object;
     return isJobItem(item) ? slotsWantedBy(object as Job) : Number(!isPodFinished(object as Pod));
+  }
+
+  /** What its Job and Pod items tell, which outlasts the pods themselves. */
+  succeededPods(wrapper: AppWrapper): number {
+    return itemsOf(wrapper).reduce((sum, item, index) => {
+      const object: KubeObject | undefined = this.sightingOf(wrapper, index)?.object;
+      if (object && isJobItem(item)) return sum + ((object as Job).status?.succeeded ?? 0);
+      return sum + Number(object !== undefined && isPodItem(item) && (object as Pod).status?.phase === "Succeeded");
+    }, 0);
   }
 
   /** A wrapper none of whose items has a `completionstatus` never completes. */

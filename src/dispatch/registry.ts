@@ -15,12 +15,15 @@ import { type Owner, PodTracker } from "./pod-tracker.ts";
 import { Repellers } from "./repellers.ts";
 import type { Context, Tracker } from "./tracker.ts";
 import { ItemResources } from "./wrapper-items.ts";
+import { WrapperSelectors } from "./wrapper-selectors.ts";
 import { type ItemAccess, WrapperTracker } from "./wrapper-tracker.ts";
 
 function ownerKeysOf(pod: Pod): string[] | undefined {
   const { wrapperKey, jobUid } = tiesOf(pod);
   return wrapperKey || jobUid ? [wrapperKey, jobUid].filter((key) => key !== undefined) : undefined;
 }
+
+const namespaceOf = ({ metadata }: Pod): string | undefined => metadata.namespace;
 
 const WRAPPER_GONE = "its AppWrapper was not found";
 
@@ -34,6 +37,7 @@ export class Registry {
   /** By uid, or for a pod gang by `namespace/name`. */
   readonly workloads = new Map<string, Tracker>();
   private readonly wrappersByKey = new Map<string, WrapperTracker>();
+  private readonly selectors = new WrapperSelectors();
   private readonly watchedItems = new Set<string>();
   private readonly items: ItemAccess;
   private readonly jobs: Informer<Job>;
@@ -105,6 +109,8 @@ export class Registry {
     const key = wrapperKeyOf(either);
     const tracker = this.workloads.get(either.metadata.uid);
     const isTracked = wrapper !== undefined && wrapper.metadata.deletionTimestamp === undefined;
+    if (this.selectors.update(either.metadata, isTracked ? wrapper : undefined))
+      this.touchPodsIn(either.metadata.namespace);
     if (isTracked && tracker instanceof WrapperTracker) {
       if (tracker.latest.observe(wrapper)) this.context.touch(tracker);
       return;
@@ -132,7 +138,9 @@ export class Registry {
 
   ownerOf(pod: Stored<Pod>): Owner {
     const { wrapperKey, jobUid, gangKey } = tiesOf(pod);
-    const wrapper = wrapperKey && this.wrappersByKey.get(wrapperKey);
+    const wrapper = wrapperKey
+      ? this.wrappersByKey.get(wrapperKey)
+      : this.workloads.get(this.selectors.claimantOf(pod) ?? "");
     if (jobUid !== undefined) {
       const name = controllerOf(pod)?.name ?? "";
       const job = this.jobs.get(keyOf({ namespace: pod.metadata.namespace, name }));
@@ -158,8 +166,12 @@ export class Registry {
     this.onDrop(tracker);
   }
 
-  private touchPodsOf(ownerKey: string): void {
-    for (const { metadata } of this.podsByOwner.get(ownerKey).values()) {
+  private touchPodsIn(namespace = ""): void {
+    this.touchPodsOf(namespace, this.context.runtime.informers.of(pods).index(namespaceOf));
+  }
+
+  private touchPodsOf(key: string, index = this.podsByOwner): void {
+    for (const { metadata } of index.get(key).values()) {
       const pod = this.pods.get(metadata.uid);
       if (pod !== undefined) this.context.touch(pod);
     }

@@ -4,8 +4,10 @@ import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { PodModel } from "../model/pod.ts";
+import type { QueueSettings } from "../model/queue-settings.ts";
 import type { Classes } from "../model/template.ts";
 import type { Notary } from "./records.ts";
+import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
 
 /** What the parts of the dispatcher share. */
@@ -17,6 +19,8 @@ export interface Context {
   readonly schedulerNames: readonly string[];
   readonly emptySlotLimitMs: number;
   readonly asAuthor: AsAuthor;
+  readonly authors: AuthorCheck | undefined;
+  readonly settings: QueueSettings;
   /** Has the next pass feed it to the engine. */
   touch(subject: Subject): void;
 }

@@ -1,12 +1,14 @@
 import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
+import { itemPathOf, itemsOf } from "../api/berth/wrapped-items.ts";
 import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
 import type { JsonObject } from "../api/json.ts";
 import { controllerOf, type KubeObject, type Stored } from "../api/object.ts";
 import { apiVersionOf, type Resource } from "../api/resource.ts";
 import { jobs, pods } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
-import { itemNameOf, itemsOf, renderItem, textAt } from "../model/wrapped-item.ts";
+import { itemNameOf, renderItem, textAt } from "../model/wrapped-item.ts";
 import { isRefusal } from "./refusal.ts";
+import type { AuthorCheck } from "./wrapper-authors.ts";
 
 export type AsAuthor = (wrapper: Stored<AppWrapper>) => Cluster;
 
@@ -80,15 +82,17 @@ export async function createItems(
   resources: ItemResources,
   wrapper: Stored<AppWrapper>,
   schedulerName: string,
+  authors: AuthorCheck | undefined,
 ): Promise<string | typeof NAME_IN_USE | undefined> {
   for (const [index, { generictemplate }] of itemsOf(wrapper).entries()) {
     const resource = await resources.of(generictemplate);
     const fault = resource
-      ? await createItem(cluster, wrapper, resource, renderItem(wrapper, index, schedulerName))
+      ? (authors?.faultOf(resource, generictemplate) ??
+        (await createItem(cluster, wrapper, resource, renderItem(wrapper, index, schedulerName))))
       : `the cluster serves no ${typeOf(generictemplate)}`;
     if (fault === NAME_IN_USE) return fault;
     if (fault !== undefined)
-      return `spec.resources.GenericItems[${index}] (${textAt(generictemplate, "kind")} "${itemNameOf(wrapper, index)}"): ${fault}`;
+      return `${itemPathOf(wrapper, index)} (${textAt(generictemplate, "kind")} "${itemNameOf(wrapper, index)}"): ${fault}`;
   }
   return undefined;
 }

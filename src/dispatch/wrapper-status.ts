@@ -1,9 +1,10 @@
 /** The changes to an AppWrapper's status for each step of its life. The wording that is not ours is MCAD's. */
-import type { AppWrapperCondition, AppWrapperStatus } from "../api/berth/app-wrapper.ts";
+import type { AppWrapper, AppWrapperCondition, AppWrapperStatus } from "../api/berth/app-wrapper.ts";
 import { formatMicroTime } from "../api/time.ts";
 import { gpusIn } from "../model/amounts.ts";
 import { unschedulableConditionOf } from "../model/pod.ts";
 import { requestsOf } from "../model/shape.ts";
+import { minAvailableOf, requeueWaitSeconds } from "../model/wrapper-times.ts";
 import { REQUEUE_CONDITION } from "../model/wrapper.ts";
 import { censusOf } from "./census.ts";
 import type { Member } from "./tracker.ts";
@@ -16,28 +17,57 @@ const INIT: Step = { type: "Init" };
 const QUEUED: Step = { type: "Queueing", reason: "AwaitingHeadOfLine" };
 const TRIED: Step = { type: "HeadOfLine", reason: "FrontOfQueue." };
 const RELEASED = { canrun: false, admission: null } as const;
+const NO_CAPACITY: Step = {
+  type: "Backoff",
+  reason: "AppWrapperNotRunnable.",
+  message: "Insufficient resources to dispatch AppWrapper.",
+};
+const NO_QUOTA: Step = {
+  type: "Backoff",
+  reason: "quota limit exceeded",
+  message: "Insufficient quota and/or resources to dispatch AppWrapper.",
+};
+const PREEMPTED = "Preempted";
 const MOST_PENDING_PODS_LISTED = 20;
 
+export interface Preemption {
+  /** For programs, such as `Priority` or `Reclaim`. */
+  readonly reason: string;
+  readonly message: string;
+}
+
+const tooFewPods = (message: string, hasUnboundPods: boolean): Step => ({
+  type: REQUEUE_CONDITION,
+  reason: hasUnboundPods ? "PodsFailedScheduling" : "MinPodsNotRunning",
+  message,
+});
+
+/** It has lost its admission, and its items are still to be removed. */
+export const isEvicted = ({ state, queuejobstate }: AppWrapperStatus): boolean =>
+  state === "Pending" && (queuejobstate === REQUEUE_CONDITION || queuejobstate === PREEMPTED);
+
 export class StatusSteps {
+  private readonly wrapper: AppWrapper;
   private readonly status: AppWrapperStatus;
   private readonly priority: number;
   private readonly now: string;
 
-  constructor(status: AppWrapperStatus | undefined, priority: number, nowMs: number) {
-    this.status = status ?? {};
+  constructor(wrapper: AppWrapper, priority: number, nowMs: number) {
+    this.wrapper = wrapper;
+    this.status = wrapper.status ?? {};
     this.priority = priority;
     this.now = formatMicroTime(nowMs);
   }
 
   /** Clients match on MCAD's message, so the particulars get a condition of their own. */
-  refused(message: string): StatusChange {
+  refused(message: string, isQuotaOn: boolean): StatusChange {
     const detail = { type: "Unschedulable", reason: "DoesNotFit", message };
-    const backoff = {
-      type: "Backoff",
-      reason: "AppWrapperNotRunnable.",
-      message: "Insufficient resources to dispatch AppWrapper.",
+    return {
+      ...this.through(TRIED, detail, isQuotaOn ? NO_QUOTA : NO_CAPACITY),
+      ...RELEASED,
+      state: "Pending",
+      message,
     };
-    return { ...this.through(TRIED, detail, backoff), ...RELEASED, state: "Pending", message };
   }
 
   admitted(admission: string): StatusChange {
@@ -48,6 +78,8 @@ export class StatusSteps {
     return {
       ...this.through({ type: "Dispatched", reason: "AppWrapperRunnable" }),
       state: "Running",
+      template: minAvailableOf(this.wrapper) || null,
+      requeueingTimeInSeconds: this.waitAfter(this.requeues),
       controllerfirstdispatchtimestamp: this.status.controllerfirstdispatchtimestamp ?? this.now,
     };
   }
@@ -76,21 +108,45 @@ export class StatusSteps {
     };
   }
 
+  expired(message: string): StatusChange {
+    const step = { type: REQUEUE_CONDITION, reason: "DispatchDeadlineExceeded", message };
+    return { ...this.through(step), ...RELEASED, state: "Failed", message };
+  }
+
   /** Stored before the items are removed, so that a restart finishes removing them. */
   evicted(cause: string, hasUnboundPods: boolean): StatusChange {
-    const reason = hasUnboundPods ? "PodsFailedScheduling" : "MinPodsNotRunning";
     const message = `requeued: ${cause}`;
     return {
-      ...this.through({ type: REQUEUE_CONDITION, reason, message }),
+      ...this.through(tooFewPods(message, hasUnboundPods)),
       ...RELEASED,
       state: "Pending",
       message,
-      numberOfRequeueings: (this.status.numberOfRequeueings ?? 0) + 1,
+      numberOfRequeueings: this.requeues + 1,
+      requeueingTimeInSeconds: this.waitAfter(this.requeues + 1),
     };
+  }
+
+  /** Also stored first. It is not the wrapper's fault, so it uses up no requeue. */
+  preempted({ reason, message }: Preemption): StatusChange {
+    return { ...this.through({ type: PREEMPTED, reason, message }), ...RELEASED, state: "Pending", message };
+  }
+
+  exhausted(cause: string, hasUnboundPods: boolean): StatusChange {
+    const message = `${cause}, and maxNumRequeuings allows no more requeues`;
+    const end = { type: "Deleted", reason: "MaxNumRequeuingsReached", message };
+    return { ...this.through(tooFewPods(cause, hasUnboundPods), end), ...RELEASED, state: "Deleted", message };
   }
 
   requeued(): StatusChange {
     return this.through({ type: "Backoff", reason: "PreemptionTriggered", message: this.status.message }, QUEUED);
+  }
+
+  private get requeues(): number {
+    return this.status.numberOfRequeueings ?? 0;
+  }
+
+  private waitAfter(requeues: number): number | null {
+    return minAvailableOf(this.wrapper) > 0 ? requeueWaitSeconds(this.wrapper, requeues) : null;
   }
 
   /** Conditions are a history. A step that was taken before reuses its entry. */
@@ -118,8 +174,8 @@ export class StatusSteps {
 }
 
 /** As in MCAD, a zero is left out. */
-export function podCounts(members: ReadonlySet<Member>): StatusChange {
-  const { pending, running, succeeded, failed } = censusOf(members);
+export function podCounts(members: ReadonlySet<Member>, succeeded: number): StatusChange {
+  const { pending, running, failed } = censusOf(members);
   const total = { cpu: 0, memory: 0, gpus: 0 };
   const unschedulable = [];
   for (const { pod, model } of members) {

@@ -1,30 +1,31 @@
 import { type AppWrapper, type AppWrapperStatus, appWrappers } from "../api/berth/app-wrapper.ts";
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
+import { itemsOf } from "../api/berth/wrapped-items.ts";
+import { formatAge } from "../api/duration.ts";
 import { getOwn, jsonEqual } from "../api/json.ts";
 import type { Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import type { Next } from "../client/work-queue.ts";
 import { podsIn } from "../model/workload.ts";
-import { itemsOf } from "../model/wrapped-item.ts";
-import {
-  isWrapperFinished,
-  readWrapper,
-  REQUEUE_CONDITION,
-  type WrapperReading,
-  wrapperWorkloadOf,
-} from "../model/wrapper.ts";
-import { Attempt, PODS_LINGER } from "./attempt.ts";
+import { deadlineMsOf, mayRequeue, minAvailableOf, requeueDueMs } from "../model/wrapper-times.ts";
+import { isWrapperFinished, readWrapper, type WrapperReading, wrapperWorkloadOf } from "../model/wrapper.ts";
+import { Attempt, PODS_LINGER, type Verdict } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
 import { completionTypesOf, ItemProgress } from "./item-progress.ts";
 import { Latest } from "./latest.ts";
 import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 import { createItems, type ItemResources, NAME_IN_USE, removeItems } from "./wrapper-items.ts";
-import { podCounts, type StatusChange, StatusSteps } from "./wrapper-status.ts";
+import { isEvicted, podCounts, type Preemption, type StatusChange, StatusSteps } from "./wrapper-status.ts";
 
 /** Pod counts alone are written no more often than this. */
 const COUNT_INTERVAL_MS = 1000;
 const NAME_RETRY_MS = 1000;
+const AUTHOR_RETRY_MS = 2000;
+
+function sooner(next: Next, atMs: number): Next {
+  return atMs < (next?.wakeAtMs ?? Infinity) ? { wakeAtMs: atMs } : next;
+}
 
 export interface ItemAccess {
   readonly resources: ItemResources;
@@ -43,6 +44,13 @@ export class WrapperTracker implements Tracker {
   private areItemsWatched = false;
   private census: Census = censusOf([]);
   private cached: { readonly generation: number | undefined; readonly reading: WrapperReading } | undefined;
+  /** As it was when its items were created: an edit may since have renamed them. */
+  private dispatchedAs: Stored<AppWrapper> | undefined;
+  private shortSinceMs: number | undefined;
+  private preemption: Preemption | undefined;
+  private expiry: string | undefined;
+  /** What the engine was last told of its author. */
+  private doubt: string | undefined;
   private writtenMs = -Infinity;
   private readonly pause: Pause;
   private readonly context: Context;
@@ -67,6 +75,18 @@ export class WrapperTracker implements Tracker {
     this.cached = undefined;
   }
 
+  /** Removes its items and sends it back to its place in the queue. */
+  preempt(preemption: Preemption): void {
+    this.preemption = preemption;
+    this.context.touch(this);
+  }
+
+  /** Removes its items and fails it, as its own time limit does. */
+  expire(message: string): void {
+    this.expiry = message;
+    this.context.touch(this);
+  }
+
   feed(): void {
     const wrapper = this.latest.value;
     this.census = censusOf(this.members);
@@ -74,13 +94,15 @@ export class WrapperTracker implements Tracker {
       this.context.engine.removeWorkload(this.id);
       this.attempt = new Attempt(this.id, this.context);
       this.areItemsCreated = false;
+      this.preemption = this.shortSinceMs = this.doubt = undefined;
       return;
     }
     const { attempt, progress, status } = this;
     attempt.notice(status.admission);
     const workload = wrapperWorkloadOf(wrapper, this.reading, (index) => progress.podsWanted(wrapper, index));
     const lingers = status.queuejobstate === "Queueing" || status.message === PODS_LINGER;
-    attempt.feed(workload, lingers && this.census.bound > 0 ? PODS_LINGER : this.pause.obstacle);
+    this.doubt = this.authorObstacle();
+    attempt.feed(workload, lingers && this.census.bound > 0 ? PODS_LINGER : (this.pause.obstacle ?? this.doubt));
   }
 
   abandon(cause: string): void {
@@ -103,20 +125,13 @@ export class WrapperTracker implements Tracker {
   }
 
   async reconcile(): Promise<Next> {
-    const { attempt } = this;
-    if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
-    if (isWrapperFinished(this.latest.value)) return this.writeCounts();
-    if (this.isEvicted) return this.cleanUp(() => this.steps.requeued());
-    const { fault } = this.reading;
-    if (fault !== undefined && !this.areItemsCreated) return this.cleanUp(() => this.steps.failed(fault));
-    if (attempt.isAdmitted && !attempt.isCommitted) return this.admit();
-    if (!attempt.isCommitted) return this.writeCounts();
-    if (!this.areItemsWatched) return this.watchItems();
-    const verdict = attempt.judge(this.census, this.podsNeeded());
-    if (verdict.kind === "requeue") return this.write(this.steps.evicted(verdict.cause, this.census.unbound > 0));
-    if (verdict.kind === "idle") return this.context.touch(this);
-    const next = this.areItemsCreated ? await this.follow() : attempt.isAdmitted ? await this.dispatch() : undefined;
-    return next ?? (verdict.kind === "waiting" ? verdict : undefined);
+    const wrapper = this.latest.value;
+    if (isWrapperFinished(wrapper)) return this.writeCounts();
+    const deadlineMs = deadlineMsOf(wrapper);
+    if (this.nowMs < deadlineMs && this.expiry === undefined) return sooner(await this.advance(), deadlineMs);
+    if (this.isDispatched && this.isDone) return this.write(this.steps.completed());
+    const limit = wrapper.spec?.schedulingSpec?.dispatchDuration?.limit;
+    return this.cleanUp(() => this.steps.expired(this.expiry ?? `it ran past its dispatchDuration.limit of ${limit}s`));
   }
 
   reason(): string | undefined {
@@ -129,7 +144,7 @@ export class WrapperTracker implements Tracker {
   }
 
   showReason(reason: string): Promise<void> {
-    return this.write(this.steps.refused(reason));
+    return this.write(this.steps.refused(reason, this.context.settings.quotaEnabled));
   }
 
   private get status(): AppWrapperStatus {
@@ -137,7 +152,15 @@ export class WrapperTracker implements Tracker {
   }
 
   private get steps(): StatusSteps {
-    return new StatusSteps(this.status, this.reading.priority, this.context.runtime.clock.nowMs());
+    const wrapper = this.latest.value;
+    const { priority, prioritySlope } = this.reading;
+    const ageSeconds = (this.nowMs - Date.parse(wrapper.metadata.creationTimestamp)) / 1000;
+    const gain = this.context.settings.dynamicPriority ? prioritySlope * ageSeconds : 0;
+    return new StatusSteps(wrapper, priority + gain, this.nowMs);
+  }
+
+  private get nowMs(): number {
+    return this.context.runtime.clock.nowMs();
   }
 
   private get attemptNumber(): number {
@@ -145,11 +168,15 @@ export class WrapperTracker implements Tracker {
   }
 
   private get isEvicted(): boolean {
-    return this.status.state === "Pending" && this.status.queuejobstate === REQUEUE_CONDITION;
+    return isEvicted(this.status);
   }
 
   private get isDispatched(): boolean {
     return this.status.state === "Running" || this.status.state === "RunningHoldCompletion";
+  }
+
+  private get isDone(): boolean {
+    return this.census.pending + this.census.running === 0 && this.progress.areAllDone(this.latest.value);
   }
 
   private get reading(): WrapperReading {
@@ -167,13 +194,71 @@ export class WrapperTracker implements Tracker {
     const perItem = this.reading.items.map(({ podSets, isDeclared }) =>
       Math.min(podsIn(podSets), isDeclared ? 1 : Infinity),
     );
-    return this.latest.value.spec?.schedulingSpec?.minAvailable || perItem.reduce((sum, pods) => sum + pods, 0);
+    return minAvailableOf(this.latest.value) || perItem.reduce((sum, pods) => sum + pods, 0);
+  }
+
+  /** Nothing is created for one whose items exist already, as when it ran under MCAD. */
+  private authorObstacle(): string | undefined {
+    return this.areItemsCreated || this.isDispatched ? undefined : this.context.authors?.obstacleTo(this.latest.value);
+  }
+
+  /** Pods that succeeded go on counting once they are deleted, until the wrapper is requeued. */
+  private succeededPods(): number {
+    const { state, Succeeded = 0 } = this.status;
+    const counted = censusOf(this.members).succeeded;
+    return state === "Pending" ? counted : Math.max(counted, Succeeded, this.progress.succeededPods(this.latest.value));
+  }
+
+  /** While it has fewer pods than `minAvailable`, its own wait takes the place of the limit on empty slots. */
+  private judge(): Verdict {
+    const wrapper = this.latest.value;
+    const ofSlots = this.attempt.judge(this.census, this.podsNeeded());
+    const needed = this.status.state === "Running" ? minAvailableOf(wrapper) : 0;
+    const available = needed > 0 ? this.census.running + this.succeededPods() : 0;
+    this.shortSinceMs = available < needed ? (this.shortSinceMs ?? this.nowMs) : undefined;
+    if (this.shortSinceMs === undefined) return ofSlots;
+    const wakeAtMs = requeueDueMs(wrapper, this.shortSinceMs);
+    if (this.nowMs < wakeAtMs) return { kind: "waiting", wakeAtMs };
+    const span = formatAge(this.nowMs - this.shortSinceMs);
+    return {
+      kind: "requeue",
+      cause: `only ${available} of the ${needed} pods that it needs were running after ${span}`,
+    };
+  }
+
+  private requeue(cause: string): Promise<void> {
+    const hasUnboundPods = this.census.unbound > 0;
+    if (mayRequeue(this.latest.value)) return this.write(this.steps.evicted(cause, hasUnboundPods));
+    return this.cleanUp(() => this.steps.exhausted(cause, hasUnboundPods));
+  }
+
+  private async advance(): Promise<Next> {
+    const { attempt } = this;
+    if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
+    if (this.isEvicted) return this.cleanUp(() => this.steps.requeued());
+    if (this.isDispatched && this.areItemsCreated && this.isDone) return this.write(this.steps.completed());
+    if (this.preemption !== undefined) return this.write(this.steps.preempted(this.preemption));
+    const { fault } = this.reading;
+    if (fault !== undefined && !this.areItemsCreated) return this.cleanUp(() => this.steps.failed(fault));
+    if (this.doubt !== this.authorObstacle()) return this.context.touch(this);
+    if (this.doubt !== undefined) return { wakeAtMs: this.nowMs + AUTHOR_RETRY_MS };
+    if (attempt.isAdmitted && !attempt.isCommitted) return this.admit();
+    if (!attempt.isCommitted) return this.writeCounts();
+    if (!this.areItemsWatched) return this.watchItems();
+    const verdict = this.judge();
+    if (verdict.kind === "requeue") return this.requeue(verdict.cause);
+    if (verdict.kind === "idle") return this.context.touch(this);
+    const next = this.areItemsCreated ? await this.follow() : attempt.isAdmitted ? await this.dispatch() : undefined;
+    return verdict.kind === "waiting" ? sooner(next, verdict.wakeAtMs) : next;
   }
 
   private async admit(): Promise<Next> {
     const { attempt } = this;
     try {
-      await this.write(this.steps.admitted(attempt.record(this.attemptNumber)));
+      const admission = attempt.record(this.attemptNumber);
+      // One that was dispatched by MCAD is taken over as it runs.
+      const isAdopted = this.isDispatched && this.context.authors?.obstacleTo(this.latest.value) !== undefined;
+      await this.write(isAdopted ? { canrun: true, admission } : this.steps.admitted(admission));
     } catch (error) {
       return this.pause.begin("admission", error);
     }
@@ -192,15 +277,21 @@ export class WrapperTracker implements Tracker {
   }
 
   private async dispatch(): Promise<Next> {
-    const { runtime, schedulerNames } = this.context;
+    const { authors, schedulerNames } = this.context;
     const schedulerName = schedulerNames[0] ?? SCHEDULER_NAME;
+    const wrapper = (this.dispatchedAs = this.latest.value);
+    if (authors?.obstacleTo(wrapper) !== undefined) {
+      this.areItemsCreated = this.isDispatched;
+      return this.context.touch(this);
+    }
     const fault = await createItems(
-      this.context.asAuthor(this.latest.value),
+      this.context.asAuthor(wrapper),
       this.items.resources,
-      this.latest.value,
+      wrapper,
       schedulerName,
+      authors,
     );
-    if (fault === NAME_IN_USE) return { wakeAtMs: runtime.clock.nowMs() + NAME_RETRY_MS };
+    if (fault === NAME_IN_USE) return { wakeAtMs: this.nowMs + NAME_RETRY_MS };
     if (fault !== undefined) return this.cleanUp(() => this.steps.failed(fault));
     this.areItemsCreated = true;
     return this.context.touch(this);
@@ -209,10 +300,8 @@ export class WrapperTracker implements Tracker {
   private async follow(): Promise<Next> {
     const { attempt, census, status } = this;
     if (!this.isDispatched) return this.write({ ...this.steps.dispatched(), canrun: true });
-    if (this.progress.areAllDone(this.latest.value)) {
-      if (census.pending + census.running === 0) return this.write(this.steps.completed());
-      if (status.state === "Running") return this.write(this.steps.holdingCompletion());
-    }
+    if (status.state === "Running" && this.progress.areAllDone(this.latest.value))
+      return this.write(this.steps.holdingCompletion());
     // A CRD without the field drops the record, and writing it again would not help.
     if (attempt.isAdmitted && status.admission !== undefined) {
       const admission = attempt.record(this.attemptNumber);
@@ -223,23 +312,27 @@ export class WrapperTracker implements Tracker {
 
   private async cleanUp(nextStep: () => StatusChange): Promise<void> {
     const { cluster } = this.context.runtime;
-    await removeItems(cluster, this.items.resources, this.latest.value, (uid) => this.progress.discard(uid));
+    const { dispatchedAs: old, latest } = this;
+    for (const wrapper of old && old.metadata.generation !== latest.value.metadata.generation
+      ? [old, latest.value]
+      : [latest.value])
+      await removeItems(cluster, this.items.resources, wrapper, (uid) => this.progress.discard(uid));
     this.progress.reset();
     await this.write(nextStep());
   }
 
   private async writeCounts(step: StatusChange = {}): Promise<Next> {
     const wakeAtMs = this.writtenMs + COUNT_INTERVAL_MS;
-    if (this.context.runtime.clock.nowMs() < wakeAtMs) return { wakeAtMs };
+    if (this.nowMs < wakeAtMs) return { wakeAtMs };
     const stored: Readonly<Record<string, unknown>> = { ...this.status };
-    const change = { ...podCounts(this.members), ...step };
+    const change = { ...podCounts(this.members, this.succeededPods()), ...step };
     const isShown = Object.entries(change).every(([field, value]) => jsonEqual(value, getOwn(stored, field) || null));
     return isShown ? undefined : this.write(step);
   }
 
   private async write(change: StatusChange): Promise<void> {
-    this.writtenMs = this.context.runtime.clock.nowMs();
-    await this.latest.patch({ status: { ...podCounts(this.members), ...change } });
+    this.writtenMs = this.nowMs;
+    await this.latest.patch({ status: { ...podCounts(this.members, this.succeededPods()), ...change } });
     this.context.touch(this);
   }
 }

@@ -1,5 +1,6 @@
 import { type AppWrapper, appWrappers, type GenericItem } from "../api/berth/app-wrapper.ts";
 import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
+import { isOwnService, itemsOf } from "../api/berth/wrapped-items.ts";
 import { isJsonObject, type JsonObject } from "../api/json.ts";
 import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
 import { apiVersionOf } from "../api/resource.ts";
@@ -35,21 +36,22 @@ export function isWrapped(object: KubeObject): boolean {
   return owner?.kind === appWrappers.kind && owner.apiVersion === apiVersionOf(appWrappers);
 }
 
-export function itemsOf({ spec }: AppWrapper): readonly GenericItem[] {
-  return spec?.resources?.GenericItems ?? [];
-}
-
 export const isJobItem = ({ generictemplate }: GenericItem): boolean =>
   generictemplate?.["apiVersion"] === "batch/v1" && generictemplate["kind"] === "Job";
 
 export const isPodItem = ({ generictemplate }: GenericItem): boolean =>
   generictemplate?.["apiVersion"] === "v1" && generictemplate["kind"] === "Pod";
 
+/** A Service's name starts with a letter and has no dots. */
+const serviceNameOf = (wrapper: AppWrapper): string =>
+  wrapperLabelOf(wrapper).replaceAll(".", "-").replace(/^\d/, "aw-$&");
+
 /** Always known beforehand, so that creating an item twice makes one object. */
 export function itemNameOf(wrapper: AppWrapper, index: number): string {
   const metadata = objectAt(itemsOf(wrapper)[index]?.generictemplate, "metadata");
   const prefix = textAt(metadata, "generateName").slice(0, LONGEST_LABEL - 10);
-  const name = textAt(metadata, "name") || (prefix && `${prefix}${wrapper.metadata.uid?.slice(0, 5) ?? ""}${index}`);
+  const given = isOwnService(wrapper, index) ? serviceNameOf(wrapper) : textAt(metadata, "name");
+  const name = given || (prefix && `${prefix}${wrapper.metadata.uid?.slice(0, 5) ?? ""}${index}`);
   return name.length > LONGEST_LABEL ? name.slice(0, LONGEST_LABEL).replace(/[-.]+$/, "") : name;
 }
 
@@ -84,6 +86,8 @@ export function renderItem(wrapper: AppWrapper, index: number, schedulerName: st
   }
   // It was suspended to be queued, and the wrapper has done its queueing.
   if (isJobItem(item) && QUEUE_LABEL in labels) object["spec"] = { ...objectAt(object, "spec"), suspend: false };
+  if (isOwnService(wrapper, index))
+    object["spec"] = { selector: { [WRAPPER_LABEL]: ours[WRAPPER_LABEL] }, ...objectAt(object, "spec") };
   addLabels(object, ours);
   // An object copied from a cluster still carries that cluster's bookkeeping.
   const { uid: _uid, resourceVersion: _version, ...metadata } = objectAt(object, "metadata");

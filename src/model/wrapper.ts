@@ -1,5 +1,7 @@
 import type { AppWrapper, CustomPodResources, GenericItem } from "../api/berth/app-wrapper.ts";
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
+import { unknownFieldsFault } from "../api/berth/unknown-fields.ts";
+import { itemPathOf, itemsOf } from "../api/berth/wrapped-items.ts";
 import { decodeValue } from "../api/codec/decode.ts";
 import { messageOf } from "../api/errors.ts";
 import { anyPodSpecSchema } from "../api/facts/pods-1.30.ts";
@@ -11,7 +13,7 @@ import { schedulerOf } from "./pod.ts";
 import { makeShape } from "./shape.ts";
 import { type Classes, readTemplate, type TemplateReading } from "./template.ts";
 import { type PodSet, standingOf, type Workload } from "./workload.ts";
-import { isJobItem, isPodItem, itemsOf, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
+import { isJobItem, isPodItem, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
 
 export interface ItemDemand {
   readonly podSets: readonly PodSet[];
@@ -23,6 +25,8 @@ export interface ItemDemand {
 export interface WrapperReading {
   readonly items: readonly ItemDemand[];
   readonly priority: number;
+  /** Priority gained per second, where priority is dynamic. */
+  readonly prioritySlope: number;
   readonly obstacle?: string | undefined;
   /** Why an item can never be created. */
   readonly fault?: string | undefined;
@@ -75,7 +79,22 @@ function checkIdentity(wrapper: AppWrapper, object: JsonObject): void {
     throw new Error(`metadata.namespace is "${namespace}", but the AppWrapper is in "${wrapper.metadata.namespace}"`);
 }
 
+const faulty = (fault: string): WrapperReading => ({
+  items: [],
+  priority: 0,
+  prioritySlope: 0,
+  obstacle: fault,
+  fault,
+});
+
+function highest(values: readonly (number | undefined)[]): number | undefined {
+  const stated = values.filter((value) => value !== undefined);
+  return stated.length > 0 ? stated.reduce((a, b) => Math.max(a, b)) : undefined;
+}
+
 export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerNames: readonly string[]): WrapperReading {
+  const unknown = unknownFieldsFault(wrapper);
+  if (unknown !== undefined) return faulty(unknown);
   const items: ItemDemand[] = [];
   const priorities: number[] = [];
   const companions = itemsOf(wrapper)
@@ -101,11 +120,18 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
       if (main && declared.length === 0) podSets.push({ shape: main.shape, count: replicasOf(item) });
       items.push({ podSets, isDeclared: declared.length > 0 });
     } catch (error) {
-      const fault = `spec.resources.GenericItems[${index}].generictemplate: ${messageOf(error)}`;
-      return { items: [], priority: 0, obstacle: fault, fault };
+      return faulty(`${itemPathOf(wrapper, index)}.generictemplate: ${messageOf(error)}`);
     }
   }
-  return { items, obstacle, priority: wrapper.spec?.priority ?? (priorities.length > 0 ? Math.max(...priorities) : 0) };
+  // Generated clients write a zero into every item.
+  const stated = (field: "priority" | "priorityslope"): number | undefined =>
+    wrapper.spec?.[field] ?? highest(itemsOf(wrapper).map((item) => item[field] || undefined));
+  return {
+    items,
+    obstacle,
+    priority: stated("priority") ?? highest(priorities) ?? 0,
+    prioritySlope: stated("priorityslope") ?? 0,
+  };
 }
 
 function resized({ podSets, isDeclared }: ItemDemand, pods: number | undefined): readonly PodSet[] {

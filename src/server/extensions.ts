@@ -22,6 +22,7 @@ import { runtimeClassAdmission } from "./admission/runtime-class.ts";
 import { serviceAccountAdmission } from "./admission/service-account/index.ts";
 import { claimResize, storageProtection } from "./admission/storage.ts";
 import { admissionWebhooks } from "./admission/webhooks/index.ts";
+import { wrapperFields } from "./admission/wrapper-fields.ts";
 import { customResources } from "./custom-resources/index.ts";
 import type { Extension } from "./extension.ts";
 import { serviceAllocation, type ServiceOptions } from "./services/index.ts";
@@ -39,6 +40,7 @@ export function standardExtensions(
     systemNamespaces,
     namespaceLifecycle,
     customResources,
+    wrapperFields,
     deviceChecks,
     serviceAllocation(options),
     limitRanger,

@@ -18,11 +18,14 @@ import {
   UNUSED,
 } from "./schema.ts";
 
-const item = object("One wrapped object.", {
+/** Keeps unknown fields, so that they can be refused: see `unknown-fields.ts`. */
+const watched: typeof object = (...args) => ({ ...object(...args), "x-kubernetes-preserve-unknown-fields": true });
+
+const item = watched("One wrapped object.", {
   generictemplate: anyObject("A whole Kubernetes object, created in the wrapper's namespace on admission."),
   custompodresources: list(
     "The pods that the object will make. They stand in for its template at admission.",
-    object(
+    watched(
       "Pods of one size.",
       {
         replicas: count("How many pods."),
@@ -34,39 +37,39 @@ const item = object("One wrapped object.", {
   ),
   completionstatus: text("Condition types, separated by commas. The object is done when one of them is true."),
   replicas: int32(UNUSED),
-  minavailable: int32(UNUSED),
+  minavailable: int32("Its share of schedulingSpec.minAvailable, if that is not set."),
   allocated: int32(UNUSED),
-  priority: int32(UNUSED),
-  priorityslope: float(UNUSED),
+  priority: int32("The highest stands for the wrapper's, if that is not set."),
+  priorityslope: float("The highest stands for the wrapper's, if that is not set."),
 });
 
-const schedulingSpec = object("How the workload is placed and kept running.", {
-  minAvailable: count("How many pods must have started for the gang to count as assembled."),
+const schedulingSpec = watched("How the workload is placed and kept running.", {
+  minAvailable: count("With fewer pods Running or Succeeded, the wrapper is requeued; 0 checks nothing."),
   nodeSelector: map("Labels that the pods' nodes must have.", { type: "string" }),
-  requeuing: object("When to requeue a workload that has too few pods.", {
+  requeuing: watched("When to requeue a workload that has too few pods.", {
     timeInSeconds: { ...int32("The wait before a requeue."), default: 300 },
     initialTimeInSeconds: int32("The first wait, in place of timeInSeconds."),
     maxTimeInSeconds: { ...int32("The longest wait; 0 sets no limit."), default: 0 },
     growthType: { ...text("How the wait grows: exponential, linear or none."), default: "exponential" },
-    numRequeuings: { ...int32(UNUSED), default: 0 },
+    numRequeuings: { ...int32("Requeues that count as used already."), default: 0 },
     maxNumRequeuings: { ...int32("How many requeues are allowed; 0 sets no limit."), default: 0 },
   }),
-  dispatchDuration: object("How long the workload runs.", {
+  dispatchDuration: watched("How long the workload runs.", {
     expected: int32("An estimate, in seconds."),
     limit: int32("Seconds allowed since the first dispatch."),
     overrun: flag("Whether it may run past the limit."),
   }),
 });
 
-const selector = object("Selects the workload's pods.", {
+const selector = watched("Pods of the namespace that count as the wrapper's though they lack its label.", {
   matchLabels: map("Labels that must be present.", { type: "string" }),
   matchExpressions: list(
     "Requirements that must all hold.",
-    object(
+    watched(
       "A requirement on one label.",
       {
         key: text("The label."),
-        operator: text("In, NotIn, Exists or DoesNotExist."),
+        operator: { ...text("How the label is tested."), enum: ["In", "NotIn", "Exists", "DoesNotExist"] },
         values: list("The values for In and NotIn.", { type: "string" }),
       },
       ["key", "operator"],
@@ -74,15 +77,20 @@ const selector = object("Selects the workload's pods.", {
   ),
 });
 
-const spec = object(
+export const appWrapperSpecSchema = watched(
   "What to run.",
   {
     priority: int32("Higher goes first."),
     priorityslope: float("Priority gained per second of waiting."),
-    resources: object("The wrapped objects.", { GenericItems: list("Created in this order.", item) }),
+    resources: watched("The wrapped objects.", {
+      GenericItems: list("Created in this order.", item),
+      Items: { ...list("Removed: use GenericItems.", anyObject("Refused.")), maxItems: 0 },
+    }),
     schedulingSpec,
     selector,
-    service: object("A Service for the workload.", { spec: anyObject("The Service's spec.") }),
+    service: watched("A Service of the wrapper's name, which selects its pods by default.", {
+      spec: anyObject("The Service's spec."),
+    }),
   },
   ["resources"],
 );
@@ -96,7 +104,7 @@ const status = object("What Berth has done and seen.", {
   running: int32("Pods that are Running."),
   Succeeded: int32("Pods that have succeeded."),
   failed: int32("Pods that have failed."),
-  template: int32(UNUSED),
+  template: int32("The minAvailable in effect."),
   message: text("Why the workload waits, or why it failed."),
   systempriority: float("The priority in effect."),
   controllerfirsttimestamp: time("When the wrapper was first seen."),
@@ -141,5 +149,9 @@ export const appWrapperCrd = definitionOf(
     AGE_COLUMN,
     { name: "Message", type: "string", jsonPath: ".status.message", priority: 1 },
   ],
-  object("Any objects, queued as one workload and created once all their pods fit.", { spec, status }, ["spec"]),
+  object(
+    "Any objects, queued as one workload and created once all their pods fit.",
+    { spec: appWrapperSpecSchema, status },
+    ["spec"],
+  ),
 );

@@ -43,3 +43,8 @@ export const USAGE_ANNOTATION = "berth.dev/usage";
 /** MCAD's labels on wrapped objects and their pods. */
 export const WRAPPER_LABEL = "appwrapper.mcad.ibm.com";
 export const WRAPPED_NAME_LABEL = "resourceName";
+
+/** On a wrapped object whose resource is not the usual plural of its kind: that resource, for the author policy. */
+export const RESOURCE_ANNOTATION = "berth.dev/resource";
+/** On a wrapper older than the author policy. Setting it has the policy check the rights of whoever sets it. */
+export const VOUCHED_ANNOTATION = "berth.dev/vouched";

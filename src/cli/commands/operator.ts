@@ -6,6 +6,7 @@ import { createRuntime } from "../../client/create-runtime.ts";
 import { currentContext, type Kubeconfig, loadKubeconfig } from "../../client/kubeconfig.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { startDispatcher } from "../../dispatch/index.ts";
+import { followAuthorPolicy } from "../../dispatch/wrapper-authors.ts";
 import { serveHealthProbe, serveUsualHealthProbe } from "../health-probe.ts";
 import { Election } from "../leader-election.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
@@ -15,6 +16,7 @@ import { say } from "../terminal.ts";
 
 interface OperatorOptions extends QueueFlags {
   readonly master?: string;
+  readonly trustWrapperAuthors?: boolean;
   readonly kubeconfig?: string;
   readonly leaderElect: boolean;
   readonly leaderElectResourceNamespace: string;
@@ -57,8 +59,9 @@ export async function operator(options: OperatorOptions): Promise<void> {
     try {
       await election?.win((leader) => say(`standing by while ${leader} leads`));
       if (!stopping.signal.aborted) {
+        const authors = options.trustWrapperAuthors ? undefined : await followAuthorPolicy(runtime);
         say(`dispatching on ${currentContext(config).cluster.server}`);
-        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME], settings });
+        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME], settings, authors });
       }
       await (election?.hold() ?? interrupted);
       if (!stopping.signal.aborted)

@@ -1,5 +1,6 @@
-import { appWrappers, type AppWrapper } from "../../api/berth/app-wrapper.ts";
+import { appWrappers } from "../../api/berth/app-wrapper.ts";
 import { HOST_RUNTIME_CLASS, HOST_USER_ROLE, QUEUE_LABEL, SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
+import { itemPathOf, itemsOf } from "../../api/berth/wrapped-items.ts";
 import { forbidden, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject, jsonEqual } from "../../api/json.ts";
@@ -38,8 +39,8 @@ const CARRIERS: readonly Resource[] = [
 
 const member = (value: unknown, name: string): unknown => (isJsonObject(value) ? value[name] : undefined);
 const specOf = (object: unknown): unknown => member(object, "spec");
-const itemsOf = (wrapper: KubeObject): readonly unknown[] =>
-  ((wrapper as AppWrapper).spec?.resources?.GenericItems ?? []).map((item) => item.generictemplate);
+const templatesOf = (wrapper: KubeObject): readonly unknown[] =>
+  itemsOf(wrapper).map((item) => member(item, "generictemplate"));
 
 /** Follows a pod's spec down through templates. */
 function runsOnHost(object: unknown): boolean {
@@ -82,7 +83,7 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
 
   /** An early answer. Each item is later created with the author's rights, which also covers kinds not served yet. */
   function requireItemRights(request: ApiRequest, user: User, wrapper: KubeObject): void {
-    for (const [index, item] of itemsOf(wrapper).entries()) {
+    for (const [index, item] of templatesOf(wrapper).entries()) {
       if (runsOnHost(item)) requireHostRight(request, user);
       if (user.groups.includes(MASTERS)) continue;
       const resource = kinds
@@ -101,7 +102,7 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
         continue;
       throw refuse(
         request,
-        `spec.resources.GenericItems[${index}]: User ${JSON.stringify(user.name)} cannot create ${resource.plural} in the namespace "${request.namespace}"`,
+        `${itemPathOf(wrapper, index)}: User ${JSON.stringify(user.name)} cannot create ${resource.plural} in the namespace "${request.namespace}"`,
       );
     }
   }
@@ -136,7 +137,7 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
       at.invalid(claimed, "is set by the server and cannot be changed");
       throw invalid(request.kind.resource, request.name, at.faults);
     }
-    const changesItems = isWrapper(request) && !jsonEqual(itemsOf(object), itemsOf(old));
+    const changesItems = isWrapper(request) && !jsonEqual(templatesOf(object), templatesOf(old));
     const changesHostWork = specOf(object) !== specOf(old) && runsOnHost(object);
     if (changesHostWork && submitter === undefined && user === SERVER_USER)
       throw refuse(request, "it would run on the host, and was not submitted for that");
