@@ -16,7 +16,7 @@ const policy = (apiVersion: string) =>
   `# naïve\napiVersion: ${apiVersion}\nkind: NetworkPolicy\nmetadata: {name: a}\nspec: {policyTypes: [Ingress]}\n`;
 const [OLD, NEW] = [policy("extensions/v1beta1"), policy("networking.k8s.io/v1")];
 
-function folder(files: Record<string, string | Buffer>) {
+function folder(files: Record<string, string | Uint8Array>) {
   const place = home();
   mkdirSync(`${place.dir}/sub`);
   for (const [name, content] of Object.entries(files)) writeFileSync(`${place.dir}/${name}`, content);

@@ -227,6 +227,7 @@ const isolated = {
 const tolerations = [{ key: "a", operator: "Exists" }];
 
 const MEANINGS = [
+  [annotatedPod({}, { containers: [{ name: "a", image: "a", args: [null] }] }), { apiVersion: "apps/v1" }],
   [
     { ...old("StatefulSet", { template: template() }), apiVersion: "apps/v1beta1" },
     { spec: { selector, updateStrategy: { type: "OnDelete" } } },
@@ -323,7 +324,7 @@ test("any mix of manifests, in any style, is edited in place to what it converts
   const shuffled = (value, next) =>
     Array.isArray(value)
       ? value.map((item) => shuffled(item, next))
-      : typeof value === "object"
+      : value && typeof value === "object"
         ? Object.fromEntries(
             Object.entries(value)
               .map(([k, v]) => [k, shuffled(v, next), next()])
@@ -394,6 +395,7 @@ test.each([
 });
 
 test.each([
+  ["a: b\nc:\u00A0d\n", 3, "no-break space"],
   ["a: b\n---\nc:\n  - d\n e: f\n", 5, "indentation"],
   [`a: b\r\n---\r\n${stringifyYaml(old("Deployment", { replicas: "two" }))}`, 9, "spec.replicas"],
   [stringifyYaml(annotatedPod({ "scheduler.alpha.kubernetes.io/affinity": "{" })), 11, "cannot be read"],
@@ -409,7 +411,7 @@ test.each([
 
 test("a manifest with any part missing or null is converted or refused, never a crash", () => {
   const paths = (value, above = []) =>
-    typeof value === "object"
+    value && typeof value === "object"
       ? Object.keys(value).flatMap((key) => [[...above, key], ...paths(value[key], [...above, key])])
       : [];
   for (const manifest of [...Object.values(samples), ...MEANINGS.map(([first]) => first)].map((m) => JSON.stringify(m)))

@@ -32,7 +32,7 @@ export const samples = {
 };
 
 const any = { rule: "RunAsAny" };
-export const securityPolicy = (name: string, spec = {}, annotations = undefined) => ({
+export const securityPolicy = (name: string, spec = {}, annotations?) => ({
   apiVersion: OLD,
   kind: "PodSecurityPolicy",
   metadata: { name, annotations },

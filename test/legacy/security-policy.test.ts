@@ -4,7 +4,7 @@ import { testCluster } from "../support/cluster.ts";
 import { containers, namespace, old, securityPolicy, template } from "./manifests.ts";
 import { securityCases } from "./security-cases.ts";
 
-const pod = (spec = {}, annotations = undefined) => ({
+const pod = (spec = {}, annotations?) => ({
   metadata: { namespace, generateName: "p-", annotations },
   spec: { containers, ...spec },
 });

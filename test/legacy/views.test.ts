@@ -237,7 +237,8 @@ test.each([
   ["extensions", "Exact", r.ingressesV1beta1, "object.spec.backend.servicePort != 80"],
   ["extensions", "Equivalent", r.ingresses, "object.spec.backend.servicePort != 80"],
 ])("a reviewer of %s (%s) is shown its own version (%#)", async (group, matchPolicy, resource, expression) => {
-  const { cluster, settle } = await start();
+  const c = await start();
+  const { cluster } = c;
   const resourceRules = [{ apiGroups: [group], apiVersions: ["*"], operations: ["*"], resources: ["ingresses"] }];
   const metadata = { name: "no-80" };
   await cluster.create(r.validatingAdmissionPolicies, {
@@ -248,7 +249,7 @@ test.each([
     metadata,
     spec: { policyName: "no-80", validationActions: ["Deny"] },
   });
-  await settle();
+  await c.settle();
   const object = resource === r.ingresses ? { metadata: web, spec: { defaultBackend: port(80) } } : samples.ingresses;
   await expect(cluster.create(resource, object)).rejects.toThrow("not port 80");
 });

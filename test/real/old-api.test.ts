@@ -18,7 +18,16 @@ const servers = {};
 beforeAll(async () => {
   const policies = ["--enable-admission-plugins=PodSecurityPolicy", "--disable-admission-plugins=ServiceAccount"];
   const starting = {
-    berth: startBerth({ flags: ["--in-memory", "--no-host-node", "--runtime-config", `${OLD}=true`, "--controllers", "*,-deployment,-replicaset,-daemonset"] }),
+    berth: startBerth({
+      flags: [
+        "--in-memory",
+        "--no-host-node",
+        "--runtime-config",
+        `${OLD}=true`,
+        "--controllers",
+        "*,-deployment,-replicaset,-daemonset",
+      ],
+    }),
     today: startRealCluster(),
     past: startRealCluster({ version: "1.17.5", apiServerFlags: policies }),
   };
@@ -60,16 +69,20 @@ describe("Berth and Kubernetes 1.17 agree", () => {
   };
   const named = (object, name: string) => ({ ...object, metadata: { ...object.metadata, name, namespace: undefined } });
 
-  /** 1.17's apps/v1 has no surge for daemons. */
+  /** 1.17 writes a null time into templates, and its apps/v1 has no surge for daemons. */
   function shown({ code, body }) {
     if (body.kind === "Status") return { code, status: body.status, reason: body.reason };
     const { name, namespace, labels, annotations } = body.metadata;
-    if (body.apiVersion === "apps/v1" && body.spec.updateStrategy) delete body.spec.updateStrategy.rollingUpdate?.maxSurge;
+    delete body.spec?.template?.metadata.creationTimestamp;
+    if (body.apiVersion === "apps/v1" && body.spec.updateStrategy)
+      delete body.spec.updateStrategy.rollingUpdate?.maxSurge;
     return { code, ...body, metadata: { name, namespace, labels, annotations } };
   }
 
   async function agree(method: string, path: string, body?: object, type?: string) {
-    const [ours, theirs] = await Promise.all([servers.berth, servers.past].map(({ api }) => api.send(method, path, { body, type })));
+    const [ours, theirs] = await Promise.all(
+      [servers.berth, servers.past].map(({ api }) => api.send(method, path, { body, type })),
+    );
     expect(shown(ours), `${method} ${path}: ${ours.body.message} / ${theirs.body.message}`).toEqual(shown(theirs));
     return ours;
   }
@@ -77,39 +90,75 @@ describe("Berth and Kubernetes 1.17 agree", () => {
   const objects = [
     ...Object.values(samples),
     old("Deployment", { template: template(), strategy: { type: "Recreate" }, rollbackTo: { revision: 2 } }),
-    old("Deployment", { template: template(), strategy: { rollingUpdate: { maxSurge: "50%" } } }, { labels: { own: "label" } }),
+    old(
+      "Deployment",
+      { template: template(), strategy: { rollingUpdate: { maxSurge: "50%" } } },
+      { labels: { own: "label" } },
+    ),
     old("DaemonSet", { template: template(), updateStrategy: { type: "RollingUpdate" }, templateGeneration: 5 }),
     old("NetworkPolicy", { podSelector: {}, ingress: [{ from: [], ports: [] }], egress: [{}] }),
     ...files.flatMap((name) => parseYamlDocuments(read(name))),
   ].filter(({ apiVersion, kind }) => apiVersion === OLD && kind in TODAY);
 
-  test.each(objects.map((object, index) => named(object, `o${index}`)))("on the defaults and views of a $kind (%#)", async (object) => {
-    const [plural, today] = TODAY[object.kind];
-    const { name } = object.metadata;
-    expect((await agree("POST", pathOf(plural), object)).code).toBe(201);
-    await agree("GET", `${pathOf(plural)}/${name}?export=true`);
-    if (today) await agree("GET", `${pathOf(plural, today)}/${name}`);
-    await agree("DELETE", `${pathOf(plural)}/${name}?propagationPolicy=Background`);
-  });
+  test.each(objects.map((object, index) => named(object, `o${index}`)))(
+    "on the defaults and views of a $kind (%#)",
+    async (object) => {
+      const [plural, today] = TODAY[object.kind];
+      const { name } = object.metadata;
+      expect((await agree("POST", pathOf(plural), object)).code).toBe(201);
+      await agree("GET", `${pathOf(plural)}/${name}?export=true`);
+      if (today) await agree("GET", `${pathOf(plural, today)}/${name}`);
+      await agree("DELETE", `${pathOf(plural)}/${name}?propagationPolicy=Background`);
+    },
+  );
 
-  test.each(["Deployment", "DaemonSet", "ReplicaSet"])("on a %s of today, and on editing its selector", async (kind) => {
-    const [plural, apiVersion] = TODAY[kind];
-    const object = { apiVersion, kind, metadata: { name: "a" }, spec: { selector: { matchLabels: labels }, template: template() } };
-    await agree("POST", pathOf(plural, apiVersion), object);
-    await agree("GET", `${pathOf(plural)}/a`);
-    const more = { tier: "front" };
-    const patch = { spec: { selector: { matchLabels: more }, template: { metadata: { labels: more } } } };
-    expect((await agree("PATCH", `${pathOf(plural, apiVersion)}/a`, patch, "application/merge-patch+json")).code).toBe(422);
-    expect((await agree("PATCH", `${pathOf(plural)}/a`, patch, "application/strategic-merge-patch+json")).code).toBe(200);
-  });
+  test.each(["Deployment", "DaemonSet", "ReplicaSet"])(
+    "on a %s of today, and on editing its selector",
+    async (kind) => {
+      const [plural, apiVersion] = TODAY[kind];
+      const object = {
+        apiVersion,
+        kind,
+        metadata: { name: "a" },
+        spec: { selector: { matchLabels: labels }, template: template() },
+      };
+      await agree("POST", pathOf(plural, apiVersion), object);
+      await agree("GET", `${pathOf(plural)}/a`);
+      const more = { tier: "front" };
+      const patch = { spec: { selector: { matchLabels: more }, template: { metadata: { labels: more } } } };
+      expect(
+        (await agree("PATCH", `${pathOf(plural, apiVersion)}/a`, patch, "application/merge-patch+json")).code,
+      ).toBe(422);
+      expect((await agree("PATCH", `${pathOf(plural)}/a`, patch, "application/strategic-merge-patch+json")).code).toBe(
+        200,
+      );
+    },
+  );
 
   test("on scale and rollback", async () => {
     const path = `${pathOf("deployments")}/b`;
     await agree("POST", pathOf("deployments"), named(samples.deployments, "b"));
     await agree("GET", `${path}/scale`);
-    for (const replicas of [3, -1]) await agree("PUT", `${path}/scale`, { apiVersion: OLD, kind: "Scale", metadata: { name: "b" }, spec: { replicas } });
-    for (const [name, revision] of [["b", 7], ["c", 1], ["b", -1], ["b", 0]]) {
-      await agree("POST", `${path}/rollback`, { apiVersion: OLD, kind: "DeploymentRollback", name, updatedAnnotations: { a: name }, rollbackTo: { revision } });
+    for (const replicas of [3, -1])
+      await agree("PUT", `${path}/scale`, {
+        apiVersion: OLD,
+        kind: "Scale",
+        metadata: { name: "b", namespace: "compared" },
+        spec: { replicas },
+      });
+    for (const [name, revision] of [
+      ["b", 7],
+      ["c", 1],
+      ["b", -1],
+      ["b", 0],
+    ]) {
+      await agree("POST", `${path}/rollback`, {
+        apiVersion: OLD,
+        kind: "DeploymentRollback",
+        name,
+        updatedAnnotations: { a: name },
+        rollbackTo: { revision },
+      });
       await agree("GET", path);
     }
   });
@@ -117,7 +166,9 @@ describe("Berth and Kubernetes 1.17 agree", () => {
   test.each([
     old("Deployment", { template: { spec: { containers } } }),
     old("Ingress", { backend: { serviceName: "a", servicePort: "80" } }),
-    old("Ingress", { rules: [{ http: { paths: [{ path: "/a/(", backend: { serviceName: "a", servicePort: 80 } }] } }] }),
+    old("Ingress", {
+      rules: [{ http: { paths: [{ path: "/a/(", backend: { serviceName: "a", servicePort: 80 } }] } }],
+    }),
     securityPolicy("a", { fsGroup: {} }),
   ])("on refusing a $kind (%#)", async (object) => {
     expect((await agree("POST", pathOf(TODAY[object.kind][0]), named(object, "bad"))).code).toBe(422);
@@ -146,7 +197,11 @@ describe.each(files)("%s", (name) => {
   test("applies to Berth", () => {
     const applied = kubectl(servers.berth, "apply -f -", read(name));
     // The old kubectl, too, refused its selector for having a field that selectors lack.
-    if (name === "pi-job.yaml") expect(applied).toMatchObject({ status: 1, stderr: expect.stringContaining('unknown field "spec.selector.app"') });
+    if (name === "pi-job.yaml")
+      expect(applied).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining('unknown field "spec.selector.app"'),
+      });
     else succeeds(applied);
   });
 
@@ -172,7 +227,12 @@ test("kubectl works through the old group, and a converted manifest takes over w
   expect(kubectl(berth, "explain jobs.spec --api-version extensions/v1beta1").stdout).toContain("autoSelector");
 
   succeeds(kubectl(berth, "apply -f -", JSON.stringify(thirdParty("cron-tab.stable.example.com", "v1"))));
-  const cronTab = { apiVersion: "stable.example.com/v1", kind: "CronTab", metadata: { name: "a" }, cronSpec: "* * * * /5" };
+  const cronTab = {
+    apiVersion: "stable.example.com/v1",
+    kind: "CronTab",
+    metadata: { name: "a" },
+    cronSpec: "* * * * /5",
+  };
   succeeds(kubectl(berth, "apply -f -", JSON.stringify(cronTab)));
   expect(kubectl(berth, "get crontabs a -o jsonpath={.cronSpec}").stdout).toBe(cronTab.cronSpec);
 });

@@ -50,16 +50,17 @@ export async function convert(given: readonly string[], { check, write }: Conver
   async function convertFile({ path, isNamed }: Found): Promise<void> {
     const file = decodeFile(path === "-" ? await buffer(process.stdin) : readFileSync(path));
     const result = convertText(file.text, check);
-    tell(path, check ? result.changes : result.remarks);
+    tell(path, check ? [...result.changes, ...result.remarks] : result.remarks);
     if (!check && !write && (isNamed || result.hasManifests)) outputs.push(result);
     if (result.changes.length === 0) return;
-    if (!write) return void changed++;
+    changed++;
+    if (!write) return;
     if (writes.size >= WRITES_AT_ONCE) await Promise.race(writes);
     const writing: Promise<void> = replaceFile(path, file.encode(result.pieces.join("")))
-      .then(
-        () => void changed++,
-        (error: unknown) => fail(path, error),
-      )
+      .catch((error: unknown) => {
+        changed--;
+        fail(path, error);
+      })
       .finally(() => writes.delete(writing));
     writes.add(writing);
   }

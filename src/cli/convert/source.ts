@@ -1,10 +1,12 @@
 /** One document's text, with the places of its parts. What its values mean is decided elsewhere, as kubectl would. */
 import { CST, type Document, isMap, isNode, isPair, isScalar, isSeq, Lexer, type Pair, parseDocument } from "yaml";
 import { lazy } from "../../api/lazy.ts";
+import { partitionPoint } from "../../api/search.ts";
 import { type Comment, unfold } from "./unfold.ts";
 
 export const keyOf = ({ key }: Pair): string => (isScalar(key) ? String(key.value) : "");
 
+export const LINE_BREAK = /\r\n?|\n/g;
 const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 
 const parse = (text: string): Document =>
@@ -25,6 +27,7 @@ export class Source {
   readonly text: string;
   readonly root: unknown;
   private readonly comments: () => readonly Comment[];
+  private readonly lineFeeds = lazy(() => Array.from(this.text.matchAll(/\n/g), ({ index }) => index));
 
   /** The text must be one that `parseYaml` reads. */
   constructor(text: string) {
@@ -53,7 +56,7 @@ export class Source {
   }
 
   lineStart(offset: number): number {
-    return offset === 0 ? 0 : this.text.lastIndexOf("\n", offset - 1) + 1;
+    return (this.lineFeeds()[this.linesBefore(offset) - 1] ?? -1) + 1;
   }
 
   /** Before the line break. */
@@ -69,7 +72,10 @@ export class Source {
 
   commentsIn(start: number, end: number): string[] {
     if (!this.text.slice(start, end).includes("#")) return [];
-    return this.comments().flatMap(({ offset, text }) => (offset >= start && offset < end ? [text] : []));
+    const comments = this.comments();
+    const firstFrom = (offset: number): number =>
+      partitionPoint(0, comments.length, (index) => (comments[index]?.offset ?? 0) < offset);
+    return comments.slice(firstFrom(start), firstFrom(end)).map(({ text }) => text);
   }
 
   /** Counted from 1: the line of the field at a path such as `spec.rules[0]`, or of the nearest that holds it. */
@@ -82,10 +88,15 @@ export class Source {
       if (!member) break;
       [node, offset] = [isPair(member) ? member.value : member, this.start(member)];
     }
-    return countLines(this.text.slice(0, offset)) + 1;
+    return this.linesBefore(offset) + 1;
+  }
+
+  private linesBefore(offset: number): number {
+    const feeds = this.lineFeeds();
+    return partitionPoint(0, feeds.length, (index) => (feeds[index] ?? 0) < offset);
   }
 }
 
 export function countLines(text: string): number {
-  return text.match(/\r\n?|\n/g)?.length ?? 0;
+  return text.match(LINE_BREAK)?.length ?? 0;
 }

@@ -5,7 +5,7 @@ import { parseYaml } from "../../api/codec/yaml.ts";
 import { lazy } from "../../api/lazy.ts";
 import { isManifest, type Remark, upgradeDocument } from "../../api/legacy/manifest/index.ts";
 import { rewriteDocument } from "./document.ts";
-import { countLines, Source } from "./source.ts";
+import { countLines, LINE_BREAK, Source } from "./source.ts";
 
 export interface Message {
   readonly line: number;
@@ -58,11 +58,22 @@ function splitJson(text: string): string[] | undefined {
 /** The line ending that a text uses throughout. With a mixture, lines stay as they are and new ones get a line feed. */
 export function lineEndingOf(text: string): string {
   if (!text.includes("\r")) return "\n";
-  const [only = "\n", other] = new Set(text.match(/\r\n?|\n/g));
+  const [only = "\n", other] = new Set(text.match(LINE_BREAK));
   return other ? "\n" : only;
 }
 
-/** With `checkOnly`, the pieces are left as they were. Throws a `BrokenText`. */
+/** Text that was copied from a page often has faults that cannot be seen, or that the parser words badly. */
+function hintFor(text: string, line: number): string {
+  const near = text
+    .split(LINE_BREAK)
+    .slice(Math.max(line - 2, 0), line)
+    .join("\n");
+  if (near.includes("\u00A0")) return " (there is a no-break space here, where YAML needs a plain one)";
+  if (near.includes("```")) return " (remove the Markdown fence)";
+  return near.includes("{{") ? " (a template must be rendered first)" : "";
+}
+
+/** With `checkOnly`, the pieces are left as they were, and those that would change get no remarks. Throws a `BrokenText`. */
 export function convertText(text: string, checkOnly = false): ConvertedText {
   const ending = lineEndingOf(text);
   const plain = ending === "\n" ? text : text.replaceAll(ending, "\n");
@@ -83,8 +94,9 @@ export function convertText(text: string, checkOnly = false): ConvertedText {
       hasManifests ||= isManifest(document);
       const upgraded = upgradeDocument(document);
       for (const change of upgraded.changes) changes.push(placed(change));
+      if (checkOnly && upgraded.changes.length > 0) return piece;
       for (const remark of upgraded.remarks) remarks.push(placed(remark));
-      if (checkOnly || upgraded.changes.length === 0) return piece;
+      if (upgraded.changes.length === 0) return piece;
       const { text: converted, isReformatted } = rewriteDocument(source(), upgraded);
       if (isReformatted)
         remarks.push({
@@ -95,7 +107,7 @@ export function convertText(text: string, checkOnly = false): ConvertedText {
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
       const [, line] = /^line (\d+), column/.exec(error.path) ?? [];
-      if (line) throw new BrokenText(linesBefore + Number(line), error.detail);
+      if (line) throw new BrokenText(linesBefore + Number(line), error.detail + hintFor(piece, Number(line)));
       throw new BrokenText(linesBefore + (isParsed ? source().lineOf(error.path) : 1), error.message);
     }
   }

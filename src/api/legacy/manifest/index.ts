@@ -34,13 +34,18 @@ export interface Upgraded {
   readonly changes: readonly Remark[];
 }
 
-/** A null in a list is the zero of its type. Conversions look only into lists of objects, so `{}` stands for it. */
+/** The lists whose items conversions look into. A null there is an empty object; in any other list it stays. */
+const OBJECT_LISTS = ["containers", "initContainers", "ingress", "paths", "rules"];
+
 export function withoutNulls(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item: unknown) => (item === null ? {} : withoutNulls(item)));
+  if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isJsonObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, member]) => (member === null ? [] : [[key, withoutNulls(member)]])),
-  );
+  const members = Object.entries(value).flatMap(([key, member]) => {
+    const filled =
+      Array.isArray(member) && OBJECT_LISTS.includes(key) ? member.map((item: unknown) => item ?? {}) : member;
+    return member === null ? [] : [[key, withoutNulls(filled)] as const];
+  });
+  return Object.fromEntries(members);
 }
 
 export const isManifest = (value: unknown): value is Manifest & { apiVersion: string; kind: string } =>
