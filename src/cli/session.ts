@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { systemClock } from "../api/clock.ts";
 import { hasCode, messageOf } from "../api/errors.ts";
 import { createRuntime } from "../client/create-runtime.ts";
@@ -35,8 +34,6 @@ export async function withRemoteRuntime(config: Kubeconfig, work: (runtime: Runt
       `cannot reach ${server} (${messageOf(error)}); check that the server runs and the kubeconfig is current`,
     );
   } finally {
-    // Not from inside the callback of the last reply, while Node is still reading from the connection.
-    await nextTurn();
     stopping.abort();
     cluster.close();
   }

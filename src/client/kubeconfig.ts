@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve, sep } from "node:path";
 import { messageOf } from "../api/errors.ts";
 import { isJsonObject } from "../api/json.ts";
 
@@ -11,6 +11,19 @@ export interface ClusterEntry {
   readonly "certificate-authority-data"?: string;
   readonly "insecure-skip-tls-verify"?: boolean;
   readonly "tls-server-name"?: string;
+  readonly "proxy-url"?: string;
+  readonly extensions?: readonly { readonly name: string; readonly extension?: unknown }[];
+}
+
+/** A program that prints a credential. */
+export interface ExecEntry {
+  readonly apiVersion?: string;
+  readonly command?: string;
+  readonly args?: readonly string[] | null;
+  readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
+  readonly installHint?: string;
+  readonly provideClusterInfo?: boolean;
+  readonly interactiveMode?: "Never" | "IfAvailable" | "Always";
 }
 
 export interface UserEntry {
@@ -20,8 +33,14 @@ export interface UserEntry {
   readonly "client-key-data"?: string;
   readonly token?: string;
   readonly tokenFile?: string;
+  readonly username?: string;
+  readonly password?: string;
+  readonly exec?: ExecEntry | null;
+  readonly "auth-provider"?: unknown;
   readonly as?: string;
+  readonly "as-uid"?: string;
   readonly "as-groups"?: readonly string[];
+  readonly "as-user-extra"?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Kubeconfig {
@@ -45,8 +64,6 @@ export interface Context {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
-/** Ignoring one of these would connect by another route, or as somebody else. */
-const UNSUPPORTED_FIELDS = ["exec", "auth-provider", "username", "proxy-url"];
 
 /** The given file; else the files of `KUBECONFIG`, merged; else `~/.kube/config`; else this pod's service account. */
 export async function loadKubeconfig(path?: string, env: NodeJS.ProcessEnv = process.env): Promise<Kubeconfig> {
@@ -78,13 +95,9 @@ export function currentContext(config: Kubeconfig): Context {
   const { context } = named("context", config.contexts, config["current-context"]);
   const { cluster } = named("cluster", config.clusters, context.cluster);
   const user = context.user ? named("user", config.users, context.user).user : {};
-  const unsupported = Object.entries({ ...cluster, ...user }).find(
-    ([field, value]) => value && UNSUPPORTED_FIELDS.includes(field),
-  );
-  if (unsupported)
-    throw new Error(
-      `the kubeconfig uses "${unsupported[0]}", which Berth does not support; use a token or a client certificate, and a direct route`,
-    );
+  // Ignoring it would connect as somebody else.
+  if (user["auth-provider"])
+    throw new Error('the kubeconfig uses "auth-provider", which Berth does not support; use an exec plugin');
   if (!cluster.server || !URL.canParse(cluster.server))
     throw new Error(`cluster ${JSON.stringify(context.cluster)} in the kubeconfig has no server URL`);
   return { cluster: { ...cluster, server: cluster.server }, user, namespace: context.namespace || "default" };
@@ -146,13 +159,20 @@ async function readKubeconfig(path: string): Promise<Kubeconfig> {
 }
 
 function withAbsolutePaths(entry: unknown, folder: string): object {
+  const absolute = (name: string, value: unknown): unknown => {
+    if (name === "exec" && isJsonObject(value)) return withAbsolutePaths(value, folder);
+    if (typeof value !== "string" || value === "") return value;
+    // A bare command is looked up on the PATH.
+    const isPath = name === "command" ? value.includes(sep) : PATH_FIELDS.includes(name);
+    return isPath ? resolve(folder, value) : value;
+  };
   const fields = Object.entries(isJsonObject(entry) ? entry : {});
-  return Object.fromEntries(
-    fields.map(([name, value]) => [
-      name,
-      PATH_FIELDS.includes(name) && typeof value === "string" && value ? resolve(folder, value) : value,
-    ]),
-  );
+  return Object.fromEntries(fields.map(([name, value]) => [name, absolute(name, value)]));
+}
+
+/** A certificate or key, given in the kubeconfig or in a file that it names. */
+export function pemOf(data: string | undefined, path: string | undefined): Buffer | undefined {
+  return data ? Buffer.from(data, "base64") : path ? readFileSync(path) : undefined;
 }
 
 function inClusterConfig(

@@ -21,14 +21,14 @@ import {
 } from "./cluster.ts";
 import { currentContext, type Kubeconfig } from "./kubeconfig.ts";
 import { discover } from "./remote/discovery.ts";
-import { Requester, type Call } from "./remote/requester.ts";
+import { Requester, type Call, type RemoteOptions } from "./remote/requester.ts";
 
 const PAGE_SIZE = 2000;
 
 /** Opens no connection before the first request. */
-export function connect(config: Kubeconfig, clock: Clock = systemClock): RemoteCluster {
+export function connect(config: Kubeconfig, clock: Clock = systemClock, options: RemoteOptions = {}): RemoteCluster {
   const context = currentContext(config);
-  return new RemoteCluster(new Requester(context, clock), context.namespace);
+  return new RemoteCluster(new Requester(context, clock, options), context.namespace);
 }
 
 /** Any Kubernetes API server, over HTTP. */
@@ -171,6 +171,7 @@ export class RemoteCluster implements Cluster {
     return discover(this.requester);
   }
 
+  /** Safe from anywhere, the callback of a reply included. */
   close(): void {
     this.requester.close();
   }

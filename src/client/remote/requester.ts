@@ -1,15 +1,14 @@
 import { setMaxListeners } from "node:events";
-import { readFileSync } from "node:fs";
-import type { OutgoingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { sleep, type Clock } from "../../api/clock.ts";
 import { parseTrustedJson, stringifyJson } from "../../api/codec/json.ts";
 import { ApiError } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
 import { backoffMs } from "../backoff.ts";
-import { DEFAULT_FIELD_MANAGER } from "../cluster.ts";
 import type { Context } from "../kubeconfig.ts";
-import { NotProcessedError, Transport, type HttpReply } from "./transport.ts";
+import { type HttpReply, NotProcessedError } from "./connection.ts";
+import { Credentials } from "./credentials.ts";
+import { Transport } from "./transport.ts";
 
 export interface Call {
   readonly method: string;
@@ -21,69 +20,46 @@ export interface Call {
   readonly signal?: AbortSignal;
 }
 
+export interface RemoteOptions {
+  /** How long a request may take. A watch or a log may last longer, once its reply has begun. */
+  readonly timeoutMs?: number;
+  /** Asked just before each try of a write leaves. It throws to stop it, or tells how long the server may work on it. */
+  readonly fence?: () => number;
+  /** Where proxy settings are read, and what exec plugins inherit. */
+  readonly env?: NodeJS.ProcessEnv;
+}
+
 const MOST_TRIES = 10;
 const LONGEST_RETRY_AFTER_MS = 60_000;
-/** Kubernetes replaces a pod's token well before it expires. */
-const TOKEN_FILE_LIFE_MS = 60_000;
+/** A little longer than an API server works on a read, and on a write. */
+const READ_TIMEOUT_MS = 70_000;
+const WRITE_TIMEOUT_MS = 40_000;
 
 /** Signs requests, sends again those that the server did not act on, and turns refusals into `ApiError`s. */
 export class Requester {
   private readonly transport: Transport;
-  private readonly context: Context;
+  private readonly credentials: Credentials;
   private readonly clock: Clock;
+  private readonly options: RemoteOptions;
   private readonly pathPrefix: string;
   private readonly closing = new AbortController();
-  private identity: { readonly headers: OutgoingHttpHeaders; readonly staleAtMs: number } | undefined;
 
-  constructor(context: Context, clock: Clock) {
-    this.transport = new Transport(context);
-    this.context = context;
+  constructor(context: Context, clock: Clock, options: RemoteOptions) {
+    const { env = process.env } = options;
+    this.transport = new Transport(context.cluster, env);
+    this.credentials = new Credentials(context, clock, env, this.closing.signal);
     this.clock = clock;
+    this.options = options;
     this.pathPrefix = new URL(context.cluster.server).pathname.replace(/\/$/, "");
     setMaxListeners(0, this.closing.signal);
   }
 
   async json<Reply>(call: Call): Promise<Reply> {
-    return parseTrustedJson(await readText(await this.stream(call))) as Reply;
+    return parseTrustedJson(await readText(await this.send(call, false))) as Reply;
   }
 
-  async stream({
-    method,
-    path,
-    query = {},
-    body,
-    contentType = "application/json",
-    accept = "application/json",
-    signal,
-  }: Call): Promise<Readable> {
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    const search =
-      given.length > 0
-        ? `?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])).toString()}`
-        : "";
-    const text = body && stringifyJson(body);
-    for (let tries = 1; ; tries++) {
-      const headers = { ...this.identityHeaders(), accept, ...(body && { "content-type": contentType }) };
-      let delayMs = tries === 1 ? 0 : backoffMs(tries);
-      try {
-        const reply = await this.transport.send({
-          method,
-          path: this.pathPrefix + path + search,
-          headers,
-          body: text,
-          signal,
-        });
-        if (reply.status < 300) return reply.body;
-        const error = await refusalOf(reply);
-        if (reply.status !== 429 || tries === MOST_TRIES) throw error;
-        delayMs = Math.min(Number(reply.headers["retry-after"]) * 1000 || backoffMs(tries + 4), LONGEST_RETRY_AFTER_MS);
-        // An eviction that a disruption budget forbids is an answer, not overload.
-        if (error.details?.causes?.some(({ reason }) => reason === "DisruptionBudget")) throw error;
-      } catch (error) {
-        if (!(error instanceof NotProcessedError) || tries === MOST_TRIES) throw error;
-      }
-      if (delayMs > 0) await sleep(this.clock, delayMs, signal ?? this.closing.signal);
-    }
+  stream(call: Call): Promise<Readable> {
+    return this.send(call, true);
   }
 
   close(): void {
@@ -91,19 +67,53 @@ export class Requester {
     this.transport.close();
   }
 
-  private identityHeaders(): OutgoingHttpHeaders {
-    const nowMs = this.clock.nowMs();
-    if (this.identity === undefined || nowMs >= this.identity.staleAtMs) {
-      const { token, tokenFile, as, "as-groups": groups } = this.context.user;
-      const bearer = tokenFile ? readFileSync(tokenFile, "utf8").trim() : token;
-      const headers: OutgoingHttpHeaders = { "user-agent": DEFAULT_FIELD_MANAGER };
-      if (bearer) headers.authorization = `Bearer ${bearer}`;
-      if (as) headers["impersonate-user"] = as;
-      if (groups?.length) headers["impersonate-group"] = [...groups];
-      this.identity = { headers, staleAtMs: nowMs + TOKEN_FILE_LIFE_MS };
+  private async send(call: Call, isEndless: boolean): Promise<Readable> {
+    const { method, path, query, body, contentType = "application/json", accept = "application/json", signal } = call;
+    const isWrite = method !== "GET";
+    const { fence, timeoutMs = isWrite ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS } = this.options;
+    const text = body && stringifyJson(body);
+    let mayRenew = true;
+    for (let tries = 1; ; tries++) {
+      const identity = this.credentials.fresh ?? (await this.credentials.renew());
+      const headers = { ...identity.headers, accept, ...(body && { "content-type": contentType }) };
+      let delayMs = tries === 1 ? 0 : backoffMs(tries);
+      try {
+        const connection = this.transport.usable(identity) ?? (await this.transport.open(identity));
+        const timeout = isWrite && fence ? `${Math.floor(fence())}ms` : undefined;
+        const target = this.pathPrefix + path + searchOf(timeout ? { ...query, timeout } : query);
+        const reply = await connection.send({
+          method,
+          path: target,
+          headers,
+          body: text,
+          signal,
+          timeoutMs,
+          isEndless,
+        });
+        if (reply.status < 300) return reply.body;
+        const error = await refusalOf(reply);
+        if (tries >= MOST_TRIES) throw error;
+        if (reply.status === 401 && mayRenew && (await this.credentials.replace(identity))) {
+          mayRenew = false;
+          continue;
+        }
+        // An eviction that a disruption budget forbids is an answer, not overload.
+        if (reply.status !== 429 || error.details?.causes?.some(({ reason }) => reason === "DisruptionBudget"))
+          throw error;
+        delayMs = Math.min(Number(reply.headers["retry-after"]) * 1000 || backoffMs(tries + 4), LONGEST_RETRY_AFTER_MS);
+      } catch (error) {
+        if (!(error instanceof NotProcessedError) || tries >= MOST_TRIES) throw error;
+      }
+      if (delayMs > 0) await sleep(this.clock, delayMs, signal ?? this.closing.signal);
     }
-    return this.identity.headers;
   }
+}
+
+function searchOf(query: Call["query"]): string {
+  let search = "";
+  for (const [name, value] of Object.entries(query ?? {}))
+    if (value !== undefined) search += `${search ? "&" : "?"}${name}=${encodeURIComponent(value)}`;
+  return search;
 }
 
 /** Events rather than async iteration, which would cost a quarter of each small request. */
