@@ -23,7 +23,7 @@ export async function serveWebhooks(answers: Record<string, (request) => object 
   const url = `https://127.0.0.1:${(server.address() as any).port}`;
   return {
     calls,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
     hook: (name: string, rule: object, more = {}) => ({
       name: `${name}.example.com`,
       clientConfig: { url: `${url}/${name}`, caBundle: btoa(keyPair.cert) },

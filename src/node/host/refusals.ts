@@ -1,7 +1,8 @@
+import { TOKEN_VOLUME_PREFIX } from "../../api/kinds/core/pod/token-volume.ts";
 import type { Container, Pod, VolumeMount } from "../../api/types/core-v1.ts";
 
-/** The server adds this mount to every pod; no user asked for it. */
-const isTokenMount = ({ name }: VolumeMount): boolean => name.startsWith("kube-api-access-");
+/** The server adds this mount to a pod that a webhook then sends here; no user asked for it. */
+const isTokenMount = ({ name }: VolumeMount): boolean => name.startsWith(TOKEN_VOLUME_PREFIX);
 
 /** A false flag or an empty list asks for nothing, except where false is the restriction. */
 function isAsked(name: string, value: unknown): boolean {

@@ -50,8 +50,8 @@ export const serviceAccountAdmission: Extension = ({ state, clock, signal }) => 
 
   function mutate(attempt: Attempt<Pod>): Promise<void> | undefined {
     const pod = newObject(attempt);
-    if (!pod) return undefined;
-    if (isMirror(pod)) return void validate(attempt);
+    if (pod && isMirror(pod)) validate(attempt);
+    if (!pod || isMirror(pod)) return undefined;
     const { spec } = pod;
     const { namespace } = attempt.request;
     const name = (spec.serviceAccount = spec.serviceAccountName ||= DEFAULT_ACCOUNT);

@@ -28,6 +28,7 @@ import {
   storageosNames,
 } from "../volume/sources.ts";
 import { volumeFieldRef, volumeResourceRef } from "./field-refs.ts";
+import { TOKEN_VOLUME } from "./token-volume.ts";
 
 const fileMode = between(0, 0o777, "must be a number between 0 and 0777 (octal), both inclusive");
 const filePath = required(
@@ -147,7 +148,7 @@ export function validateVolumes(spec: v1.PodSpec, podName: string | undefined, s
     const at = specAt.child("volumes").at(i);
     const faultsBefore = at.faults.length;
     const { name, ephemeral, persistentVolumeClaim } = item;
-    volume(item, at);
+    if (item !== TOKEN_VOLUME) volume(item, at);
     if (ephemeral && podName && name)
       for (const fault of dnsSubdomain.faults(`${podName}-${name}`))
         at.child("name").invalid(name, `PVC name "${podName}-${name}": ${fault}`);

@@ -8,6 +8,7 @@ import { distinct, each, fields, type Rule } from "../../../validation/rules.ts"
 import { reportedAs } from "../shared-rules.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, POD_SECCOMP, profileOf, SECCOMP_PREFIX } from "./annotations.ts";
 import { allContainers, visitContainers } from "./containers.ts";
+import { TOKEN_VOLUME } from "./token-volume.ts";
 
 /** Warnings are found by rules too, which give each its path. */
 export function warn(at: FieldPath, text: string): void {
@@ -217,7 +218,7 @@ export function warnOfPod({ metadata, spec }: v1.PodTemplateSpec, at: FieldPath)
   const specAt = at.child("spec");
   specWarnings(spec, specAt);
   visitContainers(spec, specAt, container);
-  spec.volumes?.forEach((volume) => warnOfFiles(volume, specAt));
+  for (const volume of spec.volumes ?? []) if (volume !== TOKEN_VOLUME) warnOfFiles(volume, specAt);
   if (spec.initContainers || spec.containers.some(({ ports }) => ports)) warnOfPorts(spec, specAt);
   if (metadata?.annotations) warnOfAnnotations(metadata.annotations, spec, at.child("metadata").child("annotations"));
 }
