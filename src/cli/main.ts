@@ -124,6 +124,22 @@ program
   .addHelpText("after", "\nExample:\n  berth convert old.yaml | kubectl apply -f -")
   .action(async (paths, options) => (await import("./commands/convert.ts")).convert(paths, options));
 
+clientCommand("can-reach", "say whether NetworkPolicies let a connection through, and which of them decides")
+  .argument("<from>", "[NAMESPACE/][KIND/]NAME of a pod, workload or Service, or an IP address")
+  .argument("<to:port>", "the same, with a port's number or name, and perhaps /UDP or /SCTP")
+  .addOption(
+    new Option("-f, --filename <path>", "read this file or folder, or - for standard input, and no cluster; repeatable")
+      .argParser((path: string, earlier: string[] | undefined) => [...(earlier ?? []), path])
+      .conflicts("kubeconfig"),
+  )
+  .addOption(new Option("-o, --output <format>", "the format").choices(["text", "json"]).default("text"))
+  .addHelpText(
+    "after",
+    "\nExit codes: 0 allowed, 1 denied, 2 an error, 3 it depends on the pod or its address.\n\nExample:\n  berth can-reach -f manifests/ deployment/web shop/service/db:5432",
+  )
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+  .action(async (from, to, options) => (await import("./commands/can-reach.ts")).canReach(from, to, options));
+
 program
   .command("demo")
   .description("watch a mix of gangs drain through a throwaway, simulated GPU fleet")

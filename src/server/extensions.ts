@@ -8,6 +8,7 @@ import { deviceChecks } from "./admission/devices.ts";
 import { defaultIngressClass, defaultStorageClass } from "./admission/default-classes.ts";
 import { eviction } from "./admission/eviction.ts";
 import { jobDeletionWarning } from "./admission/job-deletion.ts";
+import { hostIsolation } from "./admission/host-isolation.ts";
 import { hostLimits } from "./admission/host-limits.ts";
 import { limitRanger } from "./admission/limit-ranger.ts";
 import { namespaceLifecycle } from "./admission/namespace-lifecycle.ts";
@@ -55,6 +56,7 @@ export function standardExtensions(
     claimResize,
     runtimeClassAdmission,
     hostLimits,
+    hostIsolation,
     certificateRequests,
     defaultIngressClass,
     jobDeletionWarning,

@@ -49,10 +49,12 @@ test("Kubernetes' autoscaler, reading Berth's metrics, comes to the same counts 
     reportError: (doing, error) => errors.push([doing, error]),
   });
   onTestFinished(() => plane.stop());
-  const readTheirs = await prepare(plane, (ms) => plane.settle().then(() => new Promise((done) => setTimeout(done, ms))));
+  const readTheirs = await prepare(plane, (ms) =>
+    plane.settle().then(() => new Promise((done) => setTimeout(done, ms))),
+  );
   const flags = ["--controllers=horizontalpodautoscaling", "--horizontal-pod-autoscaler-sync-period=1s"];
   const manager = startPart("controller-manager", kubeconfigOf(plane).path, { flags });
-  onTestFinished(async () => void (await manager.stop()));
+  onTestFinished(() => manager.stop());
   await soon(async () => expect(await readTheirs()).toEqual(want));
   expect(errors).toEqual([]);
 });
@@ -67,20 +69,29 @@ test("kubectl autoscale and top", async () => {
   };
   const web = workload(c.cluster);
   await web.addNode();
-  await web.create({ replicas: 1, usage: "cpu=180m,memory=64Mi,proxy/cpu=20m", containers: [container(), container("proxy")] });
+  await web.create({
+    replicas: 1,
+    usage: "cpu=180m,memory=64Mi,proxy/cpu=20m",
+    containers: [container(), container("proxy")],
+  });
   await c.advance(2000);
 
   for (const encoding of ["--use-protocol-buffers=true", "--use-protocol-buffers=false"]) {
     expect(await kubectl(`top pods ${encoding}`)).toMatch(/^NAME CPU\(cores\) MEMORY\(bytes\)\nweb-\S+ 200m 64Mi\n$/);
     expect(await kubectl(`top nodes ${encoding}`)).toMatch(/\nsim 200m 0% 64Mi 0%\n$/);
   }
-  expect(await kubectl("top pods -A --containers -l app=web")).toMatch(/\ndefault \S+ main 180m 64Mi\ndefault \S+ proxy 20m 0Mi\n$/);
+  expect(await kubectl("top pods -A --containers -l app=web")).toMatch(
+    /\ndefault \S+ main 180m 64Mi\ndefault \S+ proxy 20m 0Mi\n$/,
+  );
   expect(await kubectl("top pods -l app=other")).toMatch(/^No resources found/);
   expect(await kubectl("top node sim")).toMatch(/\nsim 200m/);
   expect(await kubectl("get podmetrics")).toMatch(/^NAME CPU MEMORY WINDOW\nweb-\S+ 200m 64Mi 1s\n$/);
   expect(await kubectl("get pods")).toMatch(/^NAME READY STATUS/);
   expect(await kubectl("explain nodemetrics.usage")).toContain("map[string]Quantity");
-  expect((await kubectl("api-resources -o name")).match(/.*metrics.*/g)).toEqual(["nodes.metrics.k8s.io", "pods.metrics.k8s.io"]);
+  expect((await kubectl("api-resources -o name")).match(/.*metrics.*/g)).toEqual([
+    "nodes.metrics.k8s.io",
+    "pods.metrics.k8s.io",
+  ]);
 
   await kubectl("autoscale deployment web --cpu=50% --min=1 --max=3");
   await c.advance(30_000);

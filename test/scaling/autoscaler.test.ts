@@ -13,14 +13,14 @@ import { CASES, container, custom, external, resource, specOf, template, workloa
 const PERIOD_MS = 15_000;
 const cpu = [resource("cpu", 50)];
 
-async function stage(deployment, use = undefined) {
+async function stage(deployment, use?) {
   const c = await testCluster();
   const web = workload(c.cluster);
   await web.addNode();
   await web.create(deployment);
   await c.advance(2000);
   if (use) await web.use(use);
-  const start = async (spec, name = undefined) => {
+  const start = async (spec, name?) => {
     await web.autoscale(spec, name);
     await c.settle();
   };
@@ -62,7 +62,9 @@ test.for([
     name: "shrinking takes the looser policy",
     replicas: 12,
     usage: "cpu=0",
-    behavior: { scaleDown: { stabilizationWindowSeconds: 20, policies: [rate("Pods", 2, 15), rate("Percent", 30, 15)] } },
+    behavior: {
+      scaleDown: { stabilizationWindowSeconds: 20, policies: [rate("Pods", 2, 15), rate("Percent", 30, 15)] },
+    },
     want: [12, 12, 8, 5, 3, 1],
   },
   { name: "shrinking waits five minutes", replicas: 4, usage: "cpu=0", want: [...Array(20).fill(4), 1] },
@@ -87,12 +89,27 @@ test.for([
 
 test.for([
   { spec: { metrics: cpu }, reasons: "ReadyForNewScale ValidMetricFound DesiredWithinRange" },
-  { spec: { metrics: [resource("cpu", 10)], maxReplicas: 2 }, reasons: "ReadyForNewScale ValidMetricFound TooManyReplicas" },
+  {
+    spec: { metrics: [resource("cpu", 10)], maxReplicas: 2 },
+    reasons: "ReadyForNewScale ValidMetricFound TooManyReplicas",
+  },
   { spec: { metrics: [resource("cpu", 500)] }, reasons: "ScaleDownStabilized ValidMetricFound DesiredWithinRange" },
-  { spec: { metrics: [external] }, reasons: "SucceededGetScale FailedGetExternalMetric", says: "nothing serves External" },
-  { spec: { metrics: [custom("rps", "1")] }, reasons: "SucceededGetScale FailedGetPodsMetric", says: "none of the pods" },
+  {
+    spec: { metrics: [external] },
+    reasons: "SucceededGetScale FailedGetExternalMetric",
+    says: "nothing serves External",
+  },
+  {
+    spec: { metrics: [custom("rps", "1")] },
+    reasons: "SucceededGetScale FailedGetPodsMetric",
+    says: "none of the pods",
+  },
   { spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "x" } }, reasons: "FailedGetScale" },
-  { spec: { scaleTargetRef: { apiVersion: "batch/v1", kind: "Job", name: "x" } }, reasons: "FailedGetScale", says: "no scale" },
+  {
+    spec: { scaleTargetRef: { apiVersion: "batch/v1", kind: "Job", name: "x" } },
+    reasons: "FailedGetScale",
+    says: "no scale",
+  },
 ])("a steady autoscaler says $reasons and writes it once", async ({ spec, reasons, says = "" }) => {
   const { web, start, counts } = await stage({ replicas: 2, usage: "cpu=50m" });
   await start(spec);
@@ -147,14 +164,23 @@ test.for([
   { selector: "a b", want: 1 },
 ])("a custom kind with selector $selector", async ({ selector, want }) => {
   const { c, web, start } = await stage({ replicas: 0 });
-  const scale = { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size", labelSelectorPath: ".status.pods" };
+  const scale = {
+    specReplicasPath: ".spec.size",
+    statusReplicasPath: ".status.size",
+    labelSelectorPath: ".status.pods",
+  };
   const crd = definition([version("v1", open, { subresources: { scale } })]);
   await c.cluster.create(customResourceDefinitions, crd);
   const { metadata, spec } = template("worker", "cpu=150m", [container()]);
   await c.cluster.create(pods, { metadata: { ...metadata, ...web.named }, spec });
   await c.advance(2000);
   const type = { apiVersion: "example.com/v1", kind: "Widget" };
-  await c.cluster.create(resourceOf(crd), { ...type, metadata: web.named, spec: { size: 1 }, status: { pods: selector } });
+  await c.cluster.create(resourceOf(crd), {
+    ...type,
+    metadata: web.named,
+    spec: { size: 1 },
+    status: { pods: selector },
+  });
   await start({ metrics: cpu, scaleTargetRef: { ...type, name: "web" } });
   expect((await c.cluster.get(resourceOf(crd), web.named)).spec.size).toBe(want);
   expect(await web.reasons()).toContain(want === 1 ? "InvalidSelector" : "ValidMetricFound");

@@ -73,49 +73,65 @@ function hintFor(text: string, line: number): string {
   return near.includes("{{") ? " (a template must be rendered first)" : "";
 }
 
-/** With `checkOnly`, the pieces are left as they were, and those that would change get no remarks. Throws a `BrokenText`. */
-export function convertText(text: string, checkOnly = false): ConvertedText {
+/** One document of a file. */
+export interface Piece {
+  /** Its lines end in a line feed, unless the file mixes endings. */
+  readonly text: string;
+  readonly value: unknown;
+  readonly source: () => Source;
+  readonly firstLine: number;
+  /** The line in the file of the field at a path. */
+  readonly lineOf: (path: string) => number;
+}
+
+/** Visits each document. A `DecodeError`, from parsing or from `visit`, is thrown on as a `BrokenText`. */
+export function mapDocuments<T>(text: string, visit: (piece: Piece) => T): { results: T[]; isJsonStream: boolean } {
   const ending = lineEndingOf(text);
   const plain = ending === "\n" ? text : text.replaceAll(ending, "\n");
   const jsonPieces = splitJson(plain);
-  const [changes, remarks]: [Message[], Message[]] = [[], []];
-  let [linesBefore, hasManifests] = [0, false];
-
-  function convertPiece(piece: string): string {
+  let linesRead = 0;
+  const results = (jsonPieces ?? splitYaml(plain)).map((piece) => {
+    const linesBefore = linesRead;
+    linesRead += countLines(piece);
     const source = lazy(() => new Source(piece));
-    const placed = ({ subject, path, text }: Remark): Message => ({
-      line: linesBefore + source().lineOf(path),
-      text: `${subject}: ${text}`,
-    });
+    const lineOf = (path: string): number => linesBefore + source().lineOf(path);
     let isParsed = false;
     try {
-      const document = parseYaml(piece);
+      const value = parseYaml(piece);
       isParsed = true;
-      hasManifests ||= isManifest(document);
-      const upgraded = upgradeDocument(document);
-      for (const change of upgraded.changes) changes.push(placed(change));
-      if (checkOnly && upgraded.changes.length > 0) return piece;
-      for (const remark of upgraded.remarks) remarks.push(placed(remark));
-      if (upgraded.changes.length === 0) return piece;
-      const { text: converted, isReformatted } = rewriteDocument(source(), upgraded);
-      if (isReformatted)
-        remarks.push({
-          line: linesBefore + 1,
-          text: "this document cannot be edited in place, so it is written afresh",
-        });
-      return converted;
+      return visit({ text: piece, value, source, firstLine: linesBefore + 1, lineOf });
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
       const [, line] = /^line (\d+), column/.exec(error.path) ?? [];
       if (line) throw new BrokenText(linesBefore + Number(line), error.detail + hintFor(piece, Number(line)));
-      throw new BrokenText(linesBefore + (isParsed ? source().lineOf(error.path) : 1), error.message);
+      throw new BrokenText(isParsed ? lineOf(error.path) : linesBefore + 1, error.message);
     }
-  }
-
-  const pieces = (jsonPieces ?? splitYaml(plain)).map((piece) => {
-    const converted = convertPiece(piece);
-    linesBefore += countLines(piece);
-    return ending === "\n" ? converted : converted.replaceAll("\n", ending);
   });
-  return { pieces, isJsonStream: jsonPieces !== undefined, hasManifests, changes, remarks };
+  return { results, isJsonStream: jsonPieces !== undefined };
+}
+
+/** With `checkOnly`, the pieces are left as they were, and those that would change get no remarks. Throws a `BrokenText`. */
+export function convertText(text: string, checkOnly = false): ConvertedText {
+  const [changes, remarks]: [Message[], Message[]] = [[], []];
+  let hasManifests = false;
+
+  const { results, isJsonStream } = mapDocuments(text, (piece) => {
+    const placed = ({ subject, path, text }: Remark): Message => ({
+      line: piece.lineOf(path),
+      text: `${subject}: ${text}`,
+    });
+    hasManifests ||= isManifest(piece.value);
+    const upgraded = upgradeDocument(piece.value);
+    for (const change of upgraded.changes) changes.push(placed(change));
+    if (checkOnly && upgraded.changes.length > 0) return piece.text;
+    for (const remark of upgraded.remarks) remarks.push(placed(remark));
+    if (upgraded.changes.length === 0) return piece.text;
+    const { text: converted, isReformatted } = rewriteDocument(piece.source(), upgraded);
+    if (isReformatted)
+      remarks.push({ line: piece.firstLine, text: "this document cannot be edited in place, so it is written afresh" });
+    return converted;
+  });
+  const ending = lineEndingOf(text);
+  const pieces = ending === "\n" ? results : results.map((piece) => piece.replaceAll("\n", ending));
+  return { pieces, isJsonStream, hasManifests, changes, remarks };
 }
