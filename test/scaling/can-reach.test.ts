@@ -123,6 +123,7 @@ test.for([
   [`a: 1\n${POLICY}  a: b: c`, /in.yaml:7: /],
   [POLICY.replace("/v1", "/v2"), /in.yaml:2: apiVersion: .* needs networking.k8s.io\/v1/],
   [POLICY.replace("kind:", "Kind:"), /in.yaml:2: the object has no kind/],
+  [POLICY.replace("NetworkPolicy", "NetPolicy"), /in.yaml:3: kind: .* has no kind "NetPolicy"/],
   ["kind: List\nitems:\n- {}\n- {apiVersion: v1, kind: Pod}", /in.yaml:4: .* needs a name/],
 ])("a broken file is named with its line: %#", ([text, message]) =>
   expect(ask("web db:5432", text)).rejects.toThrow(message),

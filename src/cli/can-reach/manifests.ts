@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { decodeObject, DecodeError } from "../../api/codec/decode.ts";
+import { abbreviate } from "../../api/codec/error.ts";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import { builtIn } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
@@ -9,7 +10,15 @@ import { networkPolicyKind } from "../../api/kinds/networking/network-policy.ts"
 import { upgradeDocument } from "../../api/legacy/manifest/index.ts";
 import { type Draft, keyOf, type KubeObject } from "../../api/object.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
-import { namespaces, networkPolicies, services } from "../../api/resources.ts";
+import {
+  ingressClasses,
+  ingresses,
+  ipAddresses,
+  namespaces,
+  networkPolicies,
+  serviceCIDRs,
+  services,
+} from "../../api/resources.ts";
 import type { NetworkPolicy } from "../../api/types/networking-v1.ts";
 import { POD_BEARERS } from "../../api/workload-template.ts";
 import { decodeFile, findFiles } from "../convert/files.ts";
@@ -17,6 +26,7 @@ import { BrokenText, mapDocuments } from "../convert/text.ts";
 import type { Inventory } from "./inventory.ts";
 
 const READ: readonly Resource[] = [...POD_BEARERS, services, namespaces, networkPolicies];
+const NETWORKING: readonly Resource[] = [networkPolicies, ingresses, ingressClasses, ipAddresses, serviceCIDRs];
 /** Others' groups have kinds of the same names, such as Knative's Service and Calico's NetworkPolicy. */
 const isForeign = (apiVersion: string): boolean => /^(?!networking\.k8s\.io\/)[^/]*\.[^/]*\//.test(apiVersion);
 
@@ -61,6 +71,8 @@ export async function readManifests(
     if (kind === undefined && apiVersion && "metadata" in manifest) throw new DecodeError("the object has no kind");
     if (typeof kind !== "string" || typeof apiVersion !== "string") return;
     const resource = READ.find((known) => known.kind.toLowerCase() === kind.toLowerCase());
+    if (apiVersion === apiVersionOf(networkPolicies) && !NETWORKING.some((known) => known.kind === kind))
+      throw new DecodeError(`${apiVersion} has no kind "${abbreviate(kind)}"`, "kind");
     if (resource === undefined || isForeign(apiVersion)) {
       if (/networkpolic/i.test(kind)) notes.push(`${placeOf("")}: ${kind} of ${apiVersion} is not evaluated`);
       return;
