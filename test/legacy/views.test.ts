@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { decodeObject } from "../../src/api/codec/decode.ts";
 import { oldKinds } from "../../src/api/legacy/kinds.ts";
 import * as r from "../../src/api/resources.ts";
 import { testCluster } from "../support/cluster.ts";
 import { send } from "../support/http.ts";
+import { patchOf, serveWebhooks } from "../support/webhooks.ts";
 import { containers, labels, namespace, old, OLD, samples, template, thirdParty } from "./manifests.ts";
 
 const web = { namespace, name: "web" };
@@ -222,6 +223,28 @@ test("a field follows its annotation only while the annotation changes", async (
   expect([await annotate("a"), await annotate("b")]).toEqual(["a", "b"]);
   await change(r.deployments, { spec: { hostname: "c" } });
   expect([await annotate("b"), await annotate("d"), await annotate(null)]).toEqual(["c", "d", undefined]);
+});
+
+test.each([
+  ["batch", "v1", { op: "replace", path: "/spec/backoffLimit", value: 1 }, { backoffLimit: 1 }],
+  [
+    "extensions",
+    "v1beta1",
+    { op: "replace", path: "/spec/parallelism", value: 2 },
+    { parallelism: 2, backoffLimit: UNLIMITED },
+  ],
+])("a webhook for %s changes a Job of the old group", async (group, version, change, spec) => {
+  const server = await serveWebhooks({ hook: () => patchOf(change) });
+  onTestFinished(server.close);
+  const { cluster } = await start();
+  const webhooks = [server.hook("hook", { apiGroups: [group], apiVersions: [version], resources: ["jobs"] })];
+  await cluster.create(r.mutatingWebhookConfigurations, { metadata: { name: "w" }, webhooks });
+  await cluster.create(r.jobsV1beta1, samples.jobs);
+  expect(await cluster.get(r.jobs, web)).toMatchObject({ spec });
+  expect(server.calls[0].request).toMatchObject({
+    object: { apiVersion: `${group}/${version}` },
+    requestKind: { group: "extensions" },
+  });
 });
 
 test("quota counts what comes through the old group", async () => {

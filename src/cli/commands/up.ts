@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
+import { podSecurityPolicies } from "../../api/resources.ts";
 import { markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
@@ -11,7 +12,7 @@ import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
-import { printable, reportError } from "../terminal.ts";
+import { printable, reportError, say } from "../terminal.ts";
 
 interface UpOptions extends QueueFlags {
   readonly dataDir?: string;
@@ -66,6 +67,10 @@ export async function up(options: UpOptions): Promise<void> {
   });
   try {
     if (options.healthProbeListenAddr) await serveHealthProbe(options.healthProbeListenAddr, plane.runtime.signal);
+    if (!options.runtimeConfig?.oldApi && [...plane.server.context.state.list(podSecurityPolicies)].length > 0)
+      say(
+        "the data folder holds PodSecurityPolicies, which are enforced only with --runtime-config extensions/v1beta1=true",
+      );
     if (dataDir && !hostNode) await markHostAbsent(plane.runtime, dataDir);
     if (fleet) await installFleet(plane.runtime, fleet);
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
