@@ -15,11 +15,9 @@ const labels = fc.dictionary(key, value, { maxKeys: 2 });
 const selector = fc.oneof(
   fc.constant({}),
   fc.record({ matchLabels: fc.dictionary(key, value, { maxKeys: 1 }) }),
-  fc
-    .tuple(key, fc.constantFrom("In", "NotIn", "Exists", "DoesNotExist"), value)
-    .map(([key, operator, one]) => ({
-      matchExpressions: [{ key, operator, values: /In$/.test(operator) ? [one] : [] }],
-    })),
+  fc.tuple(key, fc.constantFrom("In", "NotIn", "Exists", "DoesNotExist"), value).map(([key, operator, one]) => ({
+    matchExpressions: [{ key, operator, values: operator.endsWith("In") ? [one] : [] }],
+  })),
 );
 const protocol = fc.constantFrom("TCP", "TCP", "UDP");
 const number = fc.integer({ min: 80, max: 82 });
