@@ -8,7 +8,7 @@ import { nodes } from "../api/resources.ts";
 import type { Node } from "../api/types/core-v1.ts";
 import { dnsLabel } from "../api/validation/names.ts";
 import { GPU_MODELS } from "./gpu-models.ts";
-import { baseNodeStatus, GPU_RESOURCE, gpuLabels } from "./node-kinds.ts";
+import { baseNodeStatus, GPU_RESOURCE, gpuLabels, MIG_LABEL } from "./node-kinds.ts";
 
 export class FleetError extends Error {
   override readonly name = "FleetError";
@@ -25,6 +25,7 @@ interface Group {
   readonly model: string;
   /** GPUs on each node, or CPUs for the model `cpu`. */
   readonly size: number | undefined;
+  readonly hasMig: boolean;
   readonly name?: string | undefined;
   readonly resources?: Readonly<Record<string, string>>;
   readonly labels?: Readonly<Record<string, string>>;
@@ -40,13 +41,18 @@ function shapeOf(group: Group, where: string): Record<"capacity" | "labels", Rec
   if (size < 1 || size > LARGEST_SIZE) {
     throw new FleetError(`${where}: a node has 1 to ${LARGEST_SIZE} ${gpu ? "GPUs" : "CPUs"}, not ${size}`);
   }
+  if (group.hasMig && gpu?.migMultiprocessors === undefined) {
+    const able = Object.entries(GPU_MODELS).flatMap(([name, model]) => (model.migMultiprocessors ? name : []));
+    throw new FleetError(`${where}: the model ${group.model} has no MIG; choose from ${able.join(", ")}`);
+  }
   const capacity = {
     cpu: `${size * (gpu?.cpusEach ?? 1)}`,
     memory: `${size * (gpu?.hostGibEach ?? 4)}Gi`,
     ...(gpu && { [GPU_RESOURCE]: `${size}` }),
     ...group.resources,
   };
-  return { capacity, labels: { ...(gpu && gpuLabels(size, gpu.product, gpu.memoryGib * 1024)), ...group.labels } };
+  const labels = gpu && gpuLabels(size, gpu.product, gpu.memoryGib * 1024);
+  return { capacity, labels: { ...labels, ...(group.hasMig && { [MIG_LABEL]: "mixed" }), ...group.labels } };
 }
 
 /** Gathers a fleet's nodes, numbering those that share a name prefix. */
@@ -104,16 +110,19 @@ class Fleet {
   }
 }
 
-/** Reads `64xa100-8`, or several such with commas between. */
+/** Reads `64xa100-8` or `2xh100-8-mig`, or several such with commas between. */
 export function fleetFromShortForm(text: string): Node[] {
   const fleet = new Fleet();
   for (const part of text.split(",")) {
-    const [, count, model, size] = /^(\d+)x([a-z0-9]+)(?:-(\d+))?$/.exec(part.trim().toLowerCase()) ?? [];
+    const [, count, model, size, mig] = /^(\d+)x([a-z0-9]+)(?:-(\d+))?(-mig)?$/.exec(part.trim().toLowerCase()) ?? [];
     const where = `fleet "${part.trim()}"`;
     if (model === undefined) {
       throw new FleetError(`${where} is neither a file nor NODESxMODEL-GPUS, such as 64xa100-8 (64 nodes of 8 GPUs)`);
     }
-    fleet.addGroup({ count: Number(count), model, size: size === undefined ? undefined : Number(size) }, where);
+    fleet.addGroup(
+      { count: Number(count), model, size: size === undefined ? undefined : Number(size), hasMig: mig !== undefined },
+      where,
+    );
   }
   return fleet.nodes(text);
 }
@@ -154,16 +163,19 @@ function mapAt(value: unknown, where: string, read: typeof textAt): Record<strin
 }
 
 function groupAt(value: unknown, where: string): Group {
-  const entry = objectAt(value, where, ["count", "model", "gpus", "name", "resources", "labels"]);
+  const entry = objectAt(value, where, ["count", "model", "gpus", "mig", "name", "resources", "labels"]);
   const name = entry.name === undefined ? undefined : textAt(entry.name, `${where}.name`);
   const fault = name === undefined ? undefined : dnsLabel.faults(name)[0];
   if (fault) throw new FleetError(`${where}.name: ${fault}`);
   const model = textAt(entry.model ?? CPU_ONLY, `${where}.model`).toLowerCase();
   if (entry.gpus !== undefined && model === CPU_ONLY)
     throw new FleetError(`${where}: gpus needs a model, such as a100`);
+  if (entry.mig !== undefined && typeof entry.mig !== "boolean")
+    throw new FleetError(`${where}.mig must be true or false`);
   return {
     name,
     model,
+    hasMig: entry.mig === true,
     count: wholeAt(entry.count, `${where}.count`) ?? 1,
     size: wholeAt(entry.gpus, `${where}.gpus`),
     resources: mapAt(entry.resources, `${where}.resources`, quantityAt),

@@ -3,6 +3,8 @@ import { HOST_KEY, SIMULATED_ANNOTATION } from "../api/berth/names.ts";
 import type { Node, NodeStatus, NodeSystemInfo, Toleration } from "../api/types/core-v1.ts";
 
 export const GPU_RESOURCE = "nvidia.com/gpu";
+/** With the value `mixed`, a simulated node offers its GPUs both whole and as MIG partitions. */
+export const MIG_LABEL = "nvidia.com/mig.strategy";
 
 const hostToleration: Toleration = { key: HOST_KEY, operator: "Exists", effect: "NoSchedule" };
 export const hostScheduling = { nodeSelector: { [HOST_KEY]: "true" }, tolerations: [hostToleration] };

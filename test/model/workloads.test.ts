@@ -28,7 +28,6 @@ test.each([
   [{ initContainers: withPort({ containerPort: 80, hostPort: 80 }) }, "host ports"],
   [{ containers: withPort({ containerPort: 80 }), hostNetwork: true }, "host ports"],
   [{ containers: withPort({ containerPort: 80 }) }, undefined],
-  [{ resourceClaims: [{ name: "gpu" }] }, "resource claims"],
   [{ volumes: [{ name: "v", ephemeral: {} }] }, "persistent volume claims"],
   [{ volumes: [{ name: "v", emptyDir: {} }] }, undefined],
 ])("%j cannot be honoured: %s", (spec, feature) => {

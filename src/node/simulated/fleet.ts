@@ -4,12 +4,9 @@ import type { Node } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
 import { registerNode } from "../node-object.ts";
+import { FLEET_ANNOTATION, inBatches, installDevices } from "./devices.ts";
 
-/** Tells a fleet's nodes from simulated ones that a user created. */
-const FLEET_ANNOTATION = "berth.dev/from-fleet";
-const BATCH = 512;
-
-/** Registers the fleet's nodes, and removes those that only an earlier fleet had. */
+/** Registers the fleet's nodes and their GPUs, and removes those that only an earlier fleet had. */
 export async function installFleet(runtime: Runtime, fleet: readonly Node[]): Promise<void> {
   const { cluster } = runtime;
   const names = new Set(fleet.map((node) => node.metadata.name));
@@ -22,5 +19,6 @@ export async function installFleet(runtime: Runtime, fleet: readonly Node[]): Pr
     const annotations = { ...node.metadata.annotations, [FLEET_ANNOTATION]: "true" };
     return registerNode(runtime, { ...node, metadata: { ...node.metadata, annotations } }, "simulated by Berth");
   };
-  for (let i = 0; i < fleet.length; i += BATCH) await Promise.all(fleet.slice(i, i + BATCH).map(register));
+  await installDevices(cluster, fleet);
+  await inBatches(fleet, register);
 }

@@ -1,0 +1,181 @@
+/** Slices and classes for simulated GPUs, under the names that NVIDIA's driver uses, so that the same claims work. */
+import { EXTENDED_RESOURCE_ANNOTATION } from "../../api/berth/names.ts";
+import { canonicalQuantity, wholeValue } from "../../api/quantity.ts";
+import type { Node } from "../../api/types/core-v1.ts";
+import type { Device, DeviceClass, ResourceSlice, ResourceSliceSpec } from "../../api/types/resource-v1.ts";
+import type { ResourceClass, ResourceSlice as OldSlice } from "../../api/types/resource-v1alpha2.ts";
+import { GPU_MODELS, type GpuModel } from "../gpu-models.ts";
+import { GPU_RESOURCE, MIG_LABEL } from "../node-kinds.ts";
+
+const DRIVER = "gpu.nvidia.com";
+const OLD_DRIVER = "gpu.resource.nvidia.com";
+const DRIVER_VERSION = "580.95.5";
+const CUDA_VERSION = "13.0.0";
+const DEVICES_PER_SLICE = 64;
+const MOST_GPUS = 1024;
+const MEMORY_SLICES = 8;
+
+/** The profiles of an A100. Later models have the same sizes and places. */
+const MIG_PROFILES = [
+  { id: 19, compute: 1, width: 1, starts: [0, 1, 2, 3, 4, 5, 6], decoders: 0 },
+  { id: 15, compute: 1, width: 2, starts: [0, 2, 4, 6], decoders: 1 },
+  { id: 14, compute: 2, width: 2, starts: [0, 2, 4], decoders: 1 },
+  { id: 9, compute: 3, width: 4, starts: [0, 4], decoders: 2 },
+  { id: 5, compute: 4, width: 4, starts: [0], decoders: 2 },
+  { id: 0, compute: 7, width: 8, starts: [0], decoders: 5 },
+];
+const WHOLE = { compute: 7, width: MEMORY_SLICES, decoders: 5 };
+
+type Amounts = Record<string, { readonly value: string }>;
+type Size = typeof WHOLE;
+
+interface Gpu {
+  readonly index: number;
+  readonly uuid: string;
+  readonly pcieRoot: string;
+  readonly model: GpuModel;
+}
+
+const range = (length: number): number[] => Array.from({ length }, (_, i) => i);
+const amountsOf = (values: Record<string, number | string>): Amounts =>
+  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, { value: canonicalQuantity(`${value}`) }]));
+const isMig = ({ metadata }: Node): boolean => metadata.labels?.[MIG_LABEL] === "mixed";
+
+/** A node of a model that Berth does not know has its count of GPUs alone. */
+function gpusOf({ metadata, status }: Node): Gpu[] {
+  const model = Object.values(GPU_MODELS).find(
+    ({ product }) => product === metadata.labels?.["nvidia.com/gpu.product"],
+  );
+  const count = wholeValue(status?.allocatable?.[GPU_RESOURCE] ?? "0");
+  if (model === undefined || count > MOST_GPUS) return [];
+  return range(count).map((index) => ({
+    index,
+    model,
+    uuid: `GPU-${metadata.name?.slice(-48)}-${index}`,
+    pcieRoot: index < count / 2 ? "pci0000:00" : "pci0000:80",
+  }));
+}
+
+function attributesOf({ model, pcieRoot }: Gpu, own: Record<string, string>): Device["attributes"] {
+  const { product, architecture } = model;
+  const strings = { ...own, productName: product.replaceAll("-", " "), brand: "Nvidia", architecture };
+  return {
+    ...Object.fromEntries(Object.entries(strings).map(([name, string]) => [name, { string }])),
+    "resource.kubernetes.io/pcieRoot": { string: pcieRoot },
+    cudaComputeCapability: { version: model.computeCapability },
+    driverVersion: { version: DRIVER_VERSION },
+    cudaDriverVersion: { version: CUDA_VERSION },
+  };
+}
+
+function capacityOf({ memoryGib, migMultiprocessors = 0 }: GpuModel, { compute, width, decoders }: Size): Amounts {
+  const isWhole = Number(width === MEMORY_SLICES);
+  return amountsOf({
+    memory: `${(memoryGib * 1024 * width) / MEMORY_SLICES}Mi`,
+    multiprocessors: compute * migMultiprocessors,
+    copyEngines: compute,
+    decoders,
+    encoders: 0,
+    jpegEngines: isWhole,
+    ofaEngines: isWhole,
+  });
+}
+
+function countersOf(model: GpuModel, size: Size, start: number): Amounts {
+  const inKebabCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  return Object.fromEntries([
+    ...Object.entries(capacityOf(model, size)).map(([name, amount]) => [inKebabCase(name), amount]),
+    ...range(size.width).map((i) => [`memory-slice-${start + i}`, { value: "1" }]),
+  ]);
+}
+
+function wholeGpu(gpu: Gpu): Device {
+  return {
+    name: `gpu-${gpu.index}`,
+    attributes: attributesOf(gpu, { type: "gpu", uuid: gpu.uuid }),
+    capacity: amountsOf({ memory: `${gpu.model.memoryGib}Gi` }),
+  };
+}
+
+/** The whole GPU and every partition that could be made of it, all drawing on one set of counters. */
+function partitionedGpu(gpu: Gpu): Pick<ResourceSliceSpec, "devices" | "sharedCounters"> {
+  const { index, model, uuid } = gpu;
+  const counterSet = `gpu-${index}-counter-set`;
+  const consuming = (size: Size, start: number): Omit<Device, "name"> => ({
+    capacity: capacityOf(model, size),
+    consumesCounters: [{ counterSet, counters: countersOf(model, size, start) }],
+  });
+  const partitions = MIG_PROFILES.flatMap(({ id, starts, ...size }) => {
+    const profile = `${size.compute}g.${Math.round((model.memoryGib * size.width) / MEMORY_SLICES)}gb`;
+    return starts.map((start) => ({
+      name: `gpu-${index}-mig-${profile.replace(".", "")}-${id}-${start}`,
+      attributes: attributesOf(gpu, { type: "mig", parentUUID: uuid, profile }),
+      ...consuming(size, start),
+    }));
+  });
+  return {
+    sharedCounters: [{ name: counterSet, counters: countersOf(model, WHOLE, 0) }],
+    devices: [{ ...wholeGpu(gpu), ...consuming(WHOLE, 0) }, ...partitions],
+  };
+}
+
+function inChunks<T>(items: readonly T[]): T[][] {
+  const starts = range(Math.ceil(items.length / DEVICES_PER_SLICE)).map((i) => i * DEVICES_PER_SLICE);
+  return starts.map((start) => items.slice(start, start + DEVICES_PER_SLICE));
+}
+
+export function gpuSlicesOf(node: Node): ResourceSlice[] {
+  const { name: nodeName = "" } = node.metadata;
+  const gpus = gpusOf(node);
+  const canPartition = isMig(node) && gpus[0]?.model.migMultiprocessors !== undefined;
+  const parts = canPartition ? gpus.map(partitionedGpu) : inChunks(gpus.map(wholeGpu)).map((devices) => ({ devices }));
+  const pool = { name: nodeName, generation: 1, resourceSliceCount: parts.length };
+  return parts.map((part, i) => ({
+    metadata: { name: `${nodeName}-${DRIVER}-${i}` },
+    spec: { driver: DRIVER, pool, nodeName, ...part },
+  }));
+}
+
+/** That generation has no counters, so a GPU is offered whole. */
+export function oldGpuSlicesOf(node: Node): OldSlice[] {
+  const { name: nodeName = "" } = node.metadata;
+  const instances = gpusOf(node).map(({ index, uuid, model }) => ({
+    name: `gpu-${index}`,
+    attributes: [
+      { name: "index", int: index },
+      { name: "uuid", string: uuid },
+      { name: "mig-enabled", bool: isMig(node) },
+      { name: "memory", quantity: `${model.memoryGib}Gi` },
+      { name: "product-name", string: model.product.replaceAll("-", " ") },
+      { name: "brand", string: "Nvidia" },
+      { name: "architecture", string: model.architecture },
+      { name: "cuda-compute-capability", version: model.computeCapability },
+      { name: "driver-version", version: DRIVER_VERSION },
+      { name: "cuda-driver-version", version: CUDA_VERSION },
+    ],
+  }));
+  return inChunks(instances).map((chunk, i) => ({
+    metadata: { name: `${nodeName}-${OLD_DRIVER}-${i}` },
+    nodeName,
+    driverName: OLD_DRIVER,
+    namedResources: { instances: chunk },
+  }));
+}
+
+function classOf(type: string, extendedResourceName?: string): DeviceClass {
+  const expression = `device.driver == '${DRIVER}' && device.attributes['${DRIVER}'].type == '${type}'`;
+  return {
+    metadata: { name: `${type}.nvidia.com` },
+    spec: { selectors: [{ cel: { expression } }], extendedResourceName },
+  };
+}
+
+export const GPU_CLASSES: readonly DeviceClass[] = [classOf("gpu", GPU_RESOURCE), classOf("mig")];
+
+export const OLD_GPU_CLASSES: readonly ResourceClass[] = [
+  {
+    metadata: { name: DRIVER, annotations: { [EXTENDED_RESOURCE_ANNOTATION]: GPU_RESOURCE } },
+    driverName: OLD_DRIVER,
+    structuredParameters: true,
+  },
+];
