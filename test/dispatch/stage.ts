@@ -16,8 +16,8 @@ const WRITES = ["create", "update", "patch", "delete", "call"];
  * A cluster of simulated 8-GPU nodes, with a dispatcher that has informers of its own, as an operator does.
  * Its link to the cluster can be made to lag, fail and die. Throughout, no node may hold more GPUs than it has.
  */
-export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = true, settings } = {}) {
-  const c = await testCluster({ controllers });
+export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = true, kubeVersion, settings } = {}) {
+  const c = await testCluster({ kubeVersion, controllers });
   const { cluster } = c;
   const installCrds = () =>
     Promise.all(

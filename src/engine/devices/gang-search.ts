@@ -51,12 +51,12 @@ export class GangSearch {
 
   /** Undefined if there is no way. */
   *run(): Steps<Placed[] | undefined> {
+    if ((this.isEntangled || this.sets.length > 1) && !this.isPlausible()) return undefined;
     for (const { set, hosts } of this.sets) {
       const rooms = yield* this.roomsFor(set, hosts);
       if (rooms.reduce((sum, { pods }) => sum + pods, 0) < set.count) return undefined;
       this.rooms.push(rooms);
     }
-    if ((this.isEntangled || this.sets.length > 1) && !this.isPlausible()) return undefined;
     if (!(yield* this.startSet(0, 0))) return undefined;
     const groups = new Map<Host | undefined, SetSeat[]>();
     for (const seat of this.seats) {
@@ -114,8 +114,8 @@ export class GangSearch {
   private isPlausible(): boolean {
     const { allocator } = this.devices;
     const demands = new Map<unknown, Demand & { readonly copies: number }>();
-    for (const [index, { set }] of this.sets.entries()) {
-      const units = [...new Set(this.rooms[index]?.flatMap(({ host }) => allocator.shelfOf(host).units))];
+    for (const { set, hosts } of this.sets) {
+      const units = [...new Set(hosts.flatMap((host) => allocator.shelfOf(host).units))];
       for (const { claim, id } of allocator.openClaimsOf(set.need)) {
         const isCountable = alternativesOf(claim).every(({ count }) => count !== "all");
         const hasErrors = alternativesOf(claim).some((option) => this.devices.stock.surveyOf(option).hasErrors);

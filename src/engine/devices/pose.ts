@@ -19,6 +19,7 @@ export interface Candidate {
 }
 
 export interface Offer {
+  readonly alternative: Alternative;
   readonly count: number;
   readonly candidates: readonly Candidate[];
   /** A selector failed before enough devices were found. */
@@ -37,16 +38,42 @@ export function offerFor(alternative: Alternative, { units, fault }: Shelf): Off
       error !== undefined &&
       (count === "all" || (candidates.length < count && (isAdmin || timesAvailable(unit) > 0)))
     )
-      return { count: 1, candidates: [], error: `on device ${unit.model.id}, ${error}` };
+      return { alternative, count: 1, candidates: [], error: `on device ${unit.model.id}, ${error}` };
     if (consumed === undefined) continue;
     matching++;
     const times = isAdmin ? Infinity : timesAvailable(unit, consumed);
     if (times > 0 && isTolerable(unit, alternative)) candidates.push({ unit, consumed, times });
   }
-  if (count !== "all") return { count, candidates };
+  if (count !== "all") return { alternative, count, candidates };
   // Nobody can tell what "all" is while a pool is faulty.
-  return { count: Math.max(matching, 1), candidates: fault === undefined ? candidates : [] };
+  return { alternative, count: Math.max(matching, 1), candidates: fault === undefined ? candidates : [] };
 }
+
+/** How often the requests could be met, by counting alone: each by itself, and all of them together. */
+function mostTimesOf(requests: readonly (readonly Offer[])[]): number {
+  const supplyOf = ({ candidates }: Offer): number => candidates.reduce((sum, { times }) => sum + times, 0);
+  const alone = requests.map((offers) =>
+    offers.reduce(
+      (sum, offer) => sum + (offer.candidates.length < offer.count ? 0 : Math.floor(supplyOf(offer) / offer.count)),
+      0,
+    ),
+  );
+  const most = Math.min(...alone);
+  if (most === 0 || requests.length < 2) return most;
+  const units = new Set<Unit>();
+  let needed = 0;
+  for (const offers of requests) {
+    const takesWholes = ({ alternative, candidates }: Offer): boolean =>
+      !alternative.isAdmin && candidates.every(({ unit }) => !unit.model.traits.isShared);
+    if (!offers.every(takesWholes)) continue;
+    needed += Math.min(...offers.map(({ count }) => count));
+    for (const { candidates } of offers) for (const { unit } of candidates) units.add(unit);
+  }
+  return needed > 0 ? Math.min(most, Math.floor(units.size / needed)) : most;
+}
+
+/** One request with no alternative. */
+const HOPELESS: Want = { requests: [[]], isDistinct: [], mostResults: Infinity };
 
 function numbered<K>(numbers: Map<K, number>, key: K): number {
   let number = numbers.get(key);
@@ -89,7 +116,8 @@ export class Posed {
       const alternative = this.demands[want]?.claim.requests[request]?.alternatives[choice];
       if (alternative === undefined) continue;
       const { name, isAdmin, tolerations } = alternative;
-      for (const { model } of items.flatMap((item) => this.units[item] ?? [])) {
+      const taken = new Set(items.map((item) => this.units[item]));
+      for (const { model } of this.demands[want]?.shelf.units.filter((unit) => taken.has(unit)) ?? []) {
         const consumed = model.traits.isShared && !isAdmin ? screenOf(alternative)(model.traits).consumed : undefined;
         picks[want]?.push({ request: name, deviceId: model.id, isAdmin, tolerations, consumed });
       }
@@ -104,32 +132,26 @@ export class Posed {
   }
 
   private wantOf({ claim, shelf }: Demand, demand: number): Want {
-    const valueNumbers = claim.constraints.map(() => new Map<string, number>());
-    const requests = claim.requests.map(({ alternatives }) => {
-      const choices: Choice[] = [];
-      let times = 0;
+    const offers = claim.requests.map(({ alternatives }) => {
+      const usable: Offer[] = [];
       for (const alternative of alternatives) {
-        const { error, ...offer } = offerFor(alternative, shelf);
-        if (error !== undefined) {
-          this.errors.push({ demand, alternative, message: error });
-          break;
-        }
-        choices.push(this.choiceOf(claim, alternative, offer, valueNumbers));
-        times += Math.floor(offer.candidates.reduce((sum, candidate) => sum + candidate.times, 0) / offer.count);
+        const offer = offerFor(alternative, shelf);
+        if (offer.error !== undefined && this.errors.push({ demand, alternative, message: offer.error })) break;
+        usable.push(offer);
       }
-      this.mostTimes[demand] = Math.min(this.mostTimes[demand] ?? 0, times);
-      return choices;
+      return usable;
     });
+    this.mostTimes[demand] = mostTimesOf(offers);
+    if (this.mostTimes[demand] === 0) return HOPELESS;
+    const valueNumbers = claim.constraints.map(() => new Map<string, number>());
+    const requests = offers.map((usable) => usable.map((offer) => this.choiceOf(claim, offer, valueNumbers)));
     const isDistinct = claim.constraints.map(({ kind }) => kind === "distinctAttribute");
     return { requests, isDistinct, mostResults: claim.mostResults ?? Infinity };
   }
 
-  private choiceOf(
-    claim: ClaimModel,
-    { name, isAdmin = false }: Alternative,
-    { count, candidates }: Offer,
-    valueNumbers: readonly Map<string, number>[],
-  ): Choice {
+  private choiceOf(claim: ClaimModel, offer: Offer, valueNumbers: readonly Map<string, number>[]): Choice {
+    const { alternative, count, candidates } = offer;
+    const { name, isAdmin = false } = alternative;
     const constraints = claim.constraints.flatMap(({ alternatives }, i) => (alternatives.includes(name) ? i : []));
     if (candidates.length < count) return { count, isAdmin, constraints, options: [] };
     const options = inOrderOfPreference(candidates, count).flatMap(({ unit, consumed }) => {

@@ -15,16 +15,19 @@ function fractionLeft({ model, usage, counters }: Unit): number {
   return left;
 }
 
-/** Taking part of it would spoil a device that is still whole. */
-export function isUnbroken({ model, usage, counters }: Unit): boolean {
-  if (usage !== undefined || counters.some(({ counter }) => counter.used > 0n)) return false;
-  return model.traits.isShared || counters.some(({ counter, amount }) => amount < counter.value);
+const isUnused = ({ usage, counters }: Unit): boolean =>
+  usage === undefined && counters.every(({ counter }) => counter.used === 0n);
+
+/** Taking it would spoil a device that is still whole. */
+export function isUnbroken(unit: Unit): boolean {
+  const isPart = unit.model.traits.isShared || unit.counters.some(({ counter, amount }) => amount < counter.value);
+  return isPart && isUnused(unit);
 }
 
 /** Devices with binding conditions go last, and before them those that other nodes could use. */
 export function tierOf(unit: Unit): number {
   const isSlow = Boolean(unit.model.bindingConditions?.length);
-  return SLOW * Number(isSlow) + FAR * Number(unit.localTo === undefined) + FRESH * Number(isUnbroken(unit));
+  return SLOW * Number(isSlow) + FAR * Number(unit.localTo === undefined) + FRESH * Number(isUnused(unit));
 }
 
 /** The fullest device first; then the smallest neighbourhood that holds `count`; then the partition that blocks fewest. */
