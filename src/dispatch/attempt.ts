@@ -1,7 +1,8 @@
 import { formatAge } from "../api/duration.ts";
+import type { Eviction } from "../engine/engine.ts";
 import type { Workload } from "../model/workload.ts";
 import type { Census } from "./census.ts";
-import { type AdmissionRecord, recordedNodes, slotsOf } from "./records.ts";
+import { type AdmissionRecord, holdingOf, recordedNodes } from "./records.ts";
 import type { Context } from "./tracker.ts";
 
 export type Verdict =
@@ -36,13 +37,24 @@ export class Attempt {
     return this.context.engine.viewOf(this.id)?.isAdmitted ?? false;
   }
 
+  get eviction(): Eviction | undefined {
+    return this.context.engine.viewOf(this.id)?.eviction;
+  }
+
   feed(workload: Workload, obstacle = workload.obstacle): void {
-    this.context.engine.setWorkload(this.id, { ...workload, obstacle, podSets: this.isIdle ? [] : workload.podSets });
+    const { engine, settings } = this.context;
+    engine.setWorkload(this.id, {
+      ...workload,
+      obstacle,
+      podSets: this.isIdle ? [] : workload.podSets,
+      prioritySlope: settings.dynamicPriority ? workload.prioritySlope : undefined,
+      treeLabels: settings.quotaEnabled ? workload.treeLabels : undefined,
+    });
   }
 
   restore(record: AdmissionRecord, text: string): void {
     const { engine } = this.context;
-    engine.restore(this.id, recordedNodes(record));
+    engine.restore(this.id, recordedNodes(record), record.charge);
     this.sealed = { grants: engine.viewOf(this.id)?.grants ?? 0, generation: record.generation, text };
     this.isCommitted = true;
   }
@@ -52,7 +64,7 @@ export class Attempt {
     const { engine, notary } = this.context;
     const grants = engine.viewOf(this.id)?.grants ?? 0;
     if (this.sealed?.grants !== grants || this.sealed.generation !== generation) {
-      const text = notary.seal(this.id, { attempt, generation, slots: slotsOf(engine.holdingsOf(this.id)) });
+      const text = notary.seal(this.id, { attempt, generation, ...holdingOf(engine, this.id) });
       this.sealed = { grants, generation, text };
     }
     return this.sealed.text;

@@ -9,6 +9,9 @@ import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
 import { SearchPacer } from "./devices/search-pacer.ts";
 import { readTemplateClaims } from "./devices/template-claims.ts";
 import { PodTracker } from "./pod-tracker.ts";
+import { Alarm } from "./queue/alarm.ts";
+import { Disruptions } from "./queue/disruptions.ts";
+import { policyOf, QuotaFeed } from "./queue/quota-feed.ts";
 import { Registry } from "./registry.ts";
 import { Reporter } from "./reporter.ts";
 import type { Context, Subject, Tracker } from "./tracker.ts";
@@ -21,7 +24,7 @@ export type Settings = Omit<Context, "runtime" | "engine" | "classes" | "touch">
 
 /** The loop around the engine: feed it what has changed, let it decide, and start the writes that follow. */
 export class Dispatcher {
-  private readonly engine = new Engine();
+  private readonly engine: Engine;
   /** Changed since the engine last heard of them, in order of arrival. */
   private readonly touched = new Set<Subject>();
   /** Workloads that are reconciled once the engine has had its say on everything. */
@@ -29,6 +32,8 @@ export class Dispatcher {
   /** Pods with claims, whose next write may be due even if the engine has nothing new to say of them. */
   private readonly claimants = new Set<PodTracker>();
   private readonly pacer: SearchPacer;
+  private readonly quota: QuotaFeed;
+  private readonly alarm: Alarm;
   private readonly context: Context;
   private isPassDue = false;
   private writesUnderWay = 0;
@@ -40,6 +45,11 @@ export class Dispatcher {
 
   constructor(runtime: Runtime, settings: Settings) {
     const { informers } = runtime;
+    const disruptions = new Disruptions(runtime);
+    this.engine = new Engine({
+      policy: policyOf(settings.settings),
+      allowancesOf: (id) => disruptions.allowancesOf(this.registry.pods.get(id)?.pod),
+    });
     const context: Context = {
       ...settings,
       runtime,
@@ -55,6 +65,8 @@ export class Dispatcher {
     this.runtime = runtime;
     this.context = context;
     this.pacer = new SearchPacer(context, () => this.passSoon());
+    this.quota = new QuotaFeed(context, () => this.passSoon());
+    this.alarm = new Alarm(runtime, () => this.passSoon());
     this.registry = new Registry(context, (tracker) => this.drop(tracker));
     this.reporter = new Reporter(context, (subject) => this.touched.has(subject));
     this.bindings = new WorkQueue(runtime, {
@@ -114,6 +126,7 @@ export class Dispatcher {
   }
 
   private drop(tracker: Tracker): void {
+    this.engine.setTime(this.runtime.clock.nowMs());
     this.engine.removeWorkload(tracker.id);
     this.undecided.delete(tracker);
     this.reporter.forget(tracker);
@@ -141,7 +154,8 @@ export class Dispatcher {
     const { engine, registry } = this;
     registry.claims?.refresh();
     this.feed();
-    const { admitted, workloads, pods, isComplete } = engine.decide(ATTEMPTS_PER_PASS);
+    const { admitted, workloads, pods, isComplete, wakeAtMs } = engine.decide(ATTEMPTS_PER_PASS);
+    this.alarm.set(wakeAtMs);
     this.isPassDue = false;
     for (const id of pods) this.followPod(registry.pods.get(id));
     for (const pod of this.claimants) if (!pods.has(pod.id)) this.followPod(pod);
@@ -163,6 +177,8 @@ export class Dispatcher {
   }
 
   private feed(): void {
+    this.engine.setTime(this.runtime.clock.nowMs());
+    if (this.quota.refresh()) this.reporter.noteAll();
     for (const subject of this.touched) {
       this.touched.delete(subject);
       try {
@@ -189,6 +205,7 @@ export class Dispatcher {
   }
 
   private followPod(pod: PodTracker | undefined): void {
+    if (pod?.eviction !== undefined) return this.bindings.add(pod.id);
     if (!pod?.awaitsBinding) return;
     const hasRoom = this.engine.nodeOf(pod.id) !== undefined;
     if (hasRoom) this.reporter.forget(pod);

@@ -2,7 +2,7 @@ import { ADMISSION_ANNOTATION } from "../api/berth/names.ts";
 import { gangWorkloadOf } from "../model/pod-gang.ts";
 import { podsIn } from "../model/workload.ts";
 import { censusOf } from "./census.ts";
-import { recordedNodes, slotsOf } from "./records.ts";
+import { holdingOf, recordedNodes } from "./records.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 
 /**
@@ -13,6 +13,7 @@ export class GangTracker implements Tracker {
   readonly id: string;
   readonly members = new Set<Member>();
   readonly holdsPods = true;
+  readonly isOnlyPods = true;
   /** The pod whose binding admits the gang. */
   private lead: Member | undefined;
   private isUnderWay = false;
@@ -48,7 +49,7 @@ export class GangTracker implements Tracker {
       if (record === undefined) continue;
       this.isUnderWay = true;
       this.feed();
-      return engine.restore(this.id, recordedNodes(record));
+      return engine.restore(this.id, recordedNodes(record), record.charge);
     }
   }
 
@@ -57,12 +58,20 @@ export class GangTracker implements Tracker {
     if (this.isUnderWay || this.hasBoundPods) return CLEARED;
     if ((this.lead ??= member) !== member) return undefined;
     return {
-      [ADMISSION_ANNOTATION]: notary.seal(member.id, { attempt: 1, slots: slotsOf(engine.holdingsOf(this.id)) }),
+      [ADMISSION_ANNOTATION]: notary.seal(member.id, { attempt: 1, ...holdingOf(engine, this.id) }),
     };
   }
 
+  /** Evicted before any pod is bound, it loses only its slots. */
+  async reconcile(): Promise<void> {
+    const { engine } = this.context;
+    const view = engine.viewOf(this.id);
+    if (view?.eviction === undefined || view.firmPods > 0 || this.isUnderWay) return;
+    engine.removeWorkload(this.id);
+    this.context.touch(this);
+  }
+
   // With no object of its own, it has nothing to write. Its pods show its reason.
-  async reconcile(): Promise<void> {}
   reason(): undefined {}
   shownReason(): undefined {}
   async showReason(): Promise<void> {}

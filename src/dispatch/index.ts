@@ -8,6 +8,7 @@ import type { Runtime } from "../client/runtime.ts";
 import { syncDeviceApi } from "./devices/index.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../model/queue-settings.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { quotaResources } from "./queue/quota-feed.ts";
 import { Notary } from "./records.ts";
 import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
@@ -64,7 +65,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     authors,
     settings = DEFAULT_QUEUE_SETTINGS,
   } = options;
-  const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses];
+  const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses, ...quotaResources(settings)];
   const [notary, hasWrappers = false, devices] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     syncWrappers(runtime),

@@ -4,11 +4,13 @@ import {
   REQUEUED_AT_ANNOTATION,
   REQUEUES_ANNOTATION,
 } from "../api/berth/names.ts";
+import { hasCondition, withCondition } from "../api/conditions.ts";
 import type { Stored } from "../api/object.ts";
 import { jobs } from "../api/resources.ts";
 import { formatMicroTime } from "../api/time.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Next } from "../client/work-queue.ts";
+import type { Eviction } from "../engine/engine.ts";
 import { jobWorkloadOf } from "../model/job.ts";
 import { schedulerOf } from "../model/pod.ts";
 import { podsIn } from "../model/workload.ts";
@@ -19,6 +21,7 @@ import type { AdmissionRecord } from "./records.ts";
 import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 
+const PREEMPTED = "Preempted";
 const PAUSED = "suspended after it was admitted; set spec.suspend to false to queue it again";
 
 /** A labelled Job. It is held and released through `spec.suspend`. */
@@ -75,11 +78,13 @@ export class JobTracker implements Tracker {
   async reconcile(): Promise<Next> {
     const { attempt } = this;
     if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
+    if (attempt.eviction !== undefined) return this.stop(attempt.eviction);
     if (attempt.isAdmitted) {
       const record = attempt.record(this.attemptNumber(), this.generation + Number(this.isSuspended));
       if (this.isSuspended || record !== this.annotation(ADMISSION_ANNOTATION)) return this.release(record);
       if (this.reason() === undefined && this.shownReason() !== this.foreignNote())
         return this.write({ [REASON_ANNOTATION]: this.foreignNote() ?? null });
+      if (hasCondition(this.latest.value, PREEMPTED)) return this.writeCondition({ status: "False", reason: "Admitted" });
     }
     if (this.isSuspended) return undefined;
     // It was created unsuspended, or resumed, and does not fit.
@@ -142,6 +147,29 @@ export class JobTracker implements Tracker {
     }
     attempt.isCommitted = true;
     return undefined;
+  }
+
+  /** A victim keeps its place in the queue. One that is out of time is left for the Job controller to fail. */
+  private async stop({ kind, message }: Eviction): Promise<void> {
+    const { spec, status } = this.latest.value;
+    if (this.isSuspended) {
+      this.context.engine.removeWorkload(this.id);
+      return this.context.touch(this);
+    }
+    if (kind !== "TimeLimit") {
+      await this.writeCondition({ status: "True", reason: kind, message });
+      return this.suspend({ [REASON_ANNOTATION]: message });
+    }
+    const ranSeconds = Math.floor((this.context.runtime.clock.nowMs() - Date.parse(status?.startTime ?? "")) / 1000) || 1;
+    if (Number(spec.activeDeadlineSeconds ?? Infinity) <= ranSeconds) return;
+    const metadata = { annotations: { [REASON_ANNOTATION]: message } };
+    await this.latest.patch({ metadata, spec: { activeDeadlineSeconds: ranSeconds } });
+  }
+
+  private async writeCondition(fields: { status: string; reason: string; message?: string }): Promise<void> {
+    const { clock } = this.context.runtime;
+    const conditions = withCondition(this.latest.value.status?.conditions, { type: PREEMPTED, ...fields }, clock.nowMs());
+    await this.latest.patch({ status: { conditions } });
   }
 
   private suspend(annotations: Record<string, string>): Promise<void> {

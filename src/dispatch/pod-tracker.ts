@@ -1,9 +1,10 @@
-import { isConflict, isNotFound } from "../api/errors.ts";
+import { ignoreNotFound, isConflict, isNotFound } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { pods } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Next } from "../client/work-queue.ts";
+import type { Eviction } from "../engine/engine.ts";
 import {
   isGated,
   isPodFinished,
@@ -17,6 +18,7 @@ import type { ClaimBook } from "./devices/claim-book.ts";
 import { annotationFor, namedDevicesOf, needsClaim } from "./devices/counted.ts";
 import { NO_DEVICE_API } from "./devices/index.ts";
 import { Preparation, type Progress } from "./devices/preparation.ts";
+import { stopPod } from "./queue/eviction.ts";
 import { isRefusal, Pause } from "./refusal.ts";
 import type { Repellers } from "./repellers.ts";
 import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
@@ -61,6 +63,14 @@ export class PodTracker implements Subject, Member {
     return this.model !== undefined && this.model.node === undefined && !this.isAnswered;
   }
 
+  /** Set if it must stop, and no Job or wrapper will see to that. */
+  get eviction(): Eviction | undefined {
+    const { engine } = this.context;
+    const { tracker } = this;
+    if (tracker?.holdsPods && (!tracker.isOnlyPods || engine.viewOf(tracker.id)?.firmPods === 0)) return undefined;
+    return engine.evictionOf(this.id);
+  }
+
   feed(): void {
     const { engine, classes, schedulerNames } = this.context;
     const { pod } = this;
@@ -73,15 +83,19 @@ export class PodTracker implements Subject, Member {
       this.preparation?.claims.forget();
       return engine.removePod(this.id);
     }
-    const model = this.withDevices(podModelOf(pod, classes));
+    const read = podModelOf(pod, classes);
+    const model = this.withDevices(schedulerNames.includes(schedulerOf(pod.spec)) ? read : { ...read, isForeign: true });
     const obstacle = isBound ? undefined : this.obstacleOf(owner);
     this.model = obstacle === undefined ? model : { ...model, obstacle };
     engine.setPod(this.id, this.model, this.tracker?.holdsPods ? this.tracker.id : undefined);
   }
 
-  /** Sends the binding that the engine has decided on, if the pod's workload allows it yet. */
+  /** Sends the binding that the engine has decided on, if the pod's workload allows it yet; or stops the pod. */
   async bind(): Promise<Next> {
     const { engine, runtime } = this.context;
+    const { eviction } = this;
+    if (eviction !== undefined) return stopPod(runtime, this.pod, eviction).catch(ignoreNotFound);
+    if (engine.evictionOf(this.id) !== undefined) return undefined;
     const progress = this.mustPrepare() ? await this.prepare() : undefined;
     if (this.pause?.obstacle !== undefined) return this.pause.endIfDue();
     if (progress !== undefined && progress.kind !== "ready")

@@ -4,7 +4,7 @@ import { getOwn } from "../api/json.ts";
 import { memoize } from "../api/memo.ts";
 import { secrets } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
-import type { Holding, Recorded } from "../engine/engine.ts";
+import type { Charge, Engine, Holding, Recorded } from "../engine/engine.ts";
 import type { Shape } from "../model/shape.ts";
 
 /** What the write that admits a workload leaves on it, and what a restart rebuilds its holds from. */
@@ -12,6 +12,7 @@ export interface AdmissionRecord {
   readonly attempt: number;
   /** A Job's generation once admitted. Suspending it changes that, so an old record cannot be put back. */
   readonly generation?: number | undefined;
+  readonly charge?: Charge | undefined;
   /** By a digest of the shape: how many slots on which node, with which devices. */
   readonly slots: Readonly<Record<string, readonly Recorded[]>>;
 }
@@ -22,10 +23,11 @@ const LONGEST_RECORD = 200_000;
 
 const digestOf = memoize((shapeKey) => createHash("sha256").update(shapeKey).digest("hex").slice(0, 10));
 
-export function slotsOf(holdings: readonly Holding[]): AdmissionRecord["slots"] {
+export function holdingOf(engine: Engine, workloadId: string): Pick<AdmissionRecord, "charge" | "slots"> {
   const rowsOf = ({ nodes, devices }: Holding): Recorded[] =>
     [...nodes].map(([node, slots]) => (devices.get(node)?.length ? [node, slots, devices.get(node)] : [node, slots]));
-  return Object.fromEntries(holdings.map((holding) => [digestOf(holding.shape.key), rowsOf(holding)]));
+  const slots = engine.holdingsOf(workloadId).map((holding) => [digestOf(holding.shape.key), rowsOf(holding)] as const);
+  return { charge: engine.viewOf(workloadId)?.charge, slots: Object.fromEntries(slots) };
 }
 
 export function recordedNodes({ slots }: AdmissionRecord): (shape: Shape) => Iterable<Recorded> {

@@ -10,6 +10,9 @@ const FIGURES_INTERVAL_MS = 5000;
 const FIGURES_PER_TICK = 20;
 const WIDTH = 64;
 
+/** On a busy cluster these turn into each other all the time. */
+const COMES_AND_GOES = /^(Insufficient|it fits)/;
+
 const gistOf = (reason: string | undefined): string | undefined => reason?.replace(/\d[\d.]*([KMGTPE]i)?/g, "#");
 
 /** Writes why things wait: after the bindings, and never so often that a busy queue floods the server. */
@@ -47,6 +50,11 @@ export class Reporter {
     this.changed.add(subject);
   }
 
+  /** The rules have changed, so any reason may have. */
+  noteAll(): void {
+    for (const subject of this.waiting.keys()) this.changed.add(subject);
+  }
+
   forget(subject: Subject): void {
     if (!this.waiting.delete(subject)) return;
     this.changed.delete(subject);
@@ -82,19 +90,20 @@ export class Reporter {
     for (const subject of this.round) {
       if (checks-- === 0) break;
       this.round.delete(subject);
-      if (this.check(subject, writes < FIGURES_PER_TICK)) writes++;
+      if (this.check(subject, writes < FIGURES_PER_TICK, writes >= FIGURES_PER_TICK)) writes++;
     }
     this.flush(false);
   }
 
   /** Returns whether it queued a write. */
-  private check(subject: Subject, mayUpdateFigures: boolean): boolean {
+  private check(subject: Subject, mayUpdateFigures: boolean, isBusy = false): boolean {
     const reason = subject.reason();
     const shown = subject.shownReason();
     if (reason === undefined || reason === shown) return false;
     const nowMs = this.context.runtime.clock.nowMs();
     const areFiguresDue = mayUpdateFigures && nowMs >= (this.waiting.get(subject) ?? 0) + FIGURES_INTERVAL_MS;
-    if (!areFiguresDue && gistOf(reason) === gistOf(shown)) {
+    const isTurnover = isBusy && COMES_AND_GOES.test(reason) && COMES_AND_GOES.test(shown ?? "");
+    if (!areFiguresDue && (isTurnover || gistOf(reason) === gistOf(shown))) {
       this.round.add(subject);
       return false;
     }

@@ -51,6 +51,8 @@ export interface Tracker extends Subject {
   readonly holdsPods: boolean;
   /** None of its pods waits for another to run before it is made. */
   readonly makesPodsAtOnce?: boolean;
+  /** It has no object of its own, so it is stopped by stopping its pods. */
+  readonly isOnlyPods?: boolean;
   /** Sends it back to the queue, if it has an object of its own. */
   abandon?(cause: string): void;
   /** Once, at start: takes back what its record says that it holds. */

@@ -1,6 +1,7 @@
 /** The changes to an AppWrapper's status for each step of its life. The wording that is not ours is MCAD's. */
 import type { AppWrapper, AppWrapperCondition, AppWrapperStatus } from "../api/berth/app-wrapper.ts";
 import { formatMicroTime } from "../api/time.ts";
+import type { Eviction } from "../engine/engine.ts";
 import { gpusIn } from "../model/amounts.ts";
 import { unschedulableConditionOf } from "../model/pod.ts";
 import { requestsOf } from "../model/shape.ts";
@@ -29,12 +30,6 @@ const NO_QUOTA: Step = {
 };
 const PREEMPTED = "Preempted";
 const MOST_PENDING_PODS_LISTED = 20;
-
-export interface Preemption {
-  /** For programs, such as `Priority` or `Reclaim`. */
-  readonly reason: string;
-  readonly message: string;
-}
 
 const tooFewPods = (message: string, hasUnboundPods: boolean): Step => ({
   type: REQUEUE_CONDITION,
@@ -127,7 +122,7 @@ export class StatusSteps {
   }
 
   /** Also stored first. It is not the wrapper's fault, so it uses up no requeue. */
-  preempted({ reason, message }: Preemption): StatusChange {
+  preempted({ kind: reason, message }: Eviction): StatusChange {
     return { ...this.through({ type: PREEMPTED, reason, message }), ...RELEASED, state: "Pending", message };
   }
 

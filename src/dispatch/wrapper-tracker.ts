@@ -16,7 +16,7 @@ import { Latest } from "./latest.ts";
 import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 import { createItems, type ItemResources, NAME_IN_USE, removeItems } from "./wrapper-items.ts";
-import { isEvicted, podCounts, type Preemption, type StatusChange, StatusSteps } from "./wrapper-status.ts";
+import { isEvicted, podCounts, type StatusChange, StatusSteps } from "./wrapper-status.ts";
 
 /** Pod counts alone are written no more often than this. */
 const COUNT_INTERVAL_MS = 1000;
@@ -47,8 +47,6 @@ export class WrapperTracker implements Tracker {
   /** As it was when its items were created: an edit may since have renamed them. */
   private dispatchedAs: Stored<AppWrapper> | undefined;
   private shortSinceMs: number | undefined;
-  private preemption: Preemption | undefined;
-  private expiry: string | undefined;
   /** What the engine was last told of its author. */
   private doubt: string | undefined;
   private writtenMs = -Infinity;
@@ -75,18 +73,6 @@ export class WrapperTracker implements Tracker {
     this.cached = undefined;
   }
 
-  /** Removes its items and sends it back to its place in the queue. */
-  preempt(preemption: Preemption): void {
-    this.preemption = preemption;
-    this.context.touch(this);
-  }
-
-  /** Removes its items and fails it, as its own time limit does. */
-  expire(message: string): void {
-    this.expiry = message;
-    this.context.touch(this);
-  }
-
   feed(): void {
     const wrapper = this.latest.value;
     this.census = censusOf(this.members);
@@ -94,7 +80,7 @@ export class WrapperTracker implements Tracker {
       this.context.engine.removeWorkload(this.id);
       this.attempt = new Attempt(this.id, this.context);
       this.areItemsCreated = false;
-      this.preemption = this.shortSinceMs = this.doubt = undefined;
+      this.shortSinceMs = this.doubt = undefined;
       return;
     }
     const { attempt, progress, status } = this;
@@ -128,10 +114,12 @@ export class WrapperTracker implements Tracker {
     const wrapper = this.latest.value;
     if (isWrapperFinished(wrapper)) return this.writeCounts();
     const deadlineMs = deadlineMsOf(wrapper);
-    if (this.nowMs < deadlineMs && this.expiry === undefined) return sooner(await this.advance(), deadlineMs);
+    const { eviction } = this.attempt;
+    const expiry = eviction?.kind === "TimeLimit" ? eviction.message : undefined;
+    if (this.nowMs < deadlineMs && expiry === undefined) return sooner(await this.advance(), deadlineMs);
     if (this.isDispatched && this.isDone) return this.write(this.steps.completed());
     const limit = wrapper.spec?.schedulingSpec?.dispatchDuration?.limit;
-    return this.cleanUp(() => this.steps.expired(this.expiry ?? `it ran past its dispatchDuration.limit of ${limit}s`));
+    return this.cleanUp(() => this.steps.expired(expiry ?? `it ran past its dispatchDuration.limit of ${limit}s`));
   }
 
   reason(): string | undefined {
@@ -237,7 +225,7 @@ export class WrapperTracker implements Tracker {
     if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
     if (this.isEvicted) return this.cleanUp(() => this.steps.requeued());
     if (this.isDispatched && this.areItemsCreated && this.isDone) return this.write(this.steps.completed());
-    if (this.preemption !== undefined) return this.write(this.steps.preempted(this.preemption));
+    if (attempt.eviction !== undefined) return this.write(this.steps.preempted(attempt.eviction));
     const { fault } = this.reading;
     if (fault !== undefined && !this.areItemsCreated) return this.cleanUp(() => this.steps.failed(fault));
     if (this.doubt !== this.authorObstacle()) return this.context.touch(this);

@@ -1,19 +1,32 @@
 import type { NodeModel } from "../model/node.ts";
 import type { PodModel } from "../model/pod.ts";
+import type { AccountModel } from "../model/quota.ts";
 import type { Shape } from "../model/shape.ts";
-import { compareStanding, type Workload } from "../model/workload.ts";
+import { isSameStanding, type Workload } from "../model/workload.ts";
 import type { Kit } from "./devices/allotments.ts";
 import { DevicePlacer } from "./devices/device-placer.ts";
 import { type DeviceInput, Devices } from "./devices/devices.ts";
-import { explainDevices } from "./devices/reasons.ts";
 import { FeasibleSets, isAllowed } from "./feasible.ts";
-import { Gang, type Holding, type Parts, type Recorded } from "./gang.ts";
+import { type Charge, Gang, type Holding, type Parts, type Recorded } from "./gang.ts";
 import { type Host, Inventory } from "./inventory.ts";
-import { type Ask, Ledger, type PodEntry } from "./ledger.ts";
-import { explain } from "./reasons.ts";
-import { WaitList } from "./wait-list.ts";
+import { isAsk, isSlot, Ledger, type PodEntry } from "./ledger.ts";
+import type { Allowance } from "./preemption/bench.ts";
+import { Explainer } from "./queue/explainer.ts";
+import { POLICIES, type Policy } from "./queue/policy.ts";
+import { type Grant, Scheduler } from "./queue/scheduler.ts";
+import { Site } from "./queue/site.ts";
+import { type Place, survey } from "./queue/survey.ts";
+import { type Eviction, Tenant } from "./queue/tenant.ts";
+import { Books } from "./quota/books.ts";
+import { Tariff } from "./quota/tariff.ts";
 
-export type { Holding, Kit, Recorded };
+export type { Allowance, Charge, Eviction, Holding, Kit, Place, Recorded };
+
+export interface EngineOptions {
+  readonly policy?: Policy;
+  /** The disruption budgets that cover a bound pod. Call `reconsider` when the answer changes. */
+  readonly allowancesOf?: (podId: string) => readonly Allowance[];
+}
 
 /** Whose situation has changed. The engine is then asked what it now is. */
 export interface Decisions {
@@ -21,6 +34,10 @@ export interface Decisions {
   readonly admitted: readonly string[];
   readonly workloads: ReadonlySet<string>;
   readonly pods: ReadonlySet<string>;
+  /** Workloads and lone pods that must now stop. Each keeps its room until it is removed. */
+  readonly evicted: readonly string[];
+  /** When to call `decide` again even if nothing happens. */
+  readonly wakeAtMs: number;
   /** False if the limit on attempts was reached, and `decide` should be called again. */
   readonly isComplete: boolean;
 }
@@ -35,6 +52,9 @@ export interface WorkloadView {
   readonly lackingSlots: number;
   /** Bound, or with a binding on its way. */
   readonly firmPods: number;
+  readonly charge: Charge | undefined;
+  /** Set from the decision to stop it until it is removed. */
+  readonly eviction: Eviction | undefined;
 }
 
 /**
@@ -47,36 +67,66 @@ export class Engine {
   private readonly deviceParts = new Devices(this.inventory);
   readonly devices: DeviceInput = this.deviceParts;
   private readonly placer = new DevicePlacer(this.inventory, this.feasible, this.deviceParts);
-  private readonly waitList = new WaitList<Ask>(this.inventory, this.placer, this.deviceParts);
-  private readonly ledger = new Ledger(this.inventory, this.waitList, this.deviceParts);
-  private readonly parts: Parts = {
-    inventory: this.inventory,
-    placer: this.placer,
-    waitList: this.waitList,
-    ledger: this.ledger,
-  };
+  private readonly tariff = new Tariff();
+  private readonly scheduler: Scheduler;
+  private readonly ledger: Ledger;
+  private readonly parts: Parts;
+  private readonly explainer: Explainer;
+  /** What each queue holds and has used. */
+  readonly books: Books;
   private readonly gangs = new Map<string, Gang>();
   private readonly pods = new Map<string, PodEntry>();
-  /** Equal requests share their reason, until a node changes. */
-  private readonly reasons = new Map<string, string | undefined>();
-  private reasonsVersion = 0;
   private sequence = 0;
+
+  constructor({ policy = POLICIES.default, allowancesOf = () => [] }: EngineOptions = {}) {
+    const { inventory, placer, deviceParts } = this;
+    const site = new Site(inventory, this.feasible, placer, deviceParts);
+    this.scheduler = new Scheduler(site, this.tariff, policy, ({ rooms }) =>
+      rooms.filter(isSlot).flatMap(({ pod }) => (pod?.isFirm && !pod.model.isLeaving ? allowancesOf(pod.id) : [])),
+    );
+    this.ledger = new Ledger(inventory, this.scheduler, deviceParts);
+    this.parts = { inventory, placer, scheduler: this.scheduler, ledger: this.ledger };
+    this.explainer = new Explainer(this.scheduler);
+    this.books = new Books(this.scheduler);
+  }
 
   /** Changes whenever a reason may have. */
   get version(): number {
-    return this.inventory.version;
+    return this.inventory.version + this.scheduler.tenancy.version;
+  }
+
+  /** What follows happens at this time. It never goes back. */
+  setTime(nowMs: number): void {
+    this.scheduler.setTime(nowMs);
+  }
+
+  /** Replaces the whole quota forest. Running work is charged anew, even beyond the limits, and is never evicted for it. */
+  setAccounts(models: readonly AccountModel[]): void {
+    this.scheduler.configure(models);
+    for (const { id, refusal } of this.gangs.values()) if (refusal !== undefined) this.touchGang(id);
+  }
+
+  /** Has preemption look again at work that found no victims. */
+  reconsider(): void {
+    this.scheduler.preemptor.reconsider();
+  }
+
+  /** All that waits for room or quota, in queue order, with the expected starts. It decides nothing. */
+  survey(): Place[] {
+    return survey(this.scheduler);
   }
 
   /** Something waits for a search for devices, which goes on only in `search`. */
   get isSearching(): boolean {
-    return this.waitList.isSearching;
+    return this.scheduler.list.isSearching;
   }
 
   /** Spends a few milliseconds on the searches that are undecided. Call `decide` afterwards. */
   search(): void {
     if (!this.deviceParts.allocator.searches.resume()) return;
     this.inventory.version++;
-    this.waitList.retrySearching();
+    this.scheduler.list.retrySearching();
+    this.scheduler.noteFleetChange();
   }
 
   setNode(model: NodeModel): void {
@@ -99,9 +149,9 @@ export class Engine {
   }
 
   /** Admits a workload on the strength of a record. Call it after its pods are set, and before `decide`. */
-  restore(id: string, nodesFor: (shape: Shape) => Iterable<Recorded>): void {
+  restore(id: string, nodesFor: (shape: Shape) => Iterable<Recorded>, charge?: Charge): void {
     this.syncDevices();
-    this.touchGang(id).restore(nodesFor);
+    this.touchGang(id).restore(nodesFor, charge);
   }
 
   /** Puts what a workload lacks before all new work. */
@@ -115,12 +165,17 @@ export class Engine {
     if (old !== undefined && old.crew?.id === workloadId && this.updatePod(old, model)) return;
     // A binding that is on its way may land, whatever has happened to the pod's workload.
     const node = model.node ?? (old?.isFirm ? old.slot?.host.name : undefined);
+    const holder = node === undefined ? undefined : old?.slot?.tenant;
     this.removePod(id);
+    const sequence = old?.sequence ?? this.sequence++;
+    const crew = workloadId === undefined ? undefined : this.touchGang(workloadId);
     const pod: PodEntry = {
       id,
-      sequence: old?.sequence ?? this.sequence++,
+      sequence,
+      // A pod that outlives its workload stays charged where it was.
+      tenant: crew?.tenant ?? holder ?? this.tenantFor(id, sequence, model),
       need: this.inventory.resources.needOf(model.shape),
-      crew: workloadId === undefined ? undefined : this.touchGang(workloadId),
+      crew,
       model,
       slot: undefined,
       request: undefined,
@@ -131,9 +186,10 @@ export class Engine {
     pod.crew?.members.add(pod);
     if (node === undefined) return this.ledger.wait(pod);
     const host = this.inventory.hostNamed(node);
-    this.ledger.seat(pod, this.ledger.take(host, pod.need));
+    this.ledger.seat(pod, this.ledger.take(host, pod.need, pod.tenant));
     this.ledger.setFirm(pod, true);
     this.ledger.suspects.add(host);
+    this.noticeLeaving(pod);
   }
 
   /** For a pod that has finished or gone. */
@@ -148,6 +204,12 @@ export class Engine {
   /** The node that the pod is bound to, or is to be. */
   nodeOf(podId: string): string | undefined {
     return this.pods.get(podId)?.slot?.host.name;
+  }
+
+  /** Set if the pod, or the workload that it is part of, has to stop. */
+  evictionOf(podId: string): Eviction | undefined {
+    const pod = this.pods.get(podId);
+    return (pod?.slot?.tenant ?? pod?.crew?.tenant)?.eviction;
   }
 
   /** The devices that the pod has, or is to have. */
@@ -196,53 +258,91 @@ export class Engine {
   /** Why it lacks slots; undefined if it lacks none, or has not been tried yet. */
   explainWorkload(id: string): string | undefined {
     const gang = this.gangs.get(id);
-    return gang?.workload?.obstacle ?? this.explainRequest(gang?.request);
+    return gang?.workload?.obstacle ?? gang?.refusal ?? this.explainer.explain(gang?.request);
   }
 
   /** Why it has no node; undefined if it has one, or has not been tried yet. */
   explainPod(id: string): string | undefined {
     const pod = this.pods.get(id);
     if (pod === undefined || pod.slot !== undefined) return undefined;
-    return pod.model.obstacle ?? this.explainRequest(pod.request) ?? (pod.crew && this.explainWorkload(pod.crew.id));
+    return pod.model.obstacle ?? this.explainer.explain(pod.request) ?? (pod.crew && this.explainWorkload(pod.crew.id));
   }
 
-  /** Admits, in queue order, everything that fits. */
+  /** Admits, in queue order, everything that may start, and chooses whom to evict for what may not. */
   decide(mostAttempts = Infinity): Decisions {
+    const { scheduler, ledger } = this;
     const admitted: string[] = [];
+    const evicted: string[] = [];
     const workloads = new Set<string>();
-    let request: Ask | undefined;
+    let isComplete = false;
     this.syncDevices();
-    for (let attempts = 0; ; attempts++) {
+    this.settle(admitted, workloads);
+    for (let attempts = 0; !isComplete && attempts < mostAttempts; attempts++) {
+      const step = scheduler.step();
+      if (typeof step !== "string") this.admit(step, admitted);
+      const victims = scheduler.tenancy.evicted.splice(0);
+      for (const tenant of victims) if (this.evict(tenant)) evicted.push(tenant.id);
       this.settle(admitted, workloads);
-      request = this.waitList.next();
-      if (request === undefined || attempts >= mostAttempts) break;
-      this.attempt(request, admitted);
+      isComplete = step === "idle" && victims.length === 0;
     }
-    const pods = this.ledger.touchedPods;
+    this.explainer.isSettled = isComplete;
+    const pods = ledger.touchedPods;
     for (const { pod } of this.deviceParts.touchedSlots) if (pod !== undefined) pods.add(pod.id);
     this.deviceParts.touchedSlots.clear();
-    this.ledger.touchedPods = new Set();
-    return { admitted, workloads, pods, isComplete: request === undefined };
+    ledger.touchedPods = new Set();
+    return { admitted, evicted, workloads, pods, isComplete, wakeAtMs: scheduler.wakeAtMs };
   }
 
   private syncDevices(): void {
-    this.deviceParts.allocator.searches.beginRound();
-    this.deviceParts.sync();
+    const { deviceParts, scheduler } = this;
+    const { epoch } = deviceParts;
+    deviceParts.allocator.searches.beginRound();
+    deviceParts.sync();
+    if (deviceParts.epoch !== epoch) scheduler.noteFleetChange();
+    if (this.tariff.setBackings(deviceParts.counts.backings)) scheduler.configure(scheduler.forest.models);
   }
 
-  private attempt(request: Ask, admitted: string[]): void {
-    const shares = this.placer.place(request.sets);
-    if (typeof shares === "string") return this.waitList.refuse(request, shares);
-    const { asker } = request;
+  private admit({ request, shares }: Grant, admitted: string[]): void {
+    if (!isAsk(request)) return;
+    const { asker, sets, tenant } = request;
     for (const share of shares) {
+      const role = sets.find((set) => set === share.set)?.role;
       for (let i = 0; i < share.pods; i++) {
-        const slot = this.ledger.open(share, share.set.role);
+        const slot = this.ledger.open(share, tenant, role);
         if ("model" in asker) this.ledger.seat(asker, slot);
       }
     }
     if ("model" in asker) return;
     this.touchGang(asker.id).admit();
     admitted.push(asker.id);
+  }
+
+  /** Returns false for a lone pod that had only been promised its room, and simply waits again. */
+  private evict(tenant: Tenant): boolean {
+    const slots = tenant.rooms.filter(isSlot);
+    const gang = this.gangs.get(tenant.id);
+    if (gang !== undefined) this.touchGang(gang.id);
+    for (const pod of gang?.members ?? []) this.ledger.touchedPods.add(pod.id);
+    for (const slot of slots) {
+      if (slot.pod === undefined) continue;
+      this.ledger.touchedPods.add(slot.pod.id);
+      if (slot.pod.crew === undefined && !slot.pod.isFirm) this.ledger.close(slot);
+    }
+    return tenant.rooms.length > 0;
+  }
+
+  private tenantFor(podId: string, sequence: number, model: PodModel): Tenant {
+    const tenant = new Tenant(podId, sequence);
+    tenant.standing = model.isForeign ? undefined : model;
+    tenant.isPermanent = model.isPermanent ?? false;
+    if (model.node !== undefined && model.startedAt !== undefined) tenant.startedMs = Date.parse(model.startedAt);
+    return tenant;
+  }
+
+  /** One pod's going says nothing of a workload that goes on. */
+  private noticeLeaving({ slot, crew, model }: PodEntry): void {
+    if (slot !== undefined && model.goneByMs !== undefined && slot.tenant !== crew?.tenant)
+      this.scheduler.tenancy.expectGone(slot.tenant, model.goneByMs);
   }
 
   private settle(admitted: string[], workloads: Set<string>): void {
@@ -267,7 +367,10 @@ export class Engine {
   /** Room that is only promised goes back if the node is now ruled out, or somebody else has taken it. Latest first. */
   private revokeBadSlots(host: Host): void {
     const slots = this.ledger.slotsOn(host);
-    for (const slot of slots) this.deviceParts.cover(slot);
+    for (const slot of slots) {
+      this.deviceParts.cover(slot);
+      if (slot.need.shape.claims.length > 0) this.scheduler.tenancy.reprice(slot);
+    }
     for (const slot of slots.reverse()) {
       if (slot.pod?.isFirm) continue;
       const isOverdrawn = slot.need.parts.some(({ resource }) => (host.state.free[resource] ?? 0) < 0);
@@ -286,8 +389,9 @@ export class Engine {
     if (model.node !== undefined) {
       if (model.node !== slot?.host.name) return false;
       this.ledger.setFirm(pod, true);
-    } else if (old.obstacle !== model.obstacle || compareStanding(old, model) !== 0) return false;
+    } else if (old.obstacle !== model.obstacle || !isSameStanding(old, model)) return false;
     pod.model = model;
+    this.noticeLeaving(pod);
     return true;
   }
 
@@ -295,6 +399,7 @@ export class Engine {
     if (!this.inventory.describe(host, model)) return;
     this.feasible.update(host);
     this.deviceParts.noteNode(host);
+    this.scheduler.noteFleetChange();
     this.ledger.suspects.add(host);
   }
 
@@ -303,16 +408,5 @@ export class Engine {
     if (gang === undefined) this.gangs.set(id, (gang = new Gang(id, this.sequence++, this.parts)));
     this.ledger.touchedCrews.add(gang);
     return gang;
-  }
-
-  private explainRequest(request: Ask | undefined): string | undefined {
-    const refusal = request && this.waitList.refusalOf(request);
-    if (request === undefined || refusal === undefined) return undefined;
-    if (this.reasonsVersion !== this.version) this.reasons.clear();
-    this.reasonsVersion = this.version;
-    const { key, sets } = request;
-    const ofDevices = (): string | undefined => explainDevices(sets, refusal, this.placer, this.deviceParts);
-    if (!this.reasons.has(key)) this.reasons.set(key, explain(sets, refusal, this.placer, this.feasible, ofDevices));
-    return this.reasons.get(key);
   }
 }

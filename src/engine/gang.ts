@@ -1,17 +1,21 @@
+import type { Labels } from "../api/selector.ts";
 import { covers } from "../model/amounts.ts";
 import type { Shape } from "../model/shape.ts";
-import { compareStanding, mergePodSets, type Workload } from "../model/workload.ts";
+import { isSameStanding, mergePodSets, type Workload } from "../model/workload.ts";
 import { allotmentsIn } from "./devices/allotments.ts";
 import type { DevicePlacer } from "./devices/device-placer.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Ask, Crew, Ledger, PodEntry, Role, Slot } from "./ledger.ts";
 import { largestFirst, type Need } from "./need.ts";
-import { keyOfSets, type WaitList } from "./wait-list.ts";
+import { keyOfSets } from "./queue/entry.ts";
+import type { Scheduler } from "./queue/scheduler.ts";
+import { type Eviction, Tenant } from "./queue/tenant.ts";
+import { NOTHING } from "./quota/account.ts";
 
 export interface Parts {
   readonly inventory: Inventory;
   readonly placer: DevicePlacer;
-  readonly waitList: WaitList<Ask>;
+  readonly scheduler: Scheduler;
   readonly ledger: Ledger;
 }
 
@@ -26,6 +30,14 @@ export interface Holding {
 /** What a record says that one pod set holds on one node. */
 export type Recorded = readonly [node: string, slots: number, devices?: readonly string[]];
 
+/** Where an admitted workload is charged, and since when. Relabelling it does not move the charge. */
+export interface Charge {
+  readonly queue: string;
+  /** Its leaf in each QuotaSubtree's tree that there was then. */
+  readonly leaves?: Labels | undefined;
+  readonly startedMs?: number | undefined;
+}
+
 const firstOf = <T>(set: ReadonlySet<T>): T | undefined => set.values().next().value;
 const lackOf = (role: Role): number => role.wanted - role.slots.size - role.standIns;
 const hasVacancy = (role: Role): boolean => role.empty.size > 0 || lackOf(role) > 0;
@@ -38,22 +50,35 @@ export class Gang implements Crew {
   readonly loose = new Set<PodEntry>();
   readonly members = new Set<PodEntry>();
   firmPods = 0;
+  /** Of this attempt. The pods of an earlier one keep theirs. */
+  tenant: Tenant;
   /** Absent while only its pods are known. */
   workload: Workload | undefined;
   request: Ask | undefined;
+  refusal: string | undefined;
   isAdmitted = false;
   isRepair = false;
   /** Counts the times that it has been given slots. */
   grants = 0;
   /** Its place among equals, from when it was first seen or last came back. */
   private sequence: number | undefined;
+  private billed: Charge | undefined;
   private readonly roles = new Map<string, Role>();
   private readonly parts: Parts;
 
   constructor(id: string, sequence: number, parts: Parts) {
     this.sequence = sequence;
     this.id = id;
+    this.tenant = new Tenant(id, sequence);
     this.parts = parts;
+  }
+
+  get charge(): Charge | undefined {
+    return this.billed && { ...this.billed, startedMs: this.tenant.startedMs };
+  }
+
+  get eviction(): Eviction | undefined {
+    return this.tenant.eviction;
   }
 
   get emptySlots(): number {
@@ -86,6 +111,7 @@ export class Gang implements Crew {
   describe(workload: Workload, sequence: number): void {
     this.sequence ??= sequence;
     this.workload = workload;
+    this.bill(this.billed);
     for (const role of this.roles.values()) role.wanted = 0;
     for (const { shape, count } of mergePodSets(workload.podSets)) {
       const role = this.roles.get(shape.key) ?? this.addRole(shape);
@@ -103,13 +129,19 @@ export class Gang implements Crew {
       }
     }
     this.roles.clear();
-    this.workload = this.sequence = undefined;
+    if (this.workload !== undefined) {
+      const goneByMs = [...this.loose].reduce((last, { model }) => Math.max(last, model.goneByMs ?? Infinity), 0);
+      if (goneByMs < Infinity) this.parts.scheduler.tenancy.expectGone(this.tenant, goneByMs);
+      this.tenant = new Tenant(this.id, this.tenant.sequence);
+    }
+    this.workload = this.sequence = this.billed = undefined;
     this.isRepair = false;
   }
 
   /** Takes back recorded slots, as far as they are still wanted and still fit. */
-  restore(nodesFor: (shape: Shape) => Iterable<Recorded>): void {
+  restore(nodesFor: (shape: Shape) => Iterable<Recorded>, charge: Charge | undefined): void {
     const { inventory, ledger, placer } = this.parts;
+    this.bill(charge ?? this.chargeNow());
     this.isAdmitted = true;
     this.claimLoose();
     const held = new Map(this.holdings().map(({ shape, nodes }) => [shape.key, nodes]));
@@ -119,7 +151,7 @@ export class Gang implements Crew {
         let count = Math.min(recorded - (held.get(key)?.get(name) ?? 0), lackOf(role));
         const shares =
           host && count > 0 ? placer.placeOn(host, { need: role.need, count }, devices && new Set(devices)) : [];
-        for (const share of shares) for (let i = 0; i < share.pods; i++, count--) ledger.open(share, role);
+        for (const share of shares) for (let i = 0; i < share.pods; i++, count--) ledger.open(share, this.tenant, role);
         if (count > 0) this.isRepair = true;
       }
     }
@@ -129,6 +161,7 @@ export class Gang implements Crew {
     this.isAdmitted = true;
     this.isRepair = false;
     this.grants++;
+    this.billed ??= this.chargeNow();
   }
 
   /** Brings slots, pods and the request into line with each other. */
@@ -137,13 +170,31 @@ export class Gang implements Crew {
     this.claimLoose();
     this.dropSurplus();
     const isShort = [...this.roles.values()].some((role) => lackOf(role) > 0);
-    const isBlocked = workload === undefined || workload.obstacle !== undefined;
+    // Work that asks for nothing makes no request, but must still be let into its queue.
+    const asksNothing = workload !== undefined && !isShort && !this.isAdmitted && this.firmPods === 0;
+    this.refusal = asksNothing ? this.parts.scheduler.forest.obstacleTo(workload, NOTHING) : undefined;
+    const isBlocked = workload === undefined || (workload.obstacle ?? this.refusal) !== undefined;
     if (!isShort && !isBlocked && !this.isAdmitted) this.admit();
     if (!isShort) this.isRepair = false;
     // Until a pod is bound, a gang that cannot be whole holds nothing.
     if (!this.isAdmitted || ((isShort || isBlocked) && this.firmPods === 0)) this.release();
     else this.seatPods(isShort);
     this.ask(isBlocked ? undefined : workload);
+  }
+
+  private chargeNow(): Charge | undefined {
+    const { workload } = this;
+    return workload && { queue: workload.queue, leaves: workload.treeLabels && this.parts.scheduler.forest.leavesOf(workload) };
+  }
+
+  private bill(charge: Charge | undefined): void {
+    const { workload, tenant } = this;
+    this.billed = charge && { queue: charge.queue, leaves: charge.leaves };
+    if (workload && charge && (charge.queue !== workload.queue || workload.treeLabels)) {
+      const treeLabels = workload.treeLabels && { ...workload.treeLabels, ...charge.leaves };
+      this.workload = { ...workload, queue: charge.queue, treeLabels };
+    }
+    this.parts.scheduler.tenancy.describe(tenant, this.workload, charge?.startedMs);
   }
 
   private addRole(shape: Shape): Role {
@@ -175,6 +226,7 @@ export class Gang implements Crew {
         const onSameNode = this.parts.ledger.slotsOn(slot.host).find((other) => role.empty.has(other));
         const replaced = onSameNode ?? (lackOf(role) > 0 ? undefined : firstOf(role.empty));
         if (replaced !== undefined) this.parts.ledger.close(replaced);
+        this.parts.ledger.transfer(slot, this.tenant);
         slot.role = role;
         role.slots.add(slot);
         this.loose.delete(pod);
@@ -215,19 +267,21 @@ export class Gang implements Crew {
 
   /** The real pod differs from what was reserved for it, so it is placed by its own requests: on that node if it can be. */
   private refit(pod: PodEntry, slot: Slot): void {
-    const { ledger, placer } = this.parts;
+    const { ledger, placer, scheduler } = this.parts;
     const { host, role } = slot;
     const { need } = pod;
     ledger.close(slot);
-    const here = placer.placeOn(host, { need, count: 1 });
-    const shares = here.length > 0 ? here : placer.place([{ need, count: 1 }]);
-    const share = typeof shares === "string" ? undefined : shares[0];
-    if (share !== undefined) ledger.seat(pod, ledger.open(share, role));
+    const shares = scheduler.replace(this.tenant, slot.charge, { need, count: 1 }, (set) => {
+      const here = placer.placeOn(host, set);
+      return here.length > 0 ? here : placer.place([set]);
+    });
+    const share = shares?.[0];
+    if (share !== undefined) ledger.seat(pod, ledger.open(share, this.tenant, role));
     else ledger.queue(pod, this.workload, role);
   }
 
   private ask(standing: Workload | undefined): void {
-    const { request: old, isRepair, sequence = 0 } = this;
+    const { request: old, isRepair, tenant, sequence = 0 } = this;
     const lacking = standing ? [...this.roles.values()].filter((role) => lackOf(role) > 0) : [];
     const sets = lacking.map((role) => ({ role, need: role.need, count: lackOf(role) }));
     const key = keyOfSets(sets);
@@ -236,12 +290,13 @@ export class Gang implements Crew {
       old.isRepair === isRepair &&
       old.sequence === sequence &&
       old.sets.every(({ role }, i) => role === lacking[i]) &&
-      compareStanding(old.standing, standing ?? old.standing) === 0;
+      old.tenant === tenant &&
+      isSameStanding(old.standing, standing ?? old.standing);
     if (isSame) return;
-    this.request = standing && sets.length > 0 ? { key, sets, standing, sequence, isRepair, asker: this } : undefined;
+    this.request = standing && sets.length > 0 ? { key, sets, standing, tenant, sequence, isRepair, asker: this } : undefined;
     // Adding first keeps what is known about this request's equals.
-    if (this.request !== undefined) this.parts.waitList.add(this.request);
-    if (old !== undefined) this.parts.waitList.delete(old);
+    if (this.request !== undefined) this.parts.scheduler.add(this.request);
+    if (old !== undefined) this.parts.scheduler.delete(old, this.request);
   }
 }
 

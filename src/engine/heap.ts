@@ -1,3 +1,5 @@
+import TinyQueue from "tinyqueue";
+
 /** A binary heap from which any item can be removed. */
 export class Heap<T extends object> {
   private readonly items: T[] = [];
@@ -10,6 +12,36 @@ export class Heap<T extends object> {
 
   get first(): T | undefined {
     return this.items[0];
+  }
+
+  /** The two after position `i` are at `2i + 1` and `2i + 2`. */
+  at(position: number): T | undefined {
+    return this.items[position];
+  }
+
+  least(measure: (item: T) => number): number {
+    let least = Infinity;
+    for (const item of this.items) least = Math.min(least, measure(item));
+    return least;
+  }
+
+  /** Costs only as much as is read. The heap must not change meanwhile. */
+  *inOrder(): Generator<T> {
+    const { first } = this;
+    const frontier = new TinyQueue(first ? [{ item: first, position: 0 }] : [], (a, b) => this.compare(a.item, b.item));
+    for (let next = frontier.pop(); next !== undefined; next = frontier.pop()) {
+      yield next.item;
+      for (const position of [2 * next.position + 1, 2 * next.position + 2]) {
+        const item = this.items[position];
+        if (item !== undefined) frontier.push({ item, position });
+      }
+    }
+  }
+
+  /** For when the order of many items has changed. */
+  rebuild(): void {
+    if (this.items.length < 2) return;
+    for (const [position, item] of this.items.sort(this.compare).entries()) this.positions.set(item, position);
   }
 
   has(item: T): boolean {

@@ -12,6 +12,7 @@ export interface NodeState {
   readonly gpus: number;
   readonly freeGpus: number;
   readonly openDevices: number;
+  /** By number, so that a choice among equals does not depend on what was tried before. */
   readonly hosts: Host[];
   /** In `Inventory.states`. */
   position: number;
@@ -47,18 +48,26 @@ export interface Host {
   /** Absent while pods name a node that does not exist. */
   model: NodeModel | undefined;
   state: NodeState;
-  /** In `state.hosts`. */
-  position: number;
 }
 
 export type HostSnapshot = Readonly<Pick<Host, "model" | "state">>;
 
 /** Order does not matter, so the last item fills the gap. */
-function unlist<T extends { position: number }>(list: T[], item: T): void {
+export function unlist<T extends { position: number }>(list: T[], item: T): void {
   const last = list.pop();
   if (last === undefined || last === item) return;
   list[item.position] = last;
   last.position = item.position;
+}
+
+function positionIn({ hosts }: NodeState, { number }: Host): number {
+  let [low, high] = [0, hosts.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((hosts[middle]?.number ?? 0) < number) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** The nodes and what is free on them. */
@@ -87,8 +96,8 @@ export class Inventory {
     if (host === undefined) {
       const state = this.stateOf("", [], []);
       const number = this.spareNumbers.pop() ?? this.hostsByName.size;
-      host = { name, number, model: undefined, state, position: state.hosts.length };
-      state.hosts.push(host);
+      host = { name, number, model: undefined, state };
+      state.hosts.splice(positionIn(state, host), 0, host);
       this.hostsByName.set(name, host);
     }
     return host;
@@ -111,7 +120,7 @@ export class Inventory {
   }
 
   /** Takes room for pods, or gives it back if `pods` is negative. It does not check that they fit. */
-  charge(host: Host, need: Need, pods: number): void {
+  charge(host: Host, need: Pick<Need, "parts">, pods: number): void {
     const { sizeKey, size, free } = host.state;
     this.move(host, this.stateOf(sizeKey, size, charged(free, need, pods)));
   }
@@ -152,12 +161,12 @@ export class Inventory {
     if (state === host.state) return;
     this.leave(host);
     host.state = state;
-    host.position = state.hosts.push(host) - 1;
+    state.hosts.splice(positionIn(state, host), 0, host);
   }
 
   private leave(host: Host): void {
     const { state } = host;
-    unlist(state.hosts, host);
+    state.hosts.splice(positionIn(state, host), 1);
     if (state.hosts.length > 0) return;
     unlist(this.states, state);
     this.statesByKey.delete(state.key);

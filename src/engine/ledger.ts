@@ -1,20 +1,18 @@
 import type { PodModel } from "../model/pod.ts";
 import type { Standing } from "../model/workload.ts";
 import type { Share } from "./arrange.ts";
-import type { Kit } from "./devices/allotments.ts";
 import type { Devices } from "./devices/devices.ts";
 import type { Host, Inventory } from "./inventory.ts";
 import type { Need, NeedSet } from "./need.ts";
-import type { Request, WaitList } from "./wait-list.ts";
+import type { Request } from "./queue/entry.ts";
+import type { Scheduler } from "./queue/scheduler.ts";
+import type { Room, Tenant } from "./queue/tenant.ts";
+import { NO_DEMAND } from "./quota/tariff.ts";
 
 /** Room for one pod on one node. All that is charged to a node is slots. */
-export interface Slot {
-  readonly host: Host;
-  readonly need: Need;
+export interface Slot extends Room {
   role: Role | undefined;
   pod: PodEntry | undefined;
-  /** Its devices, where they have names. */
-  kit: Kit | undefined;
 }
 
 /** The slots that a gang holds for one of its pod sets. */
@@ -31,6 +29,7 @@ export interface Role {
 /** A gang's pods, by what they still need of it. */
 export interface Crew {
   readonly id: string;
+  readonly tenant: Tenant;
   /** Free to be placed, with neither slot nor request. */
   readonly unseated: Set<PodEntry>;
   /** Waiting in the queue, each by itself. */
@@ -46,6 +45,8 @@ export interface PodEntry {
   readonly sequence: number;
   readonly need: Need;
   readonly crew: Crew | undefined;
+  /** Who holds its room while it has no crew. */
+  readonly tenant: Tenant;
   model: PodModel;
   slot: Slot | undefined;
   request: Ask | undefined;
@@ -60,41 +61,43 @@ export interface Ask extends Request {
   readonly asker: PodEntry | Crew;
 }
 
+export const isSlot = (room: Room): room is Slot => "role" in room;
+export const isAsk = (request: Request): request is Ask => "asker" in request;
+
 /** Every slot, and the links between slots, pods and roles. Each change is noted for the engine to follow up. */
 export class Ledger {
   readonly touchedCrews = new Set<Crew>();
   touchedPods = new Set<string>();
   /** Nodes whose slots may no longer be good. */
   readonly suspects: Set<Host>;
-  private readonly slotsByHost = new Map<Host, Set<Slot>>();
   private readonly inventory: Inventory;
-  private readonly waitList: WaitList<Ask>;
+  private readonly scheduler: Scheduler;
   private readonly devices: Devices;
 
-  constructor(inventory: Inventory, waitList: WaitList<Ask>, devices: Devices) {
+  constructor(inventory: Inventory, scheduler: Scheduler, devices: Devices) {
     this.devices = devices;
     this.suspects = devices.suspects;
     this.inventory = inventory;
-    this.waitList = waitList;
+    this.scheduler = scheduler;
   }
 
   slotsOn(host: Host): Slot[] {
-    return [...(this.slotsByHost.get(host) ?? [])];
+    return [...this.scheduler.tenancy.roomsOn(host)].filter(isSlot);
   }
 
   /** For a bound pod: charges the node, whether or not there is room. */
-  take(host: Host, need: Need): Slot {
+  take(host: Host, need: Need, tenant: Tenant): Slot {
     this.inventory.charge(host, need, 1);
-    const slot = this.open({ host, set: { need, count: 1 }, pods: 1 });
+    const slot = this.open({ host, set: { need, count: 1 }, pods: 1 }, tenant);
     this.devices.adopt(slot);
     return slot;
   }
 
   /** One slot of a share, whose room is already charged. */
-  open({ host, set: { need }, kit }: Share, role?: Role): Slot {
-    const slot: Slot = { host, need, role, pod: undefined, kit };
+  open({ host, set: { need }, kit }: Share, tenant: Tenant, role?: Role): Slot {
+    const slot: Slot = { host, need, role, pod: undefined, kit, tenant, charge: NO_DEMAND, position: 0 };
     if (kit !== undefined) this.devices.attach(slot);
-    this.slotsByHost.set(host, (this.slotsByHost.get(host) ?? new Set<Slot>()).add(slot));
+    this.scheduler.tenancy.add(slot);
     role?.slots.add(slot);
     role?.empty.add(slot);
     return slot;
@@ -109,12 +112,19 @@ export class Ledger {
     if (role !== undefined) this.touchedCrews.add(role.crew);
     this.inventory.charge(host, need, -1);
     this.devices.release(slot);
-    const slots = this.slotsByHost.get(host);
-    if (slots?.delete(slot) && slots.size === 0) this.slotsByHost.delete(host);
+    this.scheduler.tenancy.remove(slot);
+    if (slot.tenant.isPermanent) this.scheduler.noteFleetChange();
     if (host.model === undefined) this.suspects.add(host);
     if (pod === undefined) return;
     pod.slot = undefined;
     this.wait(pod);
+  }
+
+  transfer(slot: Slot, tenant: Tenant): void {
+    if (slot.tenant === tenant) return;
+    this.scheduler.tenancy.remove(slot);
+    slot.tenant = tenant;
+    this.scheduler.tenancy.add(slot);
   }
 
   seat(pod: PodEntry, slot: Slot): void {
@@ -150,8 +160,11 @@ export class Ledger {
     this.withdraw(pod);
     const { need, sequence } = pod;
     const sets = [{ need, count: 1, role: standsFor }];
-    pod.request = { key: need.shape.key, sets, standing, sequence, isRepair: false, asker: pod };
-    this.waitList.add(pod.request);
+    const { tenant } = pod.crew ?? pod;
+    const isExtra = pod.crew !== undefined;
+    const { key } = need.shape;
+    pod.request = { key, sets, standing, tenant, sequence, isRepair: false, isExtra, isLonePod: !isExtra, asker: pod };
+    this.scheduler.add(pod.request);
     pod.crew?.extras.add(pod);
     pod.standsFor = standsFor;
     if (standsFor !== undefined) standsFor.standIns++;
@@ -165,7 +178,7 @@ export class Ledger {
   private withdraw(pod: PodEntry): void {
     const { crew, request, standsFor } = pod;
     this.touchedPods.add(pod.id);
-    if (request !== undefined) this.waitList.delete(request);
+    if (request !== undefined) this.scheduler.delete(request);
     if (standsFor !== undefined) standsFor.standIns--;
     pod.request = pod.standsFor = undefined;
     if (crew === undefined) return;

@@ -42,7 +42,7 @@ export function podsFitting(free: Vector, { parts }: Need): number {
 }
 
 /** A copy with `pods` more pods charged to it, or given back if negative. */
-export function charged(free: Vector, { parts }: Need, pods: number): number[] {
+export function charged(free: Vector, { parts }: Pick<Need, "parts">, pods: number): number[] {
   const next = free.slice();
   for (const { resource, amount } of parts) {
     while (next.length <= resource) next.push(0);

@@ -59,12 +59,18 @@ export class Placer {
     }
   }
 
+  private sortedHostsWithRoom(need: Need): Host[] {
+    const { constraints } = need.shape;
+    const ranked = Array.from(this.hostsWithRoom(need), (host) => ({ host, rank: host.model ? constraints.rankOf(host.model) : 0 }));
+    return ranked.sort((a, b) => a.rank - b.rank || a.host.number - b.host.number).map(({ host }) => host);
+  }
+
   private placeByScarcity<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
     const spare = (set: S): number => this.roomFor(set.need) / set.count;
     const ordered = sets.map((set) => ({ set, spare: spare(set) })).sort((a, b) => a.spare - b.spare);
     const greedy = this.placeInOrder(ordered.map(({ set }) => set));
     if (greedy !== undefined) return greedy;
-    const shares = arrange(ordered.map(({ set }) => ({ set, hosts: [...this.hostsWithRoom(set.need)] })));
+    const shares = arrange(ordered.map(({ set }) => ({ set, hosts: this.sortedHostsWithRoom(set.need) })));
     if (typeof shares !== "string")
       for (const { host, set, pods } of shares) this.inventory.charge(host, set.need, pods);
     return shares;
@@ -113,8 +119,8 @@ export class Placer {
     for (const state of this.inventory.states) {
       if (state.freeGpus < need.gpus || podsFitting(state.free, need) === 0) continue;
       const cost = costOf(state, need);
-      const host = cost < lowest ? state.hosts.find(isInTier) : undefined;
-      if (host === undefined) continue;
+      const host = cost <= lowest ? state.hosts.find(isInTier) : undefined;
+      if (host === undefined || (cost === lowest && host.number > (best?.number ?? 0))) continue;
       best = host;
       lowest = cost;
     }

@@ -2,7 +2,7 @@ import { QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
-import { standingOf, type Workload } from "./workload.ts";
+import { estimateFaultIn, millisecondsOf, standingOf, type Workload } from "./workload.ts";
 import { isWrapped } from "./wrapped-item.ts";
 
 /** A wrapped Job is queued as part of its wrapper, whatever its labels. */
@@ -42,6 +42,14 @@ export function slotsWantedBy(job: Job, succeededPods = 0): number {
   return Math.max(0, Math.min(parallelism, spec.completions - succeeded - countIndexes(status?.failedIndexes)));
 }
 
+/** Its own deadline, or its pods' deadline for each wave of them, whichever is less. Retries can make the latter longer. */
+export function timeLimitOf({ spec }: Job): number | undefined {
+  const waves = Math.ceil((spec.completions ?? 1) / (spec.parallelism || 1));
+  const ofPods = (millisecondsOf(spec.template.spec?.activeDeadlineSeconds) ?? Infinity) * Math.max(waves, 1);
+  const limitMs = Math.min(millisecondsOf(spec.activeDeadlineSeconds) ?? Infinity, ofPods);
+  return limitMs < Infinity ? limitMs : undefined;
+}
+
 export function jobWorkloadOf(
   job: Job,
   classes: Classes,
@@ -49,11 +57,13 @@ export function jobWorkloadOf(
   succeededPods = 0,
 ): Workload {
   const spec = job.spec.template.spec ?? { containers: [] };
-  const { shape, priority, missingClass, unsupported } = readTemplate(spec, classes, job.metadata.namespace);
+  const { shape, priority, neverPreempts, missingClass, unsupported } = readTemplate(spec, classes, job.metadata.namespace);
   return {
-    ...standingOf(job, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
+    ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
+    limitMs: timeLimitOf(job),
+    neverPreempts,
     podSets: [{ shape, count: slotsWantedBy(job, succeededPods) }],
     // Another scheduler honours its pods' rules itself.
-    obstacle: missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
+    obstacle: missingClass ?? estimateFaultIn(job) ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
   };
 }

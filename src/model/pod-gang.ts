@@ -1,12 +1,18 @@
 import { GANG_SIZE_ANNOTATION } from "../api/berth/names.ts";
 import type { Pod } from "../api/types/core-v1.ts";
-import { gangSizeOf, isPodLive, type PodModel } from "./pod.ts";
+import { gangSizeOf, isPodLive, type PodModel, tiesOf } from "./pod.ts";
 import { compareStanding, mergePodSets, type Workload } from "./workload.ts";
 
 export interface GangMember {
   readonly pod: Pod;
   /** Absent once it has finished. */
   readonly model: PodModel | undefined;
+}
+
+/** Unknown if any is. */
+function longest(spansMs: readonly (number | undefined)[]): number | undefined {
+  const longestMs = spansMs.reduce<number>((most, spanMs) => Math.max(most, spanMs ?? Infinity), 0);
+  return longestMs < Infinity ? longestMs : undefined;
 }
 
 /** Members that have run count towards the size, less any whole gangs that used the same name before. */
@@ -40,6 +46,12 @@ export function gangWorkloadOf(members: readonly GangMember[], isUnderWay: boole
   };
   return {
     queue: first.model.queue,
+    namespace: first.model.namespace,
+    title: `Gang ${tiesOf(first.pod).gangKey}`,
+    user: first.model.user,
+    estimateMs: longest(core.map(({ model }) => model.estimateMs ?? model.limitMs)),
+    limitMs: longest(core.map(({ model }) => model.limitMs)),
+    neverPreempts: core.some(({ model }) => model.neverPreempts),
     // A gang cannot ride on one member's rank.
     priority: core.reduce((lowest, { model }) => Math.min(lowest, model.priority), Infinity),
     arrivalMs: core.reduce((earliest, { model }) => Math.min(earliest, model.arrivalMs), Infinity),

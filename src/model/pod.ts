@@ -5,7 +5,7 @@ import { constraintsOf } from "./constraints.ts";
 import { makeShape, requestsOf, type Shape } from "./shape.ts";
 import { type Classes, priorityOf } from "./template.ts";
 import { unsupportedIn } from "./unsupported.ts";
-import { type Standing, standingOf } from "./workload.ts";
+import { estimateFaultIn, millisecondsOf, type Standing, standingOf } from "./workload.ts";
 
 /** One pod that holds room or wants some. */
 export interface PodModel extends Standing {
@@ -14,6 +14,13 @@ export interface PodModel extends Standing {
   readonly node?: string | undefined;
   /** It is being deleted: it holds its room until it has gone, but a new attempt cannot count on it. */
   readonly isLeaving?: boolean | undefined;
+  /** When its grace period ends. */
+  readonly goneByMs?: number | undefined;
+  readonly startedAt?: string | undefined;
+  /** A controller keeps it running for good, as for a Deployment or a DaemonSet. */
+  readonly isPermanent?: boolean | undefined;
+  /** Another scheduler's. Unless it is part of a workload, it is in no queue. */
+  readonly isForeign?: boolean | undefined;
   /** Why it cannot be placed, however much room there is. */
   readonly obstacle?: string | undefined;
   readonly devices?: HeldDevices | undefined;
@@ -57,11 +64,29 @@ function obstacleIn(spec: PodSpec): string | undefined {
 
 export function podModelOf(pod: Pod, classes: Classes): PodModel {
   const { metadata, spec } = pod;
-  const { queue, priority, arrivalMs } = standingOf(pod, spec.priority ?? priorityOf(spec, classes) ?? 0);
-  const shape = makeShape(requestsOf(spec), constraintsOf(spec, ""));
+  const priority = spec.priority ?? priorityOf(spec, classes) ?? 0;
+  const { queue, arrivalMs, namespace, title, user, estimateMs } = standingOf(pod, "Pod", priority);
   const node = spec.nodeName || undefined;
   const isLeaving = metadata.deletionTimestamp !== undefined;
-  return { queue, priority, arrivalMs, shape, node, isLeaving, obstacle: node ? undefined : obstacleIn(spec) };
+  const limitMs = millisecondsOf(spec.activeDeadlineSeconds);
+  return {
+    queue,
+    priority,
+    arrivalMs,
+    namespace,
+    title,
+    user,
+    estimateMs,
+    limitMs,
+    neverPreempts: spec.preemptionPolicy === "Never",
+    shape: makeShape(requestsOf(spec), constraintsOf(spec, "")),
+    node,
+    startedAt: pod.status?.startTime ?? undefined,
+    isLeaving,
+    goneByMs: isLeaving ? Date.parse(metadata.deletionTimestamp ?? "") : undefined,
+    isPermanent: spec.restartPolicy === "Always" && !estimateMs && !limitMs && controllerOf(pod) !== undefined,
+    obstacle: node ? undefined : (obstacleIn(spec) ?? estimateFaultIn(pod)),
+  };
 }
 
 /** What a pod may belong to, strongest claim first. */

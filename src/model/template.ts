@@ -22,6 +22,7 @@ export interface Classes {
 export interface TemplateReading {
   readonly shape: Shape;
   readonly priority: number;
+  readonly neverPreempts: boolean;
   /** A class that it names does not exist, so the server would refuse its pods. */
   readonly missingClass: string | undefined;
   readonly unsupported: string | undefined;
@@ -62,6 +63,7 @@ export function readTemplate(
   return {
     shape: claims ? withClaims(shape, claims) : shape,
     priority: priority ?? 0,
+    neverPreempts: (classes.priority.get(spec.priorityClassName ?? "") ?? spec).preemptionPolicy === "Never",
     missingClass,
     unsupported: unsupportedIn(spec) ?? claims?.obstacle,
   };

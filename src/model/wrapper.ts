@@ -12,8 +12,9 @@ import { constraintsOf } from "./constraints.ts";
 import { schedulerOf } from "./pod.ts";
 import { makeShape } from "./shape.ts";
 import { type Classes, readTemplate, type TemplateReading } from "./template.ts";
-import { type PodSet, standingOf, type Workload } from "./workload.ts";
+import { estimateFaultIn, type PodSet, standingOf, type Workload } from "./workload.ts";
 import { isJobItem, isPodItem, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
+import { runTimesOf } from "./wrapper-times.ts";
 
 export interface ItemDemand {
   readonly podSets: readonly PodSet[];
@@ -27,6 +28,9 @@ export interface WrapperReading {
   readonly priority: number;
   /** Priority gained per second, where priority is dynamic. */
   readonly prioritySlope: number;
+  readonly neverPreempts?: boolean;
+  /** The longest deadline among its items, if all that have pods have one. */
+  readonly itemsLimitMs?: number | undefined;
   readonly obstacle?: string | undefined;
   /** Why an item can never be created. */
   readonly fault?: string | undefined;
@@ -101,6 +105,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
     .map(({ generictemplate }) => generictemplate)
     .filter(isJsonObject);
   let obstacle: string | undefined;
+  let neverPreempts = false;
+  let itemsLimitMs = 0;
   for (const [index, item] of itemsOf(wrapper).entries()) {
     try {
       const object = renderItem(wrapper, index, schedulerNames[0] ?? SCHEDULER_NAME);
@@ -111,8 +117,11 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
         obstacle ??=
           reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
         priorities.push(reading.priority);
+        neverPreempts ||= reading.neverPreempts;
         return reading;
       });
+      const deadline = objectAt(object, "spec")["activeDeadlineSeconds"];
+      if (templates.length > 0) itemsLimitMs = Math.max(itemsLimitMs, typeof deadline === "number" ? deadline * 1000 : Infinity);
       const declared = item.custompodresources ?? [];
       const main =
         readings[templates.indexOf(isPodItem(item) ? object : objectAt(objectAt(object, "spec"), "template"))];
@@ -131,6 +140,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
     obstacle,
     priority: stated("priority") ?? highest(priorities) ?? 0,
     prioritySlope: stated("priorityslope") ?? 0,
+    neverPreempts,
+    itemsLimitMs: itemsLimitMs > 0 && itemsLimitMs < Infinity ? itemsLimitMs : undefined,
   };
 }
 
@@ -147,7 +158,7 @@ function resized({ podSets, isDeclared }: ItemDemand, pods: number | undefined):
 /** `podsWanted` tells, for an item that exists, how many pods it will still run at once, if that is known. */
 export function wrapperWorkloadOf(
   wrapper: AppWrapper,
-  { items, priority, obstacle }: WrapperReading,
+  { items, priority, prioritySlope, neverPreempts, itemsLimitMs, obstacle }: WrapperReading,
   podsWanted: (itemIndex: number) => number | undefined = () => undefined,
 ): Workload {
   const requeues = (wrapper.status?.conditions ?? []).filter(({ type }) => type === REQUEUE_CONDITION);
@@ -155,9 +166,17 @@ export function wrapperWorkloadOf(
     .map(({ lastUpdateMicroTime = "" }) => lastUpdateMicroTime)
     .sort()
     .at(-1);
+  const standing = standingOf(wrapper, "AppWrapper", priority, requeuedAt);
+  const { expectedMs, limitMs } = runTimesOf(wrapper);
   return {
-    ...standingOf(wrapper, priority, requeuedAt),
+    ...standing,
+    estimateMs: expectedMs ?? standing.estimateMs ?? itemsLimitMs,
+    limitMs,
+    prioritySlope,
+    createdMs: Date.parse(wrapper.metadata.creationTimestamp ?? "") || 0,
+    neverPreempts,
+    treeLabels: wrapper.metadata.labels ?? {},
     podSets: items.flatMap((item, index) => resized(item, podsWanted(index))),
-    obstacle,
+    obstacle: obstacle ?? estimateFaultIn(wrapper),
   };
 }

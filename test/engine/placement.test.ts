@@ -89,6 +89,7 @@ describe("where a workload goes", () => {
 });
 
 describe("why it waits, holding nothing", () => {
+  const NEVER = "; it can never fit these nodes, so it holds nobody back";
   const GPUS = "Insufficient nvidia.com/gpu: needs";
   test.each([
     [[], [[1, {}]], "the cluster has no nodes"],
@@ -97,8 +98,8 @@ describe("why it waits, holding nothing", () => {
       [[1, { gpu: 8 }]],
       `${GPUS} 8 on one node; 8 free, but at most 2 on any node`,
     ],
-    [[{ gpu: 8 }], [[1, { gpu: 16 }]], `${GPUS} 16 on one node, but the largest node has 8`],
-    [[{}], [[1, { gpu: 1 }]], `${GPUS} 1 on one node, but no node has any`],
+    [[{ gpu: 8 }], [[1, { gpu: 16 }]], `${GPUS} 16 on one node, but the largest node has 8${NEVER}`],
+    [[{}], [[1, { gpu: 1 }]], `${GPUS} 1 on one node, but no node has any${NEVER}`],
     [
       times(2, { gpu: 8, used: { gpu: 4 } }),
       [[3, { gpu: 4 }]],
@@ -107,12 +108,12 @@ describe("why it waits, holding nothing", () => {
     [
       times(2, { gpu: 6 }),
       [[3, { gpu: 4 }]],
-      `${GPUS} 12 (3 pods of 4); 12 free, but in pieces that hold only 2 pods; 2 of 3 pods would fit`,
+      `${GPUS} 12 (3 pods of 4); 12 free, but in pieces that hold only 2 pods; 2 of 3 pods would fit${NEVER}`,
     ],
     [
       [{ gpu: 8 }],
       [[2, { gpu: 8 }]],
-      `${GPUS} 16 (2 pods of 8), but the nodes have only 8 in all; 1 of 2 pods would fit`,
+      `${GPUS} 16 (2 pods of 8), but the nodes have only 8 in all; 1 of 2 pods would fit${NEVER}`,
     ],
     [
       [{ used: { memory: "511Gi" } }, taint("NoSchedule")],
@@ -122,7 +123,7 @@ describe("why it waits, holding nothing", () => {
     [
       [{ gpu: 1, cpu: 1 }, {}],
       [[1, { gpu: 1, cpu: 2 }]],
-      "Insufficient resources: enough of each is free, but not on the same nodes (of 2 nodes, 1 with under 1 nvidia.com/gpu, 1 with under 2 cpu)",
+      `Insufficient resources: enough of each is free, but not on the same nodes (of 2 nodes, 1 with under 1 nvidia.com/gpu, 1 with under 2 cpu)${NEVER}`,
     ],
     [
       [{ gpu: 8 }],
@@ -178,8 +179,8 @@ describe("order", () => {
     engine.removePod("small");
     engine.setNode(node("cpu-only"));
     engine.setWorkload("same", workload([[1, { gpu: 8 }]]));
-    expect(engine.decide(0).isComplete).toBe(true);
+    expect(engine.decide(1).isComplete).toBe(true);
     engine.removePod("used-n0");
-    expect(engine.decide(1)).toMatchObject({ admitted: ["big"], isComplete: true });
+    expect(engine.decide(2)).toMatchObject({ admitted: ["big"], isComplete: true });
   });
 });

@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Engine } from "../../src/engine/engine.ts";
+import { POLICIES } from "../../src/engine/queue/policy.ts";
 import { node, pod, shape, standing } from "./fixtures.ts";
 
 const upTo = (max, min = 0) => fc.integer({ min, max });
@@ -50,7 +51,7 @@ const suits = (size, ask) =>
 const amountOf = (ask, resource) => (resource === "pods" ? 1 : ask[resource]);
 
 class World {
-  engine = new Engine();
+  engine = new Engine({ policy: POLICIES.greedy });
   nodes = new Map();
   workloads = new Map();
   pods = new Map();

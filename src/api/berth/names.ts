@@ -11,6 +11,9 @@ export const QUEUE_LABEL = "berth.dev/queue";
 export const GANG_ANNOTATION = "berth.dev/gang";
 export const GANG_SIZE_ANNOTATION = "berth.dev/gang-size";
 
+/** How long a Job, a pod or an AppWrapper expects to run, such as `90m`. It is not stopped then. */
+export const ESTIMATE_ANNOTATION = "berth.dev/estimate";
+
 /** The signed record of an admission, on a Job or on the first pod of a gang. */
 export const ADMISSION_ANNOTATION = "berth.dev/admission";
 /** Why a Job waits. */

@@ -11,7 +11,7 @@ const REMEMBERED_CLAIMS = 1024;
 
 /** Shows each node's devices as counts, so that the engine's vectors can rule nodes out and score them. */
 export class Counts {
-  private backings: ReadonlyMap<string, Backing> = new Map();
+  backings: ReadonlyMap<string, Backing> = new Map();
   /** Those whose resource a node or a pod has named. The rest cost nothing. */
   private inUse: (readonly [string, Backing])[] = [];
   private resourcesKnown = -1;

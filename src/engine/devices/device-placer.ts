@@ -3,8 +3,8 @@ import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "../fe
 import type { Host, Inventory, NodeState } from "../inventory.ts";
 import { largestFirst, type Need, type NeedSet, podsFitting } from "../need.ts";
 import { Placer, type Refusal } from "../placer.ts";
+import { keyOfSets } from "../queue/entry.ts";
 import { costOf } from "../score.ts";
-import { keyOfSets } from "../wait-list.ts";
 import type { Judge, Plan } from "./allocator.ts";
 import type { Devices } from "./devices.ts";
 import { GangSearch, type Placed } from "./gang-search.ts";
@@ -157,7 +157,7 @@ export class DevicePlacer extends Placer {
       const cheapestFirst = groups
         .filter(({ state }) => state.openDevices >= least && podsFitting(state.free, need) > 0)
         .map((group) => ({ ...group, cost: costOf(group.state, scored) }))
-        .sort((a, b) => a.cost - b.cost);
+        .sort((a, b) => a.cost - b.cost || (a.hosts[0]?.number ?? 0) - (b.hosts[0]?.number ?? 0));
       let best: Choice | undefined;
       for (const group of cheapestFirst) {
         if (best !== undefined && best.cost <= group.cost) break;

@@ -62,6 +62,9 @@ export class Devices implements DeviceInput {
   private readonly newcomers = new Set<DeviceSlot>();
   private readonly unmet = new Map<Host, Set<DeviceSlot>>();
   private readonly slotsByAllotment = new Map<Allotment, Set<DeviceSlot>>();
+  /** In a trial: the allotments whose devices are free, and how many slots of each have been lifted. */
+  private readonly freed = new Set<Allotment>();
+  private readonly lent = new Map<Allotment, number>();
   private readonly inventory: Inventory;
 
   constructor(inventory: Inventory) {
@@ -169,6 +172,36 @@ export class Devices implements DeviceInput {
     this.inventory.charge(host, need, -1);
     for (const allotment of allotmentsIn(kit)) this.allotments.drop(allotment, false);
     this.recount();
+  }
+
+  /** For a trial: frees the devices that no other slot uses, or with `times` -1 takes them again. */
+  lend(host: Host, kit: Kit, times: 1 | -1): void {
+    for (const allotment of allotmentsIn(kit)) {
+      const after = (this.lent.get(allotment) ?? 0) + times;
+      // A claim gives its devices up once its pods have gone.
+      const slots = allotment.holders - Number(allotment.isStored);
+      if (after > 0) this.lent.set(allotment, after);
+      else this.lent.delete(allotment);
+      if (allotment.isVoid) continue;
+      if (times > 0 && after >= slots && !this.freed.has(allotment)) {
+        this.freed.add(allotment);
+        this.stock.charge(allotment.picks, -1, false);
+      } else if (times < 0 && this.freed.delete(allotment)) this.stock.charge(allotment.picks, 1, false);
+    }
+    this.miscounted.add(host);
+    this.recount();
+  }
+
+  /** Keeps these devices, and all of a node's own, from being picked until the returned function is called. */
+  withhold(picks: readonly Pick[], host: Host | undefined): () => void {
+    const own = host?.model ? this.stock.shelfOf(host.model).units.filter(({ localTo }) => localTo !== undefined) : [];
+    const kept = [...picks, ...own.map(({ model }) => ({ request: "", deviceId: model.id }))];
+    const charge = (change: 1 | -1): void => {
+      this.stock.charge(kept, change, false);
+      this.recount();
+    };
+    charge(1);
+    return () => charge(-1);
   }
 
   /** The slot has been opened, with a kit that is already charged. */

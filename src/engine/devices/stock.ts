@@ -49,6 +49,10 @@ export class Stock {
     return this.pools.size === 0;
   }
 
+  get hasFarDevices(): boolean {
+    return this.farPools.size > 0;
+  }
+
   setSlice(name: string, slice: SliceModel | undefined): void {
     const old = this.slices.get(name);
     if (old !== undefined) {

@@ -1,0 +1,97 @@
+import type { Host } from "../inventory.ts";
+import type { Tenant } from "../queue/tenant.ts";
+
+export interface Candidate {
+  readonly tenant: Tenant;
+  /** The work that evicting it throws away. */
+  readonly loss: number;
+  readonly size: number;
+}
+
+/** A set of victims under trial. */
+export interface Bench {
+  /** Refuses if the candidate may not be evicted together with those already taken. */
+  take(candidate: Candidate): boolean;
+  spare(candidate: Candidate): void;
+  fits(): boolean;
+  /** Whether evicting it could help at all on that node. */
+  isUseful(host: Host): boolean;
+}
+
+/** The exact search looks at this many of the cheapest candidates, and makes at most so many tries. */
+const MOST_SEARCHED = 24;
+const SEARCH_TRIES = 2000;
+
+const lossOf = (victims: readonly Candidate[]): number => victims.reduce((sum, { loss }) => sum + loss, 0);
+
+/** Takes candidates in this order until the preemptor fits, then spares each that it can do without, dearest first. */
+function greedily(bench: Bench, order: Iterable<Candidate>): Candidate[] | undefined {
+  const taken: Candidate[] = [];
+  let fits = false;
+  for (const candidate of order) {
+    if (!bench.take(candidate)) continue;
+    taken.push(candidate);
+    if ((fits = bench.fits())) break;
+  }
+  const needed = (fits ? taken.toSorted((a, b) => b.loss - a.loss) : []).filter((candidate) => {
+    bench.spare(candidate);
+    return !bench.fits() && bench.take(candidate);
+  });
+  const isEnough = fits && bench.fits();
+  for (const candidate of fits ? needed : taken) bench.spare(candidate);
+  return isEnough ? needed : undefined;
+}
+
+/** Node by node, the cheapest to clear first. A pod needs its room in one place, which loss alone does not see. */
+function byNode(bench: Bench, cheapestFirst: readonly Candidate[]): Set<Candidate> {
+  const nodes = new Map<Host, { readonly candidates: Set<Candidate>; loss: number }>();
+  for (const candidate of cheapestFirst) {
+    const { rooms } = candidate.tenant;
+    for (const { host } of rooms) {
+      const node = nodes.get(host) ?? { candidates: new Set(), loss: 0 };
+      nodes.set(host, node);
+      node.candidates.add(candidate);
+      node.loss += candidate.loss / rooms.length;
+    }
+  }
+  const useful = [...nodes].filter(([host]) => bench.isUseful(host)).sort(([, a], [, b]) => a.loss - b.loss);
+  return new Set([...useful.flatMap(([, { candidates }]) => [...candidates]), ...cheapestFirst]);
+}
+
+/** Branch and bound over the cheapest candidates. Returns `known` unless it finds a cheaper set. */
+function exactly(bench: Bench, cheapestFirst: readonly Candidate[], known?: Candidate[]): Candidate[] | undefined {
+  const candidates = cheapestFirst.slice(0, MOST_SEARCHED);
+  const taken: Candidate[] = [];
+  let best = known;
+  let bound = known ? lossOf(known) : Infinity;
+  let triesLeft = SEARCH_TRIES;
+  const extend = (from: number, loss: number): void => {
+    for (const [at, candidate] of candidates.entries()) {
+      if (at < from) continue;
+      if (loss + candidate.loss >= bound || triesLeft-- <= 0) return;
+      if (!bench.take(candidate)) continue;
+      taken.push(candidate);
+      if (bench.fits()) [best, bound] = [[...taken], loss + candidate.loss];
+      else extend(at + 1, loss + candidate.loss);
+      taken.pop();
+      bench.spare(candidate);
+    }
+  };
+  extend(0, 0);
+  return best === known ? known : greedily(bench, best ?? []);
+}
+
+/** The victims that let the preemptor fit at the least loss found. None of them could be spared. */
+export function chooseVictims(bench: Bench, candidates: readonly Candidate[], mayConflict: () => boolean): Candidate[] | undefined {
+  if (bench.fits()) return [];
+  const cheapestFirst = candidates.toSorted((a, b) => a.loss - b.loss || b.tenant.sequence - a.tenant.sequence);
+  let best = greedily(bench, cheapestFirst);
+  // Unless taking one can rule out another, what all of them cannot do, no fewer can.
+  if (best === undefined && !mayConflict()) return undefined;
+  const bySize = cheapestFirst.toSorted((a, b) => a.loss / a.size - b.loss / b.size || b.size - a.size);
+  for (const order of [byNode(bench, cheapestFirst), bySize]) {
+    const other = greedily(bench, order);
+    if (other !== undefined && (best === undefined || lossOf(other) < lossOf(best))) best = other;
+  }
+  return exactly(bench, cheapestFirst, best);
+}

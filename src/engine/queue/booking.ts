@@ -1,0 +1,57 @@
+import type { Share } from "../arrange.ts";
+import { allotmentsIn } from "../devices/allotments.ts";
+import type { Host } from "../inventory.ts";
+import type { Part } from "../need.ts";
+import type { Site } from "./site.ts";
+import type { Tenancy } from "./tenancy.ts";
+import type { Tenant } from "./tenant.ts";
+
+/** Room that work will need later. */
+export interface Booking {
+  readonly shares: readonly Share[];
+  /** Who will have left by then, so that their room counts towards it. Absent if nobody can be counted on. */
+  readonly isGoneBy: ((tenant: Tenant) => boolean) | undefined;
+}
+
+export type Undo = () => void;
+
+/** What is free on the node now and must stay free. */
+function partsToKeep(site: Site, tenancy: Tenancy, host: Host, { shares, isGoneBy }: Booking): Part[] {
+  const wanted = new Map<number, Part>();
+  const add = (part: Part, times: number): void => {
+    const amount = (wanted.get(part.resource)?.amount ?? 0) + part.amount * times;
+    wanted.set(part.resource, { ...part, amount });
+  };
+  for (const { set, pods, kit } of shares) {
+    const named = kit?.counted ? site.devices.counts.backedPartsOf(set.need) : [];
+    for (const part of set.need.parts) if (!named.includes(part)) add(part, pods);
+  }
+  for (const { tenant, need } of tenancy.roomsOn(host))
+    if (isGoneBy?.(tenant)) for (const part of need.parts) add(part, -1);
+  return [...wanted.values()]
+    .map((part) => ({ ...part, amount: Math.min(part.amount, host.state.free[part.resource] ?? 0) }))
+    .filter(({ amount }) => amount > 0);
+}
+
+/** Takes out of reach whatever the bookings need of what is free now. */
+export function withhold(site: Site, tenancy: Tenancy, bookings: readonly Booking[]): Undo {
+  const { inventory, devices } = site;
+  const undos: Undo[] = [];
+  for (const { shares, isGoneBy } of bookings) {
+    const byHost = new Map<Host, Share[]>();
+    for (const share of shares) if (!byHost.get(share.host)?.push(share)) byHost.set(share.host, [share]);
+    for (const [host, own] of byHost) {
+      site.steps++;
+      const picks = own.flatMap(({ kit }) => allotmentsIn(kit)).flatMap((allotment) => allotment.picks);
+      // With no ends to go by, whichever of the node's devices come free first will do.
+      if (picks.length > 0) undos.push(devices.withhold(picks, isGoneBy ? undefined : host));
+      const parts = partsToKeep(site, tenancy, host, { shares: own, isGoneBy });
+      if (parts.length === 0) continue;
+      inventory.charge(host, { parts }, 1);
+      undos.push(() => inventory.charge(host, { parts }, -1));
+    }
+  }
+  return () => {
+    for (const undo of undos.reverse()) undo();
+  };
+}

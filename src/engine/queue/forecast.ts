@@ -1,0 +1,93 @@
+import type { Share } from "../arrange.ts";
+import { NO_DEMAND } from "../quota/tariff.ts";
+import type { Entry, Request } from "./entry.ts";
+import { Scheduler } from "./scheduler.ts";
+import { type Room, Tenant } from "./tenant.ts";
+
+/** A forecast stops after this much work, which is some tens of milliseconds. */
+const MOST_STEPS = 100_000;
+const MOST_REQUESTS = 2000;
+
+/** A scheduler with the same books and queue, over the same nodes. It evicts nobody. */
+function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler; originals: Map<Request, Request> } {
+  const { site, tariff, policy, forest, tenancy, preemptor } = source;
+  const copy = new Scheduler(site, tariff, { ...policy, preemptsForQuota: false, preemptsForRoom: false });
+  copy.configure(forest.models.map((model) => ({ ...model, reclaims: false })));
+  copy.setTime(tenancy.nowMs);
+  const tenants = new Map<Tenant, Tenant>();
+  const twinOf = (tenant: Tenant): Tenant => {
+    let twin = tenants.get(tenant);
+    if (twin === undefined) tenants.set(tenant, (twin = tenant.twin()));
+    return twin;
+  };
+  for (const host of site.inventory.hosts())
+    for (const { need, kit, tenant } of tenancy.roomsOn(host))
+      copy.tenancy.add({ host, need, kit, tenant: twinOf(tenant), charge: NO_DEMAND, position: 0 });
+  for (const [{ endMs }, twin] of tenants) copy.tenancy.setEnd(twin, endMs);
+  copy.tenancy.charged.clear();
+  for (const { model, meter, share } of forest.accounts()) {
+    const account = copy.forest.open(model.tree, model.name);
+    account.meter.resume(meter.read(tenancy.nowMs));
+    account.share = share;
+  }
+  const copies = new Map<Request, Request>();
+  for (const entry of waiting) {
+    const { request } = entry;
+    const twin = { ...request, tenant: twinOf(request.tenant), isRepair: request.isRepair || preemptor.claims.has(entry) };
+    copies.set(request, twin);
+    copy.add(twin);
+  }
+  copy.front.load(source.front.save(), (request) => copies.get(request));
+  return { copy, originals: new Map([...copies].map(([original, twin]) => [twin, original])) };
+}
+
+/**
+ * When each request would start if nothing else arrived and everything ran for as long as expected. It plays the
+ * scheduler itself forward, and leaves the nodes as they were. `waiting` is in queue order.
+ */
+export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Request, number> {
+  const { site } = source;
+  const starts = new Map<Request, number>();
+  source.catchUp();
+  if (waiting.length === 0 || Math.min(source.tenancy.timeline.first?.endMs ?? Infinity, source.releaseAtMs) === Infinity)
+    return starts;
+  site.pretend(() => {
+    const { copy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));
+    const { tenancy } = copy;
+    const lifted: Room[] = [];
+    const placed: Share[] = [];
+    const lastStep = site.steps + MOST_STEPS;
+    try {
+      while (copy.entries.size > 0 && site.steps++ < lastStep) {
+        const step = copy.step();
+        if (step === "again") continue;
+        if (step !== "idle") {
+          const { request, shares } = step;
+          starts.set(originals.get(request) ?? request, tenancy.nowMs);
+          for (const share of shares) {
+            const { host, set, kit, pods } = share;
+            placed.push(share);
+            for (let i = 0; i < pods; i++)
+              tenancy.add({ host, need: set.need, kit, tenant: request.tenant, charge: NO_DEMAND, position: 0 });
+          }
+          copy.delete(request);
+          continue;
+        }
+        const nextMs = Math.min(tenancy.timeline.first?.endMs ?? Infinity, copy.releaseAtMs);
+        if (nextMs === Infinity) break;
+        copy.setTime(Math.min(nextMs, copy.wakeAtMs));
+        for (let first = tenancy.timeline.first; first && first.endMs <= tenancy.nowMs; first = tenancy.timeline.first)
+          for (const room of [...first.rooms]) {
+            site.lift(room, 1);
+            lifted.push(room);
+            tenancy.remove(room);
+          }
+      }
+    } finally {
+      for (const room of lifted.reverse()) site.lift(room, -1);
+      site.unplace(placed.reverse());
+      site.inventory.takeChanges();
+    }
+  });
+  return starts;
+}

@@ -1,0 +1,281 @@
+import type { AccountModel } from "../../model/quota.ts";
+import type { Share } from "../arrange.ts";
+import type { NeedSet } from "../need.ts";
+import type { Refusal } from "../placer.ts";
+import { type Disruptions, Preemptor } from "../preemption/preemptor.ts";
+import type { Account } from "../quota/account.ts";
+import { Forest, runMsOf } from "../quota/forest.ts";
+import { periodStartOf } from "../quota/meter.ts";
+import type { Demand, Tariff } from "../quota/tariff.ts";
+import { type Booking, withhold } from "./booking.ts";
+import type { Entry, Request } from "./entry.ts";
+import { Front } from "./front.ts";
+import { Gauges } from "./gauges.ts";
+import { Order } from "./order.ts";
+import type { Policy } from "./policy.ts";
+import type { Reservation } from "./reservation.ts";
+import type { Site } from "./site.ts";
+import { Tenancy } from "./tenancy.ts";
+import type { Tenant } from "./tenant.ts";
+import { WaitList } from "./wait-list.ts";
+
+/** How often every queue's share is worked out anew. A queue's own starts and ends count at once. */
+const SHARE_EPOCH_MS = 300_000;
+const SLOPE_EPOCH_MS = 1000;
+
+export interface Grant {
+  readonly request: Request;
+  /** Charged to the nodes. The caller adds their rooms to the tenancy, and deletes the request. */
+  readonly shares: readonly Share[];
+}
+
+/** `again` means that something was refused or settled, and there may be more to do. */
+export type Step = Grant | "again" | "idle";
+
+/** Decides who starts: in queue order, within quota, and without delaying the reservation. */
+export class Scheduler {
+  readonly forest = new Forest();
+  readonly order: Order;
+  readonly tenancy: Tenancy;
+  readonly list: WaitList;
+  readonly front: Front;
+  readonly preemptor: Preemptor;
+  /** In the queue, or waiting for their victims to leave. */
+  readonly entries = new Map<Request, Entry>();
+  /** Those that the forest rules out as it is, and why. */
+  readonly obstacles = new Map<Request, string>();
+  readonly site: Site;
+  readonly tariff: Tariff;
+  readonly policy: Policy;
+  private sloped = 0;
+  /** When the first spent budget starts anew. */
+  private renewalMs = Infinity;
+
+  constructor(site: Site, tariff: Tariff, policy: Policy, disruptions?: Disruptions) {
+    this.site = site;
+    this.tariff = tariff;
+    this.policy = policy;
+    this.order = new Order(policy);
+    this.tenancy = new Tenancy(this.forest, tariff);
+    this.list = new WaitList(this.order, new Gauges(site));
+    this.front = new Front(this);
+    this.preemptor = new Preemptor(this, disruptions);
+  }
+
+  /** When something may be decided although nothing has happened. */
+  get wakeAtMs(): number {
+    const { list, tenancy, preemptor } = this;
+    const mayReorder = this.sloped > 0 || (this.policy.isFairShare && list.hasSeveralQueues);
+    const epochMs = mayReorder && list.isHoldingBack ? this.epochAt(tenancy.nowMs) + this.epochLengthMs : Infinity;
+    return Math.min(epochMs, this.releaseAtMs, tenancy.nextDeadlineMs, preemptor.wakeAtMs);
+  }
+
+  /** When something that holds work back runs out by itself. */
+  get releaseAtMs(): number {
+    return Math.min(this.renewalMs, this.front.wakeAtMs);
+  }
+
+  setTime(nowMs: number): void {
+    const { tenancy, order, list, forest } = this;
+    if (nowMs <= tenancy.nowMs) return;
+    const hasSharesAged = Math.floor(nowMs / SHARE_EPOCH_MS) > Math.floor(tenancy.nowMs / SHARE_EPOCH_MS);
+    this.followCharges();
+    tenancy.nowMs = nowMs;
+    const epochMs = this.epochAt(nowMs);
+    if (hasSharesAged && this.policy.isFairShare)
+      for (const account of forest.accounts()) account.share = account.shareAt(nowMs - (nowMs % SHARE_EPOCH_MS));
+    if (this.sloped > 0 ? epochMs > order.atMs : hasSharesAged && list.hasSeveralQueues) {
+      order.atMs = epochMs;
+      list.sortAgain();
+      this.site.steps += list.lanes.size;
+    }
+    if (nowMs < this.renewalMs) return;
+    this.renewalMs = Infinity;
+    for (const account of forest.accounts()) if (account.model.budget) list.relieve(account);
+  }
+
+  /** Edits apply to what waits at once, and evict nobody. */
+  configure(models: readonly AccountModel[]): void {
+    const requests = [...this.entries.keys(), ...this.obstacles.keys()];
+    const places = this.front.save();
+    const claims = this.preemptor.save();
+    for (const request of requests) this.delete(request);
+    this.tenancy.recharge([...this.tenancy.tenants], () => this.forest.configure(models));
+    for (const account of this.forest.accounts()) this.tenancy.charged.add(account);
+    this.followCharges();
+    for (const request of requests) this.add(request);
+    this.front.load(places);
+    this.preemptor.load(claims);
+    this.tenancy.version++;
+  }
+
+  add(request: Request): void {
+    const { standing, sets } = request;
+    const demand = this.tariff.demandOf(sets);
+    // What admitted work has lost or adds is not held to rules that have changed since.
+    const obstacle = request.tenant.rooms.length > 0 ? undefined : this.forest.obstacleTo(standing, demand.amounts);
+    if (obstacle !== undefined) return void this.obstacles.set(request, obstacle);
+    const billing = this.forest.billingOf(standing);
+    const runMs = request.tenant.isPermanent ? Infinity : runMsOf(standing, billing);
+    const entry = { request, demand, billing, runMs, dueMs: this.order.dueMsOf(standing.arrivalMs, runMs) };
+    if (standing.prioritySlope && this.sloped++ === 0) this.order.atMs = this.epochAt(this.tenancy.nowMs);
+    this.entries.set(request, entry);
+    this.list.add(entry);
+    this.preemptor.consider(entry);
+  }
+
+  /** With a `successor`, that takes over its place at the front and the room that it has freed. */
+  delete(request: Request, successor?: Request): void {
+    const entry = this.entries.get(request);
+    if (entry === undefined) return void this.obstacles.delete(request);
+    const heir = successor?.key === request.key ? this.entries.get(successor) : undefined;
+    if (request.standing.prioritySlope) this.sloped--;
+    this.front.forget(entry, heir);
+    this.preemptor.forget(entry, heir);
+    this.list.delete(entry);
+    this.entries.delete(request);
+  }
+
+  /** Nodes or devices have come, gone or changed. */
+  noteFleetChange(): void {
+    this.front.discardReservation();
+    this.list.reviveHopeless();
+  }
+
+  /** Takes in the time and the changes since the last step. */
+  catchUp(): void {
+    this.tenancy.review();
+    this.followCharges();
+    this.list.notice();
+  }
+
+  step(): Step {
+    const { list, front, preemptor } = this;
+    const { nowMs } = this.tenancy;
+    this.catchUp();
+    const claimed = preemptor.collect();
+    if (claimed !== undefined) return claimed;
+    const first = list.first(nowMs);
+    if (first === undefined) return this.backfill();
+    if (!this.passesQuota(first)) return "again";
+    const lead = front.leadOver(first);
+    if (lead !== first && !this.passesQuota(lead)) return "again";
+    const line = list.lineOf(lead);
+    if (line !== undefined && list.isWorthTrying(line)) return this.attempt(lead, undefined);
+    return front.promote(lead) ? this.backfill() : "again";
+  }
+
+  grant({ request }: Entry, shares: readonly Share[]): Grant {
+    if (request.tenant.rooms.length === 0) request.tenant.renew();
+    return { request, shares };
+  }
+
+  /** The account that has no quota for these amounts now, if any. */
+  accountShortOf({ billing, demand }: Pick<Entry, "billing" | "demand">): Account | undefined {
+    return billing.limited.find((account) => account.shortageOf(demand.amounts, this.preemptor.promisedIn(account)));
+  }
+
+  accountOutOfBudget({ billing, demand, request }: Entry): Account | undefined {
+    if (demand.gpus === 0 || request.tenant.rooms.length > 0) return undefined;
+    return billing.queue.path.find((account) => account.isBudgetSpent(this.tenancy.nowMs));
+  }
+
+  /** On success the room is charged to the nodes. */
+  place({ request }: Entry, bookings: readonly Booking[]): readonly Share[] | Refusal {
+    const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings) : undefined;
+    const shares = this.site.placer.place(request.sets);
+    undo?.();
+    return shares;
+  }
+
+  /** Places a real pod in place of the slot that it did not match. What it takes beyond that slot must fit the quota. */
+  replace(
+    { standing }: Tenant,
+    former: Demand,
+    set: NeedSet,
+    place: (set: NeedSet) => readonly Share[] | Refusal,
+  ): readonly Share[] | undefined {
+    const shares = place(set);
+    if (typeof shares === "string") return undefined;
+    const { amounts } = this.tariff.totalOf(shares, (id) => this.tenancy.isPaidFor(id));
+    const grown = new Map([...amounts].filter(([name, amount]) => amount > (former.amounts.get(name) ?? 0)));
+    const demand = { ...former, amounts: grown };
+    if (!standing || !this.accountShortOf({ billing: this.forest.billingOf(standing), demand })) return shares;
+    this.site.unplace(shares);
+    return undefined;
+  }
+
+  /** Which devices a claim gets, and so what it is charged, may be known only once it is placed. */
+  isAffordable(entry: Entry, shares: readonly Share[]): boolean {
+    if (!shares.some(({ set }) => set.need.shape.claims.length > 0)) return true;
+    const demand = this.tariff.totalOf(shares, (id) => this.tenancy.isPaidFor(id));
+    if (!entry.billing.limited.some((account) => account.shortageOf(demand.amounts))) return true;
+    this.site.unplace(shares);
+    entry.demand = demand;
+    return false;
+  }
+
+  private get epochLengthMs(): number {
+    return this.sloped > 0 ? SLOPE_EPOCH_MS : SHARE_EPOCH_MS;
+  }
+
+  private epochAt(nowMs: number): number {
+    return nowMs - (nowMs % this.epochLengthMs);
+  }
+
+  private followCharges(): void {
+    const { charged, relieved, nowMs } = this.tenancy;
+    if (charged.size === 0) return;
+    if (this.policy.isFairShare) this.list.setShares(charged, (account) => account.shareAt(nowMs));
+    for (const account of relieved) this.list.relieve(account);
+    charged.clear();
+    relieved.clear();
+  }
+
+  private backfill(): Step {
+    const { list, front } = this;
+    const { nowMs } = this.tenancy;
+    if (list.isHoldingBack) front.review();
+    const entry = front.isHolding ? undefined : list.firstStartable(nowMs);
+    if (entry === undefined) return this.preemptor.step();
+    const before = front.holder;
+    const reservation = entry.request.isExtra ? undefined : front.reservation();
+    if (front.holder !== before || !this.passesQuota(entry)) return "again";
+    return this.attempt(entry, reservation && entry.runMs > reservation.safeUntilMs - nowMs ? reservation : undefined);
+  }
+
+  private attempt(entry: Entry, reservation: Reservation | undefined): Step {
+    const bookings = this.preemptor.bookings();
+    const shares = this.place(entry, reservation ? [...bookings, reservation] : bookings);
+    if (typeof shares !== "string") {
+      if (!this.isAffordable(entry, shares)) return "again";
+      this.front.noteStart(entry);
+      return this.grant(entry, shares);
+    }
+    if (reservation === undefined || shares === "searching") this.list.refuse(entry, shares);
+    else this.list.holdBack(entry, reservation.safeUntilMs);
+    return "again";
+  }
+
+  /** If it does not, it and its equals are set aside until the account changes. */
+  private passesQuota(entry: Entry): boolean {
+    const { list, front } = this;
+    const { nowMs } = this.tenancy;
+    const spent = this.accountOutOfBudget(entry);
+    const budget = spent?.model.budget;
+    if (budget) this.renewalMs = Math.min(this.renewalMs, periodStartOf(budget, nowMs) + budget.periodMs);
+    const account = spent ?? this.accountShortOf(entry);
+    if (account !== undefined) {
+      front.noteShortage(entry, spent ? undefined : account);
+      list.restrict(entry, account, -Infinity);
+      return false;
+    }
+    for (const limited of entry.billing.limited) {
+      const untilMs = front.quotaDeadlineOf(entry, limited);
+      if (entry.runMs <= untilMs - nowMs) continue;
+      list.restrict(entry, limited, untilMs);
+      return false;
+    }
+    return true;
+  }
+}

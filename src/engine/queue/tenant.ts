@@ -1,0 +1,59 @@
+import type { Standing } from "../../model/workload.ts";
+import type { Kit } from "../devices/allotments.ts";
+import type { Host } from "../inventory.ts";
+import type { Need } from "../need.ts";
+import type { Billing } from "../quota/forest.ts";
+import type { Demand } from "../quota/tariff.ts";
+
+/** What one pod takes of one node. */
+export interface Room {
+  readonly host: Host;
+  readonly need: Need;
+  /** Its devices, where they have names. */
+  kit: Kit | undefined;
+  tenant: Tenant;
+  charge: Demand;
+  /** In `tenant.rooms`. */
+  position: number;
+}
+
+/** Why running work has to stop. */
+export interface Eviction {
+  readonly kind: "Priority" | "Reclaim" | "TimeLimit";
+  readonly message: string;
+}
+
+/** A workload or a lone pod, as the holder of room. It runs, is charged and is evicted as one. */
+export class Tenant {
+  readonly id: string;
+  /** Breaks ties. */
+  readonly sequence: number;
+  readonly rooms: Room[] = [];
+  /** Absent for pods that Berth does not schedule: they are neither charged nor evicted. */
+  standing: Standing | undefined;
+  /** It belongs to a service or a daemon, so nothing may wait for it to end. */
+  isPermanent = false;
+  startedMs: number | undefined;
+  /** These follow from the above, while it holds room. */
+  billing: Billing | undefined;
+  endMs = Infinity;
+  /** Set once it is on its way out: when it should be gone. */
+  goneByMs: number | undefined;
+  eviction: Eviction | undefined;
+
+  constructor(id: string, sequence: number) {
+    this.id = id;
+    this.sequence = sequence;
+  }
+
+  /** It is about to start afresh. */
+  renew(): void {
+    this.startedMs = this.goneByMs = this.eviction = undefined;
+  }
+
+  /** Its like, holding nothing yet. */
+  twin(): Tenant {
+    const { standing, isPermanent, startedMs, goneByMs } = this;
+    return Object.assign(new Tenant(this.id, this.sequence), { standing, isPermanent, startedMs, goneByMs });
+  }
+}

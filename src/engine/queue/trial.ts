@@ -1,0 +1,61 @@
+import type { Share } from "../arrange.ts";
+import type { Host } from "../inventory.ts";
+import type { NeedSet } from "../need.ts";
+import type { Refusal } from "../placer.ts";
+import type { Site } from "./site.ts";
+import type { Room } from "./tenant.ts";
+
+/** Asks whether sets would fit if some rooms were free. It must be ended before anything is decided. */
+export class Trial {
+  readonly lifted = new Set<Room>();
+  /** By set: a count that is never too low, so that most refusals need no placement. */
+  private readonly room: number[];
+  /** A device that many nodes reach makes room where it was not lifted. */
+  private readonly isCounted: boolean;
+  private readonly site: Site;
+  private readonly sets: readonly NeedSet[];
+
+  constructor(site: Site, sets: readonly NeedSet[]) {
+    this.site = site;
+    this.sets = sets;
+    this.room = sets.map((set) => site.roomFor(set));
+    this.isCounted = !site.devices.stock.hasFarDevices;
+  }
+
+  get mayFit(): boolean {
+    return !this.isCounted || this.sets.every(({ count }, i) => (this.room[i] ?? 0) >= count);
+  }
+
+  lift(rooms: Iterable<Room>): void {
+    for (const room of rooms) if (this.lifted.size < this.lifted.add(room).size) this.move(room, 1);
+  }
+
+  putBack(rooms: Iterable<Room>): void {
+    for (const room of rooms) if (this.lifted.delete(room)) this.move(room, -1);
+  }
+
+  /** Where they would go. Nothing stays charged. */
+  place(): readonly Share[] | Refusal {
+    if (!this.mayFit) return "no room";
+    const shares = this.site.placer.place(this.sets);
+    this.site.steps += typeof shares === "string" ? 1 : shares.length;
+    if (typeof shares !== "string") this.site.unplace(shares);
+    return shares;
+  }
+
+  end(): void {
+    for (const room of this.lifted) this.site.lift(room, -1);
+    this.lifted.clear();
+  }
+
+  private move(room: Room, times: 1 | -1): void {
+    this.count(room.host, -1);
+    this.site.lift(room, times);
+    this.count(room.host, 1);
+  }
+
+  private count(host: Host, sign: number): void {
+    for (const [i, { need }] of this.sets.entries())
+      this.room[i] = (this.room[i] ?? 0) + sign * this.site.roomOn(host, need);
+  }
+}
