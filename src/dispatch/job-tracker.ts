@@ -84,7 +84,8 @@ export class JobTracker implements Tracker {
       if (this.isSuspended || record !== this.annotation(ADMISSION_ANNOTATION)) return this.release(record);
       if (this.reason() === undefined && this.shownReason() !== this.foreignNote())
         return this.write({ [REASON_ANNOTATION]: this.foreignNote() ?? null });
-      if (hasCondition(this.latest.value, PREEMPTED)) return this.writeCondition({ status: "False", reason: "Admitted" });
+      if (hasCondition(this.latest.value, PREEMPTED))
+        return this.writeCondition({ status: "False", reason: "Admitted" });
     }
     if (this.isSuspended) return undefined;
     // It was created unsuspended, or resumed, and does not fit.
@@ -160,7 +161,8 @@ export class JobTracker implements Tracker {
       await this.writeCondition({ status: "True", reason: kind, message });
       return this.suspend({ [REASON_ANNOTATION]: message });
     }
-    const ranSeconds = Math.floor((this.context.runtime.clock.nowMs() - Date.parse(status?.startTime ?? "")) / 1000) || 1;
+    const ranSeconds =
+      Math.floor((this.context.runtime.clock.nowMs() - Date.parse(status?.startTime ?? "")) / 1000) || 1;
     if (Number(spec.activeDeadlineSeconds ?? Infinity) <= ranSeconds) return;
     const metadata = { annotations: { [REASON_ANNOTATION]: message } };
     await this.latest.patch({ metadata, spec: { activeDeadlineSeconds: ranSeconds } });
@@ -168,7 +170,11 @@ export class JobTracker implements Tracker {
 
   private async writeCondition(fields: { status: string; reason: string; message?: string }): Promise<void> {
     const { clock } = this.context.runtime;
-    const conditions = withCondition(this.latest.value.status?.conditions, { type: PREEMPTED, ...fields }, clock.nowMs());
+    const conditions = withCondition(
+      this.latest.value.status?.conditions,
+      { type: PREEMPTED, ...fields },
+      clock.nowMs(),
+    );
     await this.latest.patch({ status: { conditions } });
   }
 

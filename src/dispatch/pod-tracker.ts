@@ -84,7 +84,9 @@ export class PodTracker implements Subject, Member {
       return engine.removePod(this.id);
     }
     const read = podModelOf(pod, classes);
-    const model = this.withDevices(schedulerNames.includes(schedulerOf(pod.spec)) ? read : { ...read, isForeign: true });
+    const model = this.withDevices(
+      schedulerNames.includes(schedulerOf(pod.spec)) ? read : { ...read, isForeign: true },
+    );
     const obstacle = isBound ? undefined : this.obstacleOf(owner);
     this.model = obstacle === undefined ? model : { ...model, obstacle };
     engine.setPod(this.id, this.model, this.tracker?.holdsPods ? this.tracker.id : undefined);

@@ -184,7 +184,12 @@ export class Gang implements Crew {
 
   private chargeNow(): Charge | undefined {
     const { workload } = this;
-    return workload && { queue: workload.queue, leaves: workload.treeLabels && this.parts.scheduler.forest.leavesOf(workload) };
+    return (
+      workload && {
+        queue: workload.queue,
+        leaves: workload.treeLabels && this.parts.scheduler.forest.leavesOf(workload),
+      }
+    );
   }
 
   private bill(charge: Charge | undefined): void {
@@ -293,7 +298,8 @@ export class Gang implements Crew {
       old.tenant === tenant &&
       isSameStanding(old.standing, standing ?? old.standing);
     if (isSame) return;
-    this.request = standing && sets.length > 0 ? { key, sets, standing, tenant, sequence, isRepair, asker: this } : undefined;
+    this.request =
+      standing && sets.length > 0 ? { key, sets, standing, tenant, sequence, isRepair, asker: this } : undefined;
     // Adding first keeps what is known about this request's equals.
     if (this.request !== undefined) this.parts.scheduler.add(this.request);
     if (old !== undefined) this.parts.scheduler.delete(old, this.request);

@@ -61,7 +61,10 @@ export class Placer {
 
   private sortedHostsWithRoom(need: Need): Host[] {
     const { constraints } = need.shape;
-    const ranked = Array.from(this.hostsWithRoom(need), (host) => ({ host, rank: host.model ? constraints.rankOf(host.model) : 0 }));
+    const ranked = Array.from(this.hostsWithRoom(need), (host) => ({
+      host,
+      rank: host.model ? constraints.rankOf(host.model) : 0,
+    }));
     return ranked.sort((a, b) => a.rank - b.rank || a.host.number - b.host.number).map(({ host }) => host);
   }
 

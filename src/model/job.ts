@@ -57,13 +57,18 @@ export function jobWorkloadOf(
   succeededPods = 0,
 ): Workload {
   const spec = job.spec.template.spec ?? { containers: [] };
-  const { shape, priority, neverPreempts, missingClass, unsupported } = readTemplate(spec, classes, job.metadata.namespace);
+  const { shape, priority, neverPreempts, missingClass, unsupported } = readTemplate(
+    spec,
+    classes,
+    job.metadata.namespace,
+  );
   return {
     ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
     limitMs: timeLimitOf(job),
     neverPreempts,
     podSets: [{ shape, count: slotsWantedBy(job, succeededPods) }],
     // Another scheduler honours its pods' rules itself.
-    obstacle: missingClass ?? estimateFaultIn(job) ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
+    obstacle:
+      missingClass ?? estimateFaultIn(job) ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
   };
 }

@@ -121,7 +121,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
         return reading;
       });
       const deadline = objectAt(object, "spec")["activeDeadlineSeconds"];
-      if (templates.length > 0) itemsLimitMs = Math.max(itemsLimitMs, typeof deadline === "number" ? deadline * 1000 : Infinity);
+      if (templates.length > 0)
+        itemsLimitMs = Math.max(itemsLimitMs, typeof deadline === "number" ? deadline * 1000 : Infinity);
       const declared = item.custompodresources ?? [];
       const main =
         readings[templates.indexOf(isPodItem(item) ? object : objectAt(objectAt(object, "spec"), "template"))];

@@ -103,7 +103,9 @@ export class Preemptor {
     const { tenancy, site, list } = scheduler;
     for (const [entry, claim] of this.claims) {
       if (claim.untilMs === undefined && claim.victims.some((victim) => tenancy.isLeaving(victim))) continue;
-      const isStuck = claim.untilMs === undefined && claim.victims.some(({ rooms, goneByMs }) => rooms.length > 0 && goneByMs !== undefined);
+      const isStuck =
+        claim.untilMs === undefined &&
+        claim.victims.some(({ rooms, goneByMs }) => rooms.length > 0 && goneByMs !== undefined);
       claim.untilMs ??= tenancy.nowMs + (isStuck ? 0 : CLAIM_LINGER_MS);
       const hasQuota = !entry.billing.limited.some((account) => account.shortageOf(entry.demand.amounts));
       if (hasQuota && claim.triedAt !== this.version) {
@@ -150,7 +152,10 @@ export class Preemptor {
   }
 
   private stuckAtMs({ victims }: Claim): number {
-    const lastMs = victims.reduce((last, { goneByMs = 0, rooms }) => Math.max(last, rooms.length > 0 ? goneByMs : 0), 0);
+    const lastMs = victims.reduce(
+      (last, { goneByMs = 0, rooms }) => Math.max(last, rooms.length > 0 ? goneByMs : 0),
+      0,
+    );
     return lastMs + STUCK_AFTER_MS;
   }
 
@@ -200,7 +205,9 @@ export class Preemptor {
     const outlooks = new Map<Account, Amounts>();
     const outlookOf = (account: Account): Amounts =>
       outlooks.get(account) ?? outlooks.set(account, this.outlookOf(account)).get(account) ?? NOTHING;
-    const short = entry.billing.limited.filter((account) => account.shortageOf(entry.demand.amounts, outlookOf(account)));
+    const short = entry.billing.limited.filter((account) =>
+      account.shortageOf(entry.demand.amounts, outlookOf(account)),
+    );
     const rights = new Rights(entry, short, policy, outlookOf);
     const { candidates, bookings } = this.candidatesOf(entry, rights);
     if (candidates.length === 0 || site.isTooSmallFor(entry.request.sets)) return false;
@@ -238,7 +245,8 @@ export class Preemptor {
       reclaims ||= ground === "Reclaim";
     }
     const { holder } = front;
-    const mustYield = candidates.length > 0 && !reclaims && holder && holder !== entry && !order.outranks(entry, holder);
+    const mustYield =
+      candidates.length > 0 && !reclaims && holder && holder !== entry && !order.outranks(entry, holder);
     const reservation = mustYield ? front.reservation() : undefined;
     if (reservation === undefined) return { candidates, bookings: [] };
     const reserved = new Set(reservation.shares.map(({ host }) => host));
@@ -266,7 +274,8 @@ export class Preemptor {
         known.get(tenant) ?? known.set(tenant, this.disruptions(tenant)).get(tenant) ?? [];
       const bench = new VictimBench({ ...terms, trial, allowancesOf }, leaving);
       const isConstrained = ({ tenant }: Candidate): boolean =>
-        allowancesOf(tenant).length > 0 || (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);
+        allowancesOf(tenant).length > 0 ||
+        (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);
       const victims = chooseVictims(bench, candidates, () => candidates.some(isConstrained));
       if (victims === undefined) return undefined;
       const evictions = new Map<Tenant, Eviction>();

@@ -43,13 +43,16 @@ export class Rights {
     for (const leaf of billing.leaves) {
       const { tree } = leaf.model;
       // A queue's guarantee is a claim on the nodes too; a QuotaSubtree's only on its own tree.
-      const other = (leaf.isQueue || this.shortTrees.has(tree)) && victim.billing?.leaves.find((l) => l.model.tree === tree);
+      const other =
+        (leaf.isQueue || this.shortTrees.has(tree)) && victim.billing?.leaves.find((l) => l.model.tree === tree);
       const standing = other && other !== leaf ? this.standingOf(leaf, other, victim, taken) : "level";
       if (standing === "protected") return undefined;
       reclaims ||= standing === "reclaims";
     }
     if (reclaims) return "Reclaim";
-    return this.byPriority && (victim.standing?.priority ?? Infinity) < request.standing.priority ? "Priority" : undefined;
+    return this.byPriority && (victim.standing?.priority ?? Infinity) < request.standing.priority
+      ? "Priority"
+      : undefined;
   }
 
   private standingOf(leaf: Account, other: Account, victim: Tenant, taken?: ReadonlyMap<Account, Amounts>): Standing {
@@ -58,7 +61,8 @@ export class Rights {
     const held = amountsHeldBy(victim);
     const after = (account: Account, more: Amounts | undefined, sign: number): Amounts =>
       addAmounts(new Map(this.outlookOf(account)), more ?? new Map(), sign);
-    if (otherSide.some((account) => account.guarantees(held, after(account, taken?.get(account), -1)))) return "protected";
+    if (otherSide.some((account) => account.guarantees(held, after(account, taken?.get(account), -1))))
+      return "protected";
     // Below the highest account with a guarantee, lending is that account's own affair.
     const owner = ownSide.find(({ guarantee }) => guarantee.size > 0);
     if (!owner?.model.reclaims || !owner.guarantees(amounts, after(owner, amounts, 1))) return "level";

@@ -82,7 +82,11 @@ function exactly(bench: Bench, cheapestFirst: readonly Candidate[], known?: Cand
 }
 
 /** The victims that let the preemptor fit at the least loss found. None of them could be spared. */
-export function chooseVictims(bench: Bench, candidates: readonly Candidate[], mayConflict: () => boolean): Candidate[] | undefined {
+export function chooseVictims(
+  bench: Bench,
+  candidates: readonly Candidate[],
+  mayConflict: () => boolean,
+): Candidate[] | undefined {
   if (bench.fits()) return [];
   const cheapestFirst = candidates.toSorted((a, b) => a.loss - b.loss || b.tenant.sequence - a.tenant.sequence);
   let best = greedily(bench, cheapestFirst);

@@ -66,7 +66,9 @@ export class Explainer {
     if (!this.lacks.has(id)) this.lacks.set(id, this.describe(sets, refusal));
     this.lacksVersion = site.inventory.version;
     const lack = this.lacks.get(id);
-    return lack?.startsWith("Insufficient") && !lack.endsWith(NEVER) && list.isHopeless(line) ? `${lack}; ${NEVER}` : lack;
+    return lack?.startsWith("Insufficient") && !lack.endsWith(NEVER) && list.isHopeless(line)
+      ? `${lack}; ${NEVER}`
+      : lack;
   }
 
   /** Without a refusal, the placer is asked whether there is anything to explain. */
@@ -85,9 +87,11 @@ export class Explainer {
     const account = list.restrictorOf(entry);
     const line = list.lineOf(entry);
     const advice = entry.runMs < Infinity ? "it would not end in time" : "it states no run time";
-    if (account !== undefined) return `it fits, but the quota of ${account.title} is kept for work ahead of it, and ${advice}`;
+    if (account !== undefined)
+      return `it fits, but the quota of ${account.title} is kept for work ahead of it, and ${advice}`;
     if (front.isHolding) return "it fits, but nothing may pass the head of the queue yet";
-    if (line !== undefined && line.heldUntilMs < Infinity) return `it fits, but the room is reserved for work ahead of it, and ${advice}`;
+    if (line !== undefined && line.heldUntilMs < Infinity)
+      return `it fits, but the room is reserved for work ahead of it, and ${advice}`;
     return preemptor.claims.size > 0 ? "it fits, but the room is kept for work that has preempted others" : undefined;
   }
 }

@@ -33,7 +33,11 @@ function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler
   const copies = new Map<Request, Request>();
   for (const entry of waiting) {
     const { request } = entry;
-    const twin = { ...request, tenant: twinOf(request.tenant), isRepair: request.isRepair || preemptor.claims.has(entry) };
+    const twin = {
+      ...request,
+      tenant: twinOf(request.tenant),
+      isRepair: request.isRepair || preemptor.claims.has(entry),
+    };
     copies.set(request, twin);
     copy.add(twin);
   }
@@ -49,7 +53,10 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
   const { site } = source;
   const starts = new Map<Request, number>();
   source.catchUp();
-  if (waiting.length === 0 || Math.min(source.tenancy.timeline.first?.endMs ?? Infinity, source.releaseAtMs) === Infinity)
+  if (
+    waiting.length === 0 ||
+    Math.min(source.tenancy.timeline.first?.endMs ?? Infinity, source.releaseAtMs) === Infinity
+  )
     return starts;
   site.pretend(() => {
     const { copy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));

@@ -139,7 +139,8 @@ export class Front {
     const waiter = this.waiters.get(account);
     let untilMs = Infinity;
     if (this.mustYield(entry, waiter)) untilMs = quotaDeadline(tenancy, account, waiter, entry, () => tenancy.nowMs);
-    if (!account.isQueue || !holder?.billing.limited.includes(account) || !this.mustYield(entry, holder)) return untilMs;
+    if (!account.isQueue || !holder?.billing.limited.includes(account) || !this.mustYield(entry, holder))
+      return untilMs;
     const earliestMs = (): number => this.reservation()?.safeUntilMs ?? tenancy.nowMs;
     return Math.min(untilMs, quotaDeadline(tenancy, account, holder, entry, earliestMs));
   }

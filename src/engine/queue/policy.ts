@@ -22,8 +22,6 @@ export interface Policy {
   readonly preemptsForRoom: boolean;
 }
 
-
-
 const DEFAULT: Policy = {
   isFairShare: true,
   shortJobFactor: 4,

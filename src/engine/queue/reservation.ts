@@ -77,7 +77,9 @@ function* byHost(site: Site, tenancy: Tenancy, { sets }: Request, counts: (t: Te
   const hosts = [...new Set(sets.flatMap(({ need }) => [...site.hostsAllowedFor(need)]))];
   const busyGpus = ({ state }: Host): number => state.gpus - state.freeGpus;
   site.steps += hosts.length / 4;
-  hosts.sort((a, b) => busyGpus(a) - busyGpus(b) || tenancy.roomsOn(a).size - tenancy.roomsOn(b).size || a.number - b.number);
+  hosts.sort(
+    (a, b) => busyGpus(a) - busyGpus(b) || tenancy.roomsOn(a).size - tenancy.roomsOn(b).size || a.number - b.number,
+  );
   for (const host of hosts) yield [...tenancy.roomsOn(host)].filter(({ tenant }) => counts(tenant));
 }
 

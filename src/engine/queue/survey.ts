@@ -41,7 +41,10 @@ export function survey(scheduler: Scheduler): Place[] {
   const own = waiting.filter(({ request }) => !request.isExtra);
   return own.map((entry, index) => {
     const { request, billing } = entry;
-    const keptFor = [...billing.limited.map((account) => front.waiterIn(account)), tierOf(entry) === 3 ? holder : undefined];
+    const keptFor = [
+      ...billing.limited.map((account) => front.waiterIn(account)),
+      tierOf(entry) === 3 ? holder : undefined,
+    ];
     const behind = [...new Set([...keptFor, own[index - 1]])].filter((other) => other !== undefined && other !== entry);
     return {
       id: request.tenant.id,

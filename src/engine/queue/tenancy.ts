@@ -150,7 +150,10 @@ export class Tenancy {
       const { startedMs = 0, standing, billing, goneByMs } = tenant;
       const lateMs = nowMs - (goneByMs ?? this.expectedEndOf(tenant));
       const limitMs = startedMs + Math.min(standing?.limitMs ?? Infinity, billing?.maxRunMs ?? Infinity);
-      this.setEnd(tenant, Math.min(nowMs + Math.max(lateMs, SHORTEST_OVERRUN_MS), limitMs < nowMs ? Infinity : limitMs));
+      this.setEnd(
+        tenant,
+        Math.min(nowMs + Math.max(lateMs, SHORTEST_OVERRUN_MS), limitMs < nowMs ? Infinity : limitMs),
+      );
     }
   }
 

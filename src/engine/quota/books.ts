@@ -38,9 +38,11 @@ export class Books {
     const { forest, tenancy, entries } = this.scheduler;
     const waiting = new Map<unknown, number>();
     for (const { billing, request } of entries.values())
-      if (!request.isExtra) for (const account of billing.accounts) waiting.set(account, (waiting.get(account) ?? 0) + 1);
+      if (!request.isExtra)
+        for (const account of billing.accounts) waiting.set(account, (waiting.get(account) ?? 0) + 1);
     for (const { standing } of this.scheduler.obstacles.keys())
-      for (const account of forest.find(QUEUE_TREE, standing.queue)?.path ?? []) waiting.set(account, (waiting.get(account) ?? 0) + 1);
+      for (const account of forest.find(QUEUE_TREE, standing.queue)?.path ?? [])
+        waiting.set(account, (waiting.get(account) ?? 0) + 1);
     return Array.from(forest.accounts(), (account) => {
       const { model, exists, fault, admitted, meter, users } = account;
       const readings = new Map([...users].map(([user, own]) => [user, own.read(tenancy.nowMs)]));

@@ -34,7 +34,10 @@ function devicesOf({ requests }: ClaimModel, allotment: Allotment | undefined): 
   return requests.flatMap(({ alternatives }) => {
     const charged = alternatives.filter(({ isAdmin }) => !isAdmin);
     if (allotment?.picks.length)
-      return charged.map(({ name, className }) => [className, allotment.picks.filter((p) => p.request === name).length]);
+      return charged.map(({ name, className }) => [
+        className,
+        allotment.picks.filter((p) => p.request === name).length,
+      ]);
     const [first] = charged;
     if (first === undefined || alternatives.some(({ className }) => className !== first.className)) return [];
     return [[first.className, Math.min(...charged.map(({ count }) => (count === "all" ? 1 : count)))] as const];
@@ -95,7 +98,9 @@ export class Tariff {
       if (className !== undefined && isGpu(resource)) gpus -= amount;
     }
     for (const [className, count] of devices) {
-      const aliases = [...this.classesByResource].flatMap(([resource, backer]) => (backer === className ? resource : []));
+      const aliases = [...this.classesByResource].flatMap(([resource, backer]) =>
+        backer === className ? resource : [],
+      );
       for (const name of count > 0 ? [className, ...aliases] : []) amounts.set(name, (amounts.get(name) ?? 0) + count);
       if (GPU_CLASS.test(className) || aliases.some(isGpu)) gpus += count;
     }
