@@ -143,6 +143,15 @@ test("berth user add gives a colleague a namespace, and the host only when asked
   ]);
   expect(await own("logs", "greet")).toBe("hello\n");
   expect(await own("cancel", "greet")).toBe("job/greet cancelled\n");
+  await kubectl("-n colleague create quota none --hard pods=0");
+  expect((await berth(["submit", "--kubeconfig", file, "--", "true"])).stderr).toContain(
+    "wait for room: exceeded quota",
+  );
+  await kubectl("label namespace colleague pod-security.kubernetes.io/enforce=baseline");
+  expect(await berth(submit, { mayFail: true })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("violates PodSecurity"),
+  });
   await kubectl("-n colleague delete rolebinding berth:colleague:edit");
   expect((await kubectl.outcome("get pods", { env })).stderr).toContain("Forbidden");
 });

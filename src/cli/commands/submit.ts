@@ -1,7 +1,7 @@
 import { HOST_KEY } from "../../api/berth/names.ts";
-import { ignoreForbidden, ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
+import { ignoreForbidden, ignoreNotFound, isAlreadyExists, messageOf } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
-import { jobs, nodes, secrets } from "../../api/resources.ts";
+import { jobs, nodes, pods, secrets } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
 import { isReady } from "../../node/node-object.ts";
@@ -24,15 +24,30 @@ async function requireHostNode({ cluster }: Session): Promise<void> {
   );
 }
 
+/** A Job whose pods are refused is stored all the same, and would wait without a word. */
+async function tryOutPod({ cluster, namespace }: Session, { spec }: Job): Promise<void> {
+  if (!spec) return;
+  const pod = { ...spec.template, metadata: { ...spec.template.metadata, namespace, generateName: "trial-" } };
+  await cluster.create(pods, pod, { dryRun: true }).catch((error: unknown) => {
+    const [, cause = ""] = /is forbidden: (.*)/s.exec(messageOf(error)) ?? [];
+    if (cause.startsWith("exceeded quota")) say(`the job will wait for room: ${cause}`);
+    // One who may create Jobs need not have the right to create pods.
+    else if (cause && !cause.includes('cannot create resource "pods"'))
+      throw new Error(`the job's pods would be refused: ${cause}`);
+  });
+}
+
 async function createJob(session: Session, argv: readonly string[], options: JobOptions): Promise<Stored<Job>> {
   const { cluster, namespace } = session;
   const { metadata: secret } = await cluster.create(secrets, environmentSecret(namespace, process.env));
   const wanted = commandJob(argv, options, { namespace, cwd: process.cwd(), secretName: secret.name });
-  const job = await cluster.create(jobs, wanted).catch(async (error: unknown) => {
-    await cluster.delete(secrets, secret);
-    if (!isAlreadyExists(error)) throw error;
-    throw new Error(`a job named ${options.name} exists; choose another --name, or \`berth cancel ${options.name}\``);
-  });
+  const job = await tryOutPod(session, wanted)
+    .then(() => cluster.create(jobs, wanted))
+    .catch(async (error: unknown) => {
+      await cluster.delete(secrets, secret);
+      if (!isAlreadyExists(error)) throw error;
+      throw new Error(`a job named ${options.name} exists; choose another --name, or \`berth cancel ${options.name}\``);
+    });
   const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: job.metadata.name, uid: job.metadata.uid }];
   await cluster.patch(secrets, secret, { type: "merge", body: { metadata: { ownerReferences } } });
   return job;

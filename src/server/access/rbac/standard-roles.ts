@@ -105,7 +105,8 @@ const SCHEDULER = [
   rule(READ, "apps", "statefulsets"),
   rule(READ, "policy", "poddisruptionbudgets"),
   rule(READ, "storage.k8s.io", "csidrivers csinodes csistoragecapacities volumeattachments"),
-  rule(READ, "resource.k8s.io", "deviceclasses resourceslices"),
+  rule(READ, "resource.k8s.io", "deviceclasses devicetaintrules resourceslices"),
+  rule("create delete", "resource.k8s.io", "resourceclaims"),
   rule("get list patch update watch", "resource.k8s.io", withStatus("resourceclaims")),
 ];
 

@@ -28,10 +28,21 @@ const REQUEST = struct("AdmissionRequest", {
   resource: RESOURCE,
   requestKind: KIND,
   requestResource: RESOURCE,
-  userInfo: struct("UserInfo", { ...texts("username uid"), groups: TEXT_LIST, extra: cel.mapType(cel.STRING, TEXT_LIST) }),
+  userInfo: struct("UserInfo", {
+    ...texts("username uid"),
+    groups: TEXT_LIST,
+    extra: cel.mapType(cel.STRING, TEXT_LIST),
+  }),
   dryRun: cel.BOOL,
   options: cel.DYN,
 });
+
+interface ScopeOptions {
+  readonly hasParams?: boolean;
+  readonly isPolicy?: boolean;
+  /** False while the expressions are being checked for storing. */
+  readonly isStored?: boolean;
+}
 
 /** The names that a reviewer's expressions may use, and those expressions, each compiled once. */
 export class Scope {
@@ -40,7 +51,7 @@ export class Scope {
   private readonly environment: cel.Environment;
   private readonly programs = new Map<string, cel.Program | cel.CompileError>();
 
-  constructor({ hasParams = false, isPolicy = false, isStored = true }) {
+  constructor({ hasParams = false, isPolicy = false, isStored = true }: ScopeOptions) {
     const variables = {
       object: cel.DYN,
       oldObject: cel.DYN,
@@ -88,7 +99,11 @@ function authorizerFor(context: ServerContext, user: User, attempt: Attempt): ce
     request: accessOf(attempt.request, ""),
     allows: (access) => context.authorizer.allows(user, access),
     forAccount: (namespace, name) =>
-      authorizerFor(context, { name: serviceAccountName(namespace, name), groups: serviceAccountGroups(namespace) }, attempt),
+      authorizerFor(
+        context,
+        { name: serviceAccountName(namespace, name), groups: serviceAccountGroups(namespace) },
+        attempt,
+      ),
   });
 }
 
@@ -109,7 +124,9 @@ class LazyVariables extends cel.StringMap {
     if (typeof name !== "string" || !this.has(name)) return undefined;
     const value = this.known.get(name);
     if (value === undefined) throw new Needed(name);
-    return value instanceof cel.EvalError ? cel.fail(`composited variable "${name}" fails to evaluate: ${value.message}`) : value;
+    return value instanceof cel.EvalError
+      ? cel.fail(`composited variable "${name}" fails to evaluate: ${value.message}`)
+      : value;
   }
 }
 
