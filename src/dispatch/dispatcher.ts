@@ -4,6 +4,7 @@ import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { Engine } from "../engine/engine.ts";
 import { nodeModelOf } from "../model/node.ts";
+import type { CustomKind } from "./custom-jobs.ts";
 import { ClaimBook } from "./devices/claim-book.ts";
 import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
 import { SearchPacer } from "./devices/search-pacer.ts";
@@ -92,12 +93,14 @@ export class Dispatcher {
     registry.claims = new ClaimBook(this.context, dialect, {
       passSoon: () => this.passSoon(),
       rereadTemplates: () => registry.rereadTemplates(),
-      touchPod: (uid) => {
-        const pod = registry.pods.get(uid);
-        if (pod !== undefined) this.touch(pod);
-      },
+      touchPod: (uid) => registry.touchPod(uid),
     });
     registry.claims.follow(selectors);
+  }
+
+  /** Before `start`. */
+  followCustomKinds(kinds: readonly CustomKind[]): void {
+    this.registry.customJobs.follow(kinds);
   }
 
   /** The informers must be synced: all that is held is rebuilt here, before anything is decided. */
@@ -152,9 +155,12 @@ export class Dispatcher {
 
   private pass(): void {
     const { engine, registry } = this;
+    const startMs = performance.now();
     registry.claims?.refresh();
     this.feed();
-    const { admitted, workloads, pods, isComplete, wakeAtMs } = engine.decide(ATTEMPTS_PER_PASS);
+    const decisions = engine.decide(ATTEMPTS_PER_PASS);
+    const { admitted, workloads, pods, isComplete, wakeAtMs } = decisions;
+    this.context.onPass?.(decisions, engine, (performance.now() - startMs) / 1000);
     this.alarm.set(wakeAtMs);
     this.isPassDue = false;
     for (const id of pods) this.followPod(registry.pods.get(id));

@@ -7,9 +7,12 @@ import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { syncDeviceApi } from "./devices/index.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../model/queue-settings.ts";
+import { type JobKind, STOCK_JOB_KINDS } from "../model/job-kinds/table.ts";
+import { syncCustomKinds } from "./custom-jobs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { quotaResources } from "./queue/quota-feed.ts";
 import { Notary } from "./records.ts";
+import type { PassListener } from "./tracker.ts";
 import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
 
@@ -18,6 +21,8 @@ export interface DispatcherOptions {
   readonly schedulerNames: readonly string[];
   /** By default, `DEFAULT_QUEUE_SETTINGS`. */
   readonly settings?: QueueSettings | undefined;
+  /** The kinds besides Job that a label queues. By default, the stock ones. */
+  readonly jobKinds?: readonly JobKind[] | undefined;
   /** Where the Secret that signs admission records is kept. Its readers can forge them. */
   readonly stateNamespace?: string;
   /** How long an admitted workload's slots may stay empty. */
@@ -26,6 +31,9 @@ export interface DispatcherOptions {
   readonly asAuthor?: AsAuthor;
   /** Without `asAuthor`: decides which authors those rights are lent to. By default, all. */
   readonly authors?: AuthorCheck | undefined;
+  readonly onPass?: PassListener;
+  /** AppWrappers are another part's to dispatch. */
+  readonly leavesWrappers?: boolean;
 }
 
 const CRD_POLL_MS = 2000;
@@ -63,20 +71,32 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     emptySlotLimitMs = 300_000,
     asAuthor = () => cluster,
     authors,
+    jobKinds = STOCK_JOB_KINDS,
     settings = DEFAULT_QUEUE_SETTINGS,
   } = options;
   const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses, ...quotaResources(settings)];
-  const [notary, hasWrappers = false, devices] = await Promise.all([
+  const [notary, hasWrappers = false, devices, customKinds] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
-    syncWrappers(runtime),
+    !options.leavesWrappers && syncWrappers(runtime),
     persist(runtime, "looking for devices", () => syncDeviceApi(runtime)),
+    syncCustomKinds(runtime, jobKinds),
     ...watched.map((resource) => informers.of(resource).synced),
   ]);
   if (notary === undefined || devices === undefined || signal.aborted) return;
-  const dispatcher = new Dispatcher(runtime, { notary, schedulerNames, emptySlotLimitMs, asAuthor, authors, settings });
+  const dispatcher = new Dispatcher(runtime, {
+    notary,
+    schedulerNames,
+    emptySlotLimitMs,
+    asAuthor,
+    authors,
+    settings,
+    jobKinds,
+    onPass: options.onPass,
+  });
   dispatcher.followDevices(devices);
+  dispatcher.followCustomKinds(customKinds);
   dispatcher.start(hasWrappers);
-  while (!hasWrappers && !signal.aborted) {
+  while (!hasWrappers && !options.leavesWrappers && !signal.aborted) {
     await sleep(clock, CRD_POLL_MS, signal);
     if (await syncWrappers(runtime)) return dispatcher.followWrappers();
   }

@@ -5,14 +5,13 @@ import {
   REQUEUES_ANNOTATION,
 } from "../api/berth/names.ts";
 import { hasCondition, withCondition } from "../api/conditions.ts";
-import type { Stored } from "../api/object.ts";
-import { jobs } from "../api/resources.ts";
+import type { KubeObject, Stored } from "../api/object.ts";
 import { formatMicroTime } from "../api/time.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Next } from "../client/work-queue.ts";
 import type { Eviction } from "../engine/engine.ts";
-import { jobWorkloadOf } from "../model/job.ts";
-import { schedulerOf } from "../model/pod.ts";
+import { batchJobAdapter, type JobAdapter, schedulerAt } from "../model/job-kinds/adapter.ts";
+import { patchAt, valueAt } from "../model/job-kinds/paths.ts";
 import { podsIn } from "../model/workload.ts";
 import { Attempt, PODS_LINGER } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
@@ -22,26 +21,29 @@ import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 
 const PREEMPTED = "Preempted";
-const PAUSED = "suspended after it was admitted; set spec.suspend to false to queue it again";
+const OUT_OF_TIME = "suspended for its time limit: ";
 
-/** A labelled Job. It is held and released through `spec.suspend`. */
+/** A labelled job of any kind. It is held and released through the field that suspends it. */
 export class JobTracker implements Tracker {
   readonly id: string;
   readonly members = new Set<Member>();
   readonly holdsPods = true;
-  readonly makesPodsAtOnce = true;
-  readonly latest: Latest<Job>;
+  readonly makesPodsAtOnce: boolean;
+  readonly latest: Latest<KubeObject>;
+  readonly adapter: JobAdapter;
   private attempt: Attempt;
   private census: Census = censusOf([]);
   private podsWanted = 0;
   private readonly pause: Pause;
   private readonly context: Context;
 
-  constructor(context: Context, job: Stored<Job>) {
+  constructor(context: Context, adapter: JobAdapter, job: Stored) {
+    this.adapter = adapter;
+    this.makesPodsAtOnce = adapter === batchJobAdapter;
     this.id = job.metadata.uid;
     this.context = context;
     this.pause = new Pause(context, this);
-    this.latest = new Latest(context.runtime.cluster, jobs, job);
+    this.latest = new Latest(context.runtime.cluster, adapter.resource, job);
     this.attempt = new Attempt(this.id, context);
   }
 
@@ -53,10 +55,12 @@ export class JobTracker implements Tracker {
       this.attempt = new Attempt(this.id, this.context);
     }
     this.census = censusOf(this.members);
-    const workload = jobWorkloadOf(this.latest.value, classes, schedulerNames, this.census.succeeded);
+    const workload = this.adapter.workloadOf(this.latest.value, classes, schedulerNames, this.census.succeeded);
     this.podsWanted = podsIn(workload.podSets);
     // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.
-    const hold = this.isSuspended && (this.storedRecord() ? PAUSED : this.census.bound > 0 && PODS_LINGER);
+    const hold =
+      this.isSuspended &&
+      (this.storedRecord() ? this.pauseReason : this.census.bound > 0 && PODS_LINGER);
     this.attempt.feed(workload, hold || this.pause.obstacle);
   }
 
@@ -84,7 +88,7 @@ export class JobTracker implements Tracker {
       if (this.isSuspended || record !== this.annotation(ADMISSION_ANNOTATION)) return this.release(record);
       if (this.reason() === undefined && this.shownReason() !== this.foreignNote())
         return this.write({ [REASON_ANNOTATION]: this.foreignNote() ?? null });
-      if (hasCondition(this.latest.value, PREEMPTED))
+      if (this.batchJob && hasCondition(this.batchJob, PREEMPTED))
         return this.writeCondition({ status: "False", reason: "Admitted" });
     }
     if (this.isSuspended) return undefined;
@@ -113,8 +117,19 @@ export class JobTracker implements Tracker {
     return this.write({ [REASON_ANNOTATION]: reason });
   }
 
+  /** The status of any other kind is its own controller's alone. */
+  private get batchJob(): Job | undefined {
+    return this.adapter === batchJobAdapter ? (this.latest.value as Job) : undefined;
+  }
+
+  private get pauseReason(): string {
+    const shown = this.shownReason();
+    if (shown?.startsWith(OUT_OF_TIME)) return shown;
+    return `suspended after it was admitted; set ${this.adapter.suspendPath} to false to queue it again`;
+  }
+
   private get isSuspended(): boolean {
-    return this.latest.value.spec?.suspend === true;
+    return valueAt(this.latest.value, this.adapter.suspendPath) === true;
   }
 
   private get generation(): number {
@@ -134,8 +149,9 @@ export class JobTracker implements Tracker {
   }
 
   private foreignNote(): string | undefined {
-    const scheduler = schedulerOf(this.latest.value.spec?.template?.spec);
-    if (this.context.schedulerNames.includes(scheduler)) return undefined;
+    const schedulers = this.adapter.podSpecsOf(this.latest.value).map(schedulerAt);
+    const scheduler = schedulers.find((name) => !this.context.schedulerNames.includes(name));
+    if (scheduler === undefined) return undefined;
     return `admitted, but not placed by Berth: its pods name the scheduler "${scheduler}"`;
   }
 
@@ -152,15 +168,17 @@ export class JobTracker implements Tracker {
 
   /** A victim keeps its place in the queue. One that is out of time is left for the Job controller to fail. */
   private async stop({ kind, message }: Eviction): Promise<void> {
-    const { spec, status } = this.latest.value;
     if (this.isSuspended) {
       this.context.engine.removeWorkload(this.id);
       return this.context.touch(this);
     }
     if (kind !== "TimeLimit") {
-      await this.writeCondition({ status: "True", reason: kind, message });
+      if (this.batchJob) await this.writeCondition({ status: "True", reason: kind, message });
       return this.suspend({ [REASON_ANNOTATION]: message });
     }
+    // Other kinds have no common way to be failed. With its record kept, the job stays suspended.
+    if (!this.batchJob) return this.write({ [REASON_ANNOTATION]: OUT_OF_TIME + message }, true);
+    const { spec, status } = this.batchJob;
     const ranSeconds =
       Math.floor((this.context.runtime.clock.nowMs() - Date.parse(status?.startTime ?? "")) / 1000) || 1;
     if (Number(spec.activeDeadlineSeconds ?? Infinity) <= ranSeconds) return;
@@ -171,7 +189,7 @@ export class JobTracker implements Tracker {
   private async writeCondition(fields: { status: string; reason: string; message?: string }): Promise<void> {
     const { clock } = this.context.runtime;
     const conditions = withCondition(
-      this.latest.value.status?.conditions,
+      this.batchJob?.status?.conditions,
       { type: PREEMPTED, ...fields },
       clock.nowMs(),
     );
@@ -186,7 +204,10 @@ export class JobTracker implements Tracker {
   }
 
   private async write(annotations: Record<string, string | null>, suspend?: boolean): Promise<void> {
-    await this.latest.patch({ metadata: { annotations }, ...(suspend !== undefined && { spec: { suspend } }) });
+    await this.latest.patch({
+      metadata: { annotations },
+      ...(suspend !== undefined && patchAt(this.adapter.suspendPath, suspend)),
+    });
     this.context.touch(this);
   }
 }

@@ -1,4 +1,4 @@
-import { ignoreNotFound, isConflict, isNotFound } from "../api/errors.ts";
+import { ignoreNotFound, isNotFound } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { pods } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
@@ -110,18 +110,25 @@ export class PodTracker implements Subject, Member {
     const annotations = counted && !counted.isStored ? { ...clearance, ...annotationFor(counted) } : clearance;
     engine.beginBinding(this.id);
     this.isSent = true;
-    const { namespace, name, uid } = this.pod.metadata;
+    // Conditional, so that one held up in a deposed leader fails if its successor has written to the pod since.
+    const { namespace, name, uid, resourceVersion } = this.pod.metadata;
     const body = {
       apiVersion: "v1",
       kind: "Binding",
-      metadata: { namespace, name, uid, annotations: annotations === CLEARED ? undefined : annotations },
+      metadata: {
+        namespace,
+        name,
+        uid,
+        resourceVersion,
+        annotations: annotations === CLEARED ? undefined : annotations,
+      },
       target: { apiVersion: "v1", kind: "Node", name: node },
     };
     try {
       await runtime.cluster.call(pods, { namespace, name }, { method: "POST", subresource: "binding", body });
     } catch (error) {
-      // The pod has gone or is bound already, perhaps by a try of ours whose reply was lost.
-      if (!isConflict(error) && !isNotFound(error)) {
+      // After a conflict it is tried again, unless the informer has by then shown the pod bound or gone.
+      if (!isNotFound(error)) {
         if (isRefusal(error)) engine.abandonBinding(this.id);
         this.isSent = !isRefusal(error);
         return (this.pause ??= new Pause(this.context, this)).begin("binding", error);

@@ -5,9 +5,11 @@ import { jobs, pods } from "../api/resources.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Index, Informer } from "../client/informer.ts";
-import { isQueuedJob, outcomeOf } from "../model/job.ts";
+import { batchJobAdapter, isQueuedAlone } from "../model/job-kinds/adapter.ts";
+import { outcomeOf } from "../model/job.ts";
 import { schedulerOf, tiesOf } from "../model/pod.ts";
 import { isWrapped, wrapperKeyOf } from "../model/wrapped-item.ts";
+import { CustomJobs } from "./custom-jobs.ts";
 import type { ClaimBook } from "./devices/claim-book.ts";
 import { GangTracker } from "./gang-tracker.ts";
 import { JobTracker } from "./job-tracker.ts";
@@ -33,6 +35,7 @@ const hasEnded = (job: Job): boolean => outcomeOf(job) !== undefined || job.meta
 export class Registry {
   readonly repellers = new Repellers();
   claims: ClaimBook | undefined;
+  readonly customJobs: CustomJobs;
   readonly pods = new Map<string, PodTracker>();
   /** By uid, or for a pod gang by `namespace/name`. */
   readonly workloads = new Map<string, Tracker>();
@@ -52,6 +55,12 @@ export class Registry {
     this.items = { resources: new ItemResources(cluster), watch: (resource) => this.watchItems(resource) };
     this.jobs = informers.of(jobs);
     this.podsByOwner = informers.of(pods).index(ownerKeysOf);
+    this.customJobs = new CustomJobs(context, {
+      get: (uid) => this.workloads.get(uid),
+      add: (tracker) => this.add(tracker),
+      drop: (tracker) => this.drop(tracker),
+      touchPod: (uid) => this.touchPod(uid),
+    });
   }
 
   followWrappers(): void {
@@ -92,13 +101,13 @@ export class Registry {
   private onJob(job: Stored<Job> | undefined, old: Stored<Job> | undefined): void {
     const uid = (job ?? old)?.metadata.uid ?? "";
     const tracker = this.workloads.get(uid);
-    const isTracked = job !== undefined && isQueuedJob(job) && !hasEnded(job);
+    const isTracked = job !== undefined && isQueuedAlone(job, this.context.jobKinds) && !hasEnded(job);
     if (isTracked && tracker instanceof JobTracker) {
       if (tracker.latest.observe(job)) this.context.touch(tracker);
       return;
     }
     if (tracker !== undefined) this.drop(tracker);
-    if (isTracked) this.add(new JobTracker(this.context, job));
+    if (isTracked) this.add(new JobTracker(this.context, batchJobAdapter, job));
     const isSameOwner = job !== undefined && old !== undefined && isWrapped(job) === isWrapped(old);
     if (isTracked || tracker !== undefined || !isSameOwner) this.touchPodsOf(uid);
   }
@@ -137,6 +146,8 @@ export class Registry {
   }
 
   ownerOf(pod: Stored<Pod>): Owner {
+    const ancestor = this.customJobs.ownerOf(pod);
+    if (ancestor !== undefined) return ancestor;
     const { wrapperKey, jobUid, gangKey } = tiesOf(pod);
     const wrapper = wrapperKey
       ? this.wrappersByKey.get(wrapperKey)
@@ -146,7 +157,7 @@ export class Registry {
       const job = this.jobs.get(keyOf({ namespace: pod.metadata.namespace, name }));
       // The informer of pods may be ahead of that of Jobs, and the Job may turn out to be queued.
       if (job?.metadata.uid !== jobUid) return wrapper || `its Job "${name}" was not found`;
-      if (isQueuedJob(job)) return this.workloads.get(jobUid) ?? `its Job "${name}" has ended`;
+      if (isQueuedAlone(job, this.context.jobKinds)) return this.workloads.get(jobUid) ?? `its Job "${name}" has ended`;
       if (!wrapper && isWrapped(job)) return WRAPPER_GONE;
     }
     if (wrapper) return wrapper;
@@ -171,9 +182,11 @@ export class Registry {
   }
 
   private touchPodsOf(key: string, index = this.podsByOwner): void {
-    for (const { metadata } of index.get(key).values()) {
-      const pod = this.pods.get(metadata.uid);
-      if (pod !== undefined) this.context.touch(pod);
-    }
+    for (const { metadata } of index.get(key).values()) this.touchPod(metadata.uid);
+  }
+
+  touchPod(uid: string): void {
+    const pod = this.pods.get(uid);
+    if (pod !== undefined) this.context.touch(pod);
   }
 }

@@ -2,13 +2,17 @@ import type { Stored } from "../api/object.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
-import type { Engine } from "../engine/engine.ts";
+import type { Decisions, Engine } from "../engine/engine.ts";
+import type { JobKind } from "../model/job-kinds/table.ts";
 import type { PodModel } from "../model/pod.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { Classes } from "../model/template.ts";
 import type { Notary } from "./records.ts";
 import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
+
+/** Hears of each pass: what was decided, by which engine, and how long it took. */
+export type PassListener = (decisions: Decisions, engine: Engine, seconds: number) => void;
 
 /** What the parts of the dispatcher share. */
 export interface Context {
@@ -17,10 +21,12 @@ export interface Context {
   readonly notary: Notary;
   readonly classes: Classes;
   readonly schedulerNames: readonly string[];
+  readonly jobKinds: readonly JobKind[];
   readonly emptySlotLimitMs: number;
   readonly asAuthor: AsAuthor;
   readonly authors: AuthorCheck | undefined;
   readonly settings: QueueSettings;
+  readonly onPass?: PassListener | undefined;
   /** Has the next pass feed it to the engine. */
   touch(subject: Subject): void;
 }

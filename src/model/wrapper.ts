@@ -43,7 +43,7 @@ export function isWrapperFinished({ status }: AppWrapper): boolean {
   return status?.state === "Completed" || status?.state === "Failed" || status?.state === "Deleted";
 }
 
-function podSpecOf(template: JsonObject): PodSpec {
+export function podSpecOf(template: JsonObject): PodSpec {
   // Nothing has checked a wrapped template yet. This also turns `cpu: 1` into the text that a pod would hold.
   return decodeValue(anyPodSpecSchema(), template["spec"]) as PodSpec;
 }
