@@ -8,6 +8,7 @@ import { createRuntime } from "../client/create-runtime.ts";
 import type { ReportError, Runtime } from "../client/runtime.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { HostNode } from "../node/host/index.ts";
+import type { NodeSettings } from "../node/host/machine.ts";
 import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
@@ -32,6 +33,7 @@ export interface ControlPlaneOptions extends ServiceOptions {
   /** Also serve extensions/v1beta1. */
   readonly oldApi?: boolean;
   readonly hostNode?: boolean;
+  readonly nodeSettings?: NodeSettings;
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
   readonly queueSettings?: QueueSettings;
@@ -82,7 +84,10 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       store,
       kubeVersion,
       kinds: builtInKinds,
-      extensions: [...standardExtensions({ ...options, isStarting: () => isStarting }, oldApi), usageApis(nodeUsage(() => ({ runtime, host })))],
+      extensions: [
+        ...standardExtensions({ ...options, isStarting: () => isStarting }, oldApi),
+        usageApis(nodeUsage(() => ({ runtime, host }))),
+      ],
       clock,
       signal,
       readLogs,
@@ -93,7 +98,10 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     closers.push(() => listener.close());
 
     const runtime: Runtime = createRuntime({ cluster, clock, signal, reportError });
-    if (options.hostNode) host = await (await import("../node/host/index.ts")).startHostNode(runtime, { dataDir });
+    if (options.hostNode)
+      host = await (
+        await import("../node/host/index.ts")
+      ).startHostNode(runtime, { dataDir, settings: options.nodeSettings });
     isStarting = false;
     for (const start of parts) start(runtime, server.context, credentials, options.queueSettings);
 

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { duration, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { printableLines, say } from "./terminal.ts";
 
@@ -25,13 +26,18 @@ function clientCommand(name: string, description: string): Command {
     .option("-n, --namespace <name>", "the namespace");
 }
 
+function withNodeFlags(command: Command): Command {
+  for (const option of nodeOptions()) command.addOption(option);
+  return command;
+}
+
 function queueCommand(name: string, description: string): Command {
   const command = program.command(name).description(description);
   for (const option of queueOptions()) command.addOption(option.helpGroup("Queue flags, as in MCAD:"));
   return command;
 }
 
-queueCommand("up", "run the control plane, with this machine as a node")
+withNodeFlags(queueCommand("up", "run the control plane, with this machine as a node"))
   .option("--data-dir <dir>", "where state is kept (default: $XDG_DATA_HOME/berth)")
   .addOption(new Option("--in-memory", "keep nothing, and end all jobs on exit").conflicts("dataDir"))
   .option("--port <n>", "the loopback port; 0 takes any free one", wholeNumber(0, 65_535), DEFAULT_PORT)
@@ -49,7 +55,7 @@ queueCommand("up", "run the control plane, with this machine as a node")
     "--service-cluster-ip-range <cidrs>",
     "addresses for Services, one range for each IP family (default: 10.96.0.0/16)",
   )
-  .option("--service-node-port-range <range>", "node ports for Services (default: 30000-32767)")
+  .addOption(repeatable("--service-node-port-range <range>", "node ports for Services (default: 30000-32767)"))
   .action(async (options) => (await import("./commands/up.ts")).up(options));
 
 clientCommand("submit", "queue a command, to run in this folder and environment")

@@ -3,7 +3,7 @@ import { ipAddresses, serviceCIDRs, services } from "../../src/api/resources.ts"
 import { testCluster } from "../support/cluster.ts";
 
 /** Besides the `kubernetes` Service, it has room for five addresses, and for five ports. */
-const SMALL = { controllers: "", serviceIpRange: "10.0.0.0/29", nodePortRange: "30000-30004" };
+const SMALL = { controllers: "", serviceIpRange: "10.0.0.0/29", nodePortRange: { first: 30_000, last: 30_004 } };
 const at = (name) => ({ namespace: "default", name });
 const service = (name, spec = {}) => ({
   metadata: at(name),
@@ -87,8 +87,6 @@ test.each([
   { serviceIpRange: "10.0.0.0" },
   { serviceIpRange: "10.0.0.0/31" },
   { serviceIpRange: "10.0.0.0/24,10.1.0.0/24" },
-  { nodePortRange: "9-1" },
-  { nodePortRange: "1-70000" },
 ])("%j is refused at start", async (options) => {
   await expect(testCluster(options)).rejects.toThrow(`"${Object.values(options).join("")}" is not`);
 });

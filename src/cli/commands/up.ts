@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
 import { podSecurityPolicies } from "../../api/resources.ts";
+import { parsePortRange, type PortRange, PortRangeVar } from "../../flags/index.ts";
 import { markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
@@ -10,11 +11,14 @@ import { startControlPlane } from "../control-plane.ts";
 import { serveHealthProbe } from "../health-probe.ts";
 import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
+import { nodeSettingsOf } from "../node-flags.ts";
+import type { NodeFlags } from "../node-options.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
+import { valueOf } from "../typed-flags.ts";
 
-interface UpOptions extends QueueFlags {
+interface UpOptions extends QueueFlags, NodeFlags {
   readonly dataDir?: string;
   readonly inMemory?: boolean;
   readonly port: number;
@@ -25,7 +29,7 @@ interface UpOptions extends QueueFlags {
   readonly runtimeConfig?: RuntimeConfig;
   readonly kubeVersion: KubeVersion;
   readonly serviceClusterIpRange?: string;
-  readonly serviceNodePortRange?: string;
+  readonly serviceNodePortRange?: readonly string[];
 }
 
 function writeKubeconfig(path: string, kubeconfig: object): void {
@@ -37,16 +41,24 @@ function writeKubeconfig(path: string, kubeconfig: object): void {
   }
 }
 
+function nodePortsOf(texts: readonly string[] | undefined): PortRange | undefined {
+  const range = parsePortRange(valueOf("--service-node-port-range", new PortRangeVar(), texts));
+  // In a Service, zero means that there is no node port.
+  if (range?.last === 0) throw new Error("--service-node-port-range: the range holds no port above 0");
+  return range && { first: Math.max(range.first, 1), last: range.last };
+}
+
 export async function up(options: UpOptions): Promise<void> {
   const { port, controllers, hostNode, simulate, kubeVersion } = options;
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
   const queueSettings = queueSettingsOf(options);
+  const nodeSettings = await nodeSettingsOf(options);
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
   const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
   const services = {
     serviceIpRange: options.serviceClusterIpRange,
-    nodePortRange: options.serviceNodePortRange,
+    nodePortRange: nodePortsOf(options.serviceNodePortRange),
     apiPort: port || undefined,
   };
   const plane = await startControlPlane({
@@ -55,6 +67,7 @@ export async function up(options: UpOptions): Promise<void> {
     port,
     controllers,
     hostNode,
+    nodeSettings,
     oldApi: options.runtimeConfig?.oldApi,
     kubeVersion,
     queueSettings,

@@ -18,7 +18,7 @@ import { inheritableDescriptors } from "./descriptors.ts";
 import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
 import { HostPod } from "./host-pod.ts";
 import { readLogFile, refuseTimeOptions } from "./log-file.ts";
-import { describeMachine, stateDirIn } from "./machine.ts";
+import { describeMachine, type NodeSettings, stateDirIn } from "./machine.ts";
 import { Meter } from "./meter.ts";
 import { registerMachine } from "./registration.ts";
 import type { Run } from "./run.ts";
@@ -28,6 +28,7 @@ export interface HostNodeOptions {
   readonly dataDir: string | undefined;
   /** By default, what nvidia-smi reports. */
   readonly gpus?: readonly Gpu[];
+  readonly settings?: NodeSettings;
 }
 
 export interface HostNode {
@@ -43,7 +44,7 @@ export interface HostNode {
 const POLL_MS = 250;
 
 /** Makes this machine a node that runs `runtimeClassName: host` pods as processes. */
-export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNodeOptions): Promise<HostNode> {
+export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings }: HostNodeOptions): Promise<HostNode> {
   const { cluster, clock, signal, informers, reportError } = runtime;
   gpus ??= await discoverGpus().catch((error: unknown) => {
     reportError("counting GPUs, so this machine offers none", error);
@@ -53,7 +54,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus }: HostNod
   const stateDir = isEphemeral ? mkdtempSync(join(tmpdir(), "berth-node-")) : stateDirIn(dataDir);
   const podsDir = join(stateDir, "pods");
   mkdirSync(podsDir, { recursive: true, mode: 0o700 });
-  const machine = describeMachine(stateDir, gpus);
+  const machine = describeMachine(stateDir, gpus, settings);
   const gpuPool = new GpuPool(gpus);
   const hiddenFds = inheritableDescriptors();
   const claims = new ClaimGate(runtime, ({ metadata }) => queue.add(metadata.uid));

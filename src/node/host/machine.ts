@@ -1,12 +1,24 @@
-import { availableParallelism, hostname, release, totalmem, type } from "node:os";
+import { availableParallelism, hostname, release, type } from "node:os";
 import { join, resolve } from "node:path";
 import { HOST_KEY } from "../../api/berth/names.ts";
-import type { Node } from "../../api/types/core-v1.ts";
+import { LOOPBACK } from "../../api/network/address.ts";
+import type { Node, Taint } from "../../api/types/core-v1.ts";
 import { baseNodeStatus, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
+import { allocatableOf, memoryCapacity, type Reservations, storageCapacity } from "./allocatable.ts";
 import type { Gpu } from "./gpus.ts";
 import { readRecord, writeRecord } from "./state-files.ts";
 
+/** What the node flags say. */
+export interface NodeSettings {
+  readonly name?: string;
+  readonly address?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly taints?: readonly Taint[];
+  readonly reservations?: Reservations;
+}
+
 export interface Machine {
+  readonly settings: NodeSettings;
   readonly name: string;
   readonly address: string;
   readonly capacity: Readonly<Record<string, string>>;
@@ -18,32 +30,37 @@ const nameFile = (stateDir: string): string => join(stateDir, "node.json");
 export const knownName = (stateDir: string): string | undefined =>
   readRecord<{ name: string }>(nameFile(stateDir))?.name;
 
-/** The first name is kept: pods are bound to it, and a laptop's or container's hostname changes. */
-function nodeName(stateDir: string): string {
-  const known = knownName(stateDir);
-  if (known) return known;
+export function nameFromHostname(): string {
   const words = hostname()
     .toLowerCase()
     .split(".")[0]
     ?.slice(0, 63)
     .match(/[a-z0-9]+/g);
-  const name = words?.join("-") ?? "localhost";
+  return words?.join("-") ?? "localhost";
+}
+
+/** The first name is kept: pods are bound to it, and a laptop's or container's hostname changes. */
+function nodeName(stateDir: string): string {
+  const known = knownName(stateDir);
+  if (known) return known;
+  const name = nameFromHostname();
   writeRecord(nameFile(stateDir), { name });
   return name;
 }
 
-export function describeMachine(stateDir: string, gpus: readonly Gpu[]): Machine {
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+export function describeMachine(stateDir: string, gpus: readonly Gpu[], settings: NodeSettings = {}): Machine {
   const capacity = {
     cpu: `${availableParallelism()}`,
-    memory: `${Math.floor(memoryBytes / 1024)}Ki`,
+    memory: memoryCapacity(),
+    ...storageCapacity(stateDir),
     pods: "110",
     ...(gpus.length > 0 && { [GPU_RESOURCE]: `${gpus.length}` }),
   };
-  return { name: nodeName(stateDir), address: "127.0.0.1", capacity, gpus };
+  const { name = nodeName(stateDir), address = LOOPBACK } = settings;
+  return { settings, name, address, capacity, gpus };
 }
 
-export function nodeOf({ name, address, capacity, gpus }: Machine): Node {
+export function nodeOf({ settings, name, address, capacity, gpus }: Machine): Node {
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   const [gpu] = gpus;
   const isUniform = gpu !== undefined && gpus.every(({ product }) => product === gpu.product);
@@ -53,13 +70,14 @@ export function nodeOf({ name, address, capacity, gpus }: Machine): Node {
     "kubernetes.io/os": process.platform,
     "kubernetes.io/arch": architecture,
     ...(isUniform && gpuLabels(gpus.length, gpu.product, gpu.memoryMib)),
+    ...settings.labels,
   };
   return {
     metadata: { name, labels },
-    spec: { taints: [{ key: HOST_KEY, value: "true", effect: "NoSchedule" }] },
+    spec: { taints: [{ key: HOST_KEY, value: "true", effect: "NoSchedule" }, ...(settings.taints ?? [])] },
     status: {
       capacity,
-      allocatable: capacity,
+      allocatable: allocatableOf(capacity, settings.reservations),
       addresses: [
         { type: "InternalIP", address },
         { type: "Hostname", address: name },

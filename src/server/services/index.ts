@@ -8,14 +8,13 @@ import type { Service, ServiceSpec } from "../../api/types/core-v1.ts";
 import type { AdmissionPlugin, Attempt, Extension } from "../extension.ts";
 import { addressesHeldBy, ClusterIps } from "./cluster-ips.ts";
 import { defaultFamilyPolicy, settleFamilies } from "./ip-families.ts";
-import { NodePorts } from "./node-ports.ts";
+import { type NodePortRange, NodePorts } from "./node-ports.ts";
 import { API_SERVICE, ensureApiService, ensureDefaultRange, mirrorAddress } from "./system-objects.ts";
 
 export interface ServiceOptions {
   /** One CIDR, or one of each IP family with a comma between and the primary first. */
   readonly serviceIpRange?: string;
-  /** Such as `30000-32767`. */
-  readonly nodePortRange?: string;
+  readonly nodePortRange?: NodePortRange;
   /** The target port of the `kubernetes` Service. */
   readonly apiPort?: number;
 }
@@ -43,7 +42,7 @@ function refuseOnFault({ metadata }: Service, ...steps: ((at: FieldPath) => void
  */
 export function serviceAllocation({
   serviceIpRange = "10.96.0.0/16",
-  nodePortRange = "30000-32767",
+  nodePortRange = { first: 30_000, last: 32_767 },
   apiPort = 6443,
 }: ServiceOptions = {}): Extension {
   return (context) => {

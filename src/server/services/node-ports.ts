@@ -25,16 +25,17 @@ function keepPorts(spec: Draft<ServiceSpec>, old: ServiceSpec): void {
   for (const port of spec.ports ?? []) if (!named.has(byName.get(port.name))) port.nodePort ??= byName.get(port.name);
 }
 
+export interface NodePortRange {
+  readonly first: number;
+  readonly last: number;
+}
+
 export class NodePorts {
   private readonly range: Span;
   private readonly holders = new Holders<number>();
   private readonly picker = new Picker({ share: 32n, most: 128n });
 
-  /** The range is written `30000-32767`. */
-  constructor(range: string) {
-    const [first = 0, last = 0] = /^(\d+)-(\d+)$/.exec(range)?.slice(1).map(Number) ?? [];
-    if (first < 1 || first > last || last > 65_535)
-      throw new Error(`node port range "${range}" is not two ascending port numbers, such as 30000-32767`);
+  constructor({ first, last }: NodePortRange) {
     this.range = { first: BigInt(first), last: BigInt(last) };
   }
 
