@@ -107,7 +107,8 @@ test("Ctrl-C cancels the job and waits for its last words", async () => {
 
 test("every example runs to its end", async () => {
   const resources = { Job: jobs, Pod: pods, AppWrapper: appWrappers };
-  const files = readdirSync("examples").filter((file) => file.endsWith(".yaml"));
+  // The network policy is input for can-reach, and is tested there.
+  const files = readdirSync("examples").filter((file) => file.endsWith(".yaml") && file !== "network-policy.yaml");
   const objects = files
     .flatMap((file) => parseYamlDocuments(readFileSync(`examples/${file}`)))
     .flatMap((o) => o.items ?? o);
