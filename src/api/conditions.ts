@@ -32,3 +32,12 @@ export function withCondition<C extends Condition>(
   const next = { ...wanted, lastTransitionTime };
   return old === undefined ? [...all, next] : all.map((condition) => (condition === old ? next : condition));
 }
+
+/** Gives nothing in place of an empty list, as the server stores it. */
+export function withoutCondition<C extends Condition>(
+  conditions: readonly C[] | undefined,
+  type: string,
+): C[] | undefined {
+  const others = conditions?.filter((condition) => condition.type !== type);
+  return others?.length ? others : undefined;
+}

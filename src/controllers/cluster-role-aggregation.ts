@@ -1,9 +1,9 @@
+import { compareText } from "../api/compare.ts";
 import { jsonEqual } from "../api/json.ts";
 import { clusterRoles } from "../api/resources.ts";
 import { compileLabelSelector } from "../api/selector.ts";
 import type { ClusterRole } from "../api/types/rbac-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
-import { compareText } from "./shared/collections.ts";
 import { reconcileEach } from "./shared/controller.ts";
 
 const AGGREGATE = "aggregate";

@@ -1,3 +1,4 @@
+import { conditionOf, hasCondition, withCondition } from "../api/conditions.ts";
 import { messageOf } from "../api/errors.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import { parseApiVersion } from "../api/resource.ts";
@@ -11,7 +12,6 @@ import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
 import { Catalog } from "./shared/catalog.ts";
 import { amountOf, countOf, sumOf } from "./shared/collections.ts";
-import { conditionOf, hasCondition, withCondition } from "./shared/conditions.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byNamespace, keyBeside } from "./shared/indexes.ts";
 import { isActive, isReady } from "./shared/pod-state.ts";

@@ -1,3 +1,4 @@
+import { withCondition } from "../api/conditions.ts";
 import { ignoreNotFound, messageOf } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { namespaces } from "../api/resources.ts";
@@ -5,7 +6,6 @@ import type { Namespace, NamespaceCondition } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { AlreadyReported } from "../client/work-queue.ts";
 import { Catalog, type Mirror } from "./shared/catalog.ts";
-import { withCondition } from "./shared/conditions.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
 import { byNamespace } from "./shared/indexes.ts";
 import { deleteObject, isDeleting, writeStatus } from "./shared/writes.ts";

@@ -1,9 +1,9 @@
+import { hasCondition } from "../api/conditions.ts";
 import { keyOf, type Stored } from "../api/object.ts";
 import { nodes, pods } from "../api/resources.ts";
 import type { Node, Pod } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
-import { hasCondition } from "./shared/conditions.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
 import { byNode } from "./shared/indexes.ts";
 import { markDisrupted } from "./shared/pod-control.ts";

@@ -1,3 +1,4 @@
+import { conditionOf, withCondition, withoutCondition } from "../api/conditions.ts";
 import { controllerOf, type KubeObject, type Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { pods, replicaSets, replicationControllers } from "../api/resources.ts";
@@ -9,7 +10,6 @@ import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
 import { countOf, groupBy } from "./shared/collections.ts";
-import { conditionOf, withCondition, withoutCondition } from "./shared/conditions.ts";
 import { reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byControllerUid, byControllerUidWhileActive } from "./shared/indexes.ts";
 import { Ownership } from "./shared/ownership.ts";

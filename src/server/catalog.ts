@@ -1,4 +1,5 @@
 /** What the server serves, arranged as discovery and OpenAPI present it. */
+import { compareText } from "../api/compare.ts";
 import { schemaNamed } from "../api/facts/index.ts";
 import type { GroupVersionKind } from "../api/json-schema.ts";
 import type { Kind } from "../api/kind.ts";
@@ -65,8 +66,6 @@ const ALL_VERBS: readonly Verb[] = ["create", "delete", "deletecollection", "get
 const FACET_VERBS: readonly Verb[] = ["get", "patch", "update"];
 const SCALE: GroupVersionKind = { group: "autoscaling", version: "v1", kind: "Scale" };
 
-const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
-
 function groupRank(group: string): number {
   const rank = GROUP_ORDER.indexOf(group);
   return rank < 0 ? GROUP_ORDER.length : rank;
@@ -131,7 +130,11 @@ function computedEntry(computed: Computed): CatalogEntry {
   };
 }
 
-export function catalogOf(kinds: readonly Kind[], actions: readonly Action[], computed: readonly Computed[] = []): readonly CatalogGroup[] {
+export function catalogOf(
+  kinds: readonly Kind[],
+  actions: readonly Action[],
+  computed: readonly Computed[] = [],
+): readonly CatalogGroup[] {
   const entries = [
     ...kinds.map((kind) => storedEntry(kind, actions)),
     ...actions.filter(({ subresource }) => !subresource).map(reviewEntry),

@@ -1,4 +1,5 @@
 import { canonicalQuantity, QuantityError } from "../quantity.ts";
+import { parseRfc3339 } from "../rfc3339.ts";
 import type { ScalarSchema } from "../schema.ts";
 import { formatMicroTime } from "../time.ts";
 import { abbreviate } from "./error.ts";
@@ -7,7 +8,6 @@ import { type Decoder, narrowInteger, type Walk } from "./walk.ts";
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 /** Valid in every month of every year, so it needs no calendar. */
 const PLAIN_TIME = /^[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ$/;
-const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d\d?:\d\d:\d\d)(?:[.,](\d+))?(Z|[+-]\d\d:\d\d)$/;
 /** Go's zero time, which stands for no time at all. */
 const ZERO_TIME = /^0001-01-01T00:00:00(?:\.0+)?Z$/;
 
@@ -58,12 +58,10 @@ function decodeQuantity(value: unknown, walk: Walk): string {
 function decodeTime(value: unknown, walk: Walk, hasMicroseconds: boolean): string | undefined {
   const text = value instanceof Date && !Number.isNaN(value.getTime()) ? formatMicroTime(value.getTime()) : value;
   if (typeof text !== "string") return walk.wrongType(value, "time");
-  const [, day = "", clock = "", fraction = "", zone = ""] = RFC_3339.exec(text) ?? [];
-  const local = `${day}T${clock.padStart(8, "0")}`;
-  const instant = new Date(local + zone).toJSON() as string | null;
-  // `Date` rolls 30 February over into March.
-  const isOnCalendar = instant?.length === 24 && new Date(`${local}Z`).toISOString().startsWith(local);
-  if (!instant || !isOnCalendar || (hasMicroseconds && fraction.length !== 6)) {
+  // Go also reads an hour of one digit.
+  const { epochMs = Number.NaN, fraction = "" } = parseRfc3339(text.replace(/T(?=\d:)/, "T0")) ?? {};
+  const instant = new Date(epochMs).toJSON() as string | null;
+  if (instant?.length !== 24 || (hasMicroseconds && fraction.length !== 6)) {
     const example = `2006-01-02T15:04:05${hasMicroseconds ? ".000000" : ""}Z`;
     return walk.fail(`parsing time ${JSON.stringify(abbreviate(text))}: expected a time such as "${example}"`);
   }

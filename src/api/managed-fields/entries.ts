@@ -1,4 +1,5 @@
 /** The list in `metadata.managedFields`. */
+import { compareText } from "../compare.ts";
 import { isJsonObject, jsonEqual } from "../json.ts";
 import type { KubeObject } from "../object.ts";
 import type { ManagedFieldsEntry } from "../types/meta-v1.ts";
@@ -61,10 +62,6 @@ export function withoutFields(entries: Entries, lost: FieldSet | undefined): Man
     if (fieldsV1) kept.push(fieldsV1 === entry.fieldsV1 ? entry : { ...entry, fieldsV1 });
   }
   return kept;
-}
-
-function compareText(a = "", b = ""): number {
-  return a === b ? 0 : a < b ? -1 : 1;
 }
 
 function inKubernetesOrder(a: ManagedFieldsEntry, b: ManagedFieldsEntry): number {

@@ -11,7 +11,7 @@ import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
 import { Catalog } from "../shared/catalog.ts";
-import { unlessEmpty } from "../shared/conditions.ts";
+import { unlessEmpty } from "../shared/collections.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { writeStatus } from "../shared/writes.ts";
 import { consult, type Failure } from "./metrics.ts";
@@ -156,9 +156,18 @@ export function startAutoscaler(runtime: Runtime): void {
     }
     const tolerance = { up: toleranceOf(behavior?.scaleUp), down: toleranceOf(behavior?.scaleDown) };
     const { namespace } = autoscaler.metadata;
-    const results = await consult(cluster, metrics, { namespace, labelSelector, pods, replicas: current, tolerance, nowMs });
+    const results = await consult(cluster, metrics, {
+      namespace,
+      labelSelector,
+      pods,
+      replicas: current,
+      tolerance,
+      nowMs,
+    });
     // Clients match these to the spec's metrics by position.
-    verdict.set({ currentMetrics: unlessEmpty(results.map((result) => ("status" in result ? result.status : { type: "" }))) });
+    verdict.set({
+      currentMetrics: unlessEmpty(results.map((result) => ("status" in result ? result.status : { type: "" }))),
+    });
     const failures = results.filter((result) => "reason" in result);
     for (const failure of failures) warn(verdict, failure);
     const [largest] = results.filter((result) => "status" in result).sort((a, b) => b.replicas - a.replicas);

@@ -1,11 +1,11 @@
 /** From the readings of one metric to the number of pods that it calls for. Amounts are in thousandths. */
+import { conditionOf } from "../../api/conditions.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
 import { isSidecar, podRequests } from "../../api/pod-resources.ts";
 import { milliValue } from "../../api/quantity.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { sumOf } from "../shared/collections.ts";
-import { conditionOf } from "../shared/conditions.ts";
 import { isDeleting } from "../shared/writes.ts";
 
 /** For this long after its start, a pod's CPU counts only if it was ready throughout the measurement. */
@@ -23,7 +23,9 @@ export interface Demand {
   readonly pods: readonly Stored<Pod>[];
   /** By the pod's name. */
   readonly readings: ReadonlyMap<string, Reading>;
-  readonly target: { readonly average: number } | { readonly percent: number; readonly requestOf: (pod: Pod) => number };
+  readonly target:
+    | { readonly average: number }
+    | { readonly percent: number; readonly requestOf: (pod: Pod) => number };
   readonly isCpu: boolean;
   readonly replicas: number;
   /** How far the ratio of usage to target may lie below and above 1 with no change. */

@@ -1,6 +1,6 @@
+import { withCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { HorizontalPodAutoscaler, HorizontalPodAutoscalerStatus } from "../../api/types/autoscaling-v2.ts";
-import { withCondition } from "../shared/conditions.ts";
 import type { Limit, Stability, Step } from "./pace.ts";
 
 type ConditionType = "AbleToScale" | "ScalingActive" | "ScalingLimited";

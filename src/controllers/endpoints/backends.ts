@@ -1,11 +1,11 @@
 import { isIPv6 } from "node:net";
+import { compareText } from "../../api/compare.ts";
 import type { Stored } from "../../api/object.ts";
 import { isSidecar } from "../../api/pod-resources.ts";
 import { pods, services } from "../../api/resources.ts";
 import type { EndpointAddress, EndpointPort, Pod, Service, ServicePort } from "../../api/types/core-v1.ts";
 import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { compareText } from "../shared/collections.ts";
 import { isTerminal } from "../shared/pod-state.ts";
 import { Selection } from "../shared/selection.ts";
 

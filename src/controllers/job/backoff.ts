@@ -1,6 +1,6 @@
+import { conditionOf } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { conditionOf } from "../shared/conditions.ts";
 
 const FIRST_DELAY_MS = 10_000;
 const LONGEST_DELAY_MS = 600_000;

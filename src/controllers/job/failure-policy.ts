@@ -1,7 +1,7 @@
+import { conditionOf } from "../../api/conditions.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import type { Job, PodFailurePolicyRule } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { conditionOf } from "../shared/conditions.ts";
 
 export interface Ruling {
   /** `FailJob`, `FailIndex`, `Ignore` or `Count`. */

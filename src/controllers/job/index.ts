@@ -1,3 +1,4 @@
+import { hasCondition } from "../../api/conditions.ts";
 import { controllerOf, keyOf, type Stored } from "../../api/object.ts";
 import { jobs, pods } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
@@ -5,7 +6,6 @@ import type { Pod } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
-import { hasCondition } from "../shared/conditions.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
 import { Ownership } from "../shared/ownership.ts";

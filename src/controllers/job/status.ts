@@ -1,8 +1,8 @@
+import { hasCondition, withCondition } from "../../api/conditions.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Job, JobCondition, JobStatus } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { hasCondition, unlessEmpty, withCondition } from "../shared/conditions.ts";
-import { countOf } from "../shared/collections.ts";
+import { countOf, unlessEmpty } from "../shared/collections.ts";
 import { isActive, isReady, isTerminating } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
 import type { Verdict } from "./verdict.ts";

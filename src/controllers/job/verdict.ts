@@ -1,6 +1,6 @@
+import { conditionOf } from "../../api/conditions.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { conditionOf } from "../shared/conditions.ts";
 import { sumOf } from "../shared/collections.ts";
 import { isActive, isTerminal } from "../shared/pod-state.ts";
 import { IndexSet } from "./index-set.ts";

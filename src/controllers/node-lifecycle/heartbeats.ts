@@ -1,10 +1,10 @@
 import { SIMULATED_ANNOTATION } from "../../api/berth/names.ts";
+import { conditionOf, withCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import { leases, nodes } from "../../api/resources.ts";
 import type { Node } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
-import { conditionOf, withCondition } from "../shared/conditions.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { writeStatus } from "../shared/writes.ts";
 

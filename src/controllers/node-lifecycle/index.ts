@@ -1,8 +1,8 @@
+import { conditionOf, withCondition } from "../../api/conditions.ts";
 import { nodes, pods } from "../../api/resources.ts";
 import type { Node } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { conditionOf, withCondition } from "../shared/conditions.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { byNode } from "../shared/indexes.ts";
 import { isReady } from "../shared/pod-state.ts";

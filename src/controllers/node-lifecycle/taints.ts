@@ -1,3 +1,4 @@
+import { conditionOf, hasCondition } from "../../api/conditions.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
 import { nodes } from "../../api/resources.ts";
@@ -5,7 +6,6 @@ import { formatTime } from "../../api/time.ts";
 import type { Node, Taint } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
-import { conditionOf, hasCondition } from "../shared/conditions.ts";
 import { reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { Zones } from "./zones.ts";
 

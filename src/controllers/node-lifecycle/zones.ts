@@ -1,7 +1,7 @@
+import { hasCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Node } from "../../api/types/core-v1.ts";
 import type { Informer } from "../../client/informer.ts";
-import { hasCondition } from "../shared/conditions.ts";
 
 const NORMAL_INTERVAL_MS = 10_000;
 const SLOW_INTERVAL_MS = 100_000;

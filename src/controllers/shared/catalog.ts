@@ -1,3 +1,4 @@
+import { hasCondition } from "../../api/conditions.ts";
 import { isNotFound } from "../../api/errors.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import { qualifiedName } from "../../api/resource.ts";
@@ -6,7 +7,6 @@ import type { ServedResource } from "../../client/cluster.ts";
 import { Informer, type Informers } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
-import { hasCondition } from "./conditions.ts";
 import { isDeleting } from "./writes.ts";
 
 export interface Mirror {

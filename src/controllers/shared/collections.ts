@@ -23,8 +23,9 @@ export function sumOf<T>(items: Iterable<T>, valueOf: (item: T) => number | unde
   return sum;
 }
 
-export function compareText(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
+/** The server stores no empty lists. */
+export function unlessEmpty<L extends readonly unknown[]>(list: L | undefined): L | undefined {
+  return list?.length ? list : undefined;
 }
 
 /** A count, or a percentage of `total` such as `25%`. */

@@ -1,3 +1,4 @@
+import { withCondition } from "../../api/conditions.ts";
 import { messageOf } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -6,7 +7,6 @@ import type { Pod, PodTemplateSpec } from "../../api/types/core-v1.ts";
 import type { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { AlreadyReported } from "../../client/work-queue.ts";
-import { withCondition } from "./conditions.ts";
 import { controllerReference } from "./ownership.ts";
 import { deleteObject, isNamespaceTerminating, writeStatus } from "./writes.ts";
 

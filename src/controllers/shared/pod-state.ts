@@ -1,7 +1,7 @@
+import { compareText } from "../../api/compare.ts";
+import { conditionOf, hasCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { compareText } from "./collections.ts";
-import { conditionOf, hasCondition } from "./conditions.ts";
 import { isDeleting } from "./writes.ts";
 
 export function isTerminal(pod: Pod): boolean {
