@@ -42,7 +42,7 @@ export function classicDriver(cluster, driverName, room) {
       const claim = all.find(
         ({ metadata }) => metadata.namespace === pod.metadata.namespace && metadata.name === claimNameOf(pod, entry),
       );
-      return claim && !nodeOf(claim) ? { name: entry.name, claim } : [];
+      return claim && !claim.status?.allocation ? { name: entry.name, claim } : [];
     });
     const { selectedNode, potentialNodes = [] } = context.spec;
     const unsuitable = potentialNodes.filter((node) => freeOn(node, all) < pending.length);

@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { appWrappers } from "../../src/api/berth/index.ts";
+import { parseYamlDocuments } from "../../src/api/codec/yaml.ts";
 import { ApiError } from "../../src/api/errors.ts";
 import {
   deviceClasses,
@@ -345,4 +347,24 @@ test("a MIG partition takes its GPU out of the count", async () => {
   await s.create(pods, claimant("a", "part"), claimant("b", "part"));
   await s.create(pods, pod("two", 2), pod("one", 1));
   expect([await s.nodesOf("two"), await s.nodesOf("one")]).toEqual([[], ["h100-0"]]);
+});
+
+test("on a cluster with no API for devices, only pods with claims wait", async () => {
+  const s = await withTemplate(1, gpus(1));
+  s.cluster.discover = async () => [];
+  await s.restart();
+  await s.create(pods, claimant("a", "one"), pod("b", 0));
+  expect(await s.podReason("a")).toContain("serves neither resource.k8s.io/v1 nor v1alpha2");
+  expect(await s.nodesOf("b")).toEqual(["n0"]);
+});
+
+test("the example runs on the fleet that it names", async () => {
+  const s = await deviceStage(0);
+  await installFleet(s.runtime, fleetFromShortForm("2xa100pcie-8-mig"));
+  const documents = parseYamlDocuments(readFileSync("examples/device-claims.yaml"));
+  for (const [i, resource] of [templates, jobs].entries())
+    await s.create(resource, { ...documents[i], metadata: { ...documents[i].metadata, namespace: "default" } });
+  expect(await s.devicesOf("evaluate")).toEqual(
+    range(4).flatMap((gpu) => [0, 4].map((start) => `a100pcie-0/gpu-${gpu}-mig-3g20gb-9-${start}`)),
+  );
 });
