@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { HOST_RUNTIME_CLASS, QUEUE_LABEL, SCHEDULER_NAME } from "../api/berth/names.ts";
+import { ENVIRONMENT_SECRET_PREFIX, HOST_RUNTIME_CLASS, QUEUE_LABEL, SCHEDULER_NAME } from "../api/berth/names.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Secret } from "../api/types/core-v1.ts";
 import { configKey } from "../api/validation/names.ts";
@@ -21,7 +21,7 @@ const NOT_PASSED_ON = ["PWD", "OLDPWD", "SHLVL", "_"];
 export function environmentSecret(namespace: string, env: NodeJS.ProcessEnv): Secret {
   const passed = Object.entries(env).filter(([name]) => configKey.test(name) && !NOT_PASSED_ON.includes(name));
   const data = Object.fromEntries(passed.map(([name, value = ""]) => [name, Buffer.from(value).toString("base64")]));
-  return { metadata: { namespace, generateName: "berth-env-" }, immutable: true, data };
+  return { metadata: { namespace, generateName: ENVIRONMENT_SECRET_PREFIX }, immutable: true, data };
 }
 
 /** Kubernetes would expand `$(NAME)` and shorten `$$`. */

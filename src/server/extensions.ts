@@ -1,3 +1,4 @@
+import { hostInputs } from "./access/host-inputs.ts";
 import { standardAccess } from "./access/rbac/bootstrap.ts";
 import { escalationChecks } from "./access/rbac/escalation.ts";
 import { reviews } from "./access/reviews.ts";
@@ -64,6 +65,7 @@ export function standardExtensions(
     standardAccess,
     escalationChecks,
     workloadRights,
+    hostInputs,
     reviews,
     tokenRequests,
     expressionChecks,

@@ -293,6 +293,78 @@ describe("running on the host", () => {
     await expect(creating).rejects.toMatchObject(forbidden('"editor" cannot run'));
   });
 
+  const merge = (body) => ({ type: "merge", body });
+  const annotate = (annotations) => merge({ metadata: { annotations } });
+  const bindWith = (annotations) => (cluster) =>
+    cluster.call(r.pods, metadata, {
+      method: "POST",
+      subresource: "binding",
+      body: { metadata: { ...metadata, annotations }, target: { name: "n" } },
+    });
+  const envSpec = {
+    ...podSpec("Always"),
+    schedulerName: "none",
+    containers: [
+      {
+        ...podSpec("").containers[0],
+        envFrom: [{ configMapRef: { name: "x" } }, { secretRef: { name: "later", optional: true } }],
+        env: [{ name: "A", valueFrom: { fieldRef: { fieldPath: "metadata.annotations['a']" } } }],
+      },
+    ],
+  };
+
+  test.each([
+    {
+      way: "a ConfigMap that it reads",
+      act: (cluster) => cluster.patch(r.configMaps, metadata, merge({ data: { PATH: "/tmp" } })),
+    },
+    {
+      way: "a Secret that it would read",
+      act: (cluster) => cluster.create(r.secrets, { metadata: { namespace, name: "later" } }),
+    },
+    {
+      way: "the Secret of a submission",
+      act: (cluster) => cluster.create(r.secrets, { metadata: { namespace, name: "berth-env-abcde" } }),
+    },
+    { way: "an annotation that it quotes", act: (cluster) => cluster.patch(r.pods, metadata, annotate({ a: "b" })) },
+    { way: "a binding's annotations", act: bindWith({ a: "b" }) },
+    {
+      way: "the rollback annotation",
+      act: (cluster) => cluster.patch(r.deployments, metadata, annotate({ "deprecated.deployment.rollback.to": "1" })),
+    },
+    {
+      way: "taking it off the host",
+      act: (cluster) =>
+        cluster.patch(r.deployments, metadata, merge({ spec: { template: { spec: { runtimeClassName: null } } } })),
+    },
+    {
+      way: "a ControllerRevision",
+      act: (cluster) => cluster.create(r.controllerRevisions, { metadata, revision: 1, data: { spec: setSpec } }),
+    },
+  ])("cannot be steered by a colleague through $way", async ({ act }) => {
+    const c = await withHostClass();
+    const rules = [{ apiGroups: ["", "apps"], resources: ["*"], verbs: ["create", "patch"] }];
+    await c.cluster.create(r.clusterRoles, { metadata: { name: "writer" }, rules });
+    const trusted = await actingAs(c, "trusted", "writer", "berth:host-user");
+    await trusted.create(r.configMaps, { metadata });
+    await trusted.create(r.pods, { metadata, spec: envSpec });
+    await trusted.create(r.deployments, { metadata, spec: setSpec });
+    await expect(act(await actingAs(c, "colleague", "writer"))).rejects.toMatchObject({ code: 403 });
+    await act(trusted);
+  });
+
+  test("leaves other changes to colleagues, and frees a ConfigMap with its last reader", async () => {
+    const c = await withHostClass();
+    const editor = await actingAs(c, "editor", "edit");
+    await c.cluster.create(r.configMaps, { metadata });
+    await c.cluster.create(r.pods, { metadata, spec: envSpec });
+    await expect(bindWith({ [SUBMITTER]: "editor" })(c.cluster)).rejects.toMatchObject({ code: 403 });
+    await editor.patch(r.pods, metadata, annotate({ note: "b" }));
+    await editor.patch(r.configMaps, metadata, annotate({ note: "b" }));
+    await editor.delete(r.pods, metadata);
+    expect((await editor.patch(r.configMaps, metadata, merge({ data: { a: "b" } }))).data).toEqual({ a: "b" });
+  });
+
   test("stops for a CronJob whose submitter has lost the permission", async () => {
     const c = await withHostClass();
     await (

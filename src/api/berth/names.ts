@@ -51,3 +51,6 @@ export const WRAPPED_NAME_LABEL = "resourceName";
 export const RESOURCE_ANNOTATION = "berth.dev/resource";
 /** On a wrapper older than the author policy. Setting it has the policy check the rights of whoever sets it. */
 export const VOUCHED_ANNOTATION = "berth.dev/vouched";
+
+/** Starts the name of the Secret in which `berth submit` passes on its caller's environment. */
+export const ENVIRONMENT_SECRET_PREFIX = "berth-env-";

@@ -1,55 +1,33 @@
 import { appWrappers } from "../../api/berth/app-wrapper.ts";
-import { HOST_RUNTIME_CLASS, HOST_USER_ROLE, QUEUE_LABEL, SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
-import { itemPathOf, itemsOf } from "../../api/berth/wrapped-items.ts";
+import { QUEUE_LABEL, SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION } from "../../api/berth/names.ts";
+import { itemPathOf } from "../../api/berth/wrapped-items.ts";
 import { forbidden, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
-import { isJsonObject, jsonEqual } from "../../api/json.ts";
+import { jsonEqual } from "../../api/json.ts";
+import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import { controllerOf, type Draft, type KubeObject } from "../../api/object.ts";
-import { apiVersionOf, type Resource } from "../../api/resource.ts";
-import {
-  cronJobs,
-  daemonSets,
-  deployments,
-  jobs,
-  pods,
-  replicaSets,
-  replicationControllers,
-  runtimeClasses,
-  statefulSets,
-} from "../../api/resources.ts";
+import { apiVersionOf } from "../../api/resource.ts";
+import { pods } from "../../api/resources.ts";
 import type { Attempt, Extension } from "../extension.ts";
 import type { ApiRequest, User } from "../request.ts";
 import { resourceAccess } from "./authorize.ts";
+import {
+  CARRIERS,
+  changesQuotedMetadata,
+  member,
+  requireHostRight,
+  runsOnHost,
+  specOf,
+  templatesOf,
+} from "./host-work.ts";
 import { accessToActAs, accessToJoin } from "./impersonation.ts";
 import { stampSubmitter, submitterOf } from "./submitter.ts";
 import { MASTERS, SERVER_USER } from "./users.ts";
 
-/** The kinds from which Berth's own controllers make pods. */
-const CARRIERS: readonly Resource[] = [
-  pods,
-  jobs,
-  cronJobs,
-  deployments,
-  replicaSets,
-  replicationControllers,
-  daemonSets,
-  statefulSets,
-  appWrappers,
-];
-
-const member = (value: unknown, name: string): unknown => (isJsonObject(value) ? value[name] : undefined);
-const specOf = (object: unknown): unknown => member(object, "spec");
-const templatesOf = (wrapper: KubeObject): readonly unknown[] =>
-  itemsOf(wrapper).map((item) => member(item, "generictemplate"));
-
-/** Follows a pod's spec down through templates. */
-function runsOnHost(object: unknown): boolean {
-  const spec = specOf(object);
-  return (
-    spec !== undefined &&
-    (member(spec, "runtimeClassName") === HOST_RUNTIME_CLASS ||
-      runsOnHost(member(spec, "template") ?? member(spec, "jobTemplate")))
-  );
+function steersHostWork({ kind }: ApiRequest, object: KubeObject, old: KubeObject): boolean {
+  const rollbackOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[ROLLBACK_TO];
+  if (specOf(object) !== specOf(old)) return true;
+  return kind.resource === pods ? changesQuotedMetadata(old, object.metadata) : rollbackOf(object) !== rollbackOf(old);
 }
 
 /**
@@ -65,26 +43,10 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     groups.every((group) => user.groups.includes(group) || authorizer.allows(user, accessToJoin(group)));
   const refuse = ({ kind, name }: ApiRequest, cause: string): Error => forbidden(kind.resource, name, cause);
 
-  function requireHostRight(request: ApiRequest, user: User): void {
-    const { namespace } = request;
-    if (
-      authorizer.allows(
-        user,
-        resourceAccess("use", runtimeClasses, { namespace, name: HOST_RUNTIME_CLASS, subresource: "" }),
-      )
-    )
-      return;
-    const remedy = `an administrator can allow it by binding the ClusterRole ${HOST_USER_ROLE}`;
-    throw refuse(
-      request,
-      `User ${JSON.stringify(user.name)} cannot run processes on the host from the namespace "${namespace}"; ${remedy}`,
-    );
-  }
-
   /** An early answer. Each item is later created with the author's rights, which also covers kinds not served yet. */
   function requireItemRights(request: ApiRequest, user: User, wrapper: KubeObject): void {
     for (const [index, item] of templatesOf(wrapper).entries()) {
-      if (runsOnHost(item)) requireHostRight(request, user);
+      if (runsOnHost(item)) requireHostRight(authorizer, request, user);
       if (user.groups.includes(MASTERS)) continue;
       const resource = kinds
         .all()
@@ -122,7 +84,7 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     if (isOnHost && !inherited && request.user === SERVER_USER && controllerOf(object)) {
       throw refuse(request, "it would run on the host, and its owner was not submitted for that");
     }
-    if (isOnHost) requireHostRight(request, submitter);
+    if (isOnHost) requireHostRight(authorizer, request, submitter);
     if (isWrapper(request)) requireItemRights(request, submitter, object);
     const isQueued = object.metadata.labels?.[QUEUE_LABEL] !== undefined;
     stampSubmitter(object, isOnHost || isQueued || inherited || isWrapper(request) ? submitter : undefined);
@@ -141,12 +103,14 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     const changesHostWork = specOf(object) !== specOf(old) && runsOnHost(object);
     if (changesHostWork && submitter === undefined && user === SERVER_USER)
       throw refuse(request, "it would run on the host, and was not submitted for that");
+    // Work taken off the host could otherwise be altered, and be put back by its submitter's next apply.
+    if (submitter && runsOnHost(old) && steersHostWork(request, object, old)) requireOwnership(request, submitter);
     if (changesItems || changesHostWork) {
       submitter ??= user;
       requireOwnership(request, submitter);
       if (changesItems) requireItemRights(request, user, object);
       // Controllers must still be able to suspend or shrink work whose submitter has lost the right.
-      else if (user !== SERVER_USER) requireHostRight(request, user);
+      else if (user !== SERVER_USER) requireHostRight(authorizer, request, user);
     }
     stampSubmitter(object, submitter);
   }
@@ -163,8 +127,22 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     if (object) return old ? admitChange(request, object, old) : admitCreation(request, object);
   }
 
+  /** A Binding's annotations are copied to the pod. */
+  function admitBinding(request: ApiRequest, { metadata: { annotations } }: KubeObject): void {
+    const pod = annotations && state.get(pods, request);
+    if (!pod) return;
+    const changed = { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...annotations } };
+    for (const key of [SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION]) {
+      if (changed.annotations[key] !== pod.metadata.annotations?.[key])
+        throw refuse(request, `the annotation ${key} is set by the server and cannot be changed`);
+    }
+    const submitter = submitterOf(pod);
+    if (submitter && changesQuotedMetadata(pod, changed)) requireOwnership(request, submitter);
+  }
+
   /** A Scale says nothing of what it scales, nor a rollback of what it brings back. */
-  function validate({ request }: Attempt): void {
+  function validate({ request, object }: Attempt): void {
+    if (object && request.subresource === "binding") return admitBinding(request, object);
     const scaled =
       request.subresource === "scale" || request.subresource === "rollback"
         ? state.get(request.kind.view?.storedAs ?? request.kind.resource, request)
