@@ -342,3 +342,15 @@ test("a search that nobody waits for any more is dropped", () => {
   b.engine.removePod("hard");
   expect(b.engine.isSearching).toBe(false);
 });
+
+test.each([
+  `device.attributes["${DRIVER}"].exists(name, name == "spare")`,
+  `device.attributes["${DRIVER}"].size() == 2`,
+  `"spare" in device.attributes["${DRIVER}"]`,
+  `has(${attribute("spare")})`,
+  `cel.bind(d, device, has(d.attributes["${DRIVER}"].spare))`,
+  `device.attributes["${DRIVER}"].?spare.hasValue()`,
+])("devices share no verdict where %s can tell them apart", (where) => {
+  const devices = [{ numa: 0 }, { numa: 0, spare: true }].map((attributes, i) => device(`d${i}`, { attributes }));
+  expect(bench(["n"], [slice("n", devices)]).place("p", claimSpec([{ where }]))).toEqual(["r0 n/d1"]);
+});

@@ -1,10 +1,12 @@
 import { blockingTaint } from "../../api/taints.ts";
 import type { ClaimModel, Pick } from "../../model/devices/claim.ts";
+import { interner } from "../../model/devices/intern.ts";
 import type { NodeModel } from "../../model/node.ts";
 import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import type { Allotment, Allotments } from "./allotments.ts";
 import type { Counts } from "./counts.ts";
+import { type Likeness, likenessFor } from "./likeness.ts";
 import { type Demand, Posed } from "./pose.ts";
 import type { Answer } from "./problem.ts";
 import { Searches, type Solving } from "./searches.ts";
@@ -37,15 +39,26 @@ export interface Verdict {
   rank: number;
   /** How many whole devices it would take a part of. */
   broken: number;
-  undecided?: { readonly question: Question; readonly search: Solving } | undefined;
+  /** The question is absent if the search is that of another node like this one. */
+  undecided?: { readonly question?: Question; readonly search: Solving } | undefined;
   readonly errors: Posed["errors"];
 }
 
 export type Judge = (host: Host) => Verdict;
 
+/** What is known for one combination of claims. */
+interface Wish {
+  /** By host number. */
+  readonly verdicts: Map<number, Verdict>;
+  /** By likeness: where they did not fit or were hard to decide, as they then are on every node alike. */
+  readonly setbacks: Map<string, { readonly mostPods: number; readonly search: Solving | undefined }>;
+  likeness?: Likeness;
+}
+
 const NO_FIT: Verdict = { madeAt: 0, mostPods: 0, rank: 0, broken: 0, errors: [] };
 const NO_SHELF: Shelf = { units: [], fault: undefined };
 const REMEMBERED_WISHES = 256;
+const REMEMBERED_SETBACKS = 256;
 
 /** Answers whether devices can be had, and which. It charges nothing. */
 export class Allocator {
@@ -54,7 +67,7 @@ export class Allocator {
   /** By host number. */
   private readonly changedAt: number[] = [];
   private allChangedAt = 0;
-  private readonly verdicts = new Map<string, Map<number, Verdict>>();
+  private readonly wishOf = interner<Wish>(REMEMBERED_WISHES);
   private readonly claimNumbers = new WeakMap<ClaimModel, number>();
   private readonly stock: Stock;
   private readonly allotments: Allotments;
@@ -93,15 +106,16 @@ export class Allocator {
       this.allotments.of(id) ? "-" : `${id ? "s" : ""}${this.numberOf(claim)}`,
     );
     const key = [...claims, ...this.counts.backedPartsOf(need).map(({ name, amount }) => `${name}=${amount}`)].join();
-    const known = this.verdicts.get(key) ?? new Map<number, Verdict>();
-    if (known.size === 0 && this.verdicts.size >= REMEMBERED_WISHES) this.verdicts.clear();
-    this.verdicts.set(key, known);
+    const wish = this.wishOf(key, () => ({ verdicts: new Map(), setbacks: new Map() }));
     return (host) => {
       for (const pin of pins) if (!this.admits(pin, host.model)) return NO_FIT;
-      let verdict = known.get(host.number);
-      if (verdict === undefined || verdict.madeAt < Math.max(this.changedAt[host.number] ?? 0, this.allChangedAt))
-        known.set(host.number, (verdict = this.tryOne({ need, host })));
-      return verdict.undecided ? this.conclude(verdict) : verdict;
+      const known = wish.verdicts.get(host.number);
+      const isCurrent = known && known.madeAt >= Math.max(this.changedAt[host.number] ?? 0, this.allChangedAt);
+      let verdict = this.conclude(isCurrent ? known : this.recallOrTry({ need, host }, wish));
+      // The search of a node like this one has found a way, and this node's own is now quickly had.
+      if (verdict.undecided?.search.outcome !== undefined) verdict = this.conclude(this.tryOne({ need, host }));
+      if (verdict !== known) wish.verdicts.set(host.number, verdict);
+      return verdict;
     };
   }
 
@@ -159,6 +173,24 @@ export class Allocator {
     return search.outcome?.value;
   }
 
+  private recallOrTry(seat: Seat, wish: Wish): Verdict {
+    const { need, host } = seat;
+    if (this.counts.claimFor(host, need) !== undefined) return this.tryOne(seat);
+    const likeness = (): string =>
+      (wish.likeness ??= likenessFor(this.openClaimsOf(need).map(({ claim }) => claim)))(this.shelfOf(host));
+    const key = wish.setbacks.size > 0 ? likeness() : undefined;
+    const setback = key === undefined ? undefined : wish.setbacks.get(key);
+    if (setback !== undefined) {
+      const { mostPods, search } = setback;
+      return { ...NO_FIT, madeAt: this.clock, mostPods, undecided: search && { search } };
+    }
+    const verdict = this.conclude(this.tryOne(seat));
+    if (verdict.plan !== undefined || verdict.errors.length > 0) return verdict;
+    if (wish.setbacks.size >= REMEMBERED_SETBACKS) wish.setbacks.clear();
+    wish.setbacks.set(key ?? likeness(), { mostPods: verdict.mostPods, search: verdict.undecided?.search });
+    return verdict;
+  }
+
   private tryOne(seat: Seat): Verdict {
     const question = this.ask([seat]);
     const { problem, mostTimes, errors } = question.posed;
@@ -172,13 +204,13 @@ export class Allocator {
   private conclude(verdict: Verdict): Verdict {
     const { question, search } = verdict.undecided ?? {};
     if (search !== undefined) this.searches.pursue(search);
-    if (question === undefined || search?.outcome === undefined) return verdict;
-    const answers = search.outcome.value;
+    const answers = search?.outcome?.value;
+    if (search?.outcome === undefined || (answers !== undefined && question === undefined)) return verdict;
     verdict.undecided = undefined;
     if (answers === undefined) verdict.mostPods = 0;
-    verdict.plan = answers && question.plansOf(answers)[0];
+    verdict.plan = answers && question?.plansOf(answers)[0];
     verdict.rank = answers?.reduce((sum, { choice }) => sum + choice, 0) ?? 0;
-    verdict.broken = answers ? question.posed.brokenBy(answers) : 0;
+    verdict.broken = answers && question ? question.posed.brokenBy(answers) : 0;
     return verdict;
   }
 

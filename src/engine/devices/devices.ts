@@ -73,6 +73,10 @@ export class Devices implements DeviceInput {
     this.allocator = new Allocator(this.stock, this.allotments, this.counts);
   }
 
+  get version(): number {
+    return this.inventory.version;
+  }
+
   setSlice(name: string, slice: SliceModel | undefined): void {
     this.stock.setSlice(name, slice);
   }

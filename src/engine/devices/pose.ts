@@ -75,7 +75,7 @@ function mostTimesOf(requests: readonly (readonly Offer[])[]): number {
 /** One request with no alternative. */
 const HOPELESS: Want = { requests: [[]], isDistinct: [], mostResults: Infinity };
 
-function numbered<K>(numbers: Map<K, number>, key: K): number {
+export function numbered<K>(numbers: Map<K, number>, key: K): number {
   let number = numbers.get(key);
   if (number === undefined) numbers.set(key, (number = numbers.size));
   return number;

@@ -1,47 +1,54 @@
 /** Says which request, selector or constraint keeps a pod from its devices, by running the code that decides. */
 import type { Alternative, ClaimModel, ClaimUse } from "../../model/devices/claim.ts";
+import { makeShape } from "../../model/shape.ts";
 import type { Host } from "../inventory.ts";
 import type { Need, NeedSet } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import { counted } from "../reasons.ts";
 import type { DevicePlacer } from "./device-placer.ts";
 import type { Devices } from "./devices.ts";
+import { likenessFor } from "./likeness.ts";
 import { offerFor } from "./pose.ts";
 import { quoted, screenOf } from "./screen.ts";
 import type { Shelf } from "./stock.ts";
 import { isTolerable, timesAvailable } from "./unit.ts";
 
 const LEAD = "Insufficient devices";
+const MOST_FUNNELS = 4;
 const SEARCHING = "the search for its devices has not found an answer yet, and goes on";
 
 /** How many devices pass each step, up to the first that leaves none. */
 function funnelOf(alternative: Alternative, shelves: readonly Shelf[]): string {
   const { className, selectors, capacity, isAdmin } = alternative;
   const screen = screenOf(alternative);
-  const all = [...new Set(shelves.flatMap(({ units }) => units))].map((unit) => ({
-    unit,
-    ...screen(unit.model.traits),
-  }));
-  const fitting = all.filter(({ consumed }) => consumed !== undefined);
-  const tolerable = fitting.filter(({ unit }) => isTolerable(unit, alternative));
-  const passing = (steps: number): number => all.filter(({ passed }) => passed >= steps).length;
+  const stoppedAfter = Array.from({ length: selectors.length + 3 }, () => 0);
+  const count = { all: 0, tolerable: 0, free: 0 };
+  for (const unit of new Set(shelves.flatMap(({ units }) => units))) {
+    const { passed, consumed } = screen(unit.model.traits);
+    count.all++;
+    stoppedAfter[passed] = (stoppedAfter[passed] ?? 0) + 1;
+    if (consumed === undefined || !isTolerable(unit, alternative)) continue;
+    count.tolerable++;
+    if (timesAvailable(unit, consumed) > 0) count.free++;
+  }
+  const passing = (steps: number): number => stoppedAfter.slice(steps).reduce((sum, devices) => sum + devices, 0);
+  const fitting = passing(selectors.length + 2);
   const steps: (readonly [number, string])[] = [
     [passing(1), `in class ${className}`],
     ...selectors.map((text, i) => [passing(i + 2), `passing ${quoted(text)}`] as const),
   ];
   const amounts = Object.entries(capacity ?? {}).map(([name, amount]) => `${amount} of ${name}`);
-  if (amounts.length > 0) steps.push([fitting.length, `able to give ${amounts.join(" and ")}`]);
-  if (tolerable.length < fitting.length) steps.push([tolerable.length, "without an untolerated taint"]);
-  if (!isAdmin)
-    steps.push([tolerable.filter(({ unit, consumed }) => timesAvailable(unit, consumed) > 0).length, "free"]);
-  const last = steps.findIndex(([count]) => count === 0);
-  const told = steps.slice(0, last < 0 ? undefined : last + 1).map(([count, step]) => `${count} ${step}`);
-  return `of ${counted(all.length, "device")} on ${counted(shelves.length, "node")}, ${told.join(", ")}`;
+  if (amounts.length > 0) steps.push([fitting, `able to give ${amounts.join(" and ")}`]);
+  if (count.tolerable < fitting) steps.push([count.tolerable, "without an untolerated taint"]);
+  if (!isAdmin) steps.push([count.free, "free"]);
+  const last = steps.findIndex(([devices]) => devices === 0);
+  const told = steps.slice(0, last < 0 ? undefined : last + 1).map(([devices, step]) => `${devices} ${step}`);
+  return `of ${counted(count.all, "device")} on ${counted(shelves.length, "node")}, ${told.join(", ")}`;
 }
 
 /** Undefined if some node has enough for it. */
-function shortageOf(alternative: Alternative, shelves: readonly Shelf[]): string | undefined {
-  const offers = shelves.map((shelf) => offerFor(alternative, shelf));
+function shortageOf(alternative: Alternative, unlike: readonly Shelf[], shelves: readonly Shelf[]): string | undefined {
+  const offers = unlike.map((shelf) => offerFor(alternative, shelf));
   if (offers.some(({ count, candidates }) => candidates.length >= count)) return undefined;
   const { name, count } = alternative;
   const most = offers.reduce((highest, { candidates }) => Math.max(highest, candidates.length), 0);
@@ -76,13 +83,8 @@ class Inquiry {
   }
 
   funnelsOf(need: Need): string[] {
-    return this.devices.allocator
-      .openClaimsOf(need)
-      .flatMap(({ name, claim }) =>
-        claim.requests.flatMap(({ alternatives }) =>
-          alternatives.map((each) => `claim "${name}", request "${each.name}": ${funnelOf(each, this.shelves)}`),
-        ),
-      );
+    const open = this.devices.allocator.openClaimsOf(need).slice(0, MOST_FUNNELS);
+    return open.flatMap(({ name, claim }) => this.funnelsIn(claim).map((funnel) => `claim "${name}", ${funnel}`));
   }
 
   private explainClaim({ claim, id }: ClaimUse): string | undefined {
@@ -94,30 +96,52 @@ class Inquiry {
         ? " has a device with an untolerated NoExecute taint"
         : ` has its devices already, and no node that reaches them is allowed and has room`;
     }
+    const likeness = likenessFor([claim]);
+    const hosts = [...new Map(this.hosts.map((host) => [likeness(allocator.shelfOf(host)), host])).values()];
+    const unlike = hosts.map((host) => allocator.shelfOf(host));
+    const fitsWith = (change: Partial<ClaimModel>): boolean =>
+      hosts.some((host) => allocator.picksFor({ ...claim, ...change }, host) !== undefined);
     for (const { alternatives } of claim.requests) {
-      const shortages = alternatives.map((alternative) => shortageOf(alternative, this.shelves));
+      const shortages = alternatives.map((alternative) => shortageOf(alternative, unlike, this.shelves));
       if (!shortages.includes(undefined)) return `, ${shortages.join("; or ")}`;
     }
-    if (this.fitsSomewhere(claim)) return undefined;
-    const funnels = claim.requests.flatMap(({ alternatives }) =>
-      alternatives.map((each) => `request "${each.name}": ${funnelOf(each, this.shelves)}`),
-    );
-    return `: ${[this.conflictIn(claim), ...funnels].join("; ")}`;
+    return fitsWith({}) ? undefined : `: ${[conflictIn(claim, fitsWith), ...this.funnelsIn(claim)].join("; ")}`;
   }
 
-  private conflictIn(claim: ClaimModel): string {
-    const { constraints, mostResults } = claim;
-    const fitsWith = (count: number): boolean =>
-      this.fitsSomewhere({ ...claim, constraints: constraints.slice(0, count) });
-    const broken = fitsWith(0) ? constraints.find((_, i) => !fitsWith(i + 1)) : undefined;
-    if (broken !== undefined) return `no node's free devices satisfy ${broken.kind} ${broken.attribute}`;
-    if (this.fitsSomewhere({ ...claim, mostResults: undefined })) return `a claim can have only ${mostResults} devices`;
-    return "no node can give all the devices at once";
+  private funnelsIn({ requests }: ClaimModel): string[] {
+    const told = requests.flatMap(({ alternatives }) => alternatives).slice(0, MOST_FUNNELS);
+    return told.map((alternative) => `request "${alternative.name}": ${funnelOf(alternative, this.shelves)}`);
   }
+}
 
-  private fitsSomewhere(claim: ClaimModel): boolean {
-    return this.hosts.some((host) => this.devices.allocator.picksFor(claim, host) !== undefined);
-  }
+/** Finds what is to blame by seeing what the claim would fit without. */
+function conflictIn(
+  { constraints, mostResults }: ClaimModel,
+  fitsWith: (change: Partial<ClaimModel>) => boolean,
+): string {
+  const fitsWithFirst = (count: number): boolean => fitsWith({ constraints: constraints.slice(0, count) });
+  const broken = fitsWithFirst(0) ? constraints.find((_, i) => !fitsWithFirst(i + 1)) : undefined;
+  if (broken !== undefined) return `no node's free devices satisfy ${broken.kind} ${broken.attribute}`;
+  if (fitsWith({ mostResults: undefined })) return `a claim can have only ${mostResults} devices`;
+  return "no node can give all the devices at once";
+}
+
+/** Pods that each name a claim of their own have different shapes, and yet the same reason. */
+const podReasons = new WeakMap<Devices, { readonly version: number; readonly byKey: Map<string, string> }>();
+
+function explainPod(need: Need, placer: DevicePlacer, devices: Devices): string {
+  const { version, allotments } = devices;
+  const known = podReasons.get(devices);
+  const byKey = known?.version === version ? known.byKey : new Map<string, string>();
+  const { requests, constraints, claims } = need.shape;
+  const { key } = makeShape(
+    requests,
+    constraints,
+    claims.map((use) => (allotments.of(use.id) ? use : { ...use, id: undefined })),
+  );
+  const reason = byKey.get(key) ?? new Inquiry(devices, [...placer.hostsWithRoom(need)]).explainPod(need);
+  podReasons.set(devices, { version, byKey: byKey.set(key, reason) });
+  return reason;
 }
 
 /** For sets whose other resources would fit. Undefined if their devices would too. */
@@ -133,7 +157,7 @@ export function explainDevices(
     const error = placer.selectorErrorOf(need);
     if (error !== undefined) return error;
     const room = placer.deviceRoomFor(need, count);
-    if (room === 0) return inquiryFor(need).explainPod(need);
+    if (room === 0) return explainPod(need, placer, devices);
     if (room < count)
       return [`${LEAD}: enough for at most ${room} of ${count} pods`, ...inquiryFor(need).funnelsOf(need)].join("; ");
   }

@@ -2,6 +2,7 @@
 import type { Consumption } from "../../model/devices/capacity.ts";
 import { type Alternative, consumptionOf } from "../../model/devices/claim.ts";
 import type { Traits } from "../../model/devices/device.ts";
+import { interner } from "../../model/devices/intern.ts";
 
 export interface Screening {
   /** How many steps it passed: the class, each selector of the request, and capacity. */
@@ -13,12 +14,13 @@ export interface Screening {
 
 export type Screen = (traits: Traits) => Screening;
 
-const REMEMBERED_SELECTORS = 1024;
-const verdictsByText = new Map<string, WeakMap<Traits, boolean | Error>>();
+const internSelector = interner<(traits: Traits) => boolean | Error>(1024);
+const internScreen = interner<Screen>(1024);
 const screens = new WeakMap<Alternative, Screen>();
 const OTHER_CLASS: Screening = { passed: 0 };
 
-function remembering<V>(known: WeakMap<Traits, V>, compute: (traits: Traits) => V): (traits: Traits) => V {
+function remembering<V>(compute: (traits: Traits) => V): (traits: Traits) => V {
+  const known = new WeakMap<Traits, V>();
   return (traits) => {
     let value = known.get(traits);
     if (value === undefined) known.set(traits, (value = compute(traits)));
@@ -27,10 +29,7 @@ function remembering<V>(known: WeakMap<Traits, V>, compute: (traits: Traits) => 
 }
 
 function selectorOf(text: string): (traits: Traits) => boolean | Error {
-  if (verdictsByText.size >= REMEMBERED_SELECTORS) verdictsByText.clear();
-  const verdicts = verdictsByText.get(text) ?? new WeakMap<Traits, boolean | Error>();
-  verdictsByText.set(text, verdicts);
-  return remembering(verdicts, (traits) => traits.evaluate(text));
+  return internSelector(text, () => remembering((traits) => traits.evaluate(text)));
 }
 
 const LONGEST_QUOTE = 120;
@@ -40,15 +39,23 @@ export function quoted(expression: string): string {
   return `\`${line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}...` : line}\``;
 }
 
+/** Alternatives that differ only in name, count or tolerations get the same one. */
 export function screenOf(alternative: Alternative): Screen {
   let screen = screens.get(alternative);
   if (screen !== undefined) return screen;
+  const { driver, className, classSelectors, selectors, capacity } = alternative;
+  const key = JSON.stringify([driver, className, classSelectors, selectors, capacity]);
+  screens.set(alternative, (screen = internScreen(key, () => makeScreen(alternative))));
+  return screen;
+}
+
+function makeScreen(alternative: Alternative): Screen {
   const { driver, className, classSelectors, selectors } = alternative;
   const steps = [
     ...classSelectors.map((text) => ({ text, passed: 0, owner: ` of class ${className}` })),
     ...selectors.map((text, i) => ({ text, passed: i + 1, owner: "" })),
   ].map((step) => ({ ...step, test: selectorOf(step.text) }));
-  screen = remembering(new WeakMap(), (traits): Screening => {
+  return remembering((traits): Screening => {
     if (driver !== undefined && driver !== traits.driver) return OTHER_CLASS;
     for (const { text, passed, owner, test } of steps) {
       const verdict = test(traits);
@@ -58,6 +65,4 @@ export function screenOf(alternative: Alternative): Screen {
     const consumed = consumptionOf(alternative, traits);
     return { passed: selectors.length + (consumed ? 2 : 1), consumed };
   });
-  screens.set(alternative, screen);
-  return screen;
 }

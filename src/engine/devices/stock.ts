@@ -2,7 +2,7 @@ import type { Alternative, Pick } from "../../model/devices/claim.ts";
 import type { SliceModel, TaintRule } from "../../model/devices/device.ts";
 import type { NodeModel } from "../../model/node.ts";
 import { type Pool, poolOf } from "./pool.ts";
-import { screenOf } from "./screen.ts";
+import { type Screen, screenOf } from "./screen.ts";
 import type { Unit, Usage } from "./unit.ts";
 
 /** The devices within reach of one node. */
@@ -36,8 +36,8 @@ export class Stock {
   private readonly units = new Map<string, Unit>();
   private readonly usages = new Map<string, Usage>();
   private readonly shelves = new Map<string, Shelf & { readonly node: NodeModel }>();
-  private readonly poolSurveys = new WeakMap<Alternative, WeakMap<Pool, Survey>>();
-  private surveys = new WeakMap<Alternative, Survey>();
+  private readonly poolSurveys = new WeakMap<Screen, WeakMap<Pool, Survey>>();
+  private surveys = new WeakMap<Screen, Survey>();
   private rules: readonly TaintRule[] = [];
   private readonly onChange: OnChange;
 
@@ -110,11 +110,12 @@ export class Stock {
   }
 
   surveyOf(alternative: Alternative): Survey {
-    let survey = this.surveys.get(alternative);
+    const screen = screenOf(alternative);
+    let survey = this.surveys.get(screen);
     if (survey !== undefined) return survey;
-    const known = this.poolSurveys.get(alternative) ?? new WeakMap<Pool, Survey>();
+    const known = this.poolSurveys.get(screen) ?? new WeakMap<Pool, Survey>();
     const parts = [...this.pools.values()].map((pool) => {
-      const part = known.get(pool) ?? surveyPool(pool, alternative);
+      const part = known.get(pool) ?? surveyPool(pool, screen);
       known.set(pool, part);
       return part;
     });
@@ -123,8 +124,8 @@ export class Stock {
       far: parts.flatMap(({ far }) => far),
       hasErrors: parts.some(({ hasErrors }) => hasErrors),
     };
-    this.poolSurveys.set(alternative, known);
-    this.surveys.set(alternative, survey);
+    this.poolSurveys.set(screen, known);
+    this.surveys.set(screen, survey);
     return survey;
   }
 
@@ -186,8 +187,7 @@ export class Stock {
   }
 }
 
-function surveyPool({ units }: Pool, alternative: Alternative): Survey {
-  const screen = screenOf(alternative);
+function surveyPool({ units }: Pool, screen: Screen): Survey {
   const matching = units.filter(({ model }) => screen(model.traits).consumed !== undefined);
   return {
     hasLocal: matching.some(({ localTo }) => localTo !== undefined),

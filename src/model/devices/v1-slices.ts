@@ -14,9 +14,12 @@ import {
   type TaintRule,
   type Traits,
 } from "./device.ts";
+import { fieldsReadBy, type FieldsRead } from "./fields-read.ts";
 import { interner } from "./intern.ts";
 import { evaluatorOf, type Selectors } from "./selectors.ts";
 import { expressionsOf } from "./v1-claims.ts";
+
+type Verdicts = ReturnType<typeof interner<boolean | Error>>;
 
 const NEIGHBOURHOOD = /\/(numa\w*|pcieRoot)$/i;
 
@@ -41,6 +44,20 @@ export function sliceReader({ compileDeviceSelector }: Selectors): (slice: Resou
   const evaluate = evaluatorOf(compileDeviceSelector);
   const intern = interner<Traits>(16_384);
 
+  const memoryOf = interner<{ fields: FieldsRead | undefined; verdicts: Verdicts }>(1024);
+
+  function verdictOf(expression: string, traits: Traits, device: Device): boolean | Error {
+    const { fields, verdicts } = memoryOf(expression, () => ({
+      fields: fieldsReadBy(expression),
+      verdicts: interner(1024),
+    }));
+    const run = (): boolean | Error => evaluate(expression, traits.driver, device);
+    if (fields === undefined) return run();
+    const attributes = fields.attributes.map((name) => traits.attributes.get(name));
+    const capacities = fields.capacities.map((name) => `${traits.capacities.get(name)?.nanos}`);
+    return verdicts(JSON.stringify([traits.driver, traits.isShared, attributes, capacities]), run);
+  }
+
   function traitsOf(driver: string, device: Device): Traits {
     const attributes = Object.entries(device.attributes ?? {}).map(
       ([name, value]) => [qualified(driver, name), textOf(value)] as const,
@@ -49,14 +66,15 @@ export function sliceReader({ compileDeviceSelector }: Selectors): (slice: Resou
       const { nanos, format } = parseQuantity(value);
       return [qualified(driver, name), { name, nanos, format, policy }] as const;
     });
-    return {
+    const traits: Traits = {
       driver,
       attributes: new Map(attributes),
       capacities: new Map(capacities),
       isShared: device.allowMultipleAllocations ?? false,
       neighbourhood: attributes.find(([name]) => NEIGHBOURHOOD.test(name))?.[1],
-      evaluate: (expression) => evaluate(expression, driver, device),
+      evaluate: (expression) => verdictOf(expression, traits, device),
     };
+    return traits;
   }
 
   return ({ spec }) => {
