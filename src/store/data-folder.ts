@@ -1,14 +1,16 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { RootDatabase } from "lmdb";
 import { parseTrustedJson } from "../api/codec/json.ts";
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS, type KubeVersion } from "../api/kube-version.ts";
 import type { Stored } from "../api/object.ts";
-import { lockFolder } from "./folder-lock.ts";
+import { FolderLockedError, lockFolder } from "./folder-lock.ts";
 import { FIRST_VERSION, type Journal } from "./journal.ts";
 import { open } from "./lmdb.ts";
 import { writePrivateFile } from "./private-file.ts";
 import type { Revision } from "./revision.ts";
+import { checkPresent, checkWhole } from "./soundness.ts";
 
 const FORMAT_VERSION = 1;
 const VERSION_KEY = "version";
@@ -30,15 +32,30 @@ export async function openDataFolder(
   // Secrets are stored here, and the folder itself may be one that others can read.
   const storeFolder = join(folder, "store");
   mkdirSync(storeFolder, { recursive: true, mode: 0o700 });
-  const unlock = await lockFolder(folder, join(storeFolder, "owner.mdb"));
+  const databasePath = join(storeFolder, "objects.mdb");
+  let close: (() => Promise<void>) | undefined;
   try {
+    close = await lockFolder(folder, join(storeFolder, "owner.mdb"));
+    if (!isNew) checkPresent(databasePath);
+    // Without overlapping syncs, a commit resolves only once it is on the disk.
+    const database = open<string, Key>({
+      path: databasePath,
+      encoding: "string",
+      overlappingSync: false,
+      eventTurnBatching: false,
+    });
+    const unlock = close;
+    close = () => database.close().finally(unlock);
+    checkWhole(databasePath, database);
+    // Last, so that a folder with a format has a database.
     if (isNew) {
       writePrivateFile(profilePath, `${kubeVersion}\n`);
       writePrivateFile(formatPath, `${FORMAT_VERSION}\n`);
     }
-    return openJournal(join(storeFolder, "objects.mdb"), unlock);
+    return journalOn(database, close);
   } catch (error) {
-    await unlock();
+    await close?.();
+    if (error instanceof FolderLockedError) throw error;
     throw new Error(`cannot open the data folder ${folder}: ${messageOf(error)}`, { cause: error });
   }
 }
@@ -62,9 +79,7 @@ function checkProfile(folder: string, stored: string, wanted: KubeVersion): void
   );
 }
 
-function openJournal(path: string, unlock: () => Promise<void>): Journal {
-  // Without overlapping syncs, a commit resolves only once it is on the disk.
-  const database = open<string, Key>({ path, encoding: "string", overlappingSync: false, eventTurnBatching: false });
+function journalOn(database: RootDatabase<string, Key>, close: () => Promise<void>): Journal {
   const save = (revisions: readonly Revision[]): void => {
     for (const { table, slot, isDeletion, json } of revisions) {
       void (isDeletion ? database.remove([table, slot]) : database.put([table, slot], json));
@@ -84,6 +99,6 @@ function openJournal(path: string, unlock: () => Promise<void>): Journal {
         .batch(() => save(revisions))
         .catch((error: { commitError?: Promise<never> }) => error.commitError ?? Promise.reject(error));
     },
-    close: () => database.close().finally(unlock),
+    close,
   };
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -134,6 +134,19 @@ describe("a data folder", () => {
     await journal.close();
     await (await openDataFolder(folder)).close();
     for (const name of readdirSync(folder)) expect(statSync(join(folder, name)).mode & 0o077).toBe(0);
+  });
+
+  test.each([
+    { damage: (path) => rmSync(path), message: "is missing or empty" },
+    { damage: (path) => truncateSync(path, 0), message: "is missing or empty" },
+    { damage: (path) => truncateSync(path, 1 << 17), message: "has been cut short" },
+  ])("whose database $message is refused", async ({ damage, message }) => {
+    const folder = scratchFolder();
+    const store = new Store(await openDataFolder(folder));
+    for (const name of "abc") store.put(store.table("things"), object(name, { bulk: "x".repeat(500_000) }));
+    await store.close();
+    damage(join(folder, "store", "objects.mdb"));
+    await expect(openDataFolder(folder)).rejects.toThrow(message);
   });
 
   test.each([

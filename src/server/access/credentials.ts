@@ -20,7 +20,11 @@ export async function loadCredentials(dataDir: string | undefined): Promise<Cred
   const path = join(dataDir, "credentials.json");
   if (!existsSync(path)) writePrivateFile(path, JSON.stringify(await issueCredentials(), undefined, 2));
   try {
-    return JSON.parse(readFileSync(path, "utf8")) as Credentials;
+    const saved = JSON.parse(readFileSync(path, "utf8")) as Credentials;
+    const pems = [saved.authority, saved.server, saved.admin].flatMap((pair?: KeyPair) => [pair?.cert, pair?.key]);
+    if (![...pems, saved.tokenKey].every((pem) => typeof pem === "string"))
+      throw new Error("a key or certificate is missing");
+    return saved;
   } catch (error) {
     throw new Error(
       `cannot read ${path}: ${messageOf(error)}; remove it to issue new credentials, which ends the old ones`,
