@@ -79,7 +79,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     let isStarting = true;
     let host: HostNode | undefined;
     const readLogs = nodeLogs(() => ({ cluster, host }));
-    const oldApi = options.oldApi ? (await import("../server/legacy/index.ts")).oldApi(reportError) : undefined;
+    const oldApi = options.oldApi ? (await import("../server/legacy/index.ts")).oldApi : undefined;
     const server = await startApiServer({
       store,
       kubeVersion,
@@ -91,6 +91,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       clock,
       signal,
       readLogs,
+      reportError,
       tokenKey: credentials.tokenKey,
     });
     const cluster: Cluster = server.context.clusterAs();

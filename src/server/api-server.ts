@@ -3,6 +3,7 @@ import type { Kind } from "../api/kind.ts";
 import { kindsOfVersion } from "../api/kinds/profile.ts";
 import type { KubeVersion } from "../api/kube-version.ts";
 import type { Cluster } from "../client/cluster.ts";
+import type { ReportError } from "../client/runtime.ts";
 import type { Store } from "../store/store.ts";
 import { RbacAuthorizer } from "./access/rbac/authorizer.ts";
 import { Tokens } from "./access/tokens.ts";
@@ -25,6 +26,7 @@ export interface ApiServerOptions {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly readLogs: ReadLogs;
+  readonly reportError: ReportError;
   /** The private key, in PEM, that signs service-account tokens. */
   readonly tokenKey: string;
 }
@@ -42,6 +44,7 @@ export async function startApiServer({
   clock,
   signal,
   readLogs,
+  reportError,
   ...options
 }: ApiServerOptions): Promise<ApiServer> {
   const state = latestState(store);
@@ -51,7 +54,17 @@ export async function startApiServer({
   const tokens = new Tokens(state, clock, options.tokenKey);
   const backend: Backend = { store, kinds, kubeVersion, admission, authorizer, clock, readLogs };
   const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);
-  const context: ServerContext = { state, kinds, kubeVersion, clock, authorizer, tokens, signal, clusterAs };
+  const context: ServerContext = {
+    state,
+    kinds,
+    kubeVersion,
+    clock,
+    authorizer,
+    tokens,
+    signal,
+    reportError,
+    clusterAs,
+  };
 
   kinds.addAction(bindingAction(backend));
   const features = extensions.map((extension) => extension(context));

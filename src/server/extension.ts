@@ -5,6 +5,7 @@ import type { Draft, KubeObject, ObjectName, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import type { ObjectSchema } from "../api/schema.ts";
 import type { Cluster } from "../client/cluster.ts";
+import type { ReportError } from "../client/runtime.ts";
 import type { Tokens } from "./access/tokens.ts";
 import type { ApiRequest, Authorizer, User } from "./request.ts";
 
@@ -40,6 +41,8 @@ export interface ServerContext {
   readonly tokens: Pick<Tokens, "sign" | "signForSecret" | "check">;
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;
+  /** For work in the background, which has no request to refuse. */
+  readonly reportError: ReportError;
   /** The whole pipeline, in process, with the user's rights; by default the server's own. */
   clusterAs(this: void, user?: User): Cluster;
 }

@@ -42,13 +42,14 @@ export class Upkeep {
   }
 
   private async work(name: string): Promise<void> {
-    const { clock, signal } = this.context;
+    const { clock, signal, reportError } = this.context;
     for (let failures = 0; this.working.get(name) && !signal.aborted;) {
       this.working.set(name, false);
       try {
         await this.reconcile(name);
       } catch (error) {
         this.working.set(name, true);
+        if (!isConflict(error) && !signal.aborted) reportError(`updating the CustomResourceDefinition ${name}`, error);
         await (isConflict(error) ? nextTurn() : sleep(clock, backoffMs(++failures), signal));
       }
     }

@@ -6,7 +6,6 @@ import type { KubeObject } from "../../api/object.ts";
 import { customResourceDefinitions, thirdPartyResources } from "../../api/resources.ts";
 import type { CustomResourceDefinition } from "../../api/types/apiextensions-v1.ts";
 import type { ThirdPartyResource } from "../../api/types/extensions-v1beta1.ts";
-import type { ReportError } from "../../client/runtime.ts";
 import { definePlugin, type ServerContext } from "../extension.ts";
 
 /** On a definition: the name of the ThirdPartyResource that it was made for. */
@@ -34,12 +33,10 @@ export class ThirdPartyDefinitions {
     guard: ({ object, old }) => (object && !old ? this.checkUnclaimed(object.metadata.name ?? "") : undefined),
   });
   private readonly context: ServerContext;
-  private readonly reportError: ReportError;
   private work: Promise<void> = Promise.resolve();
 
-  constructor(context: ServerContext, reportError: ReportError) {
+  constructor(context: ServerContext) {
     this.context = context;
-    this.reportError = reportError;
   }
 
   /** Resolves once what was stored at the start is served. */
@@ -56,7 +53,7 @@ export class ThirdPartyDefinitions {
     if (name === undefined) return;
     this.work = this.work
       .then(() => (this.context.signal.aborted ? undefined : this.reconcile(name)))
-      .catch((error: unknown) => this.reportError(`serving the ThirdPartyResource ${name}`, error));
+      .catch((error: unknown) => this.context.reportError(`serving the ThirdPartyResource ${name}`, error));
   }
 
   private async reconcile(name: string): Promise<void> {

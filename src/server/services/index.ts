@@ -1,4 +1,4 @@
-import { invalid } from "../../api/errors.ts";
+import { invalid, isAlreadyExists } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { addressing } from "../../api/kinds/core/service/validation.ts";
@@ -46,7 +46,7 @@ export function serviceAllocation({
   apiPort = 6443,
 }: ServiceOptions = {}): Extension {
   return (context) => {
-    const { state, signal } = context;
+    const { state, signal, reportError } = context;
     const ips = new ClusterIps(serviceIpRange, state);
     const ports = new NodePorts(nodePortRange);
     let isStarted = false;
@@ -56,7 +56,11 @@ export function serviceAllocation({
       if (isStarted)
         void Promise.resolve()
           .then(() => (signal.aborted ? undefined : repair()))
-          .catch(() => undefined);
+          .catch((error: unknown) => {
+            // Two repairs of one object may race.
+            if (!signal.aborted && !isAlreadyExists(error))
+              reportError("keeping the IPAddresses and the kubernetes Service in step", error);
+          });
     }
 
     state.observe(services, (service, old) => {
