@@ -1,4 +1,4 @@
-import { ApiError, messageOf } from "../api/errors.ts";
+import { ApiError, messageOf, tooLarge } from "../api/errors.ts";
 import { withSharedFields } from "../api/managed-fields/index.ts";
 import { keyOf, type Draft, type KubeObject, type Stored } from "../api/object.ts";
 import { DEFAULT_HISTORY_LIMITS, type HistoryLimits } from "./history.ts";
@@ -7,7 +7,15 @@ import { Revision } from "./revision.ts";
 import { Table } from "./table.ts";
 
 /** What etcd takes by default, so that what Berth stores a real cluster can store too. */
-const MAX_OBJECT_LENGTH = 1.5 * 1024 * 1024;
+const MAX_OBJECT_BYTES = 1.5 * 1024 * 1024;
+
+function checkSize({ table, json }: Revision): void {
+  // Validation holds a ConfigMap's text to 1 MiB. Kubernetes stores that as it is, while JSON's escapes may double it.
+  const limit = table === "configmaps" ? 2 * MAX_OBJECT_BYTES : MAX_OBJECT_BYTES;
+  // No character takes more than three bytes, so most objects need no counting.
+  const bytes = json.length * 3 > limit ? Buffer.byteLength(json) : 0;
+  if (bytes > limit) throw tooLarge(`an object may take ${limit} bytes, and this one takes ${bytes}`);
+}
 
 /** Writes that share one commit. */
 class Batch {
@@ -99,13 +107,7 @@ export class Store {
       previous,
     );
     revision.size = revision.keepJson().length;
-    if (revision.size > MAX_OBJECT_LENGTH && !isDeletion) {
-      throw new ApiError(
-        500,
-        "",
-        `request is too large: an object may take ${MAX_OBJECT_LENGTH} bytes, and this one takes ${revision.size}`,
-      );
-    }
+    if (!isDeletion) checkSize(revision);
     this.acceptedVersion = version;
     if (this.gathering === undefined) {
       this.gathering = new Batch();

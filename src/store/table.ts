@@ -58,9 +58,14 @@ export class Table {
     return overlay(this.list(namespace), accepted);
   }
 
+  /** Whether the history still has every change after the version. */
+  remembers(version: number): boolean {
+    return version >= this.history.floor;
+  }
+
   /** Throws `Expired` if the history no longer reaches back that far. */
   changesAfter(version: number, limit?: number): Revision[] {
-    if (version < this.history.floor) throw expired(`too old resource version: ${version} (${this.history.floor})`);
+    if (!this.remembers(version)) throw expired(`too old resource version: ${version} (${this.history.floor})`);
     return this.history.after(version, limit);
   }
 

@@ -1,7 +1,13 @@
+import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
+import { ignoreNotFound } from "../../src/api/errors.ts";
+import { builtIn } from "../../src/api/facts/index.ts";
 import { configMaps } from "../../src/api/resources.ts";
+import { Format } from "../../src/server/http/format.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
+import { Encoded } from "../../src/store/revision.ts";
 import { testCluster } from "../support/cluster.ts";
 import { open, send } from "../support/http.ts";
 
@@ -75,6 +81,60 @@ test("pages show one version, whatever is written between them", async () => {
     2,
     { resourceVersion: first.metadata.resourceVersion },
   ]);
+});
+
+test("a first page is right after any writes since the last one", async () => {
+  const own = await testCluster({ controllers: "" });
+  const write = fc.record({ namespace: fc.constantFrom("default", "kube-public"), name: fc.constantFrom(..."abcdef") });
+  const property = fc.asyncProperty(fc.array(fc.tuple(write, fc.boolean())), async (writes) => {
+    for (const [metadata, isDeletion] of writes) {
+      const body = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { step: `${own.journal.savedVersion}` } };
+      if (isDeletion) await own.cluster.delete(configMaps, metadata).catch(ignoreNotFound);
+      else await own.cluster.patch(configMaps, metadata, { type: "apply", body });
+    }
+    for (const path of [MAPS, "/api/v1/configmaps"])
+      expect((await send(own, "GET", `${path}?limit=99`)).raw).toBe((await send(own, "GET", path)).raw);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 25 });
+});
+
+test("the limit on an object is in bytes, and spares text that only JSON makes long", async () => {
+  const quotes = { metadata: { name: "quotes" }, data: { a: '"'.repeat(1_000_000) } };
+  expect((await send(c, "POST", MAPS, { body: quotes })).status).toBe(201);
+  const body = { metadata: { name: "wide" }, revision: 1, data: { a: "語".repeat(600_000) } };
+  expect((await send(c, "POST", "/apis/apps/v1/namespaces/default/controllerrevisions", { body })).status).toBe(413);
+});
+
+test("a body that never ends is given up on", async () => {
+  const own = await testCluster({ controllers: "" });
+  const replying = send(own, "POST", MAPS, { body: "{", headers: { "content-length": "100", connection: "close" } });
+  let reply;
+  void replying.then((arrived) => (reply = arrived));
+  await expect.poll(() => own.advance(60_000).then(() => reply?.status)).toBe(408);
+});
+
+test("a watcher that is far behind is sent one piece at a time", async () => {
+  const format = new Format(builtIn(configMaps), "stream", { accept: "", isPretty: false, clock: c.clock });
+  const stalled = new Writable({ write() {} });
+  const item = new Encoded({ metadata: {}, data: { bulk: "x".repeat(1_000_000) } });
+  void (await format.eventWriter())(
+    stalled,
+    Array.from({ length: 20 }, () => ({ type: "ADDED", item })),
+  );
+  expect(Math.round(stalled.writableLength / 1_000_000)).toBe(1);
+});
+
+test("a write that fails in the background is reported", async () => {
+  const own = await testCluster({ controllers: "" });
+  const commit = own.journal.commit.bind(own.journal);
+  own.journal.commit = (revisions) =>
+    revisions.some(({ table }) => table.startsWith("ipaddresses"))
+      ? Promise.reject(new Error("disk full"))
+      : commit(revisions);
+  await send(own, "POST", "/api/v1/namespaces/default/services", {
+    body: { metadata: { name: "s" }, spec: { ports: [{ port: 80 }] } },
+  });
+  await expect.poll(() => own.errors.join()).toMatch(/IPAddresses.*disk full/);
 });
 
 test("a watcher that stops reading is dropped once the history has moved on, with no gap before that", async () => {

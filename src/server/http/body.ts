@@ -1,6 +1,7 @@
+import type { Clock } from "../../api/clock.ts";
 import { DecodeError } from "../../api/codec/error.ts";
 import { parseJson } from "../../api/codec/json.ts";
-import { badRequest, tooLarge } from "../../api/errors.ts";
+import { ApiError, badRequest, tooLarge } from "../../api/errors.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import { unsupportedMediaType } from "../verbs/patch.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
@@ -8,19 +9,29 @@ import type { Exchange } from "./exchange.ts";
 import { JSON_TYPE, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE } from "./media.ts";
 
 export const MAX_BODY_BYTES = 3 * 1024 * 1024;
+const LONGEST_UPLOAD_SECONDS = 60;
 
-export function readBody({ input, headers }: Exchange): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
+export function readBody({ input, headers }: Exchange, clock: Clock): Promise<Buffer> {
+  let cancelDeadline: (() => void) | undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  return new Promise<Buffer>((resolve, reject) => {
     const refuse = (): void => reject(tooLarge(`limit is ${MAX_BODY_BYTES}`));
     if (Number(headers["content-length"]) > MAX_BODY_BYTES) return refuse();
     // The client may have gone while it was being authenticated.
     if (input.destroyed) return reject(badRequest("the request was cut short"));
-    const chunks: Buffer[] = [];
-    let size = 0;
+    cancelDeadline = clock.wakeAt(clock.nowMs() + LONGEST_UPLOAD_SECONDS * 1000, () =>
+      reject(new ApiError(408, "Timeout", `the body did not arrive within ${LONGEST_UPLOAD_SECONDS} s`)),
+    );
     input
       .on("data", (chunk: Buffer) => ((size += chunk.length) > MAX_BODY_BYTES ? refuse() : chunks.push(chunk)))
       .on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)))
       .on("close", () => input.readableEnded || reject(badRequest("the request was cut short")));
+  }).finally(() => {
+    cancelDeadline?.();
+    // A refused client may keep its stream open, and nothing that it has sent or will send is kept.
+    chunks.length = 0;
+    size = Infinity;
   });
 }
 

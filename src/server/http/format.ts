@@ -21,6 +21,9 @@ export type Subject = Pick<Kind, "schema" | "columns" | "isCustom" | "listKind">
 
 export type Shape = "object" | "list" | "stream";
 
+/** The last of a stream may be an `ERROR` holding a Status. */
+type StreamEvent = Change | { readonly type: "ERROR"; readonly item: Encoded<KubeObject> };
+
 export interface FormatOptions {
   readonly accept: string;
   readonly includeObject: string | undefined;
@@ -30,7 +33,7 @@ export interface FormatOptions {
 }
 
 const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
-const LIST_PIECE_LENGTH = 1 << 17;
+const PIECE_LENGTH = 1 << 17;
 const frames = new WeakMap<Encoded<KubeObject>, Uint8Array>();
 
 /** The form (object, table or metadata) and the encoding (JSON, YAML or protobuf) that a client asked for. */
@@ -86,17 +89,13 @@ export class Format {
     );
   }
 
-  /** Gives the way to write a watch's events; the last may be an `ERROR` holding a Status. */
-  async eventWriter(): Promise<
-    (
-      events: readonly (Change | { readonly type: "ERROR"; readonly item: Encoded<KubeObject> })[],
-    ) => string | Uint8Array
-  > {
+  /** Gives the way to write a watch's events, which returns a promise if the client has to catch up first. */
+  async eventWriter(): Promise<(output: Writable, events: readonly StreamEvent[]) => Promise<void> | undefined> {
     if (this.media.type === JSON_TYPE) {
-      return (events) =>
-        events
-          .map(({ type, item }) => `{"type":"${type}","object":${this.reshape(item, type === "BOOKMARK").json}}\n`)
-          .join("");
+      return pieceWriter<string>(
+        ({ type, item }) => `{"type":"${type}","object":${this.reshape(item, type === "BOOKMARK").json}}\n`,
+        (texts) => texts.join(""),
+      );
     }
     const { encodeProtobuf, encodeWatchFrame } = await loadProtobuf();
     const bytesOf = (item: Encoded<KubeObject>): Uint8Array => {
@@ -108,8 +107,10 @@ export class Format {
       }
       return bytes;
     };
-    return (events) =>
-      Buffer.concat(events.map(({ type, item }) => encodeWatchFrame(type, bytesOf(this.reshape(item)))));
+    return pieceWriter(
+      ({ type, item }) => encodeWatchFrame(type, bytesOf(this.reshape(item))),
+      (parts) => Buffer.concat(parts),
+    );
   }
 
   private get isCompactJson(): boolean {
@@ -191,10 +192,32 @@ async function writeJsonList<Item>(
   let piece = `${stringifyJson(head).slice(0, -1)},"items":[`;
   for (const [i, item] of items.entries()) {
     piece += i === 0 ? textOf(item) : `,${textOf(item)}`;
-    if (piece.length < LIST_PIECE_LENGTH) continue;
+    if (piece.length < PIECE_LENGTH) continue;
     await writeChunk(output, piece);
     if (output.destroyed) return;
     piece = "";
   }
   await writeChunk(output, `${piece}]}`);
+}
+
+/** Encodes only as fast as the client reads, so one that has stalled holds a piece, however large its objects are. */
+function pieceWriter<Part extends string | Uint8Array>(
+  encode: (event: StreamEvent) => Part,
+  join: (parts: Part[]) => Part,
+): (output: Writable, events: readonly StreamEvent[]) => Promise<void> | undefined {
+  return function write(output, events): Promise<void> | undefined {
+    let parts: Part[] = [];
+    let length = 0;
+    for (const [i, event] of events.entries()) {
+      if (output.destroyed || output.writableEnded) break;
+      const part = encode(event);
+      parts.push(part);
+      if ((length += part.length) < PIECE_LENGTH && i + 1 < events.length) continue;
+      const waiting = writeChunk(output, join(parts));
+      if (waiting) return waiting.then(() => write(output, events.slice(i + 1)));
+      parts = [];
+      length = 0;
+    }
+    return undefined;
+  };
 }

@@ -138,14 +138,14 @@ export class ResourceCall {
       ? formatFieldSelector([{ field: "metadata.name", operator: "=", value: name }])
       : options.fieldSelector;
     const watch = prepareWatch(this.backend, this.request, { ...options, fieldSelector });
-    const encode = await format.eventWriter();
+    const write = await format.eventWriter();
     return {
       status: 200,
       contentType: format.streamType,
       body: (output, signal) =>
-        watch((changes) => writeChunk(output, encode(changes)), signal).catch((error: unknown) => {
+        watch((changes) => write(output, changes), signal).catch((error: unknown) => {
           const status = (error instanceof ApiError ? error : internalError(messageOf(error))).toStatus();
-          void writeChunk(output, encode([{ type: "ERROR", item: new Encoded(status as KubeObject) }]));
+          void write(output, [{ type: "ERROR", item: new Encoded(status as KubeObject) }]);
         }),
     };
   }
@@ -256,7 +256,7 @@ export class ResourceCall {
 
   private async body({ schema, isCustom }: Subject): Promise<unknown> {
     return parseBody(
-      await readBody(this.exchange),
+      await readBody(this.exchange, this.backend.clock),
       contentTypeOf(this.exchange),
       isCustom ? undefined : schema,
       this.request.duplicateFields,
@@ -269,7 +269,7 @@ export class ResourceCall {
     if (type === undefined || (type === "strategic" && kind.isCustom && subresource !== "scale"))
       throw unsupportedPatchType(kind.isCustom === true);
     const body = await parseBody(
-      await readBody(this.exchange),
+      await readBody(this.exchange, this.backend.clock),
       type === "apply" ? YAML_TYPE : JSON_TYPE,
       undefined,
       duplicateFields,
@@ -278,7 +278,7 @@ export class ResourceCall {
   }
 
   private async deleteOptions(): Promise<DeleteOptions> {
-    const bytes = await readBody(this.exchange);
+    const bytes = await readBody(this.exchange, this.backend.clock);
     if (bytes.length === 0) return deleteOptions(this.query);
     const schema = schemaNamed("io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions");
     try {

@@ -2,13 +2,12 @@ import { ApiError, badRequest, expired, invalid, isExpired } from "../../api/err
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject } from "../../api/json.ts";
 import type { Status } from "../../api/types/meta-v1.ts";
-import { partitionPoint } from "../../api/search.ts";
 import type { Encoded, Revision } from "../../store/revision.ts";
-import type { Table } from "../../store/table.ts";
 import { tableOf, type Backend } from "../backend.ts";
 import type { ApiRequest } from "../request.ts";
 import { checkReached, parseVersion } from "./get.ts";
 import { compileFilter, type Selectors } from "./filter.ts";
+import { byKey, firstAfter, snapshot } from "./snapshots.ts";
 import { presentAll } from "./views.ts";
 
 export interface ListOptions extends Selectors {
@@ -82,29 +81,6 @@ export async function list(backend: Backend, request: ApiRequest, options: ListO
     items,
     metadata: { resourceVersion, continue: encodePosition({ version, afterKey: last.key }), remainingItemCount },
   };
-}
-
-const byKey = (a: Revision, b: Revision): number => (a.key < b.key ? -1 : 1);
-
-/** Held weakly: it spares the later pages of a list their sort, and can be made again from the history. */
-const snapshots = new WeakMap<Table, Map<string, WeakRef<readonly Revision[]>>>();
-const SNAPSHOTS_PER_TABLE = 8;
-
-function snapshot(table: Table, namespace: string, version: number): readonly Revision[] {
-  const kept = snapshots.get(table) ?? new Map<string, WeakRef<readonly Revision[]>>();
-  snapshots.set(table, kept);
-  const id = `${version}/${namespace}`;
-  let sorted = kept.get(id)?.deref();
-  if (sorted === undefined) {
-    sorted = table.list(namespace, version).sort(byKey);
-    kept.set(id, new WeakRef(sorted));
-    if (kept.size > SNAPSHOTS_PER_TABLE) kept.delete(kept.keys().next().value as string);
-  }
-  return sorted;
-}
-
-function firstAfter(sorted: readonly Revision[], key: string): number {
-  return partitionPoint(0, sorted.length, (i) => (sorted[i] as Revision).key <= key);
 }
 
 function encodePosition(position: Position): string {
