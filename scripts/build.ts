@@ -1,11 +1,15 @@
-import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
-import { build } from "esbuild";
+import { rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { build, type BuildOptions } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
+import { writeDeclarations } from "./declarations.ts";
 
-rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: { cli: "src/cli/main.ts", flags: "src/flags/index.ts" },
-  outdir: "dist",
+/** Each of `exports` in package.json is built from the file of its name in src/public. */
+const entries = Object.values(manifest.exports).flatMap((target) =>
+  typeof target === "string" ? [] : [basename(target.import.default, ".js")],
+);
+
+const bundling: BuildOptions = {
   bundle: true,
   // Keeps each `import()` in a chunk of its own, so a command loads only what it uses.
   splitting: true,
@@ -17,7 +21,14 @@ await build({
     js: `import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);`,
   },
   logLevel: "warning",
-});
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "tsconfig.types.json"], {
-  stdio: "inherit",
-});
+};
+
+rmSync("dist", { recursive: true, force: true });
+// Bundled together, the program and the library would cut each other into many more chunks, and both would start slower.
+await Promise.all([
+  build({ ...bundling, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist" }),
+  build({ ...bundling, entryPoints: entries.map((name) => `src/public/${name}.ts`), outdir: "dist/lib" }),
+  writeDeclarations(entries.map((name) => `public/${name}`)),
+]);
+// `require` gets the very module that `import` does, so there is one of each class.
+for (const name of entries) writeFileSync(`dist/lib/${name}.cjs`, `module.exports = require("./${name}.js");\n`);

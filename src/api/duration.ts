@@ -37,6 +37,16 @@ function decimal(value: bigint, places: number): string {
   return `${digits.slice(0, -places)}.${digits.slice(-places)}`.replace(/\.?0*$/, "");
 }
 
+/** Milliseconds, or a Go duration such as `90s` or `1h30m`. */
+export type Duration = number | string;
+
+/** For a span that a program gave. Throws unless it is one, and not negative. */
+export function millisecondsOf(span: Duration): number {
+  const ms = typeof span === "string" ? parseDurationMs(span) : span;
+  if (ms !== undefined && Number.isFinite(ms) && ms >= 0) return ms;
+  throw new RangeError(`"${span}" is not a span of time; give milliseconds, or text such as "90s" or "1h30m"`);
+}
+
 /** As Go writes it: `1h30m0s`, `1.5ms`. */
 export function formatDurationNanos(nanos: bigint): string {
   if (nanos < 0n) return `-${formatDurationNanos(-nanos)}`;

@@ -4,7 +4,7 @@ import type { Status, StatusDetails } from "./types/meta-v1.ts";
 
 /** A refusal by an API server, in process or remote. The wording is Kubernetes', since clients match on it. */
 export class ApiError extends Error {
-  override readonly name = "ApiError";
+  override readonly name: string = "ApiError";
   readonly code: number;
   readonly reason: string;
   readonly details: StatusDetails | undefined;

@@ -26,6 +26,14 @@ export interface WatchEvent<T extends KubeObject> {
   readonly object: Stored<T>;
 }
 
+/** What a caller adds to each request of a `Cluster` that is made for it. */
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+  /** What the server does about an unknown field in a write. */
+  readonly fieldValidation?: "Ignore" | "Warn" | "Strict";
+  readonly onWarning?: (text: string) => void;
+}
+
 export interface WriteOptions {
   /** A subresource that reads and writes the object itself, such as `status`. */
   readonly subresource?: string;

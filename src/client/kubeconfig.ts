@@ -139,23 +139,28 @@ export function certificateKubeconfig(
 
 async function readKubeconfig(path: string): Promise<Kubeconfig> {
   try {
-    const { parseYaml } = await import("../api/codec/yaml.ts");
-    const config = parseYaml(readFileSync(path)) ?? {};
-    if (!isJsonObject(config)) throw new Error("it is not a kubeconfig");
-    for (const [list, member] of [
-      ["clusters", "cluster"],
-      ["users", "user"],
-      ["contexts", "context"],
-    ] as const) {
-      const entries = config[list] ?? [];
-      if (!Array.isArray(entries) || !entries.every(isJsonObject))
-        throw new Error(`"${list}" must be a list of named entries`);
-      for (const entry of entries) entry[member] = withAbsolutePaths(entry[member], dirname(path));
-    }
-    return config;
+    return await parseKubeconfig(readFileSync(path), dirname(path));
   } catch (error) {
     throw new Error(`cannot read the kubeconfig ${path}: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** The files that it names are found from `folder`. */
+export async function parseKubeconfig(text: string | Uint8Array, folder: string): Promise<Kubeconfig> {
+  const { parseYaml } = await import("../api/codec/yaml.ts");
+  const config = parseYaml(text) ?? {};
+  if (!isJsonObject(config)) throw new Error("it is not a kubeconfig");
+  for (const [list, member] of [
+    ["clusters", "cluster"],
+    ["users", "user"],
+    ["contexts", "context"],
+  ] as const) {
+    const entries = config[list] ?? [];
+    if (!Array.isArray(entries) || !entries.every(isJsonObject))
+      throw new Error(`"${list}" must be a list of named entries`);
+    for (const entry of entries) entry[member] = withAbsolutePaths(entry[member], folder);
+  }
+  return config;
 }
 
 function withAbsolutePaths(entry: unknown, folder: string): object {

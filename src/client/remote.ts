@@ -8,6 +8,7 @@ import type { DeleteOptions, ListMeta, Status } from "../api/types/meta-v1.ts";
 import {
   DEFAULT_FIELD_MANAGER,
   PATCH_MEDIA_TYPES,
+  type CallOptions,
   type Cluster,
   type LogOptions,
   type ObjectList,
@@ -25,6 +26,8 @@ import { Requester, type Call, type RemoteOptions } from "./remote/requester.ts"
 
 const PAGE_SIZE = 2000;
 
+type Sender = Pick<Requester, "json" | "stream" | "close">;
+
 /** Opens no connection before the first request. */
 export function connect(config: Kubeconfig, clock: Clock = systemClock, options: RemoteOptions = {}): RemoteCluster {
   const context = currentContext(config);
@@ -35,11 +38,31 @@ export function connect(config: Kubeconfig, clock: Clock = systemClock, options:
 export class RemoteCluster implements Cluster {
   /** The namespace of the kubeconfig's context. */
   readonly namespace: string;
-  private readonly requester: Requester;
+  private readonly requester: Sender;
 
-  constructor(requester: Requester, namespace: string) {
+  constructor(requester: Sender, namespace: string) {
     this.requester = requester;
     this.namespace = namespace;
+  }
+
+  /** The same connection, with the options added to each request. */
+  withOptions({ signal, fieldValidation, onWarning }: CallOptions): Cluster {
+    const { requester } = this;
+    const extended = (call: Call): Call => {
+      const isChecked = call.method !== "GET" && call.method !== "DELETE";
+      return {
+        ...call,
+        signal: call.signal ?? signal,
+        onWarning,
+        query: isChecked ? { ...call.query, fieldValidation } : call.query,
+      };
+    };
+    const sender: Sender = {
+      json: (call) => requester.json(extended(call)),
+      stream: (call) => requester.stream(extended(call)),
+      close: () => requester.close(),
+    };
+    return new RemoteCluster(sender, this.namespace);
   }
 
   async get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>> {

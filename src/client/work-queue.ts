@@ -30,13 +30,13 @@ export class WorkQueue {
   private readonly dirty = new Set<string>();
   private readonly timers = new Map<string, { readonly atMs: number; readonly cancel: () => void }>();
   private readonly failures = new Map<string, number>();
-  private readonly runtime: Runtime;
+  private readonly runtime: Omit<Runtime, "informers">;
   private readonly options: WorkQueueOptions;
   /** Keeps its place between drains: restarting would rescan the set's deleted entries. */
   private readonly cursor = this.ready.values();
   private isDrainDue = true;
 
-  constructor(runtime: Runtime, options: WorkQueueOptions) {
+  constructor(runtime: Omit<Runtime, "informers">, options: WorkQueueOptions) {
     this.runtime = runtime;
     this.options = options;
     runtime.signal.addEventListener("abort", () => this.timers.forEach((timer) => timer.cancel()));

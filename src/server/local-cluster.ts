@@ -37,14 +37,19 @@ import { prepareWatch } from "./verbs/watch.ts";
 const VERB_OF_METHOD = { GET: "get", POST: "create", PUT: "update" };
 const COLLECTION_VERBS = new Set(["list", "watch", "deletecollection"]);
 
+/** For a caller that wants to hear what an HTTP client would. Warnings are added to the list. */
+type Checks = Pick<ApiRequest, "fieldValidation" | "warnings">;
+
 /** The request pipeline without HTTP: nothing is serialised, and replies are the stored objects themselves. */
 export class LocalCluster implements Cluster {
   private readonly backend: Backend;
   private readonly user: User;
+  private readonly checks: Checks | undefined;
 
-  constructor(backend: Backend, user: User) {
+  constructor(backend: Backend, user: User, checks?: Checks) {
     this.backend = backend;
     this.user = user;
+    this.checks = checks;
   }
 
   async get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>> {
@@ -56,7 +61,9 @@ export class LocalCluster implements Cluster {
   async list<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): Promise<ObjectList<T>> {
     const request = this.admit("list", resource, selection);
     const computed = this.computed(resource);
-    const { items, metadata } = await (computed ? listComputed(computed, request, selection) : list(this.backend, request, selection));
+    const { items, metadata } = await (computed
+      ? listComputed(computed, request, selection)
+      : list(this.backend, request, selection));
     return { items: items.map(({ object }) => object as Stored<T>), resourceVersion: metadata.resourceVersion };
   }
 
@@ -115,7 +122,11 @@ export class LocalCluster implements Cluster {
     });
   }
 
-  call<Reply>(resource: Resource, name: ObjectName, { method, subresource, body, labelSelector }: SubresourceCall): Promise<Reply> {
+  call<Reply>(
+    resource: Resource,
+    name: ObjectName,
+    { method, subresource, body, labelSelector }: SubresourceCall,
+  ): Promise<Reply> {
     const { backend } = this;
     return this.write(async () => {
       const endpoint = findEndpoint(backend.kinds, resource, subresource);
@@ -181,9 +192,10 @@ export class LocalCluster implements Cluster {
       subresource: options.subresource ?? "",
       dryRun: options.dryRun ?? false,
       fieldManager: options.fieldManager ?? DEFAULT_FIELD_MANAGER,
-      fieldValidation: "Ignore",
-      warnings: [],
+      fieldValidation: this.checks?.fieldValidation ?? "Ignore",
+      warnings: this.checks?.warnings ?? [],
     };
+    if (kind.deprecation) request.warnings.push(kind.deprecation);
     authorize(this.backend.authorizer, this.user, accessOf(request, verb));
     return request;
   }

@@ -45,6 +45,7 @@ export function http2Connection(url: URL, socket: Duplex, onClose: () => void): 
   session.setLocalWindowSize(1 << 24);
   let lastProcessedId = Infinity;
   let isClosed = false;
+  let openStreams = 0;
   // Each open request reports the error itself.
   session.on("error", () => {});
   session.on("goaway", (_, lastStreamId) => (lastProcessedId = lastStreamId));
@@ -78,7 +79,12 @@ export function http2Connection(url: URL, socket: Duplex, onClose: () => void): 
           { endStream: body === undefined, signal },
         );
         const deadline = setTimeout(() => stream.destroy(timeoutError(timeoutMs)), timeoutMs);
-        stream.on("close", () => clearTimeout(deadline));
+        // An idle connection does not keep a script from ending.
+        if (openStreams++ === 0) session.ref();
+        stream.on("close", () => {
+          clearTimeout(deadline);
+          if (--openStreams === 0) session.unref();
+        });
         let cause: Error | undefined;
         const fail = (): void => {
           const isUnprocessed =

@@ -5,7 +5,7 @@ import type { ServedResource } from "../cluster.ts";
 import type { Requester } from "./requester.ts";
 
 /** Uses the per-group documents, which every version of Kubernetes serves. */
-export async function discover(requester: Requester): Promise<ServedResource[]> {
+export async function discover(requester: Pick<Requester, "json">): Promise<ServedResource[]> {
   const { groups } = await requester.json<APIGroupList>({ method: "GET", path: "/apis" });
   const paths = [
     "/api/v1",

@@ -18,6 +18,7 @@ export interface Call {
   readonly contentType?: string;
   readonly accept?: string;
   readonly signal?: AbortSignal;
+  readonly onWarning?: ((text: string) => void) | undefined;
 }
 
 export interface RemoteOptions {
@@ -90,6 +91,7 @@ export class Requester {
           timeoutMs,
           isEndless,
         });
+        if (call.onWarning) for (const warning of warningsIn(reply.headers.warning)) call.onWarning(warning);
         if (reply.status < 300) return reply.body;
         const error = await refusalOf(reply);
         if (tries >= MOST_TRIES) throw error;
@@ -107,6 +109,13 @@ export class Requester {
       if (delayMs > 0) await sleep(this.clock, delayMs, signal ?? this.closing.signal);
     }
   }
+}
+
+/** Node joins repeated headers with commas. Kubernetes' warnings have the code 299. */
+function warningsIn(header = ""): string[] {
+  return Array.from(header.matchAll(/(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/g)).flatMap(([, code, text = ""]) =>
+    code === "299" ? Buffer.from(text.replace(/\\(.)/g, "$1"), "latin1").toString() : [],
+  );
 }
 
 function searchOf(query: Call["query"]): string {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../api/errors.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
-import { MASTERS } from "./users.ts";
+import { ADMINISTRATOR, MASTERS } from "./users.ts";
 import type { KeyPair } from "./certificates.ts";
 
 export interface Credentials {
@@ -38,7 +38,7 @@ async function issueCredentials(): Promise<Credentials> {
   const authority = await createAuthority("berth-ca");
   const [server, admin] = await Promise.all([
     issueCertificate(authority, { commonName: "berth", hosts: ["127.0.0.1", "::1", "localhost"] }),
-    issueCertificate(authority, { commonName: "admin", organizations: [MASTERS] }),
+    issueCertificate(authority, { commonName: ADMINISTRATOR.name, organizations: [MASTERS] }),
   ]);
   const tokenKey = generateKeyPairSync("ec", { namedCurve: "P-256" })
     .privateKey.export({ type: "pkcs8", format: "pem" })

@@ -9,6 +9,9 @@ export const CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client";
 /** The server itself, and the controllers that run inside it. */
 export const SERVER_USER: User = { name: "system:apiserver", groups: [MASTERS, AUTHENTICATED] };
 
+/** The holder of the kubeconfig that a server gives out. */
+export const ADMINISTRATOR: User = { name: "admin", groups: [MASTERS, AUTHENTICATED] };
+
 export function serviceAccountName(namespace: string, name: string): string {
   return `system:serviceaccount:${namespace}:${name}`;
 }

@@ -1,0 +1,2 @@
+/** `berth/flags`. */
+export * from "../flags/index.ts";
