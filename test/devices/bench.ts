@@ -10,8 +10,8 @@ import { deviceClass } from "./objects.ts";
 const readSlice = sliceReader(selectors);
 
 /** The engine alone, fed with API objects. A pod is a list of claim specs, or of `{ id, spec }` for shared ones. */
-export function bench(nodes, slices, { classes = [deviceClass()] } = {}) {
-  const engine = new Engine();
+export function bench(nodes, slices, { classes = [deviceClass()], policy } = {}) {
+  const engine = new Engine({ policy });
   const catalog = new Map(classes.map((each) => [each.metadata.name, each]));
   for (const each of nodes) engine.setNode(typeof each === "string" ? node(each) : each);
   const setSlice = (each) => engine.devices.setSlice(each.metadata.name, readSlice(each));

@@ -75,7 +75,7 @@ export function classicDriver(cluster, driverName, room) {
     if (!isConflict(error) && !isNotFound(error)) throw error;
   };
   return {
-    async step({ only = (_) => true } = {}) {
+    async step({ only = () => true } = {}) {
       writes = 0;
       for (const claim of await ownClaims()) await tend(claim).catch(unlessOvertaken);
       for (const context of (await cluster.list(podSchedulingContexts)).items)

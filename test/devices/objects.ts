@@ -19,7 +19,7 @@ export const device = (name, { attributes, capacity, isShared, consumes, set = "
   ...rest,
 });
 
-export const gpus = (count, more = (_) => ({})) =>
+export const gpus = (count, more = () => ({})) =>
   range(count).map((i) => device(`gpu-${i}`, { attributes: { numa: i >> 2, index: i }, ...more(i) }));
 
 /** `where` is a node's name, or the fields that choose nodes. */

@@ -143,7 +143,7 @@ export function waysToMeet(spec, nodes, devices) {
           !alternative.adminAccess && {
             shareID: "share",
             consumedCapacity: Object.fromEntries(
-              Object.entries(consumptionOf(alternative, device)).map(([name, amount]) => [name, `${amount}`]),
+              Object.entries(consumptionOf(alternative, device)).map(([name, amount]) => [name, String(amount)]),
             ),
           }),
       });

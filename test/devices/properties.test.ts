@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { POLICIES } from "../../src/engine/queue/policy.ts";
 import { node } from "../engine/fixtures.ts";
 import { bench } from "./bench.ts";
 import { attribute, claimSpec, device, distinct, DRIVER, match, range, slice } from "./objects.ts";
@@ -83,7 +84,7 @@ function build({ local, far, earlier }) {
   const nodes = local.map((_, i) => node(`n${i}`, { cpu: 3, labels: { rack: `r${i % 2}` } }));
   const slices = [...local.map((devices, i) => sliceOf(`n${i}`, devices)), ...(far ? [sliceOf(...far)] : [])];
   const devices = devicesOf(slices);
-  const b = bench(nodes, slices);
+  const b = bench(nodes, slices, { policy: POLICIES.greedy });
   const taken = [];
   for (const [i, [spec, choice]] of earlier.entries()) {
     const ways = [...waysTogether([waysToMeet(spec, [nodes[choice % nodes.length]], devices)], taken, devices)];
@@ -91,7 +92,7 @@ function build({ local, far, earlier }) {
     b.allocate(`earlier-${i}`, results);
     taken.push(...results);
   }
-  return { b, nodes, devices, taken };
+  return { b, nodes, devices, taken, slices };
 }
 
 /** Each distinct claim with the nodes of the pods that use it. */
@@ -171,5 +172,42 @@ test("a gang fits exactly when brute force says so, and again once what was in i
     for (const i of description.earlier.keys()) world.b.allocate(`earlier-${i}`, undefined);
     checkGang({ ...world, taken: [] }, pods);
     return false;
+  });
+});
+
+test("through arrivals, departures and changed slices, nothing is overdrawn and no pod that fits waits", () => {
+  const event = fc.oneof(
+    { weight: 4, arbitrary: fc.record({ arrives: anyClaim([1, 1, 1, 1, 1, 2, "All"], 2) }) },
+    { weight: 2, arbitrary: fc.record({ leaves: fc.nat(20) }) },
+    { weight: 1, arbitrary: fc.record({ changes: fc.nat(20), devices: listOf(anyDevice, 4) }) },
+  );
+  assertMixed([anyWorld(3, 3), listOf(event, 10, 4)], (description, events) => {
+    const { b, nodes, slices } = build({ ...description, earlier: [] });
+    const pods = new Map();
+    let waiting = [];
+    for (const [time, { arrives, leaves, changes, devices: fresh }] of events.entries()) {
+      const leaver = [...pods.keys()][leaves % pods.size];
+      if (arrives) b.addPod(`p${time}`, pods.set(`p${time}`, [arrives]).get(`p${time}`));
+      if (pods.delete(leaver)) b.engine.removePod(leaver);
+      if (fresh) {
+        const at = changes % slices.length;
+        b.setSlice((slices[at] = sliceOf(slices[at].spec.nodeName ?? description.far[0], fresh)));
+      }
+      b.decide();
+      const devices = devicesOf(slices);
+      const podsOn = ({ name }) => [...pods.keys()].filter((id) => b.engine.nodeOf(id) === name);
+      const taken = nodes.flatMap((each) =>
+        podsOn(each).flatMap((id) => {
+          const { results } = b.allocationsOf(id, pods.get(id))[0].devices;
+          expect(faultInClaim(pods.get(id)[0], results, [each], devices)).toBeUndefined();
+          return results;
+        }),
+      );
+      expect(faultInUsage(taken, devices)).toBeUndefined();
+      waiting = [...pods.keys()].filter((id) => b.engine.nodeOf(id) === undefined);
+      for (const each of nodes.filter((other) => podsOn(other).length < 3))
+        for (const id of waiting) expect(solutions([pods.get(id)], [each], { devices, taken }).next().done).toBe(true);
+    }
+    return waiting.length === 0;
   });
 });

@@ -6,9 +6,8 @@ import type { Need } from "../need.ts";
 import { Allocator, type Plan } from "./allocator.ts";
 import { type Allotment, Allotments, allotmentsIn, type Kit } from "./allotments.ts";
 import { Counts } from "./counts.ts";
-import { screenOf } from "./screen.ts";
+import { isStillRight } from "./promises.ts";
 import { Stock } from "./stock.ts";
-import { isOverdrawn, isTolerable } from "./unit.ts";
 
 /** What this module sees of a slot. */
 export interface DeviceSlot {
@@ -258,8 +257,9 @@ export class Devices implements DeviceInput {
     const isGood = (allotment: Allotment | undefined, claim: ClaimModel | undefined): boolean => {
       if (allotment === undefined || claim === undefined) return allotment === claim;
       if (allotment.isVoid || !this.allocator.admits(allotment, host.model)) return false;
-      if (allotment.isStored) return true;
-      return allotment.picks.every((pick) => this.isStillFree(pick, claim, host));
+      if (allotment.isStored || host.model === undefined) return true;
+      // Pods on several nodes may share it, and then it has only what they all reach.
+      return isStillRight(allotment.picks, claim, host.model, this.stock, allotment.isShared);
     };
     return (
       need.shape.claims.every(({ claim }, i) => isGood(kit.claims[i], claim)) &&
@@ -274,14 +274,6 @@ export class Devices implements DeviceInput {
     this.countsFarDevices = this.counts.includeFarDevices();
     if (countedFar || this.countsFarDevices) for (const { name } of this.inventory.hosts()) this.noteChange(name, true);
     for (const slots of this.slotsByAllotment.values()) for (const { host } of slots) this.suspects.add(host);
-  }
-
-  private isStillFree({ request, deviceId, isAdmin }: Pick, claim: ClaimModel, { model }: Host): boolean {
-    const unit = this.stock.unitNamed(deviceId);
-    const alternative = claim.requests.flatMap(({ alternatives }) => alternatives).find(({ name }) => name === request);
-    if (unit === undefined || alternative === undefined || model === undefined) return false;
-    if (!unit.reaches(model) || screenOf(alternative)(unit.model.traits).consumed === undefined) return false;
-    return isTolerable(unit, alternative) && (isAdmin === true || !isOverdrawn(unit));
   }
 
   private pickFor(claim: ClaimModel, host: Host, named: readonly string[] | undefined): readonly Pick[] | undefined {

@@ -13,7 +13,7 @@ const DATA = join(MCAD, "../dra");
 const POD_MAKERS = ["Deployment", "Job"];
 
 export const manifestsUnder = (folder) =>
-  readdirSync(join(DATA, folder), { recursive: true })
+  readdirSync(join(DATA, folder), { recursive: true, encoding: "utf8" })
     .filter((file) => file.endsWith(".yaml"))
     .sort((a, b) => a.localeCompare(b));
 export const read = (file) => parseYamlDocuments(readFileSync(join(DATA, file))).filter(Boolean);

@@ -15,7 +15,7 @@ const configOf = ([[claim]]) =>
   );
 
 const cards =
-  (count, more = (_) => ({}), options = {}) =>
+  (count, more = () => ({}), options = {}) =>
   (node) => [
     slice(
       node,

@@ -86,7 +86,7 @@ describe.each(places(["--kube-version=1.30"], { version: "1.30.3" }))("on $place
       status.allocation.resourceHandles[0].structuredData.results.map(({ namedResources }) => namedResources.name),
     );
     expect(new Set(names).size).toBe(claims);
-    if (selector) expect(names.sort()).toEqual(["gpu-0", "gpu-2", "gpu-4", "gpu-6"]);
+    if (selector) expect(names.sort((a, b) => a.localeCompare(b))).toEqual(["gpu-0", "gpu-2", "gpu-4", "gpu-6"]);
   });
 
   test.each(STORIES)("$files with a driver that allocates", async ({ files, pods, claims }) => {
