@@ -17,7 +17,7 @@ import type { ServiceOptions } from "../server/services/index.ts";
 import { usageApis } from "../server/usage/index.ts";
 import { memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
-import { nodeLogs } from "./node-logs.ts";
+import { nodeLogs, nodeStreams } from "./node-logs.ts";
 import { nodeUsage } from "./node-usage.ts";
 import { selectParts } from "./parts.ts";
 
@@ -92,6 +92,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       signal,
       readLogs,
       reportError,
+      openStream: nodeStreams(() => host),
       tokenKey: credentials.tokenKey,
     });
     const cluster: Cluster = server.context.clusterAs();

@@ -74,6 +74,8 @@ export interface LogOptions {
   readonly limitBytes?: number;
   readonly sinceSeconds?: number;
   readonly sinceTime?: string;
+  /** Berth's own: skips this much of what the command has written, so that a reader can resume. */
+  readonly offsetBytes?: number;
   readonly signal?: AbortSignal;
 }
 

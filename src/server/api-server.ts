@@ -9,7 +9,7 @@ import { RbacAuthorizer } from "./access/rbac/authorizer.ts";
 import { Tokens } from "./access/tokens.ts";
 import { SERVER_USER } from "./access/users.ts";
 import { AdmissionChain } from "./admission/chain.ts";
-import type { Backend, ReadLogs } from "./backend.ts";
+import type { Backend, OpenStream, ReadLogs } from "./backend.ts";
 import type { Extension, ServerContext } from "./extension.ts";
 import { KindRegistry } from "./kind-registry.ts";
 import { latestState } from "./latest-state.ts";
@@ -27,6 +27,7 @@ export interface ApiServerOptions {
   readonly signal: AbortSignal;
   readonly readLogs: ReadLogs;
   readonly reportError: ReportError;
+  readonly openStream: OpenStream;
   /** The private key, in PEM, that signs service-account tokens. */
   readonly tokenKey: string;
 }
@@ -45,6 +46,7 @@ export async function startApiServer({
   signal,
   readLogs,
   reportError,
+  openStream,
   ...options
 }: ApiServerOptions): Promise<ApiServer> {
   const state = latestState(store);
@@ -52,7 +54,7 @@ export async function startApiServer({
   const admission = new AdmissionChain();
   const authorizer = new RbacAuthorizer(state);
   const tokens = new Tokens(state, clock, options.tokenKey);
-  const backend: Backend = { store, kinds, kubeVersion, admission, authorizer, clock, readLogs };
+  const backend: Backend = { store, kinds, kubeVersion, admission, authorizer, clock, readLogs, openStream };
   const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);
   const context: ServerContext = {
     state,

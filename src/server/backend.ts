@@ -3,6 +3,7 @@ import type { Kind } from "../api/kind.ts";
 import type { KubeVersion } from "../api/kube-version.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Stored } from "../api/object.ts";
+import type { Frames, StreamOptions } from "../api/pod-streams.ts";
 import type { LogOptions } from "../client/cluster.ts";
 import type { Store } from "../store/store.ts";
 import type { Table } from "../store/table.ts";
@@ -14,6 +15,9 @@ import { tableNameOf } from "./table-name.ts";
 /** Reads a bound pod's logs from its node. `options.container` is set. */
 export type ReadLogs = (pod: Stored<Pod>, options: LogOptions) => AsyncIterable<Uint8Array>;
 
+/** Runs a command in a bound pod, or attaches to it. It takes the client's frames, and gives those for the client. */
+export type OpenStream = (pod: Stored<Pod>, options: StreamOptions, input: Frames) => Frames;
+
 /** What the verbs work on. Both edges, HTTP and in process, call the same verbs. */
 export interface Backend {
   readonly store: Store;
@@ -23,6 +27,7 @@ export interface Backend {
   readonly authorizer: Authorizer;
   readonly clock: Clock;
   readonly readLogs: ReadLogs;
+  readonly openStream: OpenStream;
 }
 
 export function tableOf({ store }: Pick<Backend, "store">, kind: Kind): Table {

@@ -14,6 +14,8 @@ export interface Subresource {
   readonly verbs: readonly Verb[];
   /** What it takes and gives, where that is not the object itself. */
   readonly body?: { readonly resource: GroupVersionKind; readonly schema: ObjectSchema };
+  /** It switches to a WebSocket, and this kind stands for its query. */
+  readonly connects?: GroupVersionKind;
 }
 
 export interface CatalogEntry {
@@ -95,6 +97,17 @@ export function pathOf(version: Pick<Resource, "group" | "version">): string {
 
 const addressOf = (resource: Resource): string => `${pathOf(resource)}/${resource.plural}`;
 
+const connection = (name: string, kind: string): Subresource => ({
+  name,
+  verbs: ["create", "get"],
+  connects: { group: "", version: "v1", kind },
+});
+const POD_STREAMS: readonly Subresource[] = [
+  { name: "log", verbs: ["get"] },
+  connection("exec", "PodExecOptions"),
+  connection("attach", "PodAttachOptions"),
+];
+
 function storedEntry(kind: Kind, actions: readonly Action[]): CatalogEntry {
   const address = addressOf(kind.resource);
   const isNamespace = address === "api/v1/namespaces";
@@ -106,7 +119,7 @@ function storedEntry(kind: Kind, actions: readonly Action[]): CatalogEntry {
     const body = kind.scale.form ?? { resource: SCALE, schema: schemaNamed("io.k8s.api.autoscaling.v1.Scale") };
     subresources.push({ name: "scale", verbs: FACET_VERBS, body });
   }
-  if (address === "api/v1/pods") subresources.push({ name: "log", verbs: ["get"] });
+  if (address === "api/v1/pods") subresources.push(...POD_STREAMS);
   for (const { resource, subresource, body } of actions)
     if (subresource && addressOf(resource) === address)
       subresources.push({ name: subresource, verbs: ["create"], body });

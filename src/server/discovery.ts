@@ -82,7 +82,7 @@ function legacyResources({ kind, verbs, subresources }: CatalogEntry): APIResour
       categories: unlessEmpty(kind.categories),
     },
     ...subresources.map((subresource) => {
-      const body = subresource.body?.resource ?? resource;
+      const body = subresource.body?.resource ?? subresource.connects ?? resource;
       const named = apiVersionOf(body) === apiVersionOf(resource) ? { kind: body.kind } : kindOf(body);
       return {
         name: `${plural}/${subresource.name}`,
@@ -130,7 +130,7 @@ function aggregatedResource({ kind, verbs, subresources }: CatalogEntry): APIRes
     categories: unlessEmpty(kind.categories),
     subresources: unlessEmpty(subresources)?.map((subresource) => ({
       subresource: subresource.name,
-      responseKind: kindOf(subresource.body?.resource ?? resource),
+      responseKind: kindOf(subresource.body?.resource ?? subresource.connects ?? resource),
       verbs: subresource.verbs,
     })),
   };

@@ -10,7 +10,7 @@ import type { KindRegistry } from "./kind-registry.ts";
 
 /** What a resource and subresource lead to. */
 export type Endpoint = { readonly kind: Kind } & (
-  | { readonly type: "object" | "log" }
+  | { readonly type: "object" | "log" | "stream" }
   | { readonly type: "scale"; readonly access: ScaleAccess<KubeObject> }
   | { readonly type: "action"; readonly action: Action }
   | { readonly type: "computed"; readonly computed: Computed }
@@ -25,6 +25,8 @@ export function findEndpoint(
   if (stored && (!subresource || getOwn(stored.facets, subresource))) return { type: "object", kind: stored };
   if (stored?.scale && subresource === "scale") return { type: "scale", kind: stored, access: stored.scale };
   if (stored?.resource === pods && subresource === "log") return { type: "log", kind: stored };
+  if (stored?.resource === pods && (subresource === "exec" || subresource === "attach"))
+    return { type: "stream", kind: stored };
   const kind = stored ?? kinds.findReview(group, version, plural);
   const action = kind && kinds.findAction(kind.resource, subresource);
   if (kind && action) return { type: "action", kind, action };

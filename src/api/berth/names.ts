@@ -31,6 +31,26 @@ export const EXTENDED_RESOURCE_ANNOTATION = "berth.dev/extended-resource-name";
 export const HOST_KEY = "berth.dev/host";
 export const HOST_RUNTIME_CLASS = "host";
 
+/** The label of such a node that runs containers too. Its value names the engine, or says that one is being asked. */
+export const ENGINE_LABEL = "berth.dev/container-engine";
+export const ENGINE_UNCHECKED = "checking";
+/** On such a node: whose work it runs, and under which accounts, as JSON. */
+export const ACCOUNTS_ANNOTATION = "berth.dev/accounts";
+
+/** On a Job: the Jobs of its namespace that must complete first, with commas between. Each is struck off as it does. */
+export const AFTER_ANNOTATION = "berth.dev/after";
+/** Why those never will. */
+export const AFTER_FAULT_ANNOTATION = "berth.dev/after-fault";
+/** On the Jobs and pods that one `berth submit --array` makes: the array's name. */
+export const ARRAY_LABEL = "berth.dev/array";
+
+/** On the pods of an indexed Job: each waits to start until it has been told where the members meet. */
+export const RENDEZVOUS_LABEL = "berth.dev/rendezvous";
+/** The first member's node offers a free port as the message of this condition. */
+export const RENDEZVOUS_CONDITION = "berth.dev/PortOffered";
+export const MASTER_ADDRESS_ANNOTATION = "berth.dev/master-address";
+export const MASTER_PORT_ANNOTATION = "berth.dev/master-port";
+
 /** The ClusterRole whose holders may run processes on the host. */
 export const HOST_USER_ROLE = "berth:host-user";
 

@@ -5,10 +5,12 @@ import { join } from "node:path";
 import { badRequest } from "../../api/errors.ts";
 import type { Load, NodeReport, PodReport } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
+import type { Frames, StreamOptions } from "../../api/pod-streams.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import type { LogOptions } from "../../client/cluster.ts";
+import { Informer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
@@ -34,6 +36,8 @@ export interface HostNodeOptions {
 export interface HostNode {
   readonly name: string;
   readLogs(pod: Stored<Pod>, options: LogOptions): AsyncIterable<Uint8Array>;
+  /** `exec` or `attach`. Both directions are plain frames, so they can be carried over any connection. */
+  openStream(pod: Stored<Pod>, options: StreamOptions, input: Frames): Frames;
   /** Of the whole machine. */
   usage(): Promise<NodeReport>;
   /** By uid, for those that have a running container. */
@@ -45,7 +49,7 @@ const POLL_MS = 250;
 
 /** Makes this machine a node that runs `runtimeClassName: host` pods as processes. */
 export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings }: HostNodeOptions): Promise<HostNode> {
-  const { cluster, clock, signal, informers, reportError } = runtime;
+  const { cluster, clock, signal, reportError } = runtime;
   gpus ??= await discoverGpus().catch((error: unknown) => {
     reportError("counting GPUs, so this machine offers none", error);
     return [];
@@ -58,7 +62,7 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings 
   const gpuPool = new GpuPool(gpus);
   const hiddenFds = inheritableDescriptors();
   const claims = new ClaimGate(runtime, ({ metadata }) => queue.add(metadata.uid));
-  const mirror = informers.of(pods);
+  const mirror = new Informer(runtime, pods, { fieldSelector: `spec.nodeName=${machine.name}` });
   /** By uid, since a name can be reused while its processes are still dying. */
   const bound = new Map<string, Stored<Pod>>();
   const hosted = new Map<string, HostPod>();
@@ -118,6 +122,9 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings 
   const meter = new Meter(() => [...running].flatMap((processes) => [...processes.liveGroups().values()]));
   return {
     name: machine.name,
+    openStream() {
+      throw badRequest("a host process cannot be entered");
+    },
     async usage() {
       const reading = await meter.read();
       return { ...reading.machine, windowMs: reading.windowMs, atMs: clock.nowMs() };

@@ -5,7 +5,8 @@ import type { Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import { configMaps, secrets } from "../../api/resources.ts";
 import type { Attempt, Extension } from "../extension.ts";
-import { CARRIERS, environmentSourcesOf, member, requireHostRight, specOf, templatesOf } from "./host-work.ts";
+import { requireHostRight } from "./host-rights.ts";
+import { CARRIERS, environmentSourcesOf, member, specOf, templatesOf } from "./host-work.ts";
 
 const REFERENCES = Object.entries({
   configMapRef: configMaps,
@@ -54,7 +55,7 @@ export const hostInputs: Extension = ({ state, authorizer }) => {
     const isReserved = resource === secrets && name.startsWith(ENVIRONMENT_SECRET_PREFIX);
     if (!isReserved && !(readers.size > 0 && readers.has(idOf(resource, request.namespace, name)))) return;
     if (old && jsonEqual(member(object, "data"), member(old, "data"))) return;
-    requireHostRight(authorizer, request, request.user, "it sets the environment of a host process, and ");
+    requireHostRight(authorizer, request, request.user, { preamble: "it sets the environment of a host process, and " });
   }
 
   return { admission: [{ resources: [configMaps, secrets], guard }] };

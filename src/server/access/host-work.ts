@@ -1,15 +1,12 @@
 /** What an object would run on the host, and from where that takes its input. */
 import { appWrappers } from "../../api/berth/app-wrapper.ts";
-import { HOST_RUNTIME_CLASS, HOST_USER_ROLE } from "../../api/berth/names.ts";
+import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
 import { itemsOf } from "../../api/berth/wrapped-items.ts";
-import { forbidden } from "../../api/errors.ts";
 import { isJsonObject, type JsonObject } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
-import { controllerRevisions, runtimeClasses } from "../../api/resources.ts";
+import { controllerRevisions } from "../../api/resources.ts";
 import { POD_BEARERS } from "../../api/workload-template.ts";
-import type { ApiRequest, Authorizer, User } from "../request.ts";
-import { resourceAccess } from "./authorize.ts";
 
 /** The kinds from which Berth's own controllers make pods. */
 export const CARRIERS: readonly Resource[] = [...POD_BEARERS, controllerRevisions, appWrappers];
@@ -31,14 +28,21 @@ export function hostSpecOf(object: unknown): JsonObject | undefined {
 
 export const runsOnHost = (object: unknown): boolean => hostSpecOf(object) !== undefined;
 
-/** The entries of `envFrom`, and the `valueFrom` of each variable. */
+/** The entries of `envFrom`, the `valueFrom` of each variable, and the same for what volumes hold. */
 export function environmentSourcesOf(object: unknown): readonly unknown[] {
   const spec = hostSpecOf(object);
   if (spec === undefined) return [];
-  return [...entries(spec, "initContainers"), ...entries(spec, "containers")].flatMap((container) => [
+  const mounted = entries(spec, "volumes")
+    .flatMap((volume) => [volume, ...entries(member(volume, "projected"), "sources")])
+    .map((source) => {
+      const secret = member(source, "secret");
+      return { configMapRef: member(source, "configMap"), secretRef: { name: member(secret, "secretName") ?? member(secret, "name") } };
+    });
+  const variables = [...entries(spec, "initContainers"), ...entries(spec, "containers")].flatMap((container) => [
     ...entries(container, "envFrom"),
     ...entries(container, "env").map((variable) => member(variable, "valueFrom")),
   ]);
+  return [...variables, ...mounted];
 }
 
 /** Whether a host pod's environment would differ, because it quotes a label or annotation that has changed. */
@@ -48,16 +52,4 @@ export function changesQuotedMetadata(pod: KubeObject, changed: KubeObject["meta
     const [, map, key] = (typeof path === "string" && /^metadata\.(labels|annotations)\['(.*)'\]$/.exec(path)) || [];
     return map && key && member(member(pod.metadata, map), key) !== member(member(changed, map), key);
   });
-}
-
-export function requireHostRight(authorizer: Authorizer, request: ApiRequest, user: User, preamble = ""): void {
-  const { kind, namespace, name } = request;
-  const access = resourceAccess("use", runtimeClasses, { namespace, name: HOST_RUNTIME_CLASS, subresource: "" });
-  if (authorizer.allows(user, access)) return;
-  const remedy = `an administrator can allow it by binding the ClusterRole ${HOST_USER_ROLE}`;
-  throw forbidden(
-    kind.resource,
-    name,
-    `${preamble}User ${JSON.stringify(user.name)} cannot run processes on the host from the namespace "${namespace}"; ${remedy}`,
-  );
 }

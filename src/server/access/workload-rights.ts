@@ -1,26 +1,27 @@
 import { appWrappers } from "../../api/berth/app-wrapper.ts";
-import { QUEUE_LABEL, SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION } from "../../api/berth/names.ts";
+import { ENGINE_LABEL, QUEUE_LABEL, SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION } from "../../api/berth/names.ts";
 import { itemPathOf } from "../../api/berth/wrapped-items.ts";
 import { forbidden, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
+import { hostReachOf } from "../../api/host-reach.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import { controllerOf, type Draft, type KubeObject } from "../../api/object.ts";
 import { apiVersionOf } from "../../api/resource.ts";
-import { pods } from "../../api/resources.ts";
+import { nodes, pods } from "../../api/resources.ts";
+import { podTemplateOf } from "../../api/workload-template.ts";
 import type { Attempt, Extension } from "../extension.ts";
 import type { ApiRequest, User } from "../request.ts";
 import { resourceAccess } from "./authorize.ts";
+import { hasHostRight, mayActAs, requireHostRight } from "./host-rights.ts";
 import {
   CARRIERS,
   changesQuotedMetadata,
   member,
-  requireHostRight,
   runsOnHost,
   specOf,
   templatesOf,
 } from "./host-work.ts";
-import { accessToActAs, accessToJoin } from "./impersonation.ts";
 import { stampSubmitter, submitterOf } from "./submitter.ts";
 import { MASTERS, SERVER_USER } from "./users.ts";
 
@@ -33,15 +34,23 @@ function steersHostWork({ kind }: ApiRequest, object: KubeObject, old: KubeObjec
 /**
  * Controllers have every right, so they must not be a way round a user's own. Work that runs on the host, is
  * wrapped or is queued carries its submitter; what a controller makes from it inherits the submitter, whose
- * rights are then the ones checked.
+ * rights are then the ones checked. Once a machine runs containers, all work carries its submitter.
  */
 export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
   const isWrapper = ({ kind }: ApiRequest): boolean => kind.resource.group === appWrappers.group;
-  /** Acting as a submitter takes on their groups too, so each of those must be the user's own or theirs to take. */
-  const mayActAs = (user: User, { name, groups }: User): boolean =>
-    (user.name === name || authorizer.allows(user, accessToActAs(name))) &&
-    groups.every((group) => user.groups.includes(group) || authorizer.allows(user, accessToJoin(group)));
   const refuse = ({ kind, name }: ApiRequest, cause: string): Error => forbidden(kind.resource, name, cause);
+
+  const containerNodes = new Set<string>();
+  state.observe(nodes, (node, old) => {
+    if (old) containerNodes.delete(old.metadata.name);
+    if (node?.metadata.labels?.[ENGINE_LABEL] !== undefined) containerNodes.add(node.metadata.name);
+  });
+
+  /** Where no machine runs containers, such fields open nothing, and the rules are Kubernetes' own. */
+  function reachOf({ kind }: ApiRequest, object: KubeObject): readonly string[] {
+    const spec = containerNodes.size > 0 ? podTemplateOf(kind.resource, object)?.spec : undefined;
+    return spec ? hostReachOf(spec) : [];
+  }
 
   /** An early answer. Each item is later created with the author's rights, which also covers kinds not served yet. */
   function requireItemRights(request: ApiRequest, user: User, wrapper: KubeObject): void {
@@ -74,20 +83,31 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     const resource = reference && CARRIERS.find(({ kind }) => kind === reference.kind);
     const owner = resource && state.get(resource, { namespace, name: reference.name });
     const submitter = owner && owner.metadata.uid === reference.uid ? submitterOf(owner) : undefined;
-    return submitter && mayActAs(user, submitter) ? submitter : undefined;
+    return submitter && mayActAs(authorizer, user, submitter) ? submitter : undefined;
   }
 
   function admitCreation(request: ApiRequest, object: Draft<KubeObject>): void {
     const isOnHost = runsOnHost(object);
     const inherited = inheritedSubmitter(request, object);
     const submitter = inherited ?? request.user;
-    if (isOnHost && !inherited && request.user === SERVER_USER && controllerOf(object)) {
+    const isUnclaimed = !inherited && request.user === SERVER_USER && controllerOf(object) !== undefined;
+    if (isOnHost && isUnclaimed) {
       throw refuse(request, "it would run on the host, and its owner was not submitted for that");
     }
-    if (isOnHost) requireHostRight(authorizer, request, submitter);
+    const reach = isOnHost ? [] : reachOf(request, object);
+    if (isOnHost || reach.length > 0) requireHostRight(authorizer, request, submitter, { reach });
     if (isWrapper(request)) requireItemRights(request, submitter, object);
     const isQueued = object.metadata.labels?.[QUEUE_LABEL] !== undefined;
-    stampSubmitter(object, isOnHost || isQueued || inherited || isWrapper(request) ? submitter : undefined);
+    const isTraced = isOnHost || inherited || isWrapper(request) || isQueued || containerNodes.size > 0;
+    // A node trusts the stamp, and takes the server's name for its owner's, so unchecked work must not carry one.
+    const isTrusted = (): boolean => isWrapper(request) || (!isUnclaimed && !isUncheckedPod(request, object, submitter));
+    stampSubmitter(object, isTraced && isTrusted() ? submitter : undefined);
+  }
+
+  /** It was let in because no machine runs containers yet. */
+  function isUncheckedPod({ kind, namespace }: ApiRequest, object: KubeObject, submitter: User): boolean {
+    const spec = kind.resource === pods ? podTemplateOf(pods, object)?.spec : undefined;
+    return spec !== undefined && !hasHostRight(authorizer, submitter, namespace) && hostReachOf(spec).length > 0;
   }
 
   function admitChange(request: ApiRequest, object: Draft<KubeObject>, old: KubeObject): void {
@@ -112,11 +132,25 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
       // Controllers must still be able to suspend or shrink work whose submitter has lost the right.
       else if (user !== SERVER_USER) requireHostRight(authorizer, request, user);
     }
+    if (!changesHostWork && user !== SERVER_USER && changesContainers(request, object, old)) {
+      // What runs is now of this user's choosing, so it must not keep another's rights.
+      if (submitter === undefined || !mayActAs(authorizer, user, submitter)) submitter = user;
+      const reach = reachOf(request, object);
+      if (reach.length > 0) requireHostRight(authorizer, request, user, { reach });
+    }
     stampSubmitter(object, submitter);
   }
 
+  function changesContainers({ kind: { resource } }: ApiRequest, object: KubeObject, old: KubeObject): boolean {
+    if (containerNodes.size === 0 || specOf(object) === specOf(old)) return false;
+    const [now, before] = [object, old].map((version) => podTemplateOf(resource, version)?.spec);
+    // Of a pod, only the images can change.
+    if (resource !== pods) return !jsonEqual(now, before);
+    return !jsonEqual([now?.containers, now?.initContainers], [before?.containers, before?.initContainers]);
+  }
+
   function requireOwnership(request: ApiRequest, submitter: User): void {
-    if (mayActAs(request.user, submitter)) return;
+    if (mayActAs(authorizer, request.user, submitter)) return;
     throw refuse(
       request,
       `it runs with the rights of ${JSON.stringify(submitter.name)}, so User ${JSON.stringify(request.user.name)} cannot change what it runs`,

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Readable, Writable } from "node:stream";
 import type { User } from "../request.ts";
 
@@ -11,6 +11,8 @@ export interface Exchange {
   readonly input: Readable;
   /** Emits `close` when the reply is over or the client has gone. */
   readonly output: Writable;
+  /** Present if the client asks for another protocol. Whoever takes over its socket replies `SWITCHED`. */
+  readonly upgrade?: { readonly request: IncomingMessage; readonly head: Buffer };
   /** Takes over the headers. Says whether a body can follow. */
   sendHead(status: number, headers: OutgoingHttpHeaders, isStreaming: boolean): boolean;
 }
@@ -23,6 +25,8 @@ export interface Reply {
   readonly body?: string | Uint8Array | ((output: Writable, signal: AbortSignal) => Promise<void>);
 }
 
+export const SWITCHED: Reply = { status: 101 };
+
 const LONGEST_WARNING = 1024;
 const MOST_WARNING_BYTES = 8192;
 
@@ -31,6 +35,7 @@ export async function sendReply(
   { status, contentType, headers, body }: Reply,
   warnings: readonly string[],
 ): Promise<void> {
+  if (status === SWITCHED.status) return;
   const { output } = exchange;
   const head: OutgoingHttpHeaders = { "cache-control": "no-cache, private", ...headers };
   if (contentType) head["content-type"] = contentType;

@@ -28,6 +28,14 @@ export async function listen(
   const http1Server = http.createServer({ keepAliveTimeout: 90_000 }, (request, response) =>
     handle(http1Exchange(request, response, holders.get(request.socket)?.())),
   );
+  http1Server.on("upgrade", (request, _, head) => {
+    const { socket } = request;
+    const response = new http.ServerResponse(request);
+    response.shouldKeepAlive = false;
+    response.assignSocket(socket.on("error", ignore));
+    response.once("finish", () => socket.destroySoon());
+    handle({ ...http1Exchange(request, response, holders.get(socket)?.()), upgrade: { request, head } });
+  });
   const server = tls.createServer(
     {
       ...credentials.server,

@@ -1,5 +1,6 @@
 import { invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
+import type { StreamOptions } from "../../api/pod-streams.ts";
 import type { DeleteOptions } from "../../api/types/meta-v1.ts";
 import type { LogOptions } from "../../client/cluster.ts";
 import type { ApiRequest } from "../request.ts";
@@ -90,5 +91,17 @@ export function logOptions(query: Query): LogOptions {
     limitBytes: query.integer("limitBytes"),
     sinceSeconds: query.integer("sinceSeconds"),
     sinceTime: query.text("sinceTime"),
+    offsetBytes: query.integer("offsetBytes"),
+  };
+}
+
+export function streamOptions(query: Query, subresource: string): Omit<StreamOptions, "signal"> {
+  return {
+    container: query.text("container") ?? "",
+    command: subresource === "exec" ? query.all("command") : undefined,
+    stdin: query.flag("stdin") ?? false,
+    stdout: query.flag("stdout") ?? false,
+    stderr: query.flag("stderr") ?? false,
+    tty: query.flag("tty") ?? false,
   };
 }

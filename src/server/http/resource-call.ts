@@ -22,6 +22,7 @@ import { list } from "../verbs/list.ts";
 import { openLogs } from "../verbs/logs.ts";
 import { patch, unsupportedPatchType } from "../verbs/patch.ts";
 import { changeScale, getScale, scaleTypeOf } from "../verbs/scale.ts";
+import { prepareStream } from "../verbs/streams.ts";
 import { update } from "../verbs/update.ts";
 import { prepareWatch } from "../verbs/watch.ts";
 import { contentTypeOf, parseBody, readBody } from "./body.ts";
@@ -33,6 +34,7 @@ import {
   isDryRunDeletion,
   listOptions,
   logOptions,
+  streamOptions,
   writeSettings,
   type WriteSettings,
 } from "./options.ts";
@@ -101,6 +103,7 @@ export class ResourceCall {
       return this.act(endpoint.action);
     if (endpoint.type === "computed" && (verb === "get" || verb === "list")) return this.compute(endpoint.computed);
     if (endpoint.type === "log" && verb === "get") return this.log();
+    if (endpoint.type === "stream" && name && (verb === "get" || verb === "create")) return this.stream();
     if (endpoint.type === "scale" && (verb === "get" || verb === "update" || verb === "patch"))
       return this.scale(endpoint.access);
     if (endpoint.type === "object") {
@@ -243,6 +246,11 @@ export class ResourceCall {
         await reader.return?.();
       },
     };
+  }
+
+  private async stream(): Promise<Reply> {
+    const session = await prepareStream(this.backend, this.request, streamOptions(this.query, this.route.subresource));
+    return (await import("./web-socket.ts")).serveFrames(this.exchange, session);
   }
 
   private format(shape: Shape, subject: Subject = this.endpoint.kind): Format {

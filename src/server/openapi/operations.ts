@@ -62,6 +62,8 @@ const LOG = query({
   timestamps: "boolean",
 });
 
+const STREAMS = query({ container: "string", stderr: "boolean", stdin: "boolean", stdout: "boolean", tty: "boolean" });
+
 interface VerbForm {
   readonly method: Method;
   /** Starts the operation's id. */
@@ -115,6 +117,16 @@ export function pathItemsOf({ kind, verbs, subresources }: CatalogEntry, definit
     const { group, version, kind: kindName } = subresource?.body?.resource ?? resource;
     const id = `${word}${idPrefix}${pascalCase(resource.version)}${verb === "deletecollection" ? "Collection" : ""}${noun}`;
     const common = { method, id, action, kind: { group, version, kind: kindName }, parameters };
+    if (subresource?.connects) {
+      return {
+        ...common,
+        id: `connect${idPrefix}${pascalCase(resource.version)}${pascalCase(method)}${noun}`,
+        action: "connect",
+        kind: subresource.connects,
+        parameters: subresource.name === "exec" ? [...query({ command: "string" }), ...STREAMS] : STREAMS,
+        reply: { schema: { type: "string" }, mediaTypes: ["*/*"], codes: [200] },
+      };
+    }
     if (subresource?.name === "log")
       return { ...common, parameters: LOG, reply: { schema: { type: "string" }, mediaTypes: ["text/plain"], codes } };
 
@@ -170,13 +182,15 @@ export function pathItemsOf({ kind, verbs, subresources }: CatalogEntry, definit
     item(everywhere, resource.namespaced ? ["list"] : [], `${resource.kind}ForAllNamespaces`),
     item(collection, ["list", "create", "deletecollection"], noun),
     item(`${collection}/{name}`, ["get", "update", "delete", "patch"], noun),
-    ...subresources.filter(({ name }) => name !== ANY_SUBRESOURCE).map((subresource) =>
-      item(
-        `${collection}/{name}/${subresource.name}`,
-        ["get", "create", "update", "patch"],
-        noun + pascalCase(subresource.name),
-        subresource,
+    ...subresources
+      .filter(({ name }) => name !== ANY_SUBRESOURCE)
+      .map((subresource) =>
+        item(
+          `${collection}/{name}/${subresource.name}`,
+          ["get", "create", "update", "patch"],
+          noun + pascalCase(subresource.name),
+          subresource,
+        ),
       ),
-    ),
   ].filter(({ operations }) => operations.length > 0);
 }

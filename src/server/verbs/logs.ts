@@ -19,7 +19,7 @@ export async function openLogs(
   return pod.spec.nodeName ? backend.readLogs(pod, { ...options, container }) : undefined;
 }
 
-function chooseContainer({ metadata, spec }: Pod, asked: string | undefined): string {
+export function chooseContainer({ metadata, spec }: Pod, asked: string | undefined): string {
   const names = [...(spec.initContainers ?? []), ...spec.containers, ...(spec.ephemeralContainers ?? [])].map(
     ({ name }) => name,
   );
@@ -32,11 +32,18 @@ function chooseContainer({ metadata, spec }: Pod, asked: string | undefined): st
   throw badRequest(`a container name must be specified for pod ${metadata.name}, choose one of: [${names.join(" ")}]`);
 }
 
-function validateOptions(name: string, { tailLines, limitBytes, sinceSeconds, sinceTime }: LogOptions): void {
+function validateOptions(
+  name: string,
+  { tailLines, limitBytes, sinceSeconds, sinceTime, offsetBytes }: LogOptions,
+): void {
   const at = FieldPath.root();
   if (tailLines !== undefined && tailLines < 0)
     at.child("tailLines").invalid(tailLines, "must be greater than or equal to 0");
   if (limitBytes !== undefined && limitBytes < 1) at.child("limitBytes").invalid(limitBytes, "must be greater than 0");
+  if (offsetBytes !== undefined && offsetBytes < 0)
+    at.child("offsetBytes").invalid(offsetBytes, "must be greater than or equal to 0");
+  if (sinceTime !== undefined && Number.isNaN(Date.parse(sinceTime)))
+    at.child("sinceTime").invalid(sinceTime, "must be a time such as 2030-01-02T15:04:05Z");
   if (sinceSeconds !== undefined && sinceTime !== undefined)
     at.forbidden("at most one of `sinceTime` or `sinceSeconds` may be specified");
   else if (sinceSeconds !== undefined && sinceSeconds < 1)
