@@ -1,5 +1,5 @@
 import { ignoreNotFound } from "../api/errors.ts";
-import { nodes, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import { namespaces, nodes, priorityClasses, runtimeClasses } from "../api/resources.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { Engine } from "../engine/engine.ts";
@@ -16,6 +16,7 @@ import { policyOf, QuotaFeed } from "./queue/quota-feed.ts";
 import { Registry } from "./registry.ts";
 import { Reporter } from "./reporter.ts";
 import type { Context, Subject, Tracker } from "./tracker.ts";
+import { VolumeBook } from "./volumes.ts";
 
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
@@ -34,6 +35,7 @@ export class Dispatcher {
   private readonly claimants = new Set<PodTracker>();
   private readonly pacer: SearchPacer;
   private readonly quota: QuotaFeed;
+  private readonly volumes: VolumeBook;
   private readonly alarm: Alarm;
   private readonly context: Context;
   private isPassDue = false;
@@ -51,6 +53,7 @@ export class Dispatcher {
       policy: policyOf(settings.settings),
       allowancesOf: (id) => disruptions.allowancesOf(this.registry.pods.get(id)?.pod),
     });
+    this.volumes = new VolumeBook(informers);
     const context: Context = {
       ...settings,
       runtime,
@@ -58,6 +61,7 @@ export class Dispatcher {
       classes: {
         priority: informers.of(priorityClasses),
         runtime: informers.of(runtimeClasses),
+        storage: this.volumes,
         claims: (...template) =>
           this.registry.claims ? readTemplateClaims(this.registry.claims, ...template) : NO_DEVICE_API,
       },
@@ -113,6 +117,11 @@ export class Dispatcher {
     });
     informers.of(priorityClasses).subscribe(() => this.registry.rereadTemplates());
     informers.of(runtimeClasses).subscribe(() => this.registry.rereadTemplates());
+    informers.of(namespaces).subscribe((namespace, old) => {
+      this.engine.setNamespace((namespace ?? old)?.metadata.name ?? "", namespace?.metadata.labels);
+      this.passSoon();
+    });
+    this.volumes.follow(this.registry);
     if (hasWrappers) this.followWrappers();
     this.registry.followJobsAndPods();
     this.feed();

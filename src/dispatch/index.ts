@@ -2,7 +2,7 @@ import { appWrappers } from "../api/berth/app-wrapper.ts";
 import { sleep } from "../api/clock.ts";
 import { ignoreNotFound } from "../api/errors.ts";
 import type { Resource } from "../api/resource.ts";
-import { jobs, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import { jobs, namespaces, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { syncDeviceApi } from "./devices/index.ts";
@@ -13,6 +13,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { quotaResources } from "./queue/quota-feed.ts";
 import { Notary } from "./records.ts";
 import type { PassListener } from "./tracker.ts";
+import { STORAGE_RESOURCES } from "./volumes.ts";
 import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
 
@@ -74,7 +75,16 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     jobKinds = STOCK_JOB_KINDS,
     settings = DEFAULT_QUEUE_SETTINGS,
   } = options;
-  const watched: Resource[] = [nodes, pods, jobs, priorityClasses, runtimeClasses, ...quotaResources(settings)];
+  const watched: Resource[] = [
+    nodes,
+    pods,
+    jobs,
+    priorityClasses,
+    runtimeClasses,
+    namespaces,
+    ...STORAGE_RESOURCES,
+    ...quotaResources(settings),
+  ];
   const [notary, hasWrappers = false, devices, customKinds] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     !options.leavesWrappers && syncWrappers(runtime),

@@ -20,14 +20,12 @@ import { NO_DEVICE_API } from "./devices/index.ts";
 import { Preparation, type Progress } from "./devices/preparation.ts";
 import { stopPod } from "./queue/eviction.ts";
 import { isRefusal, Pause } from "./refusal.ts";
-import type { Repellers } from "./repellers.ts";
 import { CLEARED, type Context, type Member, type Subject, type Tracker } from "./tracker.ts";
 
 /** What a pod belongs to; or why that cannot be told, which keeps it waiting; or undefined for a lone pod. */
 export type Owner = Tracker | string | undefined;
 
 export interface Surroundings {
-  readonly repellers: Repellers;
   /** Absent on a cluster that has no API for devices. */
   readonly claims: ClaimBook | undefined;
   ownerOf(pod: Stored<Pod>): Owner;
@@ -220,7 +218,7 @@ export class PodTracker implements Subject, Member {
 
   private obstacleOf(owner: Owner): string | undefined {
     if (typeof owner === "string") return owner;
-    return this.pause?.obstacle ?? this.surroundings.repellers.obstacleTo(this.pod);
+    return this.pause?.obstacle;
   }
 
   private join(tracker: Tracker | undefined): void {

@@ -14,7 +14,6 @@ import type { ClaimBook } from "./devices/claim-book.ts";
 import { GangTracker } from "./gang-tracker.ts";
 import { JobTracker } from "./job-tracker.ts";
 import { type Owner, PodTracker } from "./pod-tracker.ts";
-import { Repellers } from "./repellers.ts";
 import type { Context, Tracker } from "./tracker.ts";
 import { ItemResources } from "./wrapper-items.ts";
 import { WrapperSelectors } from "./wrapper-selectors.ts";
@@ -33,7 +32,6 @@ const hasEnded = (job: Job): boolean => outcomeOf(job) !== undefined || job.meta
 
 /** Keeps a tracker for every pod and workload that the informers show, and knows which pod belongs to which. */
 export class Registry {
-  readonly repellers = new Repellers();
   claims: ClaimBook | undefined;
   readonly customJobs: CustomJobs;
   readonly pods = new Map<string, PodTracker>();
@@ -88,8 +86,6 @@ export class Registry {
 
   private onPod(pod: Stored<Pod> | undefined, old: Stored<Pod> | undefined): void {
     let tracker = old && this.pods.get(old.metadata.uid);
-    if (this.repellers.update(pod, tracker?.pod))
-      for (const other of this.pods.values()) if (other.awaitsBinding) this.context.touch(other);
     if (pod !== undefined && tracker === undefined)
       this.pods.set(pod.metadata.uid, (tracker = new PodTracker(this.context, pod, this)));
     if (tracker === undefined) return;

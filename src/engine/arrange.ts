@@ -1,3 +1,4 @@
+import type { Identity } from "../model/topology/selection.ts";
 import type { Kit } from "./devices/allotments.ts";
 import type { Host } from "./inventory.ts";
 import { charged, type NeedSet, podsFitting, type Vector } from "./need.ts";
@@ -9,6 +10,8 @@ export interface Share<S extends NeedSet = NeedSet> {
   readonly pods: number;
   /** The devices of its one pod, where they have names. */
   readonly kit?: Kit;
+  /** Whom its one pod was placed as, where a rule cares. */
+  readonly identity?: Identity | undefined;
 }
 
 export interface Candidates<S extends NeedSet> {

@@ -1,10 +1,11 @@
+import { jsonEqual } from "../api/json.ts";
+import type { Labels } from "../api/selector.ts";
 import type { NodeModel } from "../model/node.ts";
 import type { PodModel } from "../model/pod.ts";
 import type { AccountModel } from "../model/quota.ts";
 import type { Shape } from "../model/shape.ts";
 import { isSameStanding, type Workload } from "../model/workload.ts";
 import type { Kit } from "./devices/allotments.ts";
-import { DevicePlacer } from "./devices/device-placer.ts";
 import { type DeviceInput, Devices } from "./devices/devices.ts";
 import { FeasibleSets, isAllowed } from "./feasible.ts";
 import { type Charge, Gang, type Holding, type Parts, type Recorded } from "./gang.ts";
@@ -19,6 +20,8 @@ import { type Place, survey } from "./queue/survey.ts";
 import { type Eviction, Tenant } from "./queue/tenant.ts";
 import { Books } from "./quota/books.ts";
 import { Tariff } from "./quota/tariff.ts";
+import { isSameIdentity, Occupancy } from "./topology/occupancy.ts";
+import { TopologyPlacer } from "./topology/topology-placer.ts";
 
 export type { Allowance, Charge, Eviction, Holding, Kit, Place, Recorded };
 
@@ -66,7 +69,8 @@ export class Engine {
   private readonly feasible = new FeasibleSets(this.inventory);
   private readonly deviceParts = new Devices(this.inventory);
   readonly devices: DeviceInput = this.deviceParts;
-  private readonly placer = new DevicePlacer(this.inventory, this.feasible, this.deviceParts);
+  private readonly occupancy: Occupancy = new Occupancy(() => this.ledger.slots());
+  private readonly placer = new TopologyPlacer(this.inventory, this.feasible, this.deviceParts, this.occupancy);
   private readonly tariff = new Tariff();
   private readonly scheduler: Scheduler;
   private readonly ledger: Ledger;
@@ -138,6 +142,11 @@ export class Engine {
     if (host !== undefined) this.describeHost(host, undefined);
   }
 
+  /** For the rules that select namespaces by their labels. Without labels, it has gone. */
+  setNamespace(name: string, labels: Labels | undefined): void {
+    this.occupancy.setNamespace(name, labels);
+  }
+
   /** Queues a workload, or changes it. Slots that it no longer wants are freed; further ones need a fresh admission. */
   setWorkload(id: string, workload: Workload): void {
     this.touchGang(id).describe(workload, this.sequence++);
@@ -186,7 +195,7 @@ export class Engine {
     pod.crew?.members.add(pod);
     if (node === undefined) return this.ledger.wait(pod);
     const host = this.inventory.hostNamed(node);
-    this.ledger.seat(pod, this.ledger.take(host, pod.need, pod.tenant));
+    this.ledger.seat(pod, this.ledger.take(host, pod));
     this.ledger.setFirm(pod, true);
     this.ledger.suspects.add(host);
     this.noticeLeaving(pod);
@@ -282,8 +291,9 @@ export class Engine {
       if (typeof step !== "string") this.admit(step, admitted);
       const victims = scheduler.tenancy.evicted.splice(0);
       for (const tenant of victims) if (this.evict(tenant)) evicted.push(tenant.id);
+      const hasRuleNews = this.placer.misfiled.size > 0;
       this.settle(admitted, workloads);
-      isComplete = step === "idle" && victims.length === 0;
+      isComplete = step === "idle" && victims.length === 0 && !hasRuleNews;
     }
     this.explainer.isSettled = isComplete;
     const pods = ledger.touchedPods;
@@ -347,7 +357,7 @@ export class Engine {
 
   private settle(admitted: string[], workloads: Set<string>): void {
     const { touchedCrews, suspects } = this.ledger;
-    while (touchedCrews.size + suspects.size > 0) {
+    for (this.followRules(); touchedCrews.size + suspects.size > 0; this.followRules()) {
       for (const crew of touchedCrews) {
         const gang = this.gangs.get(crew.id);
         const grants = gang?.grants;
@@ -364,6 +374,22 @@ export class Engine {
     }
   }
 
+  /** Acts on what pods' comings and goings mean for others' rules. */
+  private followRules(): void {
+    const { occupancy, ledger, scheduler } = this;
+    const { misfiled } = this.placer;
+    if (occupancy.isQuiet && misfiled.size === 0) return;
+    occupancy.review(ledger.suspects, (key) => scheduler.list.hasLine(key));
+    for (const asker of misfiled) {
+      if (!("model" in asker)) ledger.touchedCrews.add(asker);
+      else if (asker.request) ledger.queue(asker, asker.request.standing, asker.standsFor);
+    }
+    misfiled.clear();
+    for (const key of occupancy.woken) scheduler.list.wakeLine(key);
+    if (occupancy.woken.size > 0) this.inventory.version++;
+    occupancy.woken.clear();
+  }
+
   /** Room that is only promised goes back if the node is now ruled out, or somebody else has taken it. Latest first. */
   private revokeBadSlots(host: Host): void {
     const slots = this.ledger.slotsOn(host);
@@ -374,8 +400,8 @@ export class Engine {
     for (const slot of slots.reverse()) {
       if (slot.pod?.isFirm) continue;
       const isOverdrawn = slot.need.parts.some(({ resource }) => (host.state.free[resource] ?? 0) < 0);
-      if (!isOverdrawn && isAllowed(host.model, slot.need.shape.constraints) && this.deviceParts.isSound(slot))
-        continue;
+      const isUsable = !isOverdrawn && isAllowed(host.model, slot.need.shape.constraints);
+      if (isUsable && this.deviceParts.isSound(slot) && this.placer.isSound(slot)) continue;
       if (slot.role !== undefined) this.expedite(slot.role.crew.id);
       this.ledger.close(slot);
     }
@@ -390,7 +416,11 @@ export class Engine {
       if (model.node !== slot?.host.name) return false;
       this.ledger.setFirm(pod, true);
     } else if (old.obstacle !== model.obstacle || !isSameStanding(old, model)) return false;
+    else if (slot === undefined && !this.occupancy.groups.isEmpty && !isSameIdentity(old.identity, model.identity))
+      return false;
+    else if (!jsonEqual(old.locality, model.locality)) return false;
     pod.model = model;
+    if (slot !== undefined) this.occupancy.relabel(slot, model.identity);
     this.noticeLeaving(pod);
     return true;
   }
@@ -399,6 +429,7 @@ export class Engine {
     if (!this.inventory.describe(host, model)) return;
     this.feasible.update(host);
     this.deviceParts.noteNode(host);
+    this.occupancy.noteNode(() => this.ledger.slotsOn(host));
     this.scheduler.noteFleetChange();
     this.ledger.suspects.add(host);
   }

@@ -1,9 +1,9 @@
 import type { Labels } from "../api/selector.ts";
 import { covers } from "../model/amounts.ts";
 import type { Shape } from "../model/shape.ts";
-import { isSameStanding, mergePodSets, type Workload } from "../model/workload.ts";
+import type { Locality } from "../model/topology/locality.ts";
+import { isSameStanding, type Workload } from "../model/workload.ts";
 import { allotmentsIn } from "./devices/allotments.ts";
-import type { DevicePlacer } from "./devices/device-placer.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Ask, Crew, Ledger, PodEntry, Role, Slot } from "./ledger.ts";
 import { largestFirst, type Need } from "./need.ts";
@@ -11,10 +11,11 @@ import { keyOfSets } from "./queue/entry.ts";
 import type { Scheduler } from "./queue/scheduler.ts";
 import { type Eviction, Tenant } from "./queue/tenant.ts";
 import { NOTHING } from "./quota/account.ts";
+import type { TopologyPlacer } from "./topology/topology-placer.ts";
 
 export interface Parts {
   readonly inventory: Inventory;
-  readonly placer: DevicePlacer;
+  readonly placer: TopologyPlacer;
   readonly scheduler: Scheduler;
   readonly ledger: Ledger;
 }
@@ -81,6 +82,10 @@ export class Gang implements Crew {
     return this.tenant.eviction;
   }
 
+  get locality(): Locality | undefined {
+    return this.workload?.locality;
+  }
+
   get emptySlots(): number {
     let empty = 0;
     for (const role of this.roles.values()) empty += role.empty.size;
@@ -112,10 +117,12 @@ export class Gang implements Crew {
     this.sequence ??= sequence;
     this.workload = workload;
     this.bill(this.billed);
-    for (const role of this.roles.values()) role.wanted = 0;
-    for (const { shape, count } of mergePodSets(workload.podSets)) {
-      const role = this.roles.get(shape.key) ?? this.addRole(shape);
-      role.wanted = count;
+    for (const role of this.roles.values()) [role.wanted, role.templates] = [0, []];
+    for (const set of workload.podSets) {
+      if (set.count <= 0) continue;
+      const role = this.roles.get(set.shape.key) ?? this.addRole(set.shape);
+      role.wanted += set.count;
+      role.templates.push(set);
     }
   }
 
@@ -151,7 +158,8 @@ export class Gang implements Crew {
         let count = Math.min(recorded - (held.get(key)?.get(name) ?? 0), lackOf(role));
         const shares =
           host && count > 0 ? placer.placeOn(host, { need: role.need, count }, devices && new Set(devices)) : [];
-        for (const share of shares) for (let i = 0; i < share.pods; i++, count--) ledger.open(share, this.tenant, role);
+        for (const share of shares)
+          for (let i = 0; i < share.pods; i++, count--) ledger.open(share, this.tenant, role, false);
         if (count > 0) this.isRepair = true;
       }
     }
@@ -204,7 +212,7 @@ export class Gang implements Crew {
 
   private addRole(shape: Shape): Role {
     const need = this.parts.inventory.resources.needOf(shape);
-    const role: Role = { crew: this, need, wanted: 0, slots: new Set(), empty: new Set(), standIns: 0 };
+    const role: Role = { crew: this, need, wanted: 0, templates: [], slots: new Set(), empty: new Set(), standIns: 0 };
     this.roles.set(shape.key, role);
     return role;
   }
@@ -250,13 +258,15 @@ export class Gang implements Crew {
   }
 
   private seatPods(isShort: boolean): void {
-    const { ledger } = this.parts;
+    const { ledger, placer } = this.parts;
     const openRoles = (): Role[] => [...this.roles.values()].filter(({ empty }) => empty.size > 0);
     for (const pod of [this.extras, this.unseated].flatMap((pods) => (this.emptySlots > 0 ? [...pods] : []))) {
       const { key } = pod.need.shape;
       const own = this.roles.get(key);
       const roles = own !== undefined && own.empty.size > 0 ? [own] : openRoles();
-      const slot = roles.map(({ empty }) => firstOf(empty)).find((empty) => empty?.need.shape.key === key);
+      const slot = roles
+        .map(({ empty }) => placer.occupancy.slotFor(pod, empty))
+        .find((empty) => empty?.need.shape.key === key);
       if (slot !== undefined) ledger.seat(pod, slot);
     }
     for (const pod of this.unseated) {
@@ -276,7 +286,8 @@ export class Gang implements Crew {
     const { host, role } = slot;
     const { need } = pod;
     ledger.close(slot);
-    const shares = scheduler.replace(this.tenant, slot.charge, { need, count: 1 }, (set) => {
+    const set = { need, count: 1, role, pod };
+    const shares = scheduler.replace(this.tenant, slot.charge, set, () => {
       const here = placer.placeOn(host, set);
       return here.length > 0 ? here : placer.place([set]);
     });
@@ -289,7 +300,7 @@ export class Gang implements Crew {
     const { request: old, isRepair, tenant, sequence = 0 } = this;
     const lacking = standing ? [...this.roles.values()].filter((role) => lackOf(role) > 0) : [];
     const sets = lacking.map((role) => ({ role, need: role.need, count: lackOf(role) }));
-    const key = keyOfSets(sets);
+    const key = keyOfSets(sets) + this.parts.placer.keyOf(sets);
     const isSame =
       old?.key === key &&
       old.isRepair === isRepair &&

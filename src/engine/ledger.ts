@@ -1,18 +1,24 @@
 import type { PodModel } from "../model/pod.ts";
-import type { Standing } from "../model/workload.ts";
+import type { Locality } from "../model/topology/locality.ts";
+import type { Identity } from "../model/topology/selection.ts";
+import type { PodSet, Standing } from "../model/workload.ts";
 import type { Share } from "./arrange.ts";
 import type { Devices } from "./devices/devices.ts";
 import type { Host, Inventory } from "./inventory.ts";
-import type { Need, NeedSet } from "./need.ts";
+import type { Need } from "./need.ts";
 import type { Request } from "./queue/entry.ts";
 import type { Scheduler } from "./queue/scheduler.ts";
 import type { Room, Tenant } from "./queue/tenant.ts";
 import { NO_DEMAND } from "./quota/tariff.ts";
+import type { OwnedSet } from "./topology/party.ts";
+import type { TopologyPlacer } from "./topology/topology-placer.ts";
 
 /** Room for one pod on one node. All that is charged to a node is slots. */
 export interface Slot extends Room {
   role: Role | undefined;
   pod: PodEntry | undefined;
+  /** Its pod's, or else that of the pod that it is kept for. */
+  identity: Identity | undefined;
 }
 
 /** The slots that a gang holds for one of its pod sets. */
@@ -20,6 +26,8 @@ export interface Role {
   readonly crew: Crew;
   readonly need: Need;
   wanted: number;
+  /** The sets of this shape, which may differ in their labels. */
+  templates: PodSet[];
   readonly slots: Set<Slot>;
   readonly empty: Set<Slot>;
   /** Pods that outgrew their slot, gave it up and wait for a larger one. */
@@ -37,6 +45,8 @@ export interface Crew {
   /** In a slot that counts for no role. */
   readonly loose: Set<PodEntry>;
   readonly members: Set<PodEntry>;
+  readonly locality: Locality | undefined;
+  readonly request: Ask | undefined;
   firmPods: number;
 }
 
@@ -57,12 +67,18 @@ export interface PodEntry {
 
 /** A request of one pod, or of a gang for the slots that it lacks. */
 export interface Ask extends Request {
-  readonly sets: readonly (NeedSet & { readonly role?: Role | undefined })[];
+  readonly sets: readonly OwnedSet[];
   readonly asker: PodEntry | Crew;
 }
 
 export const isSlot = (room: Room): room is Slot => "role" in room;
 export const isAsk = (request: Request): request is Ask => "asker" in request;
+
+/** Where no rule has told a role's slots apart, they are handed to its templates in turn. */
+function nextIdentityIn(role: Role | undefined): Identity | undefined {
+  let before = role?.slots.size ?? 0;
+  return role?.templates.find(({ count }) => (before -= count) < 0)?.identity;
+}
 
 /** Every slot, and the links between slots, pods and roles. Each change is noted for the engine to follow up. */
 export class Ledger {
@@ -73,31 +89,44 @@ export class Ledger {
   private readonly inventory: Inventory;
   private readonly scheduler: Scheduler;
   private readonly devices: Devices;
+  private readonly placer: TopologyPlacer;
 
   constructor(inventory: Inventory, scheduler: Scheduler, devices: Devices) {
     this.devices = devices;
     this.suspects = devices.suspects;
     this.inventory = inventory;
     this.scheduler = scheduler;
+    this.placer = scheduler.site.placer;
   }
 
   slotsOn(host: Host): Slot[] {
     return [...this.scheduler.tenancy.roomsOn(host)].filter(isSlot);
   }
 
+  *slots(): Generator<Slot> {
+    for (const host of this.inventory.hosts()) yield* this.slotsOn(host);
+  }
+
   /** For a bound pod: charges the node, whether or not there is room. */
-  take(host: Host, need: Need, tenant: Tenant): Slot {
+  take(host: Host, { need, tenant, model: { identity } }: PodEntry): Slot {
     this.inventory.charge(host, need, 1);
-    const slot = this.open({ host, set: { need, count: 1 }, pods: 1 }, tenant);
+    const slot = this.open({ host, set: { need, count: 1 }, pods: 1, identity }, tenant, undefined, false);
     this.devices.adopt(slot);
     return slot;
   }
 
   /** One slot of a share, whose room is already charged. */
-  open({ host, set: { need }, kit }: Share, tenant: Tenant, role?: Role): Slot {
-    const slot: Slot = { host, need, role, pod: undefined, kit, tenant, charge: NO_DEMAND, position: 0 };
+  open(
+    { host, set: { need, pod }, kit, identity: placedAs }: Share<OwnedSet>,
+    tenant: Tenant,
+    role?: Role,
+    isPlanned = true,
+  ): Slot {
+    const identity = placedAs ?? pod?.model.identity ?? nextIdentityIn(role);
+    const slot: Slot = { host, need, role, pod: undefined, identity, kit, tenant, charge: NO_DEMAND, position: 0 };
     if (kit !== undefined) this.devices.attach(slot);
     this.scheduler.tenancy.add(slot);
+    this.placer.occupancy.add(slot, isPlanned);
     role?.slots.add(slot);
     role?.empty.add(slot);
     return slot;
@@ -112,6 +141,7 @@ export class Ledger {
     if (role !== undefined) this.touchedCrews.add(role.crew);
     this.inventory.charge(host, need, -1);
     this.devices.release(slot);
+    this.placer.occupancy.remove(slot);
     this.scheduler.tenancy.remove(slot);
     if (slot.tenant.isPermanent) this.scheduler.noteFleetChange();
     if (host.model === undefined) this.suspects.add(host);
@@ -131,6 +161,7 @@ export class Ledger {
     this.withdraw(pod);
     pod.slot = slot;
     slot.pod = pod;
+    this.placer.occupancy.relabel(slot, pod.model.identity);
     if (slot.role !== undefined) slot.role.empty.delete(slot);
     else pod.crew?.loose.add(pod);
   }
@@ -144,6 +175,7 @@ export class Ledger {
     pod.slot = slot.pod = undefined;
     if (slot.role === undefined) return this.close(slot);
     slot.role.empty.add(slot);
+    if (slot.role.templates.length === 1) this.placer.occupancy.relabel(slot, slot.role.templates[0]?.identity);
     this.suspects.add(slot.host);
   }
 
@@ -159,10 +191,10 @@ export class Ledger {
   queue(pod: PodEntry, standing: Standing = pod.model, standsFor?: Role): void {
     this.withdraw(pod);
     const { need, sequence } = pod;
-    const sets = [{ need, count: 1, role: standsFor }];
+    const sets = [{ need, count: 1, role: standsFor, pod }];
     const { tenant } = pod.crew ?? pod;
     const isExtra = pod.crew !== undefined;
-    const { key } = need.shape;
+    const key = need.shape.key + this.placer.keyOf(sets);
     pod.request = { key, sets, standing, tenant, sequence, isRepair: false, isExtra, isLonePod: !isExtra, asker: pod };
     this.scheduler.add(pod.request);
     pod.crew?.extras.add(pod);

@@ -2,6 +2,7 @@ import { QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
+import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
 import { estimateFaultIn, millisecondsOf, standingOf, type Workload } from "./workload.ts";
 import { isWrapped } from "./wrapped-item.ts";
 
@@ -56,19 +57,26 @@ export function jobWorkloadOf(
   schedulerNames: readonly string[],
   succeededPods = 0,
 ): Workload {
-  const spec = job.spec.template.spec ?? { containers: [] };
-  const { shape, priority, neverPreempts, missingClass, unsupported } = readTemplate(
+  const { metadata, spec = { containers: [] } } = job.spec.template;
+  const { shape, identity, priority, neverPreempts, missingClass, unsupported } = readTemplate(
     spec,
     classes,
     job.metadata.namespace,
+    [],
+    metadata?.labels,
   );
+  const locality = localityOf([job.metadata.annotations, metadata?.annotations]);
+  const scheduler = schedulerOf(spec);
   return {
     ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
     limitMs: timeLimitOf(job),
     neverPreempts,
-    podSets: [{ shape, count: slotsWantedBy(job, succeededPods) }],
+    podSets: [{ shape, identity, count: slotsWantedBy(job, succeededPods) }],
+    locality,
     // Another scheduler honours its pods' rules itself.
     obstacle:
-      missingClass ?? estimateFaultIn(job) ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined),
+      missingClass ??
+      estimateFaultIn(job) ??
+      (schedulerNames.includes(scheduler) ? unsupported : foreignLocalityFault(locality, scheduler)),
   };
 }

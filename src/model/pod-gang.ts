@@ -1,6 +1,7 @@
 import { GANG_SIZE_ANNOTATION } from "../api/berth/names.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import { gangSizeOf, isPodLive, type PodModel, tiesOf } from "./pod.ts";
+import { localityOf } from "./topology/locality.ts";
 import { compareStanding, mergePodSets, type Workload } from "./workload.ts";
 
 export interface GangMember {
@@ -56,6 +57,7 @@ export function gangWorkloadOf(members: readonly GangMember[], isUnderWay: boole
     priority: core.reduce((lowest, { model }) => Math.min(lowest, model.priority), Infinity),
     arrivalMs: core.reduce((earliest, { model }) => Math.min(earliest, model.arrivalMs), Infinity),
     podSets: mergePodSets(core.map(({ model }) => ({ shape: model.shape, count: 1 }))),
+    locality: localityOf(core.map(({ pod }) => pod.metadata.annotations)),
     obstacle: obstacleOf(),
   };
 }

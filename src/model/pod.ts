@@ -1,15 +1,19 @@
 import { DEFAULT_SCHEDULER_NAME, GANG_ANNOTATION, GANG_SIZE_ANNOTATION, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { controllerOf, keyOf } from "../api/object.ts";
 import type { Pod, PodCondition, PodSpec } from "../api/types/core-v1.ts";
-import { constraintsOf } from "./constraints.ts";
-import { makeShape, requestsOf, type Shape } from "./shape.ts";
+import { type Shape, shapeOf } from "./shape.ts";
 import { type Classes, priorityOf } from "./template.ts";
+import { type Locality, localityOf } from "./topology/locality.ts";
+import type { Identity } from "./topology/selection.ts";
+import { readPodVolumes } from "./topology/volumes.ts";
 import { unsupportedIn } from "./unsupported.ts";
 import { estimateFaultIn, millisecondsOf, type Standing, standingOf } from "./workload.ts";
 
 /** One pod that holds room or wants some. */
 export interface PodModel extends Standing {
   readonly shape: Shape;
+  readonly identity?: Identity | undefined;
+  readonly locality?: Locality | undefined;
   /** Where it is bound. */
   readonly node?: string | undefined;
   /** It is being deleted: it holds its room until it has gone, but a new attempt cannot count on it. */
@@ -68,6 +72,7 @@ export function podModelOf(pod: Pod, classes: Classes): PodModel {
   const { queue, arrivalMs, namespace, title, user, estimateMs } = standingOf(pod, "Pod", priority);
   const node = spec.nodeName || undefined;
   const isLeaving = metadata.deletionTimestamp !== undefined;
+  const volumes = classes.storage && readPodVolumes(pod, classes.storage.forPods);
   const limitMs = millisecondsOf(spec.activeDeadlineSeconds);
   return {
     queue,
@@ -79,13 +84,15 @@ export function podModelOf(pod: Pod, classes: Classes): PodModel {
     estimateMs,
     limitMs,
     neverPreempts: spec.preemptionPolicy === "Never",
-    shape: makeShape(requestsOf(spec), constraintsOf(spec, "")),
+    shape: shapeOf(spec, metadata, volumes, ""),
+    identity: metadata,
+    locality: metadata.annotations && localityOf([metadata.annotations]),
     node,
     startedAt: pod.status?.startTime ?? undefined,
     isLeaving,
     goneByMs: isLeaving ? Date.parse(metadata.deletionTimestamp ?? "") : undefined,
     isPermanent: spec.restartPolicy === "Always" && !estimateMs && !limitMs && controllerOf(pod) !== undefined,
-    obstacle: node ? undefined : (obstacleIn(spec) ?? estimateFaultIn(pod)),
+    obstacle: node ? undefined : (obstacleIn(spec) ?? volumes?.obstacle ?? estimateFaultIn(pod)),
   };
 }
 

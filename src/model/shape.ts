@@ -5,6 +5,9 @@ import { type Amounts, amountsOf } from "./amounts.ts";
 import { type Constraints, constraintsOf, narrowed } from "./constraints.ts";
 import type { ClaimUse } from "./devices/claim.ts";
 import type { ClaimsReading } from "./devices/reading.ts";
+import { type TopologyRules, topologyRulesOf } from "./topology/rules.ts";
+import type { Identity } from "./topology/selection.ts";
+import type { VolumesReading } from "./topology/volumes.ts";
 
 /** What one pod needs of a node. Pods of one shape are interchangeable. */
 export interface Shape {
@@ -13,19 +16,27 @@ export interface Shape {
   readonly requests: Amounts;
   readonly constraints: Constraints;
   readonly claims: readonly ClaimUse[];
+  readonly topology: TopologyRules | undefined;
 }
 
 const NO_CLAIMS: readonly ClaimUse[] = [];
 
-export function makeShape(requests: Amounts, constraints: Constraints, claims = NO_CLAIMS): Shape {
+export function makeShape(
+  requests: Amounts,
+  constraints: Constraints,
+  claims = NO_CLAIMS,
+  topology?: TopologyRules,
+): Shape {
   let key = "";
   for (const [name, amount] of requests) key += `${name}=${amount},`;
   for (const { name, id = "", claim } of claims) key += `${name}:${id}:${claim.key},`;
-  return { key: key + constraints.key, requests, constraints, claims };
+  return { key: key + constraints.key + (topology?.key ?? ""), requests, constraints, claims, topology };
 }
 
 export function withClaims(shape: Shape, { uses, rules }: ClaimsReading): Shape {
-  return uses.length === 0 ? shape : makeShape(shape.requests, narrowed(shape.constraints, rules), uses);
+  return uses.length === 0
+    ? shape
+    : makeShape(shape.requests, narrowed(shape.constraints, rules), uses, shape.topology);
 }
 
 const ONE_POD = quantityOf(1);
@@ -34,6 +45,9 @@ export function requestsOf(spec: PodSpec): Amounts {
   return amountsOf(podRequests(spec).set("pods", ONE_POD));
 }
 
-export function shapeOf(spec: PodSpec): Shape {
-  return makeShape(requestsOf(spec), constraintsOf(spec));
+/** `nodeName` is as for `constraintsOf`. */
+export function shapeOf(spec: PodSpec, identity: Identity = {}, volumes?: VolumesReading, nodeName?: string): Shape {
+  const constraints = constraintsOf(spec, nodeName);
+  const topology = topologyRulesOf(spec, identity, volumes?.held);
+  return makeShape(requestsOf(spec), volumes ? narrowed(constraints, volumes.rules) : constraints, NO_CLAIMS, topology);
 }

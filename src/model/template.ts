@@ -1,9 +1,12 @@
-import { jsonEqual, type JsonObject } from "../api/json.ts";
+import { isJsonObject, jsonEqual, type JsonObject } from "../api/json.ts";
+import type { Labels } from "../api/selector.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
 import type { TemplateClaims } from "./devices/reading.ts";
 import { type Shape, shapeOf, withClaims } from "./shape.ts";
+import type { Identity } from "./topology/selection.ts";
+import { readTemplateVolumes, type Storage } from "./topology/volumes.ts";
 import { unsupportedIn } from "./unsupported.ts";
 
 /** Cluster-scoped objects by name. An informer or a `Map` serves as one. */
@@ -17,10 +20,12 @@ export interface Classes {
   readonly runtime: Catalog<RuntimeClass>;
   /** Absent where devices do not matter, as in a listing. */
   readonly claims?: TemplateClaims;
+  readonly storage?: { readonly forPods: Storage; readonly forTemplates: Storage };
 }
 
 export interface TemplateReading {
   readonly shape: Shape;
+  readonly identity: Identity;
   readonly priority: number;
   readonly neverPreempts: boolean;
   /** A class that it names does not exist, so the server would refuse its pods. */
@@ -52,19 +57,27 @@ export function readTemplate(
   classes: Classes,
   namespace = "",
   companions: readonly JsonObject[] = [],
+  labels?: Labels,
 ): TemplateReading {
   const runtimeClass = spec.runtimeClassName ? classes.runtime.get(spec.runtimeClassName) : undefined;
   const priority = priorityOf(spec, classes);
   let missingClass: string | undefined;
   if (priority === undefined) missingClass = `PriorityClass "${spec.priorityClassName}" does not exist`;
   if (spec.runtimeClassName && !runtimeClass) missingClass = `RuntimeClass "${spec.runtimeClassName}" does not exist`;
-  const shape = shapeOf(runtimeClass ? withRuntimeClass(spec, runtimeClass) : spec);
+  const identity = { namespace, labels };
+  const isToCome = (name: string): boolean =>
+    companions.some(
+      ({ kind, metadata }) => kind === "PersistentVolumeClaim" && isJsonObject(metadata) && metadata["name"] === name,
+    );
+  const volumes = classes.storage && readTemplateVolumes(spec, namespace, classes.storage.forTemplates, isToCome);
+  const shape = shapeOf(runtimeClass ? withRuntimeClass(spec, runtimeClass) : spec, identity, volumes);
   const claims = spec.resourceClaims?.length ? classes.claims?.(namespace, spec, companions) : undefined;
   return {
     shape: claims ? withClaims(shape, claims) : shape,
+    identity,
     priority: priority ?? 0,
     neverPreempts: (classes.priority.get(spec.priorityClassName ?? "") ?? spec).preemptionPolicy === "Never",
     missingClass,
-    unsupported: unsupportedIn(spec) ?? claims?.obstacle,
+    unsupported: unsupportedIn(spec) ?? volumes?.obstacle ?? claims?.obstacle,
   };
 }

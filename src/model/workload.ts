@@ -4,10 +4,14 @@ import { jsonEqual } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Labels } from "../api/selector.ts";
 import type { Shape } from "./shape.ts";
+import type { Locality } from "./topology/locality.ts";
+import type { Identity } from "./topology/selection.ts";
 
 export interface PodSet {
   readonly shape: Shape;
   readonly count: number;
+  /** Of the pods that are still to be made. */
+  readonly identity?: Identity | undefined;
 }
 
 /** A place in the queue, and all else that decides when work starts and whom it is charged to. */
@@ -48,6 +52,7 @@ export function isSameStanding(a: Standing | undefined, b: Standing | undefined)
 export interface Workload extends Standing {
   /** The pods that need room at once. */
   readonly podSets: readonly PodSet[];
+  readonly locality?: Locality | undefined;
   /** Why it cannot be admitted, however much room there is. */
   readonly obstacle?: string | undefined;
 }

@@ -6,14 +6,17 @@ import { decodeValue } from "../api/codec/decode.ts";
 import { messageOf } from "../api/errors.ts";
 import { anyPodSpecSchema } from "../api/facts/pods-1.30.ts";
 import { isJsonObject, type JsonObject } from "../api/json.ts";
+import type { Labels } from "../api/selector.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { amountsOf } from "./amounts.ts";
 import { constraintsOf } from "./constraints.ts";
 import { schedulerOf } from "./pod.ts";
 import { makeShape } from "./shape.ts";
 import { type Classes, readTemplate, type TemplateReading } from "./template.ts";
+import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
+import { labelsToCome, textMapOf } from "./topology/template-metadata.ts";
 import { estimateFaultIn, type PodSet, standingOf, type Workload } from "./workload.ts";
-import { isJobItem, isPodItem, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
+import { isJobItem, isPodItem, itemNameOf, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
 import { runTimesOf } from "./wrapper-times.ts";
 
 export interface ItemDemand {
@@ -32,6 +35,9 @@ export interface WrapperReading {
   /** The longest deadline among its items, if all that have pods have one. */
   readonly itemsLimitMs?: number | undefined;
   readonly obstacle?: string | undefined;
+  /** Of its items and their templates. Its own can change without a new generation. */
+  readonly annotations?: readonly Labels[];
+  readonly foreignScheduler?: string | undefined;
   /** Why an item can never be created. */
   readonly fault?: string | undefined;
 }
@@ -69,7 +75,13 @@ function declaredSet(
   const merged = [...new Map([...amounts(limits), ...amounts(requests), ["pods", 1]])];
   const constraints = template?.shape.constraints ?? constraintsOf({});
   return {
-    shape: makeShape(new Map(merged.sort(([a], [b]) => (a < b ? -1 : 1))), constraints, template?.shape.claims),
+    shape: makeShape(
+      new Map(merged.sort(([a], [b]) => (a < b ? -1 : 1))),
+      constraints,
+      template?.shape.claims,
+      template?.shape.topology,
+    ),
+    identity: template?.identity,
     count: replicas,
   };
 }
@@ -105,6 +117,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
     .map(({ generictemplate }) => generictemplate)
     .filter(isJsonObject);
   let obstacle: string | undefined;
+  const annotations: Labels[] = [];
+  let foreignScheduler: string | undefined;
   let neverPreempts = false;
   let itemsLimitMs = 0;
   for (const [index, item] of itemsOf(wrapper).entries()) {
@@ -112,8 +126,13 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
       const object = renderItem(wrapper, index, schedulerNames[0] ?? SCHEDULER_NAME);
       checkIdentity(wrapper, object);
       const templates = podTemplatesIn(object);
-      const readings = templates.map(podSpecOf).map((spec) => {
-        const reading = readTemplate(spec, classes, wrapper.metadata.namespace, companions);
+      const added = labelsToCome(textAt(object, "kind"), itemNameOf(wrapper, index), wrapper.metadata.uid ?? "");
+      annotations.push(...[object, ...templates].map((part) => textMapOf(part, "annotations")));
+      const readings = templates.map((template) => {
+        const spec = podSpecOf(template);
+        const labels = { ...added, ...textMapOf(template, "labels") };
+        const reading = readTemplate(spec, classes, wrapper.metadata.namespace, companions, labels);
+        if (!schedulerNames.includes(schedulerOf(spec))) foreignScheduler = schedulerOf(spec);
         obstacle ??=
           reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
         priorities.push(reading.priority);
@@ -127,7 +146,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
       const main =
         readings[templates.indexOf(isPodItem(item) ? object : objectAt(objectAt(object, "spec"), "template"))];
       const podSets = declared.map((set, i) => declaredSet(set, readings[readings.length === declared.length ? i : 0]));
-      if (main && declared.length === 0) podSets.push({ shape: main.shape, count: replicasOf(item) });
+      if (main && declared.length === 0)
+        podSets.push({ shape: main.shape, identity: main.identity, count: replicasOf(item) });
       items.push({ podSets, isDeclared: declared.length > 0 });
     } catch (error) {
       return faulty(`${itemPathOf(wrapper, index)}.generictemplate: ${messageOf(error)}`);
@@ -139,6 +159,8 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
   return {
     items,
     obstacle,
+    annotations,
+    foreignScheduler,
     priority: stated("priority") ?? highest(priorities) ?? 0,
     prioritySlope: stated("priorityslope") ?? 0,
     neverPreempts,
@@ -149,17 +171,26 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
 function resized({ podSets, isDeclared }: ItemDemand, pods: number | undefined): readonly PodSet[] {
   if (pods === undefined) return podSets;
   let left = pods;
-  return podSets.map(({ shape, count: declared }) => {
+  return podSets.map(({ shape, identity, count: declared }) => {
     const count = isDeclared ? Math.min(declared, left) : left;
     left -= count;
-    return { shape, count };
+    return { shape, identity, count };
   });
 }
 
 /** `podsWanted` tells, for an item that exists, how many pods it will still run at once, if that is known. */
 export function wrapperWorkloadOf(
   wrapper: AppWrapper,
-  { items, priority, prioritySlope, neverPreempts, itemsLimitMs, obstacle }: WrapperReading,
+  {
+    items,
+    priority,
+    prioritySlope,
+    neverPreempts,
+    itemsLimitMs,
+    obstacle,
+    annotations = [],
+    foreignScheduler,
+  }: WrapperReading,
   podsWanted: (itemIndex: number) => number | undefined = () => undefined,
 ): Workload {
   const requeues = (wrapper.status?.conditions ?? []).filter(({ type }) => type === REQUEUE_CONDITION);
@@ -168,6 +199,7 @@ export function wrapperWorkloadOf(
     .sort()
     .at(-1);
   const standing = standingOf(wrapper, "AppWrapper", priority, requeuedAt);
+  const locality = localityOf([wrapper.metadata.annotations, ...annotations]);
   const { expectedMs, limitMs } = runTimesOf(wrapper);
   return {
     ...standing,
@@ -178,6 +210,8 @@ export function wrapperWorkloadOf(
     neverPreempts,
     treeLabels: wrapper.metadata.labels ?? {},
     podSets: items.flatMap((item, index) => resized(item, podsWanted(index))),
-    obstacle: obstacle ?? estimateFaultIn(wrapper),
+    locality,
+    obstacle:
+      obstacle ?? estimateFaultIn(wrapper) ?? (foreignScheduler && foreignLocalityFault(locality, foreignScheduler)),
   };
 }

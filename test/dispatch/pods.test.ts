@@ -50,27 +50,6 @@ describe("lone pods", () => {
     expect(await s.nodesOf("gated")).toEqual(["n0"]);
   });
 
-  test("a rule that cannot be honoured keeps the pod waiting", async () => {
-    const s = await stage(1);
-    await s.create(
-      pods,
-      pod("p", 1, { spec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "data" } }] } }),
-    );
-    expect(await s.podReason("p")).toBe("Unschedulable: uses persistent volume claims, which Berth cannot honour yet");
-  });
-
-  test("so does the anti-affinity of a pod that another scheduler placed, until that pod has gone", async () => {
-    const s = await stage(1);
-    const term = { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: { app: "noisy" } } };
-    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
-    await s.create(pods, pod("shy", 0, { spec: { nodeName: "n0", affinity } }));
-    await s.create(pods, pod("noisy", 1, { labels: { app: "noisy" } }), pod("quiet", 1));
-    expect(await s.podReason("noisy")).toContain("anti-affinity of pod default/shy");
-    expect(await s.nodesOf("quiet")).toEqual(["n0"]);
-    await s.delete(pods, "shy");
-    expect(await s.nodesOf("noisy")).toEqual(["n0"]);
-  });
-
   test("a refused binding frees the room, is reported, and is tried again", async () => {
     const s = await stage(1);
     s.intercept = (write, send) => (write === "call pods a" ? Promise.reject(forbidden(pods, "a", "policy")) : send());

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { slotsWantedBy } from "../../src/model/job.ts";
 import { queueRows } from "../../src/model/queue-rows.ts";
-import { unsupportedIn } from "../../src/model/unsupported.ts";
 import { renderItem } from "../../src/model/wrapped-item.ts";
 import { readWrapper, wrapperWorkloadOf } from "../../src/model/wrapper.ts";
 import { gangPod, GPU, job, jobItem, pod, podSpec, wrapper } from "../dispatch/manifests.ts";
@@ -15,23 +14,6 @@ test.each([
   [{ parallelism: 4 }, { conditions: [{ type: "FailureTarget", status: "True" }] }, 0],
 ])("a Job of %j with status %j wants %i slots", (spec, status, want) => {
   expect(slotsWantedBy({ metadata: {}, spec, status })).toBe(want);
-});
-
-const required = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "zone" }] };
-const withPort = (port) => [{ name: "c", ports: [port] }];
-
-test.each([
-  [{ affinity: { podAffinity: required } }, "required pod affinity"],
-  [{ affinity: { podAntiAffinity: required } }, "required pod anti-affinity"],
-  [{ topologySpreadConstraints: [{ whenUnsatisfiable: "DoNotSchedule" }] }, "topology spread with DoNotSchedule"],
-  [{ topologySpreadConstraints: [{ whenUnsatisfiable: "ScheduleAnyway" }] }, undefined],
-  [{ initContainers: withPort({ containerPort: 80, hostPort: 80 }) }, "host ports"],
-  [{ containers: withPort({ containerPort: 80 }), hostNetwork: true }, "host ports"],
-  [{ containers: withPort({ containerPort: 80 }) }, undefined],
-  [{ volumes: [{ name: "v", ephemeral: {} }] }, "persistent volume claims"],
-  [{ volumes: [{ name: "v", emptyDir: {} }] }, undefined],
-])("%j cannot be honoured: %s", (spec, feature) => {
-  expect(unsupportedIn(podSpec(1, spec))).toBe(feature && `uses ${feature}, which Berth cannot honour yet`);
 });
 
 describe("wrapped items", () => {

@@ -74,3 +74,8 @@ export const VOUCHED_ANNOTATION = "berth.dev/vouched";
 
 /** Starts the name of the Secret in which `berth submit` passes on its caller's environment. */
 export const ENVIRONMENT_SECRET_PREFIX = "berth-env-";
+
+/** On a Job, an AppWrapper or pods: a node label of which all the gang's nodes must have one value. */
+export const REQUIRE_TOPOLOGY_ANNOTATION = "berth.dev/require-topology";
+/** The same as a wish: labels with commas between, the narrowest first. */
+export const PREFER_TOPOLOGY_ANNOTATION = "berth.dev/prefer-topology";

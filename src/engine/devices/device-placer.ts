@@ -16,6 +16,9 @@ const COST_PER_RANK = 1e9;
 const COST_PER_BROKEN_DEVICE = 1e5;
 const REMEMBERED_GANGS = 256;
 
+export const deviceCostOf = ({ rank, broken }: Pick<ReturnType<Judge>, "rank" | "broken">): number =>
+  rank * COST_PER_RANK + broken * COST_PER_BROKEN_DEVICE;
+
 interface Choice {
   readonly host: Host;
   readonly plan: Plan;
@@ -26,7 +29,7 @@ interface Choice {
 export class DevicePlacer extends Placer {
   private readonly gangs = new Map<string, { readonly search: Search<Placed[] | undefined>; readonly epoch: number }>();
   private hasMetUndecided = false;
-  private readonly devices: Devices;
+  protected readonly devices: Devices;
 
   constructor(inventory: Inventory, feasible: FeasibleSets, devices: Devices) {
     super(inventory, feasible);
@@ -181,7 +184,7 @@ export class DevicePlacer extends Placer {
       const { plan, rank, broken, undecided } = judge(host);
       this.hasMetUndecided ||= undecided !== undefined;
       if (plan === undefined) continue;
-      const cost = group.cost + rank * COST_PER_RANK + broken * COST_PER_BROKEN_DEVICE;
+      const cost = group.cost + deviceCostOf({ rank, broken });
       if (best === undefined || cost < best.cost) best = { host, plan, cost };
       // Nodes in the state of one whose devices are all unused have nothing better to offer.
       if (rank === 0 && (broken === 0 || this.devices.allocator.shelfOf(host).units.every(({ usage }) => !usage)))

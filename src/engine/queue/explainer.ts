@@ -78,7 +78,13 @@ export class Explainer {
     const isPlain = known !== undefined && this.scheduler.preemptor.claims.size === 0;
     const refusal = isPlain ? known : site.refusalOf(sets);
     if (refusal === undefined) return undefined;
-    const lack = explain(sets, refusal, placer, feasible, () => explainDevices(sets, refusal, placer, devices));
+    const lack = explain(
+      sets,
+      refusal,
+      placer,
+      feasible,
+      () => placer.explain(sets, refusal) ?? explainDevices(sets, refusal, placer, devices),
+    );
     return lack?.startsWith("Insufficient") && site.isTooSmallFor(sets) ? `${lack}; ${NEVER}` : lack;
   }
 

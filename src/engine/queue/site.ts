@@ -1,10 +1,10 @@
 import type { Share } from "../arrange.ts";
-import type { DevicePlacer } from "../devices/device-placer.ts";
 import type { Devices } from "../devices/devices.ts";
 import { type FeasibleSets, isAllowed } from "../feasible.ts";
 import type { Host, Inventory } from "../inventory.ts";
 import { type Need, type NeedSet, podsFitting } from "../need.ts";
 import type { Refusal } from "../placer.ts";
+import type { TopologyPlacer } from "../topology/topology-placer.ts";
 import type { Room } from "./tenant.ts";
 
 type Taken = Pick<Room, "host" | "need" | "kit">;
@@ -18,10 +18,10 @@ export class Site {
   steps = 0;
   readonly inventory: Inventory;
   readonly feasible: FeasibleSets;
-  readonly placer: DevicePlacer;
+  readonly placer: TopologyPlacer;
   readonly devices: Devices;
 
-  constructor(inventory: Inventory, feasible: FeasibleSets, placer: DevicePlacer, devices: Devices) {
+  constructor(inventory: Inventory, feasible: FeasibleSets, placer: TopologyPlacer, devices: Devices) {
     this.inventory = inventory;
     this.feasible = feasible;
     this.placer = placer;
@@ -37,8 +37,10 @@ export class Site {
   }
 
   /** Frees the room, or with `times` -1 takes it again. */
-  lift({ host, need, kit }: Taken, times: 1 | -1): void {
+  lift(room: Taken, times: 1 | -1): void {
+    const { host, need, kit } = room;
     this.steps++;
+    this.placer.occupancy.lift(room, times);
     this.inventory.charge(host, need, -times);
     if (kit !== undefined) this.devices.lend(host, kit, times);
   }

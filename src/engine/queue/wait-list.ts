@@ -186,6 +186,16 @@ export class WaitList {
     this.held.clear();
   }
 
+  /** By the key of its requests. */
+  hasLine(key: string): boolean {
+    return this.lines.has(key) || this.lines.has(`+${key}`);
+  }
+
+  /** Something other than room has changed in its favour. */
+  wakeLine(key: string): void {
+    for (const line of [this.lines.get(key), this.lines.get(`+${key}`)]) if (line !== undefined) this.wake(line);
+  }
+
   wakeAll(): void {
     for (const line of this.lines.values()) this.wake(line);
   }

@@ -8,7 +8,9 @@ import type { Job } from "../../api/types/batch-v1.ts";
 import { jobWorkloadOf, outcomeOf } from "../job.ts";
 import { schedulerOf } from "../pod.ts";
 import { type Classes, readTemplate } from "../template.ts";
-import { estimateFaultIn, mergePodSets, standingOf, type Workload } from "../workload.ts";
+import { foreignLocalityFault, localityOf } from "../topology/locality.ts";
+import { textMapOf } from "../topology/template-metadata.ts";
+import { estimateFaultIn, standingOf, type Workload } from "../workload.ts";
 import { isWrapped } from "../wrapped-item.ts";
 import { podSpecOf } from "../wrapper.ts";
 import { findAll, type Found, rootOf, valueAt } from "./paths.ts";
@@ -86,16 +88,31 @@ function countOf({ rule: { count = [], unless }, group }: Group): number {
 
 function demandOf(kind: JobKind, job: KubeObject, classes: Classes, schedulerNames: readonly string[]): Workload {
   let obstacle = estimateFaultIn(job);
-  const sets = groupsOf(kind, job).map((group) => {
+  const groups = groupsOf(kind, job);
+  const templateOf = ({ rule, group }: Group): unknown => valueAt(group.value, rule.template);
+  const locality = localityOf([
+    job.metadata.annotations,
+    ...groups.map((group) => textMapOf(templateOf(group), "annotations")),
+  ]);
+  const sets = groups.map((group) => {
     const spec = podSpecOf({ spec: group.spec.value });
-    const { shape, priority, neverPreempts, missingClass, unsupported } = readTemplate(spec, classes, job.metadata.namespace);
-    obstacle ??= missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? unsupported : undefined);
-    return { shape, priority, neverPreempts, count: countOf(group) };
+    const reading = readTemplate(spec, classes, job.metadata.namespace, [], textMapOf(templateOf(group), "labels"));
+    const scheduler = schedulerOf(spec);
+    obstacle ??=
+      reading.missingClass ??
+      (schedulerNames.includes(scheduler) ? reading.unsupported : foreignLocalityFault(locality, scheduler));
+    return { ...reading, count: countOf(group) };
   });
   if (sets.length === 0) throw new Error(`it has no pod template at ${kind.podSets.map(({ at }) => at).join(" or ")}`);
   const priority = sets.reduce((highest, set) => Math.max(highest, set.priority), -Infinity);
   const standing = standingOf(job, kind.kind, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]);
-  return { ...standing, neverPreempts: sets.some((set) => set.neverPreempts), podSets: mergePodSets(sets), obstacle };
+  return {
+    ...standing,
+    neverPreempts: sets.some((set) => set.neverPreempts),
+    podSets: sets.filter(({ count }) => count > 0).map(({ shape, identity, count }) => ({ shape, identity, count })),
+    locality,
+    obstacle,
+  };
 }
 
 function outcomesOf({ outcome }: JobKind, job: KubeObject): unknown[] {
@@ -124,7 +141,11 @@ export function adapterFor(kind: JobKind): JobAdapter {
         const workload = demandOf(kind, job, classes, schedulerNames);
         return { ...workload, obstacle: faultOf(job) ?? workload.obstacle };
       } catch (error) {
-        return { ...standingOf(job, kind.kind, 0), podSets: [], obstacle: `its pods cannot be read: ${messageOf(error)}` };
+        return {
+          ...standingOf(job, kind.kind, 0),
+          podSets: [],
+          obstacle: `its pods cannot be read: ${messageOf(error)}`,
+        };
       }
     },
   };

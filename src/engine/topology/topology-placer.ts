@@ -1,0 +1,176 @@
+import type { Share } from "../arrange.ts";
+import { deviceCostOf, DevicePlacer } from "../devices/device-placer.ts";
+import type { Devices } from "../devices/devices.ts";
+import type { FeasibleSets } from "../feasible.ts";
+import type { Host, Inventory } from "../inventory.ts";
+import type { Crew, PodEntry, Slot } from "../ledger.ts";
+import { type Need, podsFitting } from "../need.ts";
+import type { Refusal } from "../placer.ts";
+import { costOf } from "../score.ts";
+import { playersOf } from "./board.ts";
+import type { Spot } from "./bounds.ts";
+import { choicesFor, placeOf } from "./domains.ts";
+import { addTo, type Group } from "./groups.ts";
+import type { Occupancy } from "./occupancy.ts";
+import { anchorOf, crewOf, groupsNamedBy, localityOf, type OwnedSet, partiesOf, type Party } from "./party.ts";
+import { explainTopology } from "./reasons.ts";
+import { type Hand, type Nodes, Search } from "./search.ts";
+
+/** Some milliseconds. */
+const STEP_BUDGET = 10_000;
+
+/** Places pods whose place depends on other pods', and leaves the rest to the placer of devices. */
+export class TopologyPlacer extends DevicePlacer {
+  /** Their requests were filed with others' before a rule came to tell them apart, and must be made again. */
+  readonly misfiled = new Set<PodEntry | Crew>();
+  readonly occupancy: Occupancy;
+  private readonly nodes: Nodes = {
+    take: (host, set) => {
+      const [share] = super.placeOn(host, { need: set.need, count: 1 });
+      return share && { ...share, set };
+    },
+    untake: ({ host, set, kit }) =>
+      kit ? this.devices.untake(host, set.need, kit) : this.inventory.charge(host, set.need, -1),
+  };
+
+  constructor(inventory: Inventory, feasible: FeasibleSets, devices: Devices, occupancy: Occupancy) {
+    super(inventory, feasible, devices);
+    this.occupancy = occupancy;
+  }
+
+  /** To follow the key of their shapes: equal for requests that the rules treat alike, and empty if none applies. */
+  keyOf(sets: readonly OwnedSet[]): string {
+    const parties = partiesOf(sets, this.occupancy);
+    if (parties === undefined) return "";
+    const named = groupsNamedBy(sets, this.occupancy);
+    const matters = (group: Group): boolean => named.has(group) || group.repelledBy > 0;
+    const members = new Map<string, number>();
+    for (const { set, count, groups } of parties) {
+      const keys = groups.filter(matters).map(({ selection }) => selection.key);
+      addTo(members, sets.indexOf(set) + keys.sort().join(), count);
+    }
+    const locality = localityOf(sets);
+    const anchor = locality && this.anchorFor(sets);
+    return JSON.stringify([
+      [...members].sort(([a], [b]) => (a < b ? -1 : 1)),
+      locality,
+      anchor && placeOf(anchor, locality.required),
+    ]);
+  }
+
+  override place<S extends OwnedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+    const parties = partiesOf(sets, this.occupancy);
+    if (parties === undefined) return super.place(sets);
+    if (sets.some(({ need, count }) => this.roomFor(need, count) < count || this.selectorErrorOf(need)))
+      return "no room";
+    const hands = this.handsOf(parties);
+    const budgets = { wishes: { steps: STEP_BUDGET }, needs: { steps: STEP_BUDGET } };
+    let refusal: Refusal = "no room";
+    for (const choice of choicesFor(hands, localityOf(sets), this.anchorFor(sets))) {
+      const budget = choice.isWish ? budgets.wishes : budgets.needs;
+      // Each domain gets its greedy try, whatever the others have cost.
+      budget.steps = Math.max(budget.steps, 1);
+      const outcome = new Search(choice.hands, this.nodes, budget).run();
+      if (typeof outcome !== "string") return outcome;
+      if (!choice.isWish && outcome !== "no room" && refusal !== "undecided") refusal = outcome;
+    }
+    this.noteRefusal(sets, hands);
+    return hands.some((hand) => this.awaitsDevices(hand)) ? "searching" : refusal;
+  }
+
+  /** The rules are checked for a pod that is named. A slot that is taken back from a record was checked before. */
+  override placeOn<S extends OwnedSet>(host: Host, set: S, preferred?: ReadonlySet<string>): Share<S>[] {
+    const [party] = (set.pod && partiesOf([set], this.occupancy)) ?? [];
+    const [player] = party ? playersOf([party], this.occupancy, this.feasible) : [];
+    const isAllowed = !party || (!player?.objectionTo(host) && this.staysTogether(host, set));
+    return isAllowed ? super.placeOn(host, set, preferred) : [];
+  }
+
+  /** Whether a slot that is only promised still keeps every lasting rule. */
+  isSound(slot: Slot): boolean {
+    const { occupancy } = this;
+    const { host, need, identity, role, pod } = slot;
+    const set = { need, count: 1, role, pod };
+    if (!this.staysTogether(host, set)) return false;
+    if (need.shape.topology === undefined && !occupancy.hasRepellers) return true;
+    occupancy.lift(slot, 1);
+    const [player] = playersOf(
+      [{ set, identity, count: 1, groups: occupancy.groups.selecting(identity, need) }],
+      occupancy,
+      undefined,
+    );
+    occupancy.lift(slot, -1);
+    const check = player?.objectionTo(host);
+    // A pod that seeks its own kind may have been the first of it.
+    return (
+      check === undefined || (player !== undefined && player.near.includes(check) && player.feeds.has(check.tally))
+    );
+  }
+
+  explain(sets: readonly OwnedSet[], refusal: Refusal): string | undefined {
+    const parties = partiesOf(sets, this.occupancy);
+    if (
+      parties === undefined ||
+      sets.some(({ need, count }) => this.devices.concerns(need) && this.deviceRoomFor(need, count) < count)
+    )
+      return undefined;
+    return explainTopology(this.handsOf(parties), localityOf(sets), this.anchorFor(sets), refusal);
+  }
+
+  private anchorFor(sets: readonly OwnedSet[]): Host | undefined {
+    return sets[0] && localityOf(sets) && anchorOf(crewOf(sets[0]));
+  }
+
+  private staysTogether(host: Host, set: OwnedSet): boolean {
+    const required = localityOf([set])?.required;
+    if (!required?.length) return true;
+    const [place, anchor] = [placeOf(host, required), anchorOf(crewOf(set), host)];
+    return place !== undefined && place === ((anchor && placeOf(anchor, required)) ?? place);
+  }
+
+  private handsOf<S extends OwnedSet>(parties: readonly Party<S>[]): Hand<S>[] {
+    const spots = new Map(
+      [...new Set(parties.map(({ set }) => set))].map((set) => [set, this.spotsFor(set.need, set.count > 1)]),
+    );
+    return playersOf(parties, this.occupancy, this.feasible).map((player) => ({
+      player,
+      spots: spots.get(player.party.set) ?? [],
+    }));
+  }
+
+  private spotsFor(need: Need, isSorted: boolean): Spot[] {
+    const judge = this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
+    const spots: Spot[] = [];
+    for (const { rank, hosts } of this.feasible.of(need.shape.constraints).tiers) {
+      for (const host of hosts) {
+        const fitting = podsFitting(host.state.free, need);
+        const room = fitting > 0 && judge ? this.roomOn(host, need, judge) : fitting;
+        if (room === 0) continue;
+        spots.push({ host, room, rank, cost: costOf(host.state, need) + (judge ? deviceCostOf(judge(host)) : 0) });
+      }
+    }
+    return isSorted ? spots.sort((a, b) => a.rank - b.rank || a.cost - b.cost) : spots;
+  }
+
+  private awaitsDevices<S extends OwnedSet>({ player, spots }: Hand<S>): boolean {
+    const { need } = player.party.set;
+    const judge = this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
+    return judge !== undefined && spots.some(({ host }) => judge(host).undecided !== undefined);
+  }
+
+  private noteRefusal<S extends OwnedSet>(sets: readonly S[], hands: readonly Hand<S>[]): void {
+    const asker = sets[0]?.pod ?? sets[0]?.role?.crew;
+    const request = asker?.request;
+    if (asker === undefined || request?.sets !== sets) return;
+    if (!request.key.endsWith(this.keyOf(sets))) {
+      this.misfiled.add(asker);
+      this.occupancy.woken.add(request.key);
+      return;
+    }
+    const awaited = hands.flatMap(({ player: { apart, near, spreads } }) => [
+      ...apart.map(({ group }) => [group, false] as const),
+      ...[...near, ...spreads].map(({ group }) => [group, true] as const),
+    ]);
+    this.occupancy.await(request.key, awaited);
+  }
+}
