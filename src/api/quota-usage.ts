@@ -71,7 +71,7 @@ export function quotaUsageOf(resource: Named, object: KubeObject, nowMs: number)
 export function podChargeEndsAtMs({ metadata, status }: Pod): number {
   if (status?.phase === "Succeeded" || status?.phase === "Failed") return -Infinity;
   const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
-  return deletionTimestamp ? Date.parse(deletionTimestamp) + deletionGracePeriodSeconds * 1000 : Infinity;
+  return deletionTimestamp ? Date.parse(deletionTimestamp) + Number(deletionGracePeriodSeconds) * 1000 : Infinity;
 }
 
 function addPod(usage: ResourceTotals, { spec }: Pod): void {
@@ -115,7 +115,7 @@ function addDeviceClaim(usage: ResourceTotals, { spec }: ResourceClaim): void {
     for (const { deviceClassName, allocationMode, count = 1 } of exactly ? [exactly] : firstAvailable) {
       const entry = deviceClassName + DEVICE_CLASS;
       const devices = allocationMode === "All" ? MOST_DEVICES : count;
-      largest[entry] = `${Math.max(devices, Number(getOwn(largest, entry) ?? 0))}`;
+      largest[entry] = `${Math.max(Number(devices), Number(getOwn(largest, entry) ?? 0))}`;
     }
     addResources(usage, largest);
   }

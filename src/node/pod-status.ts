@@ -12,7 +12,7 @@ export const DEADLINE_EXCEEDED = {
 };
 
 export function deadlineMs({ spec }: Pod, startedAtMs: number): number {
-  return startedAtMs + (spec.activeDeadlineSeconds ?? Infinity) * 1000;
+  return startedAtMs + Number(spec.activeDeadlineSeconds ?? Infinity) * 1000;
 }
 
 export function containerStatus(

@@ -40,7 +40,7 @@ export function endedAtMs(pod: Stored<Pod>): number {
   const candidates = [
     Math.max(...finishes),
     Date.parse((ready?.status === "False" && ready.lastTransitionTime) || ""),
-    Date.parse(deletionTimestamp ?? "") - deletionGracePeriodSeconds * 1000,
+    Date.parse(deletionTimestamp ?? "") - Number(deletionGracePeriodSeconds) * 1000,
   ];
   return candidates.find(Number.isFinite) ?? Date.parse(creationTimestamp);
 }

@@ -16,7 +16,7 @@ export function startTimeOf(job: Job, nowMs: number): string | undefined {
 export function deadlineMs(job: Job, nowMs: number): number {
   const seconds = job.spec?.activeDeadlineSeconds;
   if (seconds === undefined || job.spec?.suspend) return Infinity;
-  return Date.parse(startTimeOf(job, nowMs) ?? "") + seconds * 1000;
+  return Date.parse(startTimeOf(job, nowMs) ?? "") + Number(seconds) * 1000;
 }
 
 /** The fields of the status other than the counts of ended pods. The Job ends if it has a verdict and `hasStopped`. */

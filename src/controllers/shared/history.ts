@@ -1,5 +1,6 @@
 import { parseJson } from "../../api/codec/json.ts";
 import { isAlreadyExists } from "../../api/errors.ts";
+import { nextInt64 } from "../../api/int64.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { canonicalJson } from "../../api/managed-fields/steps.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
@@ -81,7 +82,7 @@ export class History<O extends Revised> {
 
   /** Oldest first. */
   revisions(owner: Stored<O>): Revision[] {
-    return this.ownership.current(owner).sort((a, b) => a.revision - b.revision || oldestFirst(a, b));
+    return this.ownership.current(owner).sort((a, b) => Number(a.revision) - Number(b.revision) || oldestFirst(a, b));
   }
 
   /** The revision of the present template, made or renumbered to be the latest. Absent if there can be none yet. */
@@ -91,7 +92,7 @@ export class History<O extends Revised> {
     const all = this.revisions(owner);
     const same = all.findLast((revision) => jsonEqual(templateOf(revision), template));
     if (isDeleting(owner) || (same !== undefined && same === all.at(-1))) return same;
-    const revision = (all.at(-1)?.revision ?? 0) + 1;
+    const revision = nextInt64(all.at(-1)?.revision ?? 0);
     if (same !== undefined) return this.runtime.cluster.update(controllerRevisions, { ...same, revision });
     // kubectl compares these bytes with its own encoding, which sorts keys, to see that an undo would change nothing.
     const data: unknown = parseJson(canonicalJson({ spec: { template: { ...template, $patch: "replace" } } }));

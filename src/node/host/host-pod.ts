@@ -123,7 +123,7 @@ export class HostPod {
       }
     }
     const grace = metadata.deletionGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
-    return this.stop(Math.max(grace, SHORTEST_GRACE_SECONDS), spec.initContainers?.filter(isSidecar));
+    return this.stop(Math.max(Number(grace), SHORTEST_GRACE_SECONDS), spec.initContainers?.filter(isSidecar));
   }
 
   status(pod: Pod): PodStatus {

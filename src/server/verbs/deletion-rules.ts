@@ -1,4 +1,5 @@
 import { conflict } from "../../api/errors.ts";
+import { nextInt64 } from "../../api/int64.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -10,6 +11,8 @@ const ORPHAN = "orphan";
 const FOREGROUND = "foregroundDeletion";
 /** What fits in Go's durations, and so in a timestamp. */
 const LONGEST_GRACE_SECONDS = 9_223_372_036;
+
+const graceMs = (seconds: number): number => Math.min(Number(seconds), LONGEST_GRACE_SECONDS) * 1000;
 
 export function checkPreconditions(
   { kind, name }: ApiRequest,
@@ -28,13 +31,6 @@ export function checkPreconditions(
     const cause = `Precondition failed: ResourceVersion in precondition: ${resourceVersion}, ResourceVersion in object meta: ${metadata.resourceVersion}`;
     throw conflict(subject, name, cause);
   }
-}
-
-/** A creator chooses the generation of a kind that does not count them, and one past 2^53 is a bigint. */
-function nextGeneration(generation: number): number {
-  return Number.isSafeInteger(Number(generation) + 1)
-    ? generation + 1
-    : ((BigInt(generation) + 1n) as unknown as number);
 }
 
 /** Deletion was asked for, and neither a grace period nor a finalizer is left to wait on. */
@@ -56,15 +52,15 @@ export function markForDeletion(kind: Kind, object: Stored, options: DeleteOptio
   const metadata = { ...object.metadata };
   if (deletionTimestamp === undefined) {
     const grace = kind.gracePeriodSeconds?.(object, requested) ?? 0;
-    metadata.deletionTimestamp = formatTime(nowMs + Math.min(grace, LONGEST_GRACE_SECONDS) * 1000);
+    metadata.deletionTimestamp = formatTime(nowMs + graceMs(grace));
     metadata.deletionGracePeriodSeconds = grace;
-    if (generation) metadata.generation = nextGeneration(generation);
+    if (generation) metadata.generation = nextInt64(generation);
   } else if (oldGrace) {
     // A grace period under way can only be shortened.
     if (requested === undefined || requested >= oldGrace) return object;
-    const endMs = Date.parse(deletionTimestamp) + (requested - Math.min(oldGrace, LONGEST_GRACE_SECONDS)) * 1000;
+    const endMs = Date.parse(deletionTimestamp) + graceMs(requested) - graceMs(oldGrace);
     metadata.deletionTimestamp = formatTime(Math.max(endMs, nowMs));
-    metadata.deletionGracePeriodSeconds = endMs < nowMs ? Math.min(requested, 1) : requested;
+    metadata.deletionGracePeriodSeconds = endMs < nowMs ? Math.min(Number(requested), 1) : requested;
   }
   const finalizers = finalizersFor(kind, metadata.finalizers ?? [], options);
   if (finalizers.length > 0) metadata.finalizers = finalizers;

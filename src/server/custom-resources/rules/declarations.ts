@@ -113,7 +113,7 @@ function declareString({ format, maxLength, enum: options }: Props): Declaration
     case "byte":
       return declaration(
         cel.BYTES,
-        maxLength ?? MAX_CONTENT_BYTES,
+        Number(maxLength ?? MAX_CONTENT_BYTES),
         2,
         parsed((text) => Buffer.from(text, "base64")),
       );
@@ -135,7 +135,7 @@ function declareString({ format, maxLength, enum: options }: Props): Declaration
       );
     default: {
       const longestOption = options?.reduce<number>((most, option) => Math.max(most, String(option).length), 0);
-      const maxBytes = maxLength === undefined ? (longestOption ?? MAX_CONTENT_BYTES) : maxLength * 4;
+      const maxBytes = maxLength === undefined ? (longestOption ?? MAX_CONTENT_BYTES) : Number(maxLength) * 4;
       return declaration(cel.STRING, maxBytes, 2, parsed(String));
     }
   }
@@ -151,14 +151,14 @@ function declareList(props: Props, item: Declaration): Declaration {
   const maxItems = props.maxItems ?? Math.floor(MAX_CONTENT_BYTES / (item.minBytes + 1));
   const isOrdered = (props["x-kubernetes-list-type"] ?? "atomic") === "atomic";
   const traits = isOrdered ? {} : { identify: (value: cel.Value) => identityOf(props, value) };
-  return declaration(cel.listType(item.type), maxItems, 2, (json) =>
+  return declaration(cel.listType(item.type), Number(maxItems), 2, (json) =>
     Array.isArray(json) ? Object.assign(json.map(item.read), traits) : undefined,
   );
 }
 
 function declareMap(props: Props, value: Declaration): Declaration {
   const maxEntries = props.maxProperties ?? Math.floor(MAX_CONTENT_BYTES / (value.minBytes + 6));
-  return declaration(cel.mapType(cel.bounded(cel.STRING, 0), value.type), maxEntries, 2, (json) =>
+  return declaration(cel.mapType(cel.bounded(cel.STRING, 0), value.type), Number(maxEntries), 2, (json) =>
     isJsonObject(json) ? new JsonView(json, false, (key) => ({ key, declaration: value })) : undefined,
   );
 }
@@ -193,7 +193,7 @@ export function declare(props: Props, isResource: boolean, name = "selfType"): D
   if (props["x-kubernetes-int-or-string"])
     return declaration(
       cel.DYN,
-      props.maxLength === undefined ? MAX_CONTENT_BYTES : props.maxLength * 4,
+      props.maxLength === undefined ? MAX_CONTENT_BYTES : Number(props.maxLength) * 4,
       1,
       readUntyped,
     );

@@ -79,7 +79,7 @@ export function checkRuleDefinitions(root: Props, rootAt: FieldPath): void {
     if (props === undefined) return;
     const { at, count, uncorrelated } = place;
     const times = (most: number | undefined): number | undefined =>
-      count === undefined || most === undefined ? undefined : count * Math.max(most, 0);
+      count === undefined || most === undefined ? undefined : count * Math.max(Number(most), 0);
     checkNode(props, place);
     for (const [name, member] of propertiesOf(props)) visit(member, { ...place, at: at.child("properties").at(name) });
     visit(valuesOf(props), { at: at.child("additionalProperties"), count: times(props.maxProperties), uncorrelated });

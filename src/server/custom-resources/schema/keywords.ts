@@ -53,7 +53,8 @@ function lengthAndPattern({ maxLength = Infinity, minLength = 0, pattern }: Prop
   let regex: ReturnType<typeof compileRegex> | undefined;
   return (text, at) => {
     // Lengths count code points, which takes a pass over the text only near a limit.
-    const length = text.length <= maxLength && text.length >= 2 * minLength ? text.length : Array.from(text).length;
+    const length =
+      text.length <= maxLength && text.length >= 2 * Number(minLength) ? text.length : Array.from(text).length;
     if (length > maxLength) at.tooLong(maxLength);
     else if (length < minLength) should(at, text, `be at least ${minLength} chars long`);
     else if (pattern) {
