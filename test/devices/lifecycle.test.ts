@@ -368,3 +368,27 @@ test("the example runs on the fleet that it names", async () => {
     range(4).flatMap((gpu) => [0, 4].map((start) => `a100pcie-0/gpu-${gpu}-mig-3g20gb-9-${start}`)),
   );
 });
+
+test.each([
+  { init: 2, want: { a: 1, b: 2, init: 2 } },
+  { init: 3, want: { a: 3, b: 3, init: 3 } },
+  { init: 4, want: { a: 4, b: 4, init: 4 } },
+])("an init container that asks for $init reuses the others' devices", async ({ init, want }) => {
+  const s = await deviceStage(1, gpus(4));
+  await s.create(deviceClasses, deviceClass("counted", { extendedResourceName: GPU }));
+  const container = (name, count) => ({ name, image: "train", resources: { limits: { [GPU]: `${count}` } } });
+  await s.create(
+    pods,
+    pod("p", 0, {
+      spec: { initContainers: [container("init", init)], containers: [container("a", 1), container("b", 2)] },
+    }),
+  );
+  const { results } = (await s.claimsOf("p"))[0].status.allocation.devices;
+  const { requestMappings } = (await s.get(pods, "p")).status.extendedResourceClaimStatus;
+  const given = requestMappings.map(({ containerName, requestName }) => [
+    containerName,
+    results.filter(({ request }) => request === requestName).length,
+  ]);
+  expect(Object.fromEntries(given)).toEqual(want);
+  expect(results).toHaveLength(Math.max(init, 3));
+});

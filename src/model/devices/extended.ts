@@ -18,34 +18,53 @@ export interface ExtendedClaim {
 const amountIn = ({ resources }: Container, name: string): number =>
   wholeValue(getOwn(resources?.requests, name) ?? getOwn(resources?.limits, name) ?? "0");
 
-/** Each pick's request is the name of a resource. An init container borrows the devices of those that run after it. */
+interface Group {
+  readonly position: number;
+  readonly count: number;
+  readonly users: string[];
+}
+
+/**
+ * A container can name only one request for a resource. So an init container borrows the smallest that is enough from
+ * a container that starts after it; and if there is none, all the containers share all the pod's devices.
+ */
+function groupsFor(spec: PodSpec, resource: string, total: number): Group[] {
+  const inits = spec.initContainers ?? [];
+  const askers = [...inits, ...spec.containers]
+    .map((container, position) => ({
+      position,
+      count: amountIn(container, resource),
+      users: [container.name],
+      isLasting: position >= inits.length || isSidecar(container),
+    }))
+    .filter(({ count }) => count > 0);
+  const shared = [{ position: askers[0]?.position ?? 0, count: total, users: askers.flatMap(({ users }) => users) }];
+  const groups = askers.filter(({ isLasting }) => isLasting);
+  const smallestFirst = groups.toSorted((a, b) => a.count - b.count);
+  for (const { position, count, users } of askers.filter(({ isLasting }) => !isLasting)) {
+    const lender = smallestFirst.find((group) => group.position > position && group.count >= count);
+    if (lender === undefined) return shared;
+    lender.users.push(...users);
+  }
+  return groups.reduce((sum, { count }) => sum + count, 0) === total ? groups : shared;
+}
+
+/** Each pick's request is the name of a resource. */
 export function extendedClaimOf(
   spec: PodSpec,
   counted: readonly Pick[],
   classOf: (resource: string) => string,
 ): ExtendedClaim {
-  const containers = [...(spec.initContainers ?? []), ...spec.containers];
-  const isLasting = (container: Container): boolean => spec.containers.includes(container) || isSidecar(container);
   const requests: DeviceRequest[] = [];
   const picks: Pick[] = [];
   const mappings: ContainerExtendedResourceRequest[] = [];
   for (const [number, resourceName] of [...new Set(counted.map(({ request }) => request))].entries()) {
     const left = counted.filter(({ request }) => request === resourceName);
-    const made: { readonly name: string; readonly count: number; readonly position: number }[] = [];
-    const byNeed = [...containers.entries()].sort(([, a], [, b]) => Number(isLasting(b)) - Number(isLasting(a)));
-    for (const [position, container] of byNeed) {
-      let lacking = amountIn(container, resourceName);
-      const lenders = isLasting(container) ? [] : made.filter((request) => request.position > position);
-      const use = (requestName: string): unknown =>
-        mappings.push({ containerName: container.name, resourceName, requestName });
-      for (const { name, count } of lenders) if (lacking > 0 && use(name)) lacking -= count;
-      const own = left.splice(0, Math.max(lacking, 0));
-      if (own.length === 0) continue;
-      const name = `container-${position}-request-${number}`;
-      use(name);
-      made.push({ name, count: own.length, position: isLasting(container) ? position : Infinity });
-      requests.push({ name, exactly: { deviceClassName: classOf(resourceName), count: own.length } });
-      picks.push(...own.map((pick) => ({ ...pick, request: name })));
+    for (const { position, count, users } of groupsFor(spec, resourceName, left.length)) {
+      const requestName = `container-${position}-request-${number}`;
+      requests.push({ name: requestName, exactly: { deviceClassName: classOf(resourceName), count } });
+      picks.push(...left.splice(0, count).map((pick) => ({ ...pick, request: requestName })));
+      mappings.push(...users.map((containerName) => ({ containerName, resourceName, requestName })));
     }
   }
   return { requests, picks, mappings };
