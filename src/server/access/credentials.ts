@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../../api/errors.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { ADMINISTRATOR, MASTERS } from "./users.ts";
-import type { KeyPair } from "./certificates.ts";
+import { createAuthority, issueCertificate, type KeyPair } from "./certificates.ts";
 
 export interface Credentials {
   readonly authority: KeyPair;
@@ -34,7 +34,6 @@ export async function loadCredentials(dataDir: string | undefined): Promise<Cred
 }
 
 async function issueCredentials(): Promise<Credentials> {
-  const { createAuthority, issueCertificate } = await import("./certificates.ts");
   const authority = await createAuthority("berth-ca");
   const [server, admin] = await Promise.all([
     issueCertificate(authority, { commonName: "berth", hosts: ["127.0.0.1", "::1", "localhost"] }),

@@ -4,7 +4,7 @@ import { formatTime } from "../../api/time.ts";
 import type { CertificateSigningRequest } from "../../api/types/certificates-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
-import type { KeyPair } from "./certificates.ts";
+import { type KeyPair, signClientRequest } from "./certificates.ts";
 import { CLIENT_SIGNER } from "./users.ts";
 
 const DEFAULT_SECONDS = 365 * 86_400;
@@ -54,6 +54,5 @@ async function certify(authority: KeyPair, { spec }: CertificateSigningRequest):
   if (!usages.includes("client auth")) throw new Error("missing required usage for client certificate: client auth");
   const other = usages.find((usage) => !CLIENT_USAGES.includes(usage));
   if (other) throw new Error(`invalid usage for client certificate: ${other}`);
-  const { signClientRequest } = await import("./certificates.ts");
   return signClientRequest(authority, atob(request), expirationSeconds * 1000);
 }

@@ -1,39 +1,6 @@
-/** Just enough of PEM and DER to check a signing request at once; the X.509 library is asynchronous and slow to load. */
 import { constants, createPublicKey, verify, X509Certificate } from "node:crypto";
+import { type DerValue, derValues, membersOf, pemBlocks } from "../../der.ts";
 
-interface PemBlock {
-  readonly label: string;
-  readonly der: Buffer;
-}
-
-function pemBlocks(base64: string): PemBlock[] {
-  const blocks = Buffer.from(base64, "base64")
-    .toString()
-    .matchAll(/^-----BEGIN ([^-\n]+)-----([^-]*)-----END \1-----/gm);
-  return [...blocks].map(([, label = "", body = ""]) => ({ label, der: Buffer.from(body, "base64") }));
-}
-
-interface DerValue {
-  readonly whole: Buffer;
-  readonly content: Buffer;
-}
-
-/** The values that follow one another in the bytes. Throws if one is cut short. */
-function derValues(bytes: Buffer = Buffer.alloc(0)): DerValue[] {
-  const values: DerValue[] = [];
-  for (let start = 0; start < bytes.length;) {
-    const mark = bytes.readUInt8(start + 1);
-    const lengthBytes = mark < 0x80 ? 0 : mark - 0x80;
-    const contentStart = start + 2 + lengthBytes;
-    const end = contentStart + (lengthBytes === 0 ? mark : bytes.readUIntBE(start + 2, lengthBytes));
-    if (end > bytes.length) throw new RangeError("data truncated");
-    values.push({ whole: bytes.subarray(start, end), content: bytes.subarray(contentStart, end) });
-    start = end;
-  }
-  return values;
-}
-
-const membersOf = (value: DerValue | undefined): DerValue[] => derValues(value?.content);
 const objectIdOf = (value: DerValue | undefined): string => membersOf(value)[0]?.content.toString("hex") ?? "";
 
 const RSA_PSS = "2a864886f70d01010a";
@@ -55,13 +22,20 @@ const DIGESTS = new Map([
   ["2b6570", null],
 ]);
 
+export interface SigningRequest {
+  readonly organizations: readonly string[];
+  /** Both in DER. */
+  readonly subject: Buffer;
+  readonly publicKey: Buffer;
+}
+
 /** Throws, saying why, unless this is a PEM request that its own key signed. */
-export function readSigningRequest(base64: string): { readonly organizations: readonly string[] } {
-  const [block] = pemBlocks(base64);
+export function readSigningRequest(base64: string): SigningRequest {
+  const [block] = pemBlocks(Buffer.from(base64, "base64").toString());
   if (block?.label !== "CERTIFICATE REQUEST") throw new Error("PEM block type must be CERTIFICATE REQUEST");
   const [info, algorithm, signature] = membersOf(derValues(block.der)[0]);
   const [, subject, publicKey] = membersOf(info);
-  if (!info || !signature || !publicKey) throw new Error("not a PKCS #10 request");
+  if (!info || !signature || !subject || !publicKey) throw new Error("not a PKCS #10 request");
 
   const isPss = objectIdOf(algorithm) === RSA_PSS;
   const digest = DIGESTS.get(objectIdOf(isPss ? membersOf(membersOf(membersOf(algorithm)[1])[0])[0] : algorithm));
@@ -75,12 +49,13 @@ export function readSigningRequest(base64: string): { readonly organizations: re
   const names = membersOf(subject)
     .flatMap(membersOf)
     .filter((name) => objectIdOf(name) === ORGANIZATION);
-  return { organizations: names.map((name) => membersOf(name)[1]?.content.toString() ?? "") };
+  const organizations = names.map((name) => membersOf(name)[1]?.content.toString() ?? "");
+  return { organizations, subject: subject.whole, publicKey: publicKey.whole };
 }
 
 /** Throws, saying why, unless this is one or more PEM certificates. */
 export function readCertificates(base64: string): X509Certificate[] {
-  const blocks = pemBlocks(base64);
+  const blocks = pemBlocks(Buffer.from(base64, "base64").toString());
   if (blocks.length === 0) throw new Error("must contain at least one CERTIFICATE PEM block");
   return blocks.map(({ label, der }) => {
     if (label !== "CERTIFICATE") throw new Error(`only CERTIFICATE PEM blocks are allowed, found "${label}"`);
