@@ -22,6 +22,7 @@ import { startResourceQuotaController } from "./resource-quota.ts";
 import { startTokenController } from "./service-account-token.ts";
 import { startStatefulSetController } from "./stateful-set/index.ts";
 import { startTaintEviction } from "./taint-eviction.ts";
+import { startVolumeBinder } from "./volume-binder/index.ts";
 import { startAttributesClassProtection, startClaimProtection, startVolumeProtection } from "./volume-protection.ts";
 
 export type { ControllerOptions };
@@ -46,6 +47,7 @@ export const controllers = {
   job: startJobController,
   namespace: startNamespaceController,
   nodelifecycle: startNodeLifecycleController,
+  "persistentvolume-binder": startVolumeBinder,
   podgc: startPodGc,
   "pv-protection": startVolumeProtection,
   "pvc-protection": startClaimProtection,

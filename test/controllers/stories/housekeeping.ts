@@ -6,7 +6,6 @@ import {
   events,
   namespaces,
   persistentVolumeClaims,
-  persistentVolumes,
   pods,
   resourceQuotas,
   serviceAccounts,
@@ -209,19 +208,6 @@ export const housekeepingStories: Story[] = [
       };
       await w.create(resourceQuotas, { metadata: { name: "all" }, spec: { hard: used } });
       expect((await w.get(resourceQuotas, "all")).status.used).toEqual(used);
-    },
-  },
-  {
-    name: "a deleted volume stays while it is bound",
-    isVirtualOnly: true,
-    async run(w) {
-      const spec = { accessModes: ["ReadWriteOnce"], capacity: { storage: "1Gi" }, hostPath: { path: "/data" } };
-      await w.create(persistentVolumes, { metadata: { name: "disk" }, spec });
-      await w.patch(persistentVolumes, "disk", { status: { phase: "Bound" } }, "status");
-      await w.delete(persistentVolumes, "disk");
-      expect(await w.names(persistentVolumes)).toEqual(["disk"]);
-      await w.patch(persistentVolumes, "disk", { status: { phase: "Released" } }, "status");
-      expect(await w.names(persistentVolumes)).toEqual([]);
     },
   },
   {

@@ -4,6 +4,7 @@ import { jobStories } from "./job.ts";
 import { nodeStories } from "./nodes.ts";
 import { serviceStories } from "./services.ts";
 import { setStories } from "./sets.ts";
+import { volumeStories } from "./volumes.ts";
 
 export const stories = [
   ...jobStories,
@@ -12,4 +13,5 @@ export const stories = [
   ...serviceStories,
   ...housekeepingStories,
   ...nodeStories,
+  ...volumeStories,
 ];
