@@ -3,7 +3,7 @@ import type { Eviction } from "../engine/engine.ts";
 import type { Workload } from "../model/workload.ts";
 import type { Census } from "./census.ts";
 import { type AdmissionRecord, holdingOf, recordedNodes } from "./records.ts";
-import type { Context } from "./tracker.ts";
+import type { Context, Subject } from "./tracker.ts";
 
 export type Verdict =
   | { readonly kind: "well" }
@@ -50,6 +50,12 @@ export class Attempt {
       prioritySlope: settings.dynamicPriority ? workload.prioritySlope : undefined,
       treeLabels: settings.quotaEnabled ? workload.treeLabels : undefined,
     });
+  }
+
+  /** For one that is evicted before its admission is stored: it simply waits again. */
+  giveBack(subject: Subject): void {
+    this.context.engine.removeWorkload(this.id);
+    this.context.touch(subject);
   }
 
   restore(record: AdmissionRecord, text: string): void {

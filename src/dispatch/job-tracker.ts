@@ -168,10 +168,7 @@ export class JobTracker implements Tracker {
 
   /** A victim keeps its place in the queue. One that is out of time is left for the Job controller to fail. */
   private async stop({ kind, message }: Eviction): Promise<void> {
-    if (this.isSuspended) {
-      this.context.engine.removeWorkload(this.id);
-      return this.context.touch(this);
-    }
+    if (this.isSuspended) return this.attempt.giveBack(this);
     if (kind !== "TimeLimit") {
       if (this.batchJob) await this.writeCondition({ status: "True", reason: kind, message });
       return this.suspend({ [REASON_ANNOTATION]: message });

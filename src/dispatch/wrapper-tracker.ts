@@ -225,7 +225,8 @@ export class WrapperTracker implements Tracker {
     if (this.pause.obstacle !== undefined) return this.pause.endIfDue();
     if (this.isEvicted) return this.cleanUp(() => this.steps.requeued());
     if (this.isDispatched && this.areItemsCreated && this.isDone) return this.write(this.steps.completed());
-    if (attempt.eviction !== undefined) return this.write(this.steps.preempted(attempt.eviction));
+    if (attempt.eviction !== undefined)
+      return this.status.canrun ? this.write(this.steps.preempted(attempt.eviction)) : attempt.giveBack(this);
     const { fault } = this.reading;
     if (fault !== undefined && !this.areItemsCreated) return this.cleanUp(() => this.steps.failed(fault));
     if (this.doubt !== this.authorObstacle()) return this.context.touch(this);

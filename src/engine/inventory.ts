@@ -16,7 +16,18 @@ export interface NodeState {
   readonly hosts: Host[];
   /** In `Inventory.states`. */
   position: number;
+  /** The states that one pod more and one pod less last led to. Trials go back and forth along these all the time. */
+  taken: Transition | undefined;
+  given: Transition | undefined;
 }
+
+interface Transition {
+  readonly need: Pick<Need, "parts">;
+  readonly state: NodeState;
+}
+
+/** How many states that no node is in are remembered. */
+const SPARE_STATES = 2048;
 
 /** What a node's devices say of one resource. */
 export interface Figure {
@@ -97,7 +108,7 @@ export class Inventory {
       const state = this.stateOf("", [], []);
       const number = this.spareNumbers.pop() ?? this.hostsByName.size;
       host = { name, number, model: undefined, state };
-      state.hosts.splice(positionIn(state, host), 0, host);
+      this.enter(host);
       this.hostsByName.set(name, host);
     }
     return host;
@@ -121,8 +132,13 @@ export class Inventory {
 
   /** Takes room for pods, or gives it back if `pods` is negative. It does not check that they fit. */
   charge(host: Host, need: Pick<Need, "parts">, pods: number): void {
-    const { sizeKey, size, free } = host.state;
-    this.move(host, this.stateOf(sizeKey, size, charged(free, need, pods)));
+    const from = host.state;
+    const known = pods === 1 ? from.taken : pods === -1 ? from.given : undefined;
+    if (known?.need === need) return this.move(host, known.state);
+    const state = this.stateOf(from.sizeKey, from.size, charged(from.free, need, pods));
+    if (pods === 1) from.taken = { need, state };
+    else if (pods === -1) from.given = { need, state };
+    this.move(host, state);
   }
 
   /** Shows these figures in place of the node's own, and of any earlier figures. */
@@ -161,28 +177,42 @@ export class Inventory {
     if (state === host.state) return;
     this.leave(host);
     host.state = state;
-    state.hosts.splice(positionIn(state, host), 0, host);
+    this.enter(host);
+  }
+
+  private enter(host: Host): void {
+    const { state } = host;
+    const { hosts } = state;
+    if (hosts.length === 0) state.position = this.states.push(state) - 1;
+    if (host.number > (hosts.at(-1)?.number ?? -1)) hosts.push(host);
+    else hosts.splice(positionIn(state, host), 0, host);
   }
 
   private leave(host: Host): void {
     const { state } = host;
-    state.hosts.splice(positionIn(state, host), 1);
-    if (state.hosts.length > 0) return;
-    unlist(this.states, state);
-    this.statesByKey.delete(state.key);
+    if (state.hosts.at(-1) === host) state.hosts.pop();
+    else state.hosts.splice(positionIn(state, host), 1);
+    if (state.hosts.length === 0) unlist(this.states, state);
+  }
+
+  private forgetSpareStates(): void {
+    for (const [key, state] of this.statesByKey) {
+      state.taken = state.given = undefined;
+      if (state.hosts.length === 0) this.statesByKey.delete(key);
+    }
   }
 
   private stateOf(sizeKey: string, size: Vector, free: Vector): NodeState {
     const key = `${sizeKey}/${free.join()}`;
     let state = this.statesByKey.get(key);
     if (state === undefined) {
+      if (this.statesByKey.size >= 2 * this.states.length + SPARE_STATES) this.forgetSpareStates();
       const { resources } = this;
       const openDevices = resources.openDevicesIn(free);
       const counted = resources.gpusIn(size);
       const gpus = counted || resources.openDevicesIn(size);
       const freeGpus = counted > 0 ? resources.gpusIn(free) : openDevices;
-      state = { key, sizeKey, size, free, gpus, freeGpus, openDevices, hosts: [], position: this.states.length };
-      this.states.push(state);
+      state = { key, sizeKey, size, free, gpus, freeGpus, openDevices, hosts: [], position: 0, taken: undefined, given: undefined };
       this.statesByKey.set(key, state);
     }
     return state;

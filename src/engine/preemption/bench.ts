@@ -90,6 +90,7 @@ export class VictimBench implements Bench {
   private tally(tenant: Tenant, sign: number): void {
     const amounts = amountsHeldBy(tenant);
     for (const account of tenant.billing?.accounts ?? [])
+      if (account.guarantee.size + account.limit.size > 0)
       this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
   }
 }

@@ -1,23 +1,22 @@
 import type { Amounts } from "../../model/amounts.ts";
 import type { Share } from "../arrange.ts";
-import { type Booking, withhold } from "../queue/booking.ts";
+import type { Booking } from "../queue/booking.ts";
 import type { Entry, Request } from "../queue/entry.ts";
+import { isGuaranteed, type Order } from "../queue/order.ts";
 import type { Grant, Scheduler, Step } from "../queue/scheduler.ts";
 import { STUCK_AFTER_MS } from "../queue/tenancy.ts";
-import type { Eviction, Tenant } from "../queue/tenant.ts";
-import { Trial } from "../queue/trial.ts";
+import type { Tenant } from "../queue/tenant.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
-import { type Allowance, VictimBench } from "./bench.ts";
-import { amountsHeldBy, Rights } from "./rights.ts";
-import { type Candidate, chooseVictims } from "./victims.ts";
-
-/** The disruption budgets that cover a tenant's running pods: one item for each pod and budget. */
-export type Disruptions = (tenant: Tenant) => readonly Allowance[];
+import { amountsHeldBy } from "./rights.ts";
+import { type Disruptions, VictimSearch } from "./search.ts";
+import { Shields } from "./shields.ts";
 
 /** Room that a preemptor has freed, and that is kept for it while its victims leave. */
 export interface Claim {
   readonly shares: readonly Share[];
   readonly victims: readonly Tenant[];
+  /** Of the latest workload that was known when it was made. */
+  readonly latestSequence: number;
   /** Set once they have gone. Their devices may take a moment longer. */
   untilMs: number | undefined;
   triedAt: number;
@@ -26,9 +25,9 @@ export interface Claim {
 const MOST_CLAIMS = 64;
 const CLAIM_LINGER_MS = 60_000;
 /** The search for victims gets this much work each second, so that a long queue of the hopeless cannot stall the rest. */
-const STEPS_PER_SECOND = 200_000;
-/** Of equal losses, fewer and smaller victims are the lesser. */
-const RESTART_MS = 1000;
+const STEPS_PER_SECOND = 50_000;
+const STEPS_PER_LANE = 1;
+const COST_OF_SUCCESS = 0.1;
 
 /** Finds waiting work that may evict others, evicts them, and hands it their room once they have gone. */
 export class Preemptor {
@@ -36,15 +35,18 @@ export class Preemptor {
   /** Still to be tried in this round; the next is last. */
   private round: Entry[] = [];
   private readonly arrivals = new Set<Entry>();
+  private readonly shields = new Shields();
+  private isSlow = false;
   private roundVersion = -1;
   /** When a minimum run time that stood in the way is over. */
   private retryMs = Infinity;
   private stepsLeft = STEPS_PER_SECOND;
   private refillMs = 0;
   private readonly scheduler: Scheduler;
-  private readonly disruptions: Disruptions;
+  /** Without them, as in a forecast, it evicts nobody. */
+  private readonly disruptions: Disruptions | undefined;
 
-  constructor(scheduler: Scheduler, disruptions: Disruptions = () => []) {
+  constructor(scheduler: Scheduler, disruptions: Disruptions | undefined) {
     this.scheduler = scheduler;
     this.disruptions = disruptions;
   }
@@ -57,6 +59,7 @@ export class Preemptor {
   }
 
   consider(entry: Entry): void {
+    this.shields.latestSequence = Math.max(this.shields.latestSequence, entry.request.tenant.sequence);
     if (this.isOn) this.arrivals.add(entry);
   }
 
@@ -112,7 +115,9 @@ export class Preemptor {
         const shares = scheduler.place(entry, this.bookings(entry));
         if (typeof shares !== "string" && scheduler.isAffordable(entry, shares)) {
           scheduler.front.discardReservation();
-          return scheduler.grant(entry, shares);
+          const grant = scheduler.grant(entry, shares);
+          this.shield(entry, claim);
+          return grant;
         }
         claim.triedAt = this.version;
       }
@@ -130,13 +135,17 @@ export class Preemptor {
     const { tenancy, site } = this.scheduler;
     if (tenancy.nowMs >= this.retryMs) [this.retryMs, this.roundVersion] = [Infinity, -1];
     if (!this.isOn) return "idle";
-    if (tenancy.nowMs >= this.refillMs) [this.stepsLeft, this.refillMs] = [STEPS_PER_SECOND, tenancy.nowMs + 1000];
+    if (tenancy.nowMs >= this.refillMs) {
+      const seconds = 1 + (tenancy.nowMs - this.refillMs) / 1000;
+      this.stepsLeft = Math.min(this.stepsLeft + seconds * STEPS_PER_SECOND, STEPS_PER_SECOND);
+      this.refillMs = tenancy.nowMs + 1000;
+    }
     while (this.claims.size < MOST_CLAIMS) {
       const entry = this.next();
       if (entry === undefined) break;
       const stepsBefore = site.steps;
       const hasClaimed = this.attempt(entry);
-      this.stepsLeft -= site.steps - stepsBefore + 1;
+      this.stepsLeft -= 1 + (site.steps - stepsBefore) * (hasClaimed ? COST_OF_SUCCESS : 1);
       if (hasClaimed) return "again";
     }
     return "idle";
@@ -159,17 +168,21 @@ export class Preemptor {
     return lastMs + STUCK_AFTER_MS;
   }
 
-  /** Only the first of each lane is tried: the others ask the same, with no better right. */
+  /**
+   * Only the first of each lane is tried: the others ask the same, with no better right. Any change starts the round
+   * anew, unless it has run out of steps before: then it goes on, so that all get a turn, and newcomers cut in.
+   */
   private next(): Entry | undefined {
-    const { list, order } = this.scheduler;
-    if (this.stepsLeft <= 0) return undefined;
-    const isNewRound = this.round.length === 0 && this.roundVersion !== this.version;
+    const { list, order, tenancy } = this.scheduler;
+    if (this.stepsLeft <= 0) return void (this.isSlow = true);
+    this.isSlow &&= this.round.length > 0;
+    const isNewRound = !this.isSlow && this.roundVersion !== this.version;
     if (isNewRound || this.arrivals.size > 0) {
       const heads = isNewRound ? Array.from(list.lanes, ({ head }) => head) : [...this.arrivals];
-      const lowest = this.scheduler.tenancy.lowestPriority;
-      const hopeful = heads.filter((entry) => entry !== undefined).filter((entry) => this.mayPreempt(entry, lowest));
-      this.round = this.round.concat(hopeful.sort((a, b) => order.compare(b, a)));
-      this.stepsLeft -= heads.length * 4;
+      const { lowestPriority } = tenancy;
+      const hopeful = heads.filter((head) => head !== undefined).filter((head) => this.mayPreempt(head, lowestPriority));
+      this.round = (isNewRound ? [] : this.round).concat(strongestLast(hopeful, order));
+      this.stepsLeft -= heads.length * STEPS_PER_LANE;
       this.arrivals.clear();
       if (isNewRound) this.roundVersion = this.version;
     }
@@ -180,13 +193,13 @@ export class Preemptor {
 
   private mayPreempt({ request, billing, demand: { amounts } }: Entry, lowestPriority: number): boolean {
     const { preemptsForQuota, preemptsForRoom } = this.scheduler.policy;
-    if (request.standing.neverPreempts) return false;
+    if (request.standing.neverPreempts || this.scheduler.tenancy.leaving.has(request.tenant)) return false;
     if ((preemptsForQuota || preemptsForRoom) && request.standing.priority > lowestPriority) return true;
     return billing.accounts.some((account) => account.model.reclaims && account.guarantees(amounts, amounts));
   }
 
   /** What the account will hold beyond today's, once those who are leaving have gone and the preemptors have come. */
-  private outlookOf(account: Account): Amounts {
+  outlookOf(account: Account): Amounts {
     const { tenancy } = this.scheduler;
     const outlook = new Map<string, number>();
     for (const { billing, demand } of this.claims.keys())
@@ -198,98 +211,21 @@ export class Preemptor {
   }
 
   private attempt(entry: Entry): boolean {
-    const { scheduler } = this;
-    const { site, tenancy, list, policy } = scheduler;
-    const line = list.lineOf(entry);
-    if (line === undefined || scheduler.accountOutOfBudget(entry)) return false;
-    const outlooks = new Map<Account, Amounts>();
-    const outlookOf = (account: Account): Amounts =>
-      outlooks.get(account) ?? outlooks.set(account, this.outlookOf(account)).get(account) ?? NOTHING;
-    const short = entry.billing.limited.filter((account) =>
-      account.shortageOf(entry.demand.amounts, outlookOf(account)),
-    );
-    const rights = new Rights(entry, short, policy, outlookOf);
-    const { candidates, bookings } = this.candidatesOf(entry, rights);
-    if (candidates.length === 0 || site.isTooSmallFor(entry.request.sets)) return false;
-    const leaving = [...tenancy.leaving].filter((tenant) => tenancy.isLeaving(tenant));
-    const choice = site.pretend(() => this.choose({ entry, rights, outlookOf }, candidates, leaving, bookings));
-    if (choice === undefined) return false;
-    const { shares, evictions } = choice;
-    const hosts = new Set(shares.map(({ host }) => host));
-    const isInTheWay = ({ rooms, billing }: Tenant): boolean =>
-      rooms.some(({ host }) => hosts.has(host)) || entry.billing.limited.some((a) => billing?.accounts.includes(a));
-    const victims = [...leaving.filter(isInTheWay), ...evictions.keys()];
-    if (victims.length === 0) return false;
-    for (const [tenant, eviction] of evictions) tenancy.evict(tenant, eviction);
-    const lane = list.laneOf(entry);
-    this.keep(entry, { shares, victims, untilMs: undefined, triedAt: -1 });
+    const { scheduler, shields } = this;
+    if (scheduler.accountOutOfBudget(entry)) return false;
+    const search = new VictimSearch(scheduler, entry, shields, this.disruptions);
+    const strike = search.run();
+    this.retryMs = Math.min(this.retryMs, search.retryMs);
+    if (strike === undefined) return false;
+    const { shares, victims, evictions } = strike;
+    for (const [tenant, eviction] of evictions) {
+      scheduler.tenancy.evict(tenant, eviction);
+      shields.noteVictim(tenant);
+    }
+    const lane = scheduler.list.laneOf(entry);
+    this.keep(entry, { shares, victims, latestSequence: shields.latestSequence, untilMs: undefined, triedAt: -1 });
     if (lane?.head !== undefined) this.arrivals.add(lane.head);
     return true;
-  }
-
-  /** Work that may not take the reservation's place must not preempt its way into the reserved room either. */
-  private candidatesOf(entry: Entry, rights: Rights): { candidates: Candidate[]; bookings: Booking[] } {
-    const { site, tenancy, front, order } = this.scheduler;
-    const candidates: Candidate[] = [];
-    site.steps += tenancy.tenants.size;
-    let reclaims = false;
-    for (const tenant of tenancy.tenants) {
-      const { startedMs = 0, billing, rooms, goneByMs } = tenant;
-      const ground = goneByMs === undefined && tenant !== entry.request.tenant && rights.groundAgainst(tenant);
-      if (!ground) continue;
-      const safeUntilMs = startedMs + (billing?.minRunMs ?? 0);
-      if (tenancy.nowMs < safeUntilMs) this.retryMs = Math.min(this.retryMs, safeUntilMs);
-      if (tenancy.nowMs < safeUntilMs) continue;
-      const size = rooms.reduce((sum, { charge }) => sum + charge.cost, 2 ** -20);
-      candidates.push({ tenant, size, loss: size * (Math.max(tenancy.nowMs - startedMs, 0) + RESTART_MS) });
-      reclaims ||= ground === "Reclaim";
-    }
-    const { holder } = front;
-    const mustYield =
-      candidates.length > 0 && !reclaims && holder && holder !== entry && !order.outranks(entry, holder);
-    const reservation = mustYield ? front.reservation() : undefined;
-    if (reservation === undefined) return { candidates, bookings: [] };
-    const reserved = new Set(reservation.shares.map(({ host }) => host));
-    const elsewhere = candidates.filter(({ tenant }) => !tenant.rooms.some(({ host }) => reserved.has(host)));
-    return { candidates: elsewhere, bookings: [{ shares: reservation.shares, isGoneBy: undefined }] };
-  }
-
-  /** Judges the cluster as it will be once those who are leaving have gone and earlier preemptors have started. */
-  private choose(
-    terms: { readonly entry: Entry; readonly rights: Rights; readonly outlookOf: (account: Account) => Amounts },
-    candidates: readonly Candidate[],
-    leaving: readonly Tenant[],
-    bookings: readonly Booking[],
-  ): { readonly shares: readonly Share[]; readonly evictions: Map<Tenant, Eviction> } | undefined {
-    const { site, tenancy } = this.scheduler;
-    const { request } = terms.entry;
-    const leavingRooms = leaving.flatMap(({ rooms }) => rooms);
-    for (const room of leavingRooms) site.lift(room, 1);
-    const claimed = this.bookings().map(({ shares }) => ({ shares, isGoneBy: () => false }));
-    const undo = withhold(site, tenancy, [...claimed, ...bookings]);
-    const trial = new Trial(site, request.sets);
-    try {
-      const known = new Map<Tenant, readonly Allowance[]>();
-      const allowancesOf = (tenant: Tenant): readonly Allowance[] =>
-        known.get(tenant) ?? known.set(tenant, this.disruptions(tenant)).get(tenant) ?? [];
-      const bench = new VictimBench({ ...terms, trial, allowancesOf }, leaving);
-      const isConstrained = ({ tenant }: Candidate): boolean =>
-        allowancesOf(tenant).length > 0 ||
-        (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);
-      const victims = chooseVictims(bench, candidates, () => candidates.some(isConstrained));
-      if (victims === undefined) return undefined;
-      const evictions = new Map<Tenant, Eviction>();
-      // The smallest first, so that a queue is still above its guarantee when its last victim is taken.
-      for (const { tenant } of victims.toSorted((a, b) => a.size - b.size)) {
-        const kind = bench.groundAgainst(tenant);
-        if (kind !== undefined && bench.take({ tenant })) evictions.set(tenant, evictionBy(terms.entry, kind));
-      }
-      return bench.fits() ? { shares: bench.shares, evictions } : undefined;
-    } finally {
-      trial.end();
-      undo();
-      for (const room of leavingRooms) site.lift(room, -1);
-    }
   }
 
   private keep(entry: Entry, claim: Claim): void {
@@ -298,6 +234,11 @@ export class Preemptor {
     front.discardReservation();
     list.delete(entry);
     this.claims.set(entry, claim);
+    this.shield(entry, claim);
+  }
+
+  private shield({ request: { tenant } }: Entry, { victims, latestSequence }: Claim): void {
+    if (victims.length > 0) this.shields.raise(tenant, latestSequence, this.scheduler.tenancy.nowMs);
   }
 
   private release(entry: Entry): void {
@@ -308,9 +249,10 @@ export class Preemptor {
   }
 }
 
-function evictionBy({ request: { standing }, billing }: Entry, kind: Eviction["kind"]): Eviction {
-  const { title = "another workload", priority } = standing;
-  if (kind === "Priority") return { kind, message: `preempted by ${title}, which has priority ${priority}` };
-  const owner = billing.leaves.find(({ guarantee }) => guarantee.size > 0) ?? billing.queue;
-  return { kind, message: `preempted by ${title}, to return what it had borrowed from ${owner.title}` };
+/** One who could evict another must have the first try, or that other's victims would have gone in vain. */
+function strongestLast(entries: readonly Entry[], order: Order): Entry[] {
+  return entries
+    .map((entry) => ({ entry, isOwed: Number(isGuaranteed(entry)), priority: entry.request.standing.priority }))
+    .sort((a, b) => a.isOwed - b.isOwed || a.priority - b.priority || order.compare(b.entry, a.entry))
+    .map(({ entry }) => entry);
 }

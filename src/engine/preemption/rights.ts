@@ -2,7 +2,7 @@ import type { Amounts } from "../../model/amounts.ts";
 import type { Entry } from "../queue/entry.ts";
 import type { Policy } from "../queue/policy.ts";
 import type { Eviction, Tenant } from "../queue/tenant.ts";
-import { type Account, addAmounts } from "../quota/account.ts";
+import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
 
 /** How the two stand in one tree. */
 type Standing = "reclaims" | "protected" | "level";
@@ -14,7 +14,8 @@ function sidesOf(a: Account, b: Account): readonly [readonly Account[], readonly
   return [a.path.slice(depth), b.path.slice(depth)];
 }
 
-export function amountsHeldBy({ rooms }: Tenant): Map<string, number> {
+export function amountsHeldBy({ rooms }: Tenant): Amounts {
+  if (rooms.length === 1 && rooms[0]) return rooms[0].charge.amounts;
   const amounts = new Map<string, number>();
   for (const { charge } of rooms) addAmounts(amounts, charge.amounts, 1);
   return amounts;
@@ -59,13 +60,11 @@ export class Rights {
     const { amounts } = this.entry.demand;
     const [ownSide, otherSide] = sidesOf(leaf, other);
     const held = amountsHeldBy(victim);
-    const after = (account: Account, more: Amounts | undefined, sign: number): Amounts =>
-      addAmounts(new Map(this.outlookOf(account)), more ?? new Map(), sign);
-    if (otherSide.some((account) => account.guarantees(held, after(account, taken?.get(account), -1))))
+    if (otherSide.some((account) => account.guarantees(held, this.outlookOf(account), NOTHING, taken?.get(account))))
       return "protected";
     // Below the highest account with a guarantee, lending is that account's own affair.
     const owner = ownSide.find(({ guarantee }) => guarantee.size > 0);
-    if (!owner?.model.reclaims || !owner.guarantees(amounts, after(owner, amounts, 1))) return "level";
+    if (!owner?.model.reclaims || !owner.guarantees(amounts, amounts, this.outlookOf(owner))) return "level";
     return [...owner.guarantee.keys()].some((name) => amounts.get(name) && held.get(name)) ? "reclaims" : "level";
   }
 }

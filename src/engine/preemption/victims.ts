@@ -21,17 +21,19 @@ export interface Bench {
 /** The exact search looks at this many of the cheapest candidates, and makes at most so many tries. */
 const MOST_SEARCHED = 24;
 const SEARCH_TRIES = 2000;
+/** Scattered victims seldom add up to room in one place, so a second opinion gives up early. */
+const MOST_TAKEN_IN_VAIN = 256;
 
 const lossOf = (victims: readonly Candidate[]): number => victims.reduce((sum, { loss }) => sum + loss, 0);
 
 /** Takes candidates in this order until the preemptor fits, then spares each that it can do without, dearest first. */
-function greedily(bench: Bench, order: Iterable<Candidate>): Candidate[] | undefined {
+function greedily(bench: Bench, order: Iterable<Candidate>, most = Infinity): Candidate[] | undefined {
   const taken: Candidate[] = [];
   let fits = false;
   for (const candidate of order) {
     if (!bench.take(candidate)) continue;
     taken.push(candidate);
-    if ((fits = bench.fits())) break;
+    if ((fits = bench.fits()) || taken.length >= most) break;
   }
   const needed = (fits ? taken.toSorted((a, b) => b.loss - a.loss) : []).filter((candidate) => {
     bench.spare(candidate);
@@ -43,19 +45,23 @@ function greedily(bench: Bench, order: Iterable<Candidate>): Candidate[] | undef
 }
 
 /** Node by node, the cheapest to clear first. A pod needs its room in one place, which loss alone does not see. */
-function byNode(bench: Bench, cheapestFirst: readonly Candidate[]): Set<Candidate> {
-  const nodes = new Map<Host, { readonly candidates: Set<Candidate>; loss: number }>();
+function* byNode(bench: Bench, cheapestFirst: readonly Candidate[]): Generator<Candidate> {
+  const nodes = new Map<Host, { readonly host: Host; readonly candidates: Candidate[]; loss: number }>();
   for (const candidate of cheapestFirst) {
     const { rooms } = candidate.tenant;
     for (const { host } of rooms) {
-      const node = nodes.get(host) ?? { candidates: new Set(), loss: 0 };
-      nodes.set(host, node);
-      node.candidates.add(candidate);
+      let node = nodes.get(host);
+      if (node === undefined) nodes.set(host, (node = { host, candidates: [], loss: 0 }));
+      node.candidates.push(candidate);
       node.loss += candidate.loss / rooms.length;
     }
   }
-  const useful = [...nodes].filter(([host]) => bench.isUseful(host)).sort(([, a], [, b]) => a.loss - b.loss);
-  return new Set([...useful.flatMap(([, { candidates }]) => [...candidates]), ...cheapestFirst]);
+  const seen = new Set<Candidate>();
+  const isNew = (candidate: Candidate): boolean => seen.size < seen.add(candidate).size;
+  for (const { host, candidates } of [...nodes.values()].sort((a, b) => a.loss - b.loss))
+    if (bench.isUseful(host)) yield* candidates.filter(isNew);
+  // Those on other nodes may still hold its quota.
+  yield* cheapestFirst.filter(isNew);
 }
 
 /** Branch and bound over the cheapest candidates. Returns `known` unless it finds a cheaper set. */
@@ -89,12 +95,12 @@ export function chooseVictims(
 ): Candidate[] | undefined {
   if (bench.fits()) return [];
   const cheapestFirst = candidates.toSorted((a, b) => a.loss - b.loss || b.tenant.sequence - a.tenant.sequence);
-  let best = greedily(bench, cheapestFirst);
+  let best = greedily(bench, byNode(bench, cheapestFirst));
   // Unless taking one can rule out another, what all of them cannot do, no fewer can.
   if (best === undefined && !mayConflict()) return undefined;
   const bySize = cheapestFirst.toSorted((a, b) => a.loss / a.size - b.loss / b.size || b.size - a.size);
-  for (const order of [byNode(bench, cheapestFirst), bySize]) {
-    const other = greedily(bench, order);
+  for (const order of [cheapestFirst, bySize]) {
+    const other = greedily(bench, order, MOST_TAKEN_IN_VAIN + 4 * (best?.length ?? 0));
     if (other !== undefined && (best === undefined || lossOf(other) < lossOf(best))) best = other;
   }
   return exactly(bench, cheapestFirst, best);

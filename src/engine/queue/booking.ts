@@ -1,7 +1,7 @@
 import type { Share } from "../arrange.ts";
 import { allotmentsIn } from "../devices/allotments.ts";
 import type { Host } from "../inventory.ts";
-import type { Part } from "../need.ts";
+import { type NeedSet, type Part, podsFitting } from "../need.ts";
 import type { Site } from "./site.ts";
 import type { Tenancy } from "./tenancy.ts";
 import type { Tenant } from "./tenant.ts";
@@ -33,22 +33,34 @@ function partsToKeep(site: Site, tenancy: Tenancy, host: Host, { shares, isGoneB
     .filter(({ amount }) => amount > 0);
 }
 
-/** Takes out of reach whatever the bookings need of what is free now. */
-export function withhold(site: Site, tenancy: Tenancy, bookings: readonly Booking[]): Undo {
+/** Takes out of reach whatever the bookings need of what is free now. With `rivals`, only where those could go. */
+export function withhold(site: Site, tenancy: Tenancy, bookings: readonly Booking[], rivals?: readonly NeedSet[]): Undo {
   const { inventory, devices } = site;
   const undos: Undo[] = [];
   for (const { shares, isGoneBy } of bookings) {
     const byHost = new Map<Host, Share[]>();
-    for (const share of shares) if (!byHost.get(share.host)?.push(share)) byHost.set(share.host, [share]);
+    for (const share of shares) {
+      const { host, kit } = share;
+      if (kit === undefined && rivals?.every(({ need }) => podsFitting(host.state.free, need) === 0)) continue;
+      if (!byHost.get(host)?.push(share)) byHost.set(host, [share]);
+    }
     for (const [host, own] of byHost) {
       site.steps++;
+      const [only] = own;
+      const isPlain = own.length === 1 && only !== undefined && only.kit === undefined && tenancy.roomsOn(host).size === 0;
+      if (isPlain && podsFitting(host.state.free, only.set.need) >= only.pods) {
+        inventory.charge(host, only.set.need, only.pods);
+        undos.push(() => inventory.charge(host, only.set.need, -only.pods));
+        continue;
+      }
       const picks = own.flatMap(({ kit }) => allotmentsIn(kit)).flatMap((allotment) => allotment.picks);
       // With no ends to go by, whichever of the node's devices come free first will do.
       if (picks.length > 0) undos.push(devices.withhold(picks, isGoneBy ? undefined : host));
       const parts = partsToKeep(site, tenancy, host, { shares: own, isGoneBy });
       if (parts.length === 0) continue;
-      inventory.charge(host, { parts }, 1);
-      undos.push(() => inventory.charge(host, { parts }, -1));
+      const kept = { parts };
+      inventory.charge(host, kept, 1);
+      undos.push(() => inventory.charge(host, kept, -1));
     }
   }
   return () => {

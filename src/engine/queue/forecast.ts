@@ -4,15 +4,15 @@ import type { Entry, Request } from "./entry.ts";
 import { Scheduler } from "./scheduler.ts";
 import { type Room, Tenant } from "./tenant.ts";
 
-/** A forecast stops after this much work, which is some tens of milliseconds. */
-const MOST_STEPS = 100_000;
+/** A forecast stops after this much work, which is a fraction of a second. */
+const MOST_STEPS = 60_000;
 const MOST_REQUESTS = 2000;
 
 /** A scheduler with the same books and queue, over the same nodes. It evicts nobody. */
 function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler; originals: Map<Request, Request> } {
   const { site, tariff, policy, forest, tenancy, preemptor } = source;
   const copy = new Scheduler(site, tariff, { ...policy, preemptsForQuota: false, preemptsForRoom: false });
-  copy.configure(forest.models.map((model) => ({ ...model, reclaims: false })));
+  copy.configure(forest.models);
   copy.setTime(tenancy.nowMs);
   const tenants = new Map<Tenant, Tenant>();
   const twinOf = (tenant: Tenant): Tenant => {

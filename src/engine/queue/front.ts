@@ -48,6 +48,16 @@ export class Front {
     return this.isHolding ? this.sinceMs + this.scheduler.policy.holdingMs : Infinity;
   }
 
+  get isWaitingForAnyone(): boolean {
+    return this.holder !== undefined || this.waiters.size > 0;
+  }
+
+  /** The order has changed, so who must yield to whom may have. */
+  relieveAll(): void {
+    for (const account of this.waiters.keys()) this.scheduler.list.relieve(account);
+    this.relieve(this.holder);
+  }
+
   waiterIn(account: Account): Entry | undefined {
     return this.waiters.get(account);
   }
@@ -84,7 +94,6 @@ export class Front {
   private findReservation(): Reservation | undefined {
     const { holder } = this;
     const { site, tenancy, list } = this.scheduler;
-    this.review();
     if (holder === undefined || this.plan !== undefined) return this.plan?.reservation;
     const stepsBefore = site.steps;
     const outcome = site.pretend(() => reserve(site, tenancy, holder.request));
@@ -111,6 +120,7 @@ export class Front {
     if (this.plan === undefined) return;
     this.plan = undefined;
     this.scheduler.list.releaseHeld();
+    this.relieve(this.holder);
   }
 
   noteStart(entry: Entry): void {
@@ -138,7 +148,7 @@ export class Front {
     const { tenancy } = this.scheduler;
     const waiter = this.waiters.get(account);
     let untilMs = Infinity;
-    if (this.mustYield(entry, waiter)) untilMs = quotaDeadline(tenancy, account, waiter, entry, () => tenancy.nowMs);
+    if (waiter !== holder && this.mustYield(entry, waiter)) untilMs = quotaDeadline(tenancy, account, waiter, entry, () => tenancy.nowMs);
     if (!account.isQueue || !holder?.billing.limited.includes(account) || !this.mustYield(entry, holder))
       return untilMs;
     const earliestMs = (): number => this.reservation()?.safeUntilMs ?? tenancy.nowMs;
@@ -201,6 +211,11 @@ export class Front {
     const isBare = (holder: Entry | undefined): boolean => holder?.request.tenant.rooms.length === 0;
     this.holder = entry;
     if (entry?.request.key !== old?.request.key || !isBare(entry) || !isBare(old)) this.discardReservation();
-    for (const account of old?.billing.limited ?? []) this.scheduler.list.relieve(account);
+    this.relieve(old);
+    this.relieve(entry);
+  }
+
+  private relieve(entry: Entry | undefined): void {
+    for (const account of entry?.billing.limited ?? []) this.scheduler.list.relieve(account);
   }
 }

@@ -2,7 +2,8 @@ import type { AccountModel } from "../../model/quota.ts";
 import type { Share } from "../arrange.ts";
 import type { NeedSet } from "../need.ts";
 import type { Refusal } from "../placer.ts";
-import { type Disruptions, Preemptor } from "../preemption/preemptor.ts";
+import { Preemptor } from "../preemption/preemptor.ts";
+import type { Disruptions } from "../preemption/search.ts";
 import type { Account } from "../quota/account.ts";
 import { Forest, runMsOf } from "../quota/forest.ts";
 import { periodStartOf } from "../quota/meter.ts";
@@ -66,7 +67,7 @@ export class Scheduler {
   get wakeAtMs(): number {
     const { list, tenancy, preemptor } = this;
     const mayReorder = this.sloped > 0 || (this.policy.isFairShare && list.hasSeveralQueues);
-    const epochMs = mayReorder && list.isHoldingBack ? this.epochAt(tenancy.nowMs) + this.epochLengthMs : Infinity;
+    const epochMs = mayReorder && this.front.isWaitingForAnyone ? this.epochAt(tenancy.nowMs) + this.epochLengthMs : Infinity;
     return Math.min(epochMs, this.releaseAtMs, tenancy.nextDeadlineMs, preemptor.wakeAtMs);
   }
 
@@ -87,6 +88,7 @@ export class Scheduler {
     if (this.sloped > 0 ? epochMs > order.atMs : hasSharesAged && list.hasSeveralQueues) {
       order.atMs = epochMs;
       list.sortAgain();
+      this.front.relieveAll();
       this.site.steps += list.lanes.size;
     }
     if (nowMs < this.renewalMs) return;
@@ -147,6 +149,7 @@ export class Scheduler {
     this.tenancy.review();
     this.followCharges();
     this.list.notice();
+    this.front.review();
   }
 
   step(): Step {
@@ -182,7 +185,7 @@ export class Scheduler {
 
   /** On success the room is charged to the nodes. */
   place({ request }: Entry, bookings: readonly Booking[]): readonly Share[] | Refusal {
-    const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings) : undefined;
+    const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings, request.sets) : undefined;
     const shares = this.site.placer.place(request.sets);
     undo?.();
     return shares;
@@ -224,20 +227,20 @@ export class Scheduler {
   }
 
   private followCharges(): void {
-    const { charged, relieved, nowMs } = this.tenancy;
+    const { charged, nowMs } = this.tenancy;
     if (charged.size === 0) return;
     if (this.policy.isFairShare) this.list.setShares(charged, (account) => account.shareAt(nowMs));
-    for (const account of relieved) this.list.relieve(account);
+    for (const account of charged) this.list.relieve(account);
     charged.clear();
-    relieved.clear();
   }
 
   private backfill(): Step {
     const { list, front } = this;
     const { nowMs } = this.tenancy;
-    if (list.isHoldingBack) front.review();
     const entry = front.isHolding ? undefined : list.firstStartable(nowMs);
     if (entry === undefined) return this.preemptor.step();
+    // Whether it gets to wait for quota must not depend on whether its like has been tried before.
+    if (entry.billing.limited.length > 0 && !list.mayFitNow(entry)) return "again";
     const before = front.holder;
     const reservation = entry.request.isExtra ? undefined : front.reservation();
     if (front.holder !== before || !this.passesQuota(entry)) return "again";

@@ -28,9 +28,8 @@ export class Tenancy {
   /** Those whose end is known, soonest first. */
   readonly timeline = new Heap<Tenant>(byEnd);
   readonly leaving = new Set<Tenant>();
-  /** For the scheduler to follow up: accounts whose charge has changed, and those in which it has fallen. */
+  /** For the scheduler to follow up: accounts whose charge has changed. */
   readonly charged = new Set<Account>();
-  readonly relieved = new Set<Account>();
   evicted: Tenant[] = [];
   private readonly timelines = new Map<Account, Heap<Tenant>>();
   private readonly deadlines = new Heap<Tenant>((a, b) => deadlineOf(a) - deadlineOf(b));
@@ -221,7 +220,6 @@ export class Tenancy {
       addAmounts(account.held, amounts, sign);
       account.meter.change(gpus, cost, this.nowMs);
       this.charged.add(account);
-      if (sign < 0) this.relieved.add(account);
     }
     if (gpus === 0) return;
     const { users } = billing.queue;

@@ -40,6 +40,8 @@ export class Tenant {
   /** Set once it is on its way out: when it should be gone. */
   goneByMs: number | undefined;
   eviction: Eviction | undefined;
+  /** It has preempted, and tenants up to this sequence may not at once do the same to it. */
+  shield: { readonly latestSequence: number; readonly untilMs: number } | undefined;
 
   constructor(id: string, sequence: number) {
     this.id = id;
@@ -48,7 +50,7 @@ export class Tenant {
 
   /** It is about to start afresh. */
   renew(): void {
-    this.startedMs = this.goneByMs = this.eviction = undefined;
+    this.startedMs = this.goneByMs = this.eviction = this.shield = undefined;
   }
 
   /** Its like, holding nothing yet. */

@@ -74,11 +74,6 @@ export class WaitList {
     return this.groupsByQueue.size > 1;
   }
 
-  /** Something that fits the nodes is being held back. */
-  get isHoldingBack(): boolean {
-    return this.held.size > 0;
-  }
-
   get isSearching(): boolean {
     return this.searching.size > 0;
   }
@@ -149,6 +144,11 @@ export class WaitList {
       else this.awake.delete(line);
     }
     return best;
+  }
+
+  mayFitNow(entry: Entry): boolean {
+    const line = this.watch(entry);
+    return line !== undefined && mayFit(line);
   }
 
   /** Wakes the lines that room has grown for. */

@@ -65,11 +65,12 @@ export class Account {
   }
 
   /** Whether the guarantee speaks of some of these resources, and is not passed in any of them. */
-  guarantees(resources: Amounts, adjustment: Amounts): boolean {
+  guarantees(resources: Amounts, added: Amounts, alsoAdded = NOTHING, taken = NOTHING): boolean {
     let isCovered = false;
     for (const [name, guaranteed] of this.guarantee) {
       if (!resources.get(name)) continue;
-      if (this.heldOf(name) + (adjustment.get(name) ?? 0) > guaranteed) return false;
+      const change = (added.get(name) ?? 0) + (alsoAdded.get(name) ?? 0) - (taken.get(name) ?? 0);
+      if (this.heldOf(name) + change > guaranteed) return false;
       isCovered = true;
     }
     return isCovered;
