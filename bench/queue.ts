@@ -35,18 +35,30 @@ const MIX = [
   [2, 8, 1],
   [4, 8, 1],
   [8, 8, 1],
-].flatMap(([count = 1, gpus = 1, times = 1]) => Array.from({ length: times }, () => [{ count, shape: gpuShape(gpus) }]));
+].flatMap(([count = 1, gpus = 1, times = 1]) =>
+  Array.from({ length: times }, () => [{ count, shape: gpuShape(gpus) }]),
+);
 
-const engine = new Engine({ policy: { ...POLICIES.default, preemptsForQuota: !!preemption, preemptsForRoom: !!preemption } });
+const engine = new Engine({
+  policy: { ...POLICIES.default, preemptsForQuota: !!preemption, preemptsForRoom: !!preemption },
+});
 const allocatable = amountsOf(Object.entries({ cpu: "64", memory: "512Gi", pods: "110", [GPU_RESOURCE]: "8" }));
 for (let i = 0; i < nodeCount; i++) engine.setNode({ name: `n${i}`, labels: {}, taints: [], allocatable });
 const departments = Math.ceil(queueCount / 50);
 engine.setAccounts(
   queueAccountsOf([
-    ...Array.from({ length: departments }, (_, i) => ({ metadata: { name: `d${i}` }, spec: { limit: { [GPU_RESOURCE]: 2400 } } })),
+    ...Array.from({ length: departments }, (_, i) => ({
+      metadata: { name: `d${i}` },
+      spec: { limit: { [GPU_RESOURCE]: 2400 } },
+    })),
     ...Array.from({ length: queueCount }, (_, i) => ({
       metadata: { name: `q${i}` },
-      spec: { parent: `d${i % departments}`, weight: 1 + below(3), limit: { [GPU_RESOURCE]: 128 }, guarantee: preemption ? { [GPU_RESOURCE]: 16 } : undefined },
+      spec: {
+        parent: `d${i % departments}`,
+        weight: 1 + below(3),
+        limit: { [GPU_RESOURCE]: 128 },
+        guarantee: preemption ? { [GPU_RESOURCE]: 16 } : undefined,
+      },
     })),
   ]),
 );
@@ -127,7 +139,11 @@ function figuresOf(samples: number[]): Record<string, number> {
   samples.sort((a, b) => a - b);
   const rounded = (ms = 0): number => Number(ms.toFixed(3));
   const at = (fraction: number): number => rounded(samples[Math.floor(fraction * (samples.length - 1))]);
-  return { medianMs: at(0.5), p99Ms: at(0.99), meanMs: rounded(samples.reduce((sum, ms) => sum + ms, 0) / samples.length) };
+  return {
+    medianMs: at(0.5),
+    p99Ms: at(0.99),
+    meanMs: rounded(samples.reduce((sum, ms) => sum + ms, 0) / samples.length),
+  };
 }
 
 const surveyStartMs = performance.now();

@@ -58,9 +58,7 @@ export class JobTracker implements Tracker {
     const workload = this.adapter.workloadOf(this.latest.value, classes, schedulerNames, this.census.succeeded);
     this.podsWanted = podsIn(workload.podSets);
     // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.
-    const hold =
-      this.isSuspended &&
-      (this.storedRecord() ? this.pauseReason : this.census.bound > 0 && PODS_LINGER);
+    const hold = this.isSuspended && (this.storedRecord() ? this.pauseReason : this.census.bound > 0 && PODS_LINGER);
     this.attempt.feed(workload, hold || this.pause.obstacle);
   }
 
@@ -185,11 +183,7 @@ export class JobTracker implements Tracker {
 
   private async writeCondition(fields: { status: string; reason: string; message?: string }): Promise<void> {
     const { clock } = this.context.runtime;
-    const conditions = withCondition(
-      this.batchJob?.status?.conditions,
-      { type: PREEMPTED, ...fields },
-      clock.nowMs(),
-    );
+    const conditions = withCondition(this.batchJob?.status?.conditions, { type: PREEMPTED, ...fields }, clock.nowMs());
     await this.latest.patch({ status: { conditions } });
   }
 

@@ -212,7 +212,19 @@ export class Inventory {
       const counted = resources.gpusIn(size);
       const gpus = counted || resources.openDevicesIn(size);
       const freeGpus = counted > 0 ? resources.gpusIn(free) : openDevices;
-      state = { key, sizeKey, size, free, gpus, freeGpus, openDevices, hosts: [], position: 0, taken: undefined, given: undefined };
+      state = {
+        key,
+        sizeKey,
+        size,
+        free,
+        gpus,
+        freeGpus,
+        openDevices,
+        hosts: [],
+        position: 0,
+        taken: undefined,
+        given: undefined,
+      };
       this.statesByKey.set(key, state);
     }
     return state;

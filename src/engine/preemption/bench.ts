@@ -91,6 +91,6 @@ export class VictimBench implements Bench {
     const amounts = amountsHeldBy(tenant);
     for (const account of tenant.billing?.accounts ?? [])
       if (account.guarantee.size + account.limit.size > 0)
-      this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
+        this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
   }
 }

@@ -180,7 +180,9 @@ export class Preemptor {
     if (isNewRound || this.arrivals.size > 0) {
       const heads = isNewRound ? Array.from(list.lanes, ({ head }) => head) : [...this.arrivals];
       const { lowestPriority } = tenancy;
-      const hopeful = heads.filter((head) => head !== undefined).filter((head) => this.mayPreempt(head, lowestPriority));
+      const hopeful = heads
+        .filter((head) => head !== undefined)
+        .filter((head) => this.mayPreempt(head, lowestPriority));
       this.round = (isNewRound ? [] : this.round).concat(strongestLast(hopeful, order));
       this.stepsLeft -= heads.length * STEPS_PER_LANE;
       this.arrivals.clear();

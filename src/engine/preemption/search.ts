@@ -104,7 +104,10 @@ export class VictimSearch {
       const { startedMs = 0, billing, rooms, goneByMs } = tenant;
       const ground = goneByMs === undefined && tenant !== entry.request.tenant && this.rights.groundAgainst(tenant);
       if (!ground) continue;
-      const safeMs = Math.max(startedMs + (billing?.minRunMs ?? 0), this.shields.safeUntilMs(tenant, entry.request.tenant));
+      const safeMs = Math.max(
+        startedMs + (billing?.minRunMs ?? 0),
+        this.shields.safeUntilMs(tenant, entry.request.tenant),
+      );
       if (tenancy.nowMs < safeMs) {
         this.retryMs = Math.min(this.retryMs, safeMs);
         continue;
@@ -114,7 +117,8 @@ export class VictimSearch {
       reclaims ||= ground === "Reclaim";
     }
     const { holder } = front;
-    const mustYield = candidates.length > 0 && !reclaims && holder && holder !== entry && !order.outranks(entry, holder);
+    const mustYield =
+      candidates.length > 0 && !reclaims && holder && holder !== entry && !order.outranks(entry, holder);
     const reservation = mustYield ? front.reservation() : undefined;
     if (reservation === undefined) return { candidates, bookings: [] };
     const reserved = new Set(reservation.shares.map(({ host }) => host));
@@ -138,7 +142,8 @@ export class VictimSearch {
     try {
       const bench = new VictimBench({ entry, rights, outlookOf, trial, allowancesOf }, leaving);
       const isConstrained = ({ tenant }: Candidate): boolean =>
-        allowancesOf(tenant).length > 0 || (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);
+        allowancesOf(tenant).length > 0 ||
+        (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);
       const victims = chooseVictims(bench, candidates, () => candidates.some(isConstrained));
       if (victims === undefined) return undefined;
       const evictions = new Map<Tenant, Eviction>();

@@ -34,7 +34,12 @@ function partsToKeep(site: Site, tenancy: Tenancy, host: Host, { shares, isGoneB
 }
 
 /** Takes out of reach whatever the bookings need of what is free now. With `rivals`, only where those could go. */
-export function withhold(site: Site, tenancy: Tenancy, bookings: readonly Booking[], rivals?: readonly NeedSet[]): Undo {
+export function withhold(
+  site: Site,
+  tenancy: Tenancy,
+  bookings: readonly Booking[],
+  rivals?: readonly NeedSet[],
+): Undo {
   const { inventory, devices } = site;
   const undos: Undo[] = [];
   for (const { shares, isGoneBy } of bookings) {
@@ -47,7 +52,8 @@ export function withhold(site: Site, tenancy: Tenancy, bookings: readonly Bookin
     for (const [host, own] of byHost) {
       site.steps++;
       const [only] = own;
-      const isPlain = own.length === 1 && only !== undefined && only.kit === undefined && tenancy.roomsOn(host).size === 0;
+      const isPlain =
+        own.length === 1 && only !== undefined && only.kit === undefined && tenancy.roomsOn(host).size === 0;
       if (isPlain && podsFitting(host.state.free, only.set.need) >= only.pods) {
         inventory.charge(host, only.set.need, only.pods);
         undos.push(() => inventory.charge(host, only.set.need, -only.pods));

@@ -148,7 +148,8 @@ export class Front {
     const { tenancy } = this.scheduler;
     const waiter = this.waiters.get(account);
     let untilMs = Infinity;
-    if (waiter !== holder && this.mustYield(entry, waiter)) untilMs = quotaDeadline(tenancy, account, waiter, entry, () => tenancy.nowMs);
+    if (waiter !== holder && this.mustYield(entry, waiter))
+      untilMs = quotaDeadline(tenancy, account, waiter, entry, () => tenancy.nowMs);
     if (!account.isQueue || !holder?.billing.limited.includes(account) || !this.mustYield(entry, holder))
       return untilMs;
     const earliestMs = (): number => this.reservation()?.safeUntilMs ?? tenancy.nowMs;

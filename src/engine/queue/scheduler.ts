@@ -67,7 +67,8 @@ export class Scheduler {
   get wakeAtMs(): number {
     const { list, tenancy, preemptor } = this;
     const mayReorder = this.sloped > 0 || (this.policy.isFairShare && list.hasSeveralQueues);
-    const epochMs = mayReorder && this.front.isWaitingForAnyone ? this.epochAt(tenancy.nowMs) + this.epochLengthMs : Infinity;
+    const epochMs =
+      mayReorder && this.front.isWaitingForAnyone ? this.epochAt(tenancy.nowMs) + this.epochLengthMs : Infinity;
     return Math.min(epochMs, this.releaseAtMs, tenancy.nextDeadlineMs, preemptor.wakeAtMs);
   }
 

@@ -58,7 +58,8 @@ class Checker {
       if (kind === "Priority") expect(preemptor.model.priority).toBeGreaterThan(victim.model.priority);
       else expect(preemptor.model.queue).not.toBe(victim.model.queue);
       // One that came later with a better right may take the room over.
-      for (const debt of this.owed) if (debt.preemptor === victim && Number(preemptor.id.slice(1)) >= debt.jobs) this.owed.delete(debt);
+      for (const debt of this.owed)
+        if (debt.preemptor === victim && Number(preemptor.id.slice(1)) >= debt.jobs) this.owed.delete(debt);
       this.owed.add({ preemptor, jobs: farm.jobs.size, byMs: farm.nowMs + 30_000, starts: preemptor.starts.length });
       tally[kind]++;
     };
@@ -72,10 +73,12 @@ class Checker {
       onNode.set(node, (onNode.get(node) ?? 0) + owner.gpus);
       for (const queue of pathOf(owner.model.queue)) held.set(queue, (held.get(queue) ?? 0) + owner.gpus);
     }
-    for (const [node, count] of onNode) expect(count, `${node} is given twice`).toBeLessThanOrEqual(farm.nodes.get(node).gpu);
+    for (const [node, count] of onNode)
+      expect(count, `${node} is given twice`).toBeLessThanOrEqual(farm.nodes.get(node).gpu);
     // An edit may leave a queue above its limit, but nothing may take it higher.
     for (const [queue, count] of held)
-      if (count > (this.held.get(queue) ?? 0)) expect(count, queue).toBeLessThanOrEqual(this.specs[queue]?.limit?.[GPU] ?? Infinity);
+      if (count > (this.held.get(queue) ?? 0))
+        expect(count, queue).toBeLessThanOrEqual(this.specs[queue]?.limit?.[GPU] ?? Infinity);
     this.held = held;
     for (const each of farm.jobs.values()) {
       const live = [...farm.pods.values()].filter((bound) => bound.job === each && bound.goneByMs === undefined).length;
@@ -85,7 +88,9 @@ class Checker {
     }
     for (const debt of this.owed) {
       const { preemptor, byMs, starts } = debt;
-      const isServed = preemptor.starts.length > starts || (preemptor.state === "running" && !farm.engine.viewOf(preemptor.id).isRepair);
+      const isServed =
+        preemptor.starts.length > starts ||
+        (preemptor.state === "running" && !farm.engine.viewOf(preemptor.id).isRepair);
       if (isServed || preemptor.state === "done") this.owed.delete(debt);
       else expect(farm.nowMs, `the eviction for ${preemptor.id} was in vain`).toBeLessThan(byMs);
     }
