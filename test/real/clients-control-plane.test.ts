@@ -10,10 +10,13 @@ const PATIENT = { timeout: 40_000, interval: 300 };
 let parts: Daemon[] = [];
 
 beforeAll(() => {
-  const flags = ["--leader-elect=true"];
-  parts = (["controller-manager", "scheduler"] as const).map((part) =>
-    startPart(part, here.server.kubeconfigPath, { flags }),
-  );
+  const { kubeconfigPath } = here.server;
+  parts = [
+    startPart("controller-manager", kubeconfigPath, {
+      flags: ["--leader-elect=true", "--use-service-account-credentials"],
+    }),
+    startPart("scheduler", kubeconfigPath, { flags: ["--leader-elect=true"] }),
+  ];
 });
 afterAll(() => Promise.all(parts.map((part) => part.stop())));
 

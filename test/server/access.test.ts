@@ -178,6 +178,20 @@ describe("RBAC", () => {
   });
 });
 
+test("a controller's account has its rights only if kube-controller-manager made it", async () => {
+  const c = await testCluster();
+  const account = (name) => ({ metadata: { namespace: "kube-system", name } });
+  const listPodsAs = (name) =>
+    c.server.context.clusterAs(user(`system:serviceaccount:kube-system:${name}`)).list(r.pods);
+  await c.cluster.create(r.clusterRoleBindings, binding("editor", "edit"));
+  await c.server.context.clusterAs(user("editor")).create(r.serviceAccounts, account("replicaset-controller"));
+  await expect(listPodsAs("replicaset-controller")).rejects.toMatchObject({ code: 403 });
+  await c.server.context
+    .clusterAs(user("system:kube-controller-manager"))
+    .create(r.serviceAccounts, account("job-controller"));
+  expect((await listPodsAs("job-controller")).items).toEqual([]);
+});
+
 describe("running on the host", () => {
   const SUBMITTER = "berth.dev/submitter";
   const labels = { app: "x" };

@@ -7,12 +7,12 @@ import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, Subject } from 
 import { AUTHENTICATED, MASTERS } from "../users.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
-const READ = "get list watch";
+export const READ = "get list watch";
 const WRITE = "create delete deletecollection patch update";
 const ALL = "create delete deletecollection get list patch update watch";
 
 /** Lists are words with spaces between. `core` stands for the group with no name. */
-function rule(verbs: string, groups: string, resources: string, resourceName?: string): PolicyRule {
+export function rule(verbs: string, groups: string, resources: string, resourceName?: string): PolicyRule {
   const apiGroups = groups.split(" ").map((group) => (group === "core" ? "" : group));
   return {
     verbs: verbs.split(" "),
@@ -27,7 +27,7 @@ const withStatus = (resources: string): string => resources.replace(/\S+/g, "$& 
 const withScale = (resources: string): string => resources.replace(/\S+/g, "$& $&/scale");
 
 const CONNECTIONS = "pods/attach pods/exec pods/portforward pods/proxy";
-const EVENTS = rule("create patch update", "core events.k8s.io", "events");
+export const EVENTS = rule("create patch update", "core events.k8s.io", "events");
 const DELEGATED_AUTH = [
   rule("create", "authentication.k8s.io", "tokenreviews"),
   rule("create", "authorization.k8s.io", "subjectaccessreviews"),
@@ -216,3 +216,13 @@ export const standardBindings: readonly ClusterRoleBinding[] = [
   binding("system:volume-scheduler", "User", "system:kube-scheduler"),
   binding("system:kube-controller-manager", "User", "system:kube-controller-manager"),
 ];
+
+/** The role of one controller of kube-controller-manager, and its binding to that controller's service account. */
+export function controllerAccess(
+  account: string,
+  rules: readonly PolicyRule[],
+): { readonly role: ClusterRole; readonly binding: ClusterRoleBinding } {
+  const name = `system:controller:${account}`;
+  const subjects = [{ kind: "ServiceAccount", namespace: "kube-system", name: account }];
+  return { role: role(name, rules), binding: { ...binding(name, "ServiceAccount"), subjects } };
+}
