@@ -15,7 +15,7 @@ import { KindRegistry } from "./kind-registry.ts";
 import { latestState } from "./latest-state.ts";
 import { LocalCluster } from "./local-cluster.ts";
 import type { User } from "./request.ts";
-import { bindingAction } from "./verbs/binding.ts";
+import { bindingAction, bindingsAction } from "./verbs/binding.ts";
 
 export interface ApiServerOptions {
   readonly store: Store;
@@ -69,6 +69,7 @@ export async function startApiServer({
   };
 
   kinds.addAction(bindingAction(backend));
+  kinds.addAction(bindingsAction(backend));
   const features = extensions.map((extension) => extension(context));
   for (const feature of features) {
     for (const plugin of feature.admission ?? []) admission.add(plugin);

@@ -55,6 +55,17 @@ describe("bad input is refused cleanly", () => {
   });
 });
 
+test("a pod can be bound through the top-level bindings", async () => {
+  const metadata = { name: "unbound" };
+  const base = "/api/v1/namespaces/default";
+  const own = await testCluster({ controllers: "serviceaccount" });
+  await send(own, "POST", `${base}/pods`, { body: { metadata, spec: { containers: [{ name: "a", image: "a" }] } } });
+  const bind = async () =>
+    (await send(own, "POST", `${base}/bindings`, { body: { metadata, target: { name: "n" } } })).status;
+  expect([await bind(), await bind()]).toEqual([201, 409]);
+  expect((await send(own, "GET", `${base}/pods/unbound`)).body.spec.nodeName).toBe("n");
+});
+
 test("a warning carries a user's text without breaking the header", async () => {
   const reply = await send(c, "POST", `${MAPS}?dryRun=All`, { body: { metadata: { name: "w" }, 'é\r\n\u009b"': 1 } });
   expect(Buffer.from(reply.headers.warning, "latin1").toString()).toBe(

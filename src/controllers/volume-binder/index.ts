@@ -145,9 +145,10 @@ export function startVolumeBinder(runtime: Runtime): void {
 
   async function reconcileVolume(volume: Volume): Promise<void> {
     const { claimRef, persistentVolumeReclaimPolicy: policy, csi } = volume.spec ?? {};
-    const enter = (phase: "Available" | "Bound" | "Released"): Promise<unknown> =>
-      writeStatus(runtime, persistentVolumes, volume, { ...volume.status, phase });
-    if (!claimRef?.uid) return void (await enter("Available"));
+    const enter = async (phase: "Available" | "Bound" | "Released"): Promise<void> => {
+      await writeStatus(runtime, persistentVolumes, volume, { ...volume.status, phase });
+    };
+    if (!claimRef?.uid) return enter("Available");
     const claim = claims.get(byClaim(volume) ?? "");
     if (claim?.metadata.uid !== claimRef.uid) {
       if (volume.status?.phase === "Released" || volume.status?.phase === "Failed") return;

@@ -2,12 +2,14 @@ import { badRequest, conflict, invalid, notFound } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { keyOf, type Draft, type Stored } from "../../api/object.ts";
-import { pods } from "../../api/resources.ts";
+import { bindings, pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Binding, Pod, PodCondition } from "../../api/types/core-v1.ts";
 import type { Status } from "../../api/types/meta-v1.ts";
 import { tableOf, type Backend } from "../backend.ts";
+import { findEndpoint } from "../endpoint.ts";
 import type { Action } from "../extension.ts";
+import { runAction } from "./action.ts";
 import { checkPreconditions } from "./deletion-rules.ts";
 
 const BOUND: Status = { kind: "Status", apiVersion: "v1", metadata: {}, status: "Success", code: 201 };
@@ -36,6 +38,20 @@ export function bindingAction(backend: Backend): Action<Binding> {
       if (!request.dryRun) backend.store.put(table, bind(pod, binding, backend.clock.nowMs()) as Draft<Pod>);
       await backend.store.durable();
       return BOUND;
+    },
+  };
+}
+
+/** The older address of the same, which custom schedulers still use. It is admitted as the subresource too. */
+export function bindingsAction(backend: Backend): Action<Binding> {
+  const action = bindingAction(backend);
+  return {
+    resource: bindings,
+    body: action.body,
+    run(request, binding) {
+      const { kind } = findEndpoint(backend.kinds, pods, "binding");
+      const onward = { ...request, kind, name: binding.metadata.name ?? "", subresource: "binding" };
+      return runAction(backend, onward, action, binding);
     },
   };
 }

@@ -58,8 +58,8 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
   },
   {
     lines:
-      /^discovery: .*resources\.(bindings|componentstatuses|(nodes|pods|services)(\/|\.subresources\.)(proxy|portforward)): .*berth nothing/,
-    note: "Not served: `componentstatuses`, the top-level `bindings`, and the `proxy` and `portforward` subresources",
+      /^discovery: .*resources\.(componentstatuses|(nodes|pods|services)(\/|\.subresources\.)(proxy|portforward)): .*berth nothing/,
+    note: "Not served: `componentstatuses`, and the `proxy` and `portforward` subresources",
   },
   {
     lines:
