@@ -105,6 +105,12 @@ export function ignoreNotFound(error: unknown): undefined {
   return undefined;
 }
 
+/** For `.catch()` on a create, where an object of that name will do. */
+export function ignoreAlreadyExists(error: unknown): undefined {
+  if (!isAlreadyExists(error)) throw error;
+  return undefined;
+}
+
 /** For `.catch()`, where a user may lack the right to something that they can do without. */
 export function ignoreForbidden(error: unknown): undefined {
   if (!isForbidden(error)) throw error;

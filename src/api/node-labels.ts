@@ -1,8 +1,12 @@
-import { HOST_KEY } from "./berth/names.ts";
+import { ENGINE_LABEL, HOST_KEY } from "./berth/names.ts";
+import type { Taint } from "./types/core-v1.ts";
+
+const DOWN_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+export const isDownTaint = ({ key }: Taint): boolean => DOWN_TAINTS.includes(key);
 
 /** What a node finds out about itself, and so may keep up to date. */
 export function isMachineFact(key: string): boolean {
-  return /^(kubernetes\.io\/(hostname|os|arch)|nvidia\.com\/.*)$/.test(key) || key === HOST_KEY;
+  return /^(kubernetes\.io\/(hostname|os|arch)|nvidia\.com\/.*)$/.test(key) || key === HOST_KEY || key === ENGINE_LABEL;
 }
 
 const KUBELET_LABELS =

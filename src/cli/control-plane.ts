@@ -2,21 +2,24 @@ import { systemClock, type Clock } from "../api/clock.ts";
 import { builtInKinds } from "../api/kinds/index.ts";
 import { DEFAULT_KUBE_VERSION, type KubeVersion } from "../api/kube-version.ts";
 import { lazy } from "../api/lazy.ts";
+import { LOOPBACK } from "../api/network/address.ts";
 import type { Cluster } from "../client/cluster.ts";
 import { certificateKubeconfig, type Kubeconfig } from "../client/kubeconfig.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import type { ReportError, Runtime } from "../client/runtime.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
-import type { HostNode } from "../node/host/index.ts";
 import type { NodeSettings } from "../node/host/machine.ts";
 import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
+import { addressesBehind, hostnames } from "../server/http/addresses.ts";
+import type { Reply } from "../server/http/exchange.ts";
 import { serveHttp } from "../server/http/index.ts";
 import type { ServiceOptions } from "../server/services/index.ts";
 import { usageApis } from "../server/usage/index.ts";
 import { memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
+import { Machines } from "./machines.ts";
 import { nodeLogs, nodeStreams } from "./node-logs.ts";
 import { nodeUsage } from "./node-usage.ts";
 import { selectParts } from "./parts.ts";
@@ -28,12 +31,16 @@ export interface ControlPlaneOptions extends ServiceOptions {
   readonly journal?: Journal;
   /** Zero, the default, takes any free one. */
   readonly port?: number;
+  /** Where to listen besides loopback, in canonical form. */
+  readonly bindAddress?: string;
   /** Such as `*,-nodelifecycle`. The default is all. */
   readonly controllers?: string;
   /** Also serve extensions/v1beta1. */
   readonly oldApi?: boolean;
   readonly hostNode?: boolean;
   readonly nodeSettings?: NodeSettings;
+  /** How long a node may be silent before it counts as lost. */
+  readonly nodeGraceMs?: number;
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
   readonly queueSettings?: QueueSettings;
@@ -48,6 +55,8 @@ export interface ControlPlane {
   readonly server: ApiServer;
   readonly credentials: Credentials;
   readonly url: string;
+  readonly machines: Machines;
+  scrapeMetrics(this: void): Promise<Reply>;
   /** The administrator's. */
   readonly kubeconfig: Kubeconfig;
   /** Resolves when no write is under way and no part has work to do now. */
@@ -58,6 +67,8 @@ export interface ControlPlane {
 /** Wires all that `berth up` runs: the store, the API server, the controllers, the dispatcher and the nodes. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { dataDir, port = 0, kubeVersion = DEFAULT_KUBE_VERSION, clock = systemClock, reportError } = options;
+  const { bindAddress = LOOPBACK, nodeSettings } = options;
+  const publicAddresses = addressesBehind(bindAddress, nodeSettings?.address);
   const parts = selectParts(options.controllers ?? "*");
   const journal =
     options.journal ??
@@ -75,37 +86,48 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   try {
     const store = new Store(journal);
     closers[0] = () => store.close();
-    const credentials = await loadCredentials(dataDir);
+    const credentials = await loadCredentials(
+      dataDir,
+      bindAddress === LOOPBACK ? [] : [...publicAddresses, ...hostnames()],
+    );
     let isStarting = true;
-    let host: HostNode | undefined;
-    const readLogs = nodeLogs(() => ({ cluster, host }));
+    const machines = new Machines();
     const oldApi = options.oldApi ? (await import("../server/legacy/index.ts")).oldApi : undefined;
-    const server = await startApiServer({
+    const server: ApiServer = await startApiServer({
       store,
       kubeVersion,
       kinds: builtInKinds,
       extensions: [
         ...standardExtensions({ ...options, isStarting: () => isStarting }, oldApi),
-        usageApis(nodeUsage(() => ({ runtime, host }))),
+        usageApis(nodeUsage(machines, () => runtime)),
       ],
       clock,
       signal,
-      readLogs,
+      readLogs: nodeLogs(machines, () => server.context.state),
       reportError,
-      openStream: nodeStreams(() => host),
+      openStream: nodeStreams(machines, () => server.context.state),
       tokenKey: credentials.tokenKey,
     });
     const cluster: Cluster = server.context.clusterAs();
-    const listener = await serveHttp(server, { port, credentials, reportError });
+    const onConnection = machines.receive(server.context.state);
+    const listener = await serveHttp(server, {
+      port,
+      bindAddress,
+      publicAddresses,
+      credentials,
+      onConnection,
+      reportError,
+    });
     closers.push(() => listener.close());
 
     const runtime: Runtime = createRuntime({ cluster, clock, signal, reportError });
-    if (options.hostNode)
-      host = await (
-        await import("../node/host/index.ts")
-      ).startHostNode(runtime, { dataDir, settings: options.nodeSettings });
+    if (options.hostNode) {
+      const { startHostNode } = await import("../node/host/index.ts");
+      const settings = { ...nodeSettings, address: nodeSettings?.address ?? publicAddresses[0] };
+      machines.own = await startHostNode(runtime, { dataDir, settings });
+    }
     isStarting = false;
-    for (const start of parts) start(runtime, server.context, credentials, options.queueSettings);
+    for (const start of parts) start(runtime, server.context, credentials, options);
 
     const settle = async (): Promise<void> => {
       do {
@@ -118,7 +140,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       "berth-admin",
       credentials.admin,
     );
-    return { cluster, runtime, server, credentials, url: listener.url, kubeconfig, settle, stop };
+    const { url, scrapeMetrics } = listener;
+    return { cluster, runtime, server, credentials, url, machines, scrapeMetrics, kubeconfig, settle, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -41,6 +41,16 @@ withNodeFlags(queueCommand("up", "run the control plane, with this machine as a 
   .option("--data-dir <dir>", "where state is kept (default: $XDG_DATA_HOME/berth)")
   .addOption(new Option("--in-memory", "keep nothing, and end all jobs on exit").conflicts("dataDir"))
   .option("--port <n>", "the loopback port; 0 takes any free one", wholeNumber(0, 65_535), DEFAULT_PORT)
+  .addOption(
+    repeatable("--bind-address <ip>", "also listen there, so that other machines can join; 0.0.0.0 is everywhere"),
+  )
+  .addOption(repeatable("--ingress-address <ip:port>", "route Ingresses there, in HTTP and HTTPS"))
+  .addOption(repeatable("--metrics-bind-address <ip:port>", "serve /metrics there, without credentials"))
+  .option(
+    "--node-monitor-grace-period <duration>",
+    "how long a node may be silent before it counts as lost (default: 50s)",
+    duration,
+  )
   .option("--write-kubeconfig <file>", "write a kubeconfig there once the server is ready")
   .option("--no-host-node", "run no commands on this machine")
   .option("--simulate <fleet>", `add simulated nodes: ${FLEET_HELP}`)
@@ -57,6 +67,20 @@ withNodeFlags(queueCommand("up", "run the control plane, with this machine as a 
   )
   .addOption(repeatable("--service-node-port-range <range>", "node ports for Services (default: 30000-32767)"))
   .action(async (options) => (await import("./commands/up.ts")).up(options));
+
+withNodeFlags(program.command("node"))
+  .description("run this machine's share of the work for a `berth up` elsewhere")
+  .option("--join <url>", "the server; with the next two, as `berth node invite` prints them, and only the first time")
+  .option("--token <token>", "admits one machine, for a short time")
+  .option("--ca-hash <hash>", "identifies the server")
+  .option("--node-name <name>", "the name to join under (default: the hostname)")
+  .option("--data-dir <dir>", "where credentials and jobs' files are kept (default: $XDG_DATA_HOME/berth-node)")
+  .action(async (options) => (await import("./commands/node.ts")).node(options))
+  .command("invite")
+  .description("on the server: print the line that adds a machine")
+  .option("--kubeconfig <file>", "use this server instead of the local `berth up`")
+  .option("--ttl <duration>", "how long its token lasts, up to 24h (default: 15m)", duration)
+  .action(async (options) => (await import("./commands/node-invite.ts")).inviteNode(options));
 
 clientCommand("submit", "queue a command, to run in this folder and environment")
   .argument("<command...>")

@@ -1,4 +1,4 @@
-import { HOST_KEY } from "../api/berth/names.ts";
+import { ENGINE_LABEL, HOST_KEY } from "../api/berth/names.ts";
 import { isEveryAddress } from "../api/network/address.ts";
 import { selfLabelFault } from "../api/node-labels.ts";
 import * as quantities from "../api/quantity.ts";
@@ -37,7 +37,8 @@ function pairsOf(
 const checkLabel: PairCheck = (key, value = "") => {
   const [fault] = [...qualifiedName.faults(key), ...labelValue.faults(value)];
   if (fault) throw new FlagError(`${quoted(`${key}=${value}`)} is not a valid label: ${fault}`);
-  const refusal = key === HOST_KEY ? `${key} is set by Berth` : selfLabelFault(undefined, key, value);
+  const refusal =
+    key === HOST_KEY || key === ENGINE_LABEL ? `${key} is set by Berth` : selfLabelFault(undefined, key, value);
   if (refusal) throw new FlagError(refusal);
 };
 

@@ -1,25 +1,32 @@
 import type { PodReport, UsageSource } from "../api/metrics/report.ts";
+import { messageOf } from "../api/errors.ts";
 import { keyOf } from "../api/object.ts";
 import { nodes, pods } from "../api/resources.ts";
 import type { Runtime } from "../client/runtime.ts";
+import { groupBy } from "../controllers/shared/collections.ts";
 import { byNode } from "../controllers/shared/indexes.ts";
 import { isSimulated } from "../model/node-kinds.ts";
-import type { HostNode } from "../node/host/index.ts";
 import { simulatedNodeUsage, simulatedPodUsage } from "../node/simulated/usage.ts";
+import type { Machines } from "./machines.ts";
 
 const MOST_WARNINGS = 3;
 
 /** Asks whichever node it is. One that Berth does not run reports nothing. */
-export function nodeUsage(current: () => { readonly runtime: Runtime; readonly host: HostNode | undefined }): UsageSource {
+export function nodeUsage(machines: Machines, currentRuntime: () => Runtime): UsageSource {
   return {
     async ofPods(asked, warnings) {
-      const { runtime, host } = current();
+      const runtime = currentRuntime();
       const known = runtime.informers.of(nodes);
-      const hosted = asked.filter((pod) => pod.spec.nodeName === host?.name);
-      const [measured] = await Promise.all([hosted.length > 0 ? host?.podUsage(hosted) : undefined, known.synced]);
+      const measuring = [...groupBy(asked, (pod) => machines.find(pod.spec.nodeName))].map(
+        async ([machine, hosted]) => [
+          ...((await machine?.podUsage(hosted).catch((error: unknown) => void warnings.push(messageOf(error)))) ?? []),
+        ],
+      );
+      const measured = new Map((await Promise.all(measuring)).flat());
+      await known.synced;
       const faults: string[] = [];
       const reports = asked.map((pod): PodReport | undefined => {
-        if (!isSimulated(known.get(pod.spec.nodeName ?? ""))) return measured?.get(pod.metadata.uid);
+        if (!isSimulated(known.get(pod.spec.nodeName ?? ""))) return measured.get(pod.metadata.uid);
         const usage = simulatedPodUsage(pod, runtime.clock.nowMs());
         if (!("fault" in usage)) return usage;
         faults.push(`pod ${keyOf(pod.metadata)} reports no usage: ${usage.fault}`);
@@ -31,15 +38,18 @@ export function nodeUsage(current: () => { readonly runtime: Runtime; readonly h
     },
 
     async ofNodes(asked) {
-      const { runtime, host } = current();
+      const runtime = currentRuntime();
       const known = runtime.informers.of(pods);
       await known.synced;
-      const machine = asked.some((node) => node.metadata.name === host?.name) ? await host?.usage() : undefined;
-      return asked.map((node) => {
+      const reports = asked.map(async (node) => {
         const { name } = node.metadata;
         if (isSimulated(node)) return simulatedNodeUsage(known.index(byNode).get(name).values(), runtime.clock.nowMs());
-        return name === host?.name ? machine : undefined;
+        return machines
+          .find(name)
+          ?.usage()
+          .catch(() => undefined);
       });
+      return Promise.all(reports);
     },
   };
 }

@@ -12,12 +12,12 @@ import { startClientSigner } from "../server/access/signer.ts";
 import { submitterOf } from "../server/access/submitter.ts";
 import type { ServerContext } from "../server/extension.ts";
 
-type Part = (
-  runtime: Runtime,
-  server: ServerContext,
-  credentials: Credentials,
-  settings: QueueSettings | undefined,
-) => void;
+interface PartOptions {
+  readonly queueSettings?: QueueSettings;
+  readonly nodeGraceMs?: number;
+}
+
+type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials, options: PartOptions) => void;
 
 const NOBODY = { name: "system:anonymous", groups: [] };
 
@@ -40,11 +40,12 @@ const PARTS: Readonly<Record<string, Part>> = {
   ...Object.fromEntries(
     Object.entries(controllers).map(([name, start]: [string, Controller]): [string, Part] => [
       name,
-      (runtime, server, credentials) => start(runtime, controllerOptions(server, credentials)),
+      (runtime, server, credentials, { nodeGraceMs }) =>
+        start(runtime, { ...controllerOptions(server, credentials), nodeGraceMs }),
     ]),
   ),
   csrsigning: (runtime, _, { authority }) => startClientSigner(runtime, authority),
-  scheduler: (runtime, server, _, settings) =>
+  scheduler: (runtime, server, _, { queueSettings: settings }) =>
     startDispatcher(runtime, {
       schedulerNames: [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME],
       settings,

@@ -10,6 +10,8 @@ export type DeviceTest = (expression: string, driver: string, device: Device) =>
 export interface ControllerOptions {
   /** Decides the generation of claims. The default is 1.34. */
   readonly kubeVersion?: KubeVersion;
+  /** How long a node may be silent before it counts as lost. The default is 50 s. */
+  readonly nodeGraceMs?: number;
   readonly loadDeviceTest?: () => Promise<DeviceTest>;
   /** The PEM certificate that clients verify the server with. */
   readonly rootCa?: string;

@@ -1,15 +1,13 @@
-import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
+import { ignoreAlreadyExists, ignoreNotFound } from "../api/errors.ts";
+import { isDownTaint } from "../api/node-labels.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { nodes } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
-import type { Node, NodeCondition, Taint } from "../api/types/core-v1.ts";
+import type { Node, NodeCondition } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { baseNodeStatus } from "../model/node-kinds.ts";
-
-const DOWN_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
-const isDownTaint = ({ key }: Taint): boolean => DOWN_TAINTS.includes(key);
 
 export function isReady({ status }: Node): boolean {
   return status?.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True") ?? false;
@@ -52,16 +50,18 @@ export function createIfAbsent<T extends KubeObject>(
   resource: Resource<T>,
   object: NoInfer<T>,
 ): Promise<Stored<T> | undefined> {
-  return cluster.create(resource, object).catch((error: unknown) => {
-    if (!isAlreadyExists(error)) throw error;
-    return undefined;
-  });
+  return cluster.create(resource, object).catch(ignoreAlreadyExists);
 }
 
 /** Creates the node, or brings its labels and size up to date. A cordon, and whatever else others have added, stays. */
-export async function registerNode({ cluster, clock }: Runtime, wanted: Node, readyMessage: string): Promise<void> {
+export async function registerNode(
+  { cluster, clock }: Runtime,
+  wanted: Node,
+  readyMessage: string,
+  mayCreate = true,
+): Promise<void> {
   const status = wanted.status && { ...wanted.status, conditions: [readyCondition(clock.nowMs(), readyMessage)] };
-  if (await createIfAbsent(cluster, nodes, { ...wanted, status })) return;
+  if (mayCreate && (await createIfAbsent(cluster, nodes, { ...wanted, status }))) return;
   const { name = "", labels, annotations } = wanted.metadata;
   const old = await cluster.get(nodes, { name });
   const { taints = [] } = wanted.spec ?? {};

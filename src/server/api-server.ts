@@ -5,7 +5,7 @@ import type { KubeVersion } from "../api/kube-version.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { ReportError } from "../client/runtime.ts";
 import type { Store } from "../store/store.ts";
-import { RbacAuthorizer } from "./access/rbac/authorizer.ts";
+import { NodeAuthorizer } from "./access/nodes/authorizer.ts";
 import { Tokens } from "./access/tokens.ts";
 import { SERVER_USER } from "./access/users.ts";
 import { AdmissionChain } from "./admission/chain.ts";
@@ -52,7 +52,7 @@ export async function startApiServer({
   const state = latestState(store);
   const kinds = new KindRegistry(await kindsOfVersion(kubeVersion, options.kinds));
   const admission = new AdmissionChain();
-  const authorizer = new RbacAuthorizer(state);
+  const authorizer = new NodeAuthorizer(state);
   const tokens = new Tokens(state, clock, options.tokenKey);
   const backend: Backend = { store, kinds, kubeVersion, admission, authorizer, clock, readLogs, openStream };
   const clusterAs = (user: User = SERVER_USER): Cluster => new LocalCluster(backend, user);

@@ -1,4 +1,5 @@
 import { hostInputs } from "./access/host-inputs.ts";
+import { nodeRestriction } from "./access/nodes/restriction.ts";
 import { standardAccess } from "./access/rbac/bootstrap.ts";
 import { escalationChecks } from "./access/rbac/escalation.ts";
 import { reviews } from "./access/reviews.ts";
@@ -39,6 +40,7 @@ export function standardExtensions(
   oldApi?: Extension,
 ): readonly Extension[] {
   return [
+    nodeRestriction,
     systemNamespaces,
     namespaceLifecycle,
     customResources,

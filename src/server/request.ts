@@ -37,6 +37,8 @@ export type Access =
       readonly subresource: string;
       readonly namespace: string;
       readonly name: string;
+      /** The node that a field selector confines the request to. */
+      readonly selectedNode?: string;
     }
   | { readonly verb: string; readonly path: string };
 

@@ -2,12 +2,15 @@ import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
+import { hostAndPort, LOOPBACK } from "../../api/network/address.ts";
 import { podSecurityPolicies } from "../../api/resources.ts";
 import { parsePortRange, type PortRange, PortRangeVar } from "../../flags/index.ts";
-import { markHostAbsent } from "../../node/host/registration.ts";
+import { installHostClasses, markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
+import { parseServiceRanges } from "../../server/services/cluster-ips.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
+import { openIngress, openMetrics } from "../doors.ts";
 import { serveHealthProbe } from "../health-probe.ts";
 import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
@@ -16,12 +19,17 @@ import type { NodeFlags } from "../node-options.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
-import { valueOf } from "../typed-flags.ts";
+import { ownEndpoint, ownIp, valueOf } from "../typed-flags.ts";
 
 interface UpOptions extends QueueFlags, NodeFlags {
   readonly dataDir?: string;
   readonly inMemory?: boolean;
   readonly port: number;
+  readonly bindAddress?: readonly string[];
+  readonly ingressAddress?: readonly string[];
+  readonly metricsBindAddress?: readonly string[];
+  /** In seconds. */
+  readonly nodeMonitorGracePeriod?: number;
   readonly writeKubeconfig?: string;
   readonly hostNode: boolean;
   readonly simulate?: string;
@@ -31,6 +39,9 @@ interface UpOptions extends QueueFlags, NodeFlags {
   readonly serviceClusterIpRange?: string;
   readonly serviceNodePortRange?: readonly string[];
 }
+
+/** Nodes renew their leases every ten seconds. */
+const SHORTEST_NODE_GRACE_SECONDS = 15;
 
 function writeKubeconfig(path: string, kubeconfig: object): void {
   try {
@@ -53,6 +64,13 @@ export async function up(options: UpOptions): Promise<void> {
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
   const queueSettings = queueSettingsOf(options);
   const nodeSettings = await nodeSettingsOf(options);
+  const bindAddress = (await ownIp("--bind-address", options.bindAddress)) ?? LOOPBACK;
+  const ingress = await ownEndpoint("--ingress-address", options.ingressAddress, 80);
+  const metrics = await ownEndpoint("--metrics-bind-address", options.metricsBindAddress, 10_249);
+  const graceSeconds = options.nodeMonitorGracePeriod;
+  if (graceSeconds && graceSeconds < SHORTEST_NODE_GRACE_SECONDS)
+    throw new Error(`--node-monitor-grace-period: under ${SHORTEST_NODE_GRACE_SECONDS}s, healthy nodes would be lost`);
+  if (options.serviceClusterIpRange !== undefined) parseServiceRanges(options.serviceClusterIpRange);
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
   const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
@@ -68,6 +86,8 @@ export async function up(options: UpOptions): Promise<void> {
     controllers,
     hostNode,
     nodeSettings,
+    bindAddress,
+    nodeGraceMs: graceSeconds && graceSeconds * 1000,
     oldApi: options.runtimeConfig?.oldApi,
     kubeVersion,
     queueSettings,
@@ -85,6 +105,9 @@ export async function up(options: UpOptions): Promise<void> {
         "the data folder holds PodSecurityPolicies, which are enforced only with --runtime-config extensions/v1beta1=true",
       );
     if (dataDir && !hostNode) await markHostAbsent(plane.runtime, dataDir);
+    if (!hostNode) await installHostClasses(plane.runtime);
+    const ingressUrl = ingress && (await openIngress(plane, ingress, { nodeIp: nodeSettings.address }));
+    const metricsUrl = metrics && (await openMetrics(plane, metrics));
     if (fleet) await installFleet(plane.runtime, fleet);
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
     let announcedPath: string | undefined;
@@ -101,6 +124,13 @@ export async function up(options: UpOptions): Promise<void> {
       `Berth is ready at ${plane.url}`,
       `  state    ${dataDir ?? "in memory; jobs end when Berth does"}`,
       `  nodes    ${[hostNode && "this machine", fleet && `${fleet.length} simulated`].filter(Boolean).join(" and ") || "none added"}`,
+      ...(bindAddress === LOOPBACK
+        ? []
+        : [
+            `  network  ${hostAndPort(bindAddress, Number(new URL(plane.url).port))}; add a machine with \`berth node invite\``,
+          ]),
+      ...(ingressUrl ? [`  ingress  ${ingressUrl}`] : []),
+      ...(metricsUrl ? [`  metrics  ${metricsUrl}`] : []),
       `  kubectl  export KUBECONFIG=${kubeconfigPath}`,
       ...(hostNode ? ["  try      berth submit --wait -- echo hello"] : []),
     ];

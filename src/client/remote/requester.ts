@@ -63,6 +63,10 @@ export class Requester {
     return this.send(call, true);
   }
 
+  disconnect(): void {
+    this.transport.disconnect();
+  }
+
   close(): void {
     this.closing.abort();
     this.transport.close();

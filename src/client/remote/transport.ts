@@ -39,6 +39,10 @@ export class Transport {
 
   close(): void {
     this.isClosed = true;
+    this.disconnect();
+  }
+
+  disconnect(): void {
     for (const connection of this.connections) connection.close();
   }
 

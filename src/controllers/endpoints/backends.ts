@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import { compareText } from "../../api/compare.ts";
+import { isLoopback } from "../../api/network/address.ts";
 import type { Stored } from "../../api/object.ts";
 import { isSidecar } from "../../api/pod-resources.ts";
 import { pods, services } from "../../api/resources.ts";
@@ -38,17 +39,18 @@ export function backendsOf(service: Stored<Service>, selected: readonly Stored<P
     const { namespace, name, uid } = pod.metadata;
     const ips = pod.status?.podIPs?.map(({ ip }) => ip) ?? [pod.status?.podIP];
     const ip = ips.find((candidate) => candidate && familyOf(candidate) === family);
-    if (ip === undefined || isTerminal(pod)) return [];
+    // Endpoints may not hold a loopback address, which is all that the pods of a lone machine have.
+    if (ip === undefined || isLoopback(ip) || isTerminal(pod)) return [];
     const hostname = pod.spec.subdomain === service.metadata.name ? pod.spec.hostname : undefined;
     const address = { ip, hostname, nodeName: pod.spec.nodeName, targetRef: { kind: pods.kind, namespace, name, uid } };
-    return { pod, address, ports: (service.spec?.ports ?? []).flatMap((port) => resolve(port, pod) ?? []) };
+    return { pod, address, ports: (service.spec?.ports ?? []).flatMap((port) => resolvePort(port, pod) ?? []) };
   });
   return backends.sort(
     (a, b) => compareText(a.address.ip, b.address.ip) || compareText(a.pod.metadata.uid, b.pod.metadata.uid),
   );
 }
 
-function resolve(
+export function resolvePort(
   { name, protocol, appProtocol, port, targetPort = port }: ServicePort,
   { spec }: Pod,
 ): EndpointPort | undefined {

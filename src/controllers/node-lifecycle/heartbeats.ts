@@ -15,7 +15,7 @@ const OVERSLEPT_MS = 10_000;
 const REPORTED = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
 
 /** Marks a node's conditions Unknown when neither its Lease nor its status has been renewed for too long. */
-export function watchHeartbeats(runtime: Runtime): void {
+export function watchHeartbeats(runtime: Runtime, graceMs = SILENCE_MS): void {
   const { clock, informers } = runtime;
   /** By this process's clock, since a node's own may be wrong. */
   const heardAtMs = new Map<string, number>();
@@ -33,7 +33,7 @@ export function watchHeartbeats(runtime: Runtime): void {
   async function reconcile(node: Stored<Node>): Promise<Next> {
     const { name, creationTimestamp } = node.metadata;
     const nowMs = clock.nowMs();
-    const silenceMs = conditionOf(node, "Ready") ? SILENCE_MS : FIRST_SILENCE_MS;
+    const silenceMs = conditionOf(node, "Ready") ? graceMs : FIRST_SILENCE_MS;
     if (nowMs > (heardAtMs.get(name) ?? 0) + silenceMs + OVERSLEPT_MS) heardAtMs.set(name, nowMs);
     const wakeAtMs = (heardAtMs.get(name) ?? nowMs) + silenceMs;
     if (nowMs < wakeAtMs) return { wakeAtMs };

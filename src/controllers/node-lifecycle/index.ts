@@ -1,3 +1,4 @@
+import type { ControllerOptions } from "../options.ts";
 import { conditionOf, withCondition } from "../../api/conditions.ts";
 import { nodes, pods } from "../../api/resources.ts";
 import type { Node } from "../../api/types/core-v1.ts";
@@ -10,8 +11,8 @@ import { writeStatus } from "../shared/writes.ts";
 import { watchHeartbeats } from "./heartbeats.ts";
 import { taintByConditions } from "./taints.ts";
 
-export function startNodeLifecycleController(runtime: Runtime): void {
-  watchHeartbeats(runtime);
+export function startNodeLifecycleController(runtime: Runtime, options: ControllerOptions = {}): void {
+  watchHeartbeats(runtime, options.nodeGraceMs);
   taintByConditions(runtime);
   markPodsOfFailedNodes(runtime);
 }

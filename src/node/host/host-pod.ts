@@ -23,6 +23,8 @@ import { ContainerRuns } from "./container-runs.ts";
 import type { GpuPool } from "./gpus.ts";
 import { resolveLaunch } from "./launch.ts";
 import type { Machine } from "./machine.ts";
+import { PodPorts } from "./ports.ts";
+import { processTrees } from "./process-table.ts";
 import { refusalOf } from "./refusals.ts";
 import type { Run, RunContext } from "./run.ts";
 import { readRecord, writeRecord } from "./state-files.ts";
@@ -32,6 +34,7 @@ export interface PodContext extends RunContext {
   readonly machine: Machine;
   readonly gpuPool: GpuPool;
   readonly claims: ClaimGate;
+  readonly takenPorts: Set<number>;
 }
 
 interface PodRecord {
@@ -59,6 +62,7 @@ function gpusAskedBy(spec: PodSpec): number {
 /** The processes of one pod, and their files. */
 export class HostPod {
   readonly dir: string;
+  readonly ports: PodPorts;
   private readonly context: PodContext;
   private readonly containers = new Map<string, ContainerRuns>();
   private record: PodRecord;
@@ -71,6 +75,11 @@ export class HostPod {
     this.context = context;
     mkdirSync(join(dir, "work"), { recursive: true, mode: 0o700 });
     this.record = readRecord<PodRecord>(join(dir, "pod.json")) ?? {};
+    this.ports = new PodPorts(dir, {
+      taken: context.takenPorts,
+      processIds: () => [...processTrees([...this.liveGroups().values()]).values()].flatMap((tree) => [...tree.keys()]),
+      onDrained: context.onEnd,
+    });
     const found = readdirSync(dir).flatMap((file) => {
       const [, name, attempt] = /^([^.]+)\.(\d+)\.json$/.exec(file) ?? [];
       return name === undefined ? [] : [{ name, attempt: Number(attempt) }];
@@ -108,6 +117,8 @@ export class HostPod {
     for (const reported of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
       this.runsOf(reported.name).catchUpWith(reported);
     }
+    const drainsUntilMs = metadata.deletionTimestamp && this.ports.drain(pod, this.nowMs());
+    if (drainsUntilMs) return drainsUntilMs;
     const isWanted = !metadata.deletionTimestamp && !isPodFinished(pod) && this.record.killAtMs === undefined;
     if (isWanted) {
       if (this.record.startedAtMs === undefined) this.accept(pod);
@@ -218,7 +229,9 @@ export class HostPod {
     if (dueAtMs() > this.nowMs()) return dueAtMs();
     const { cluster, machine, signal } = this.context;
     const scratchDir = join(this.dir, "work");
-    const launch = await resolveLaunch({ cluster, machine, pod, container, gpus, scratchDir }).catch(
+    await this.ports.assign(pod);
+    const portVariables = this.ports.variablesOf(container);
+    const launch = await resolveLaunch({ cluster, machine, pod, container, gpus, scratchDir, portVariables }).catch(
       (error: unknown) => {
         runs.obstacle = { reason: "CreateContainerConfigError", message: messageOf(error) };
       },
@@ -236,6 +249,7 @@ export class HostPod {
     if (live.length === 0) {
       if (this.holdsGpus) this.context.gpuPool.release(this.record.gpus ?? []);
       this.holdsGpus = false;
+      this.ports.release();
     } else if (this.nowMs() >= killAtMs) {
       for (const run of live) run.kill();
     } else {

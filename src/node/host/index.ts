@@ -3,17 +3,16 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { badRequest } from "../../api/errors.ts";
-import type { Load, NodeReport, PodReport } from "../../api/metrics/report.ts";
+import type { Load, PodReport } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
-import type { Frames, StreamOptions } from "../../api/pod-streams.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import type { LogOptions } from "../../client/cluster.ts";
 import { Informer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
+import type { NodeAccess } from "../access.ts";
 import { ClaimGate } from "../claims.ts";
 import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
 import { inheritableDescriptors } from "./descriptors.ts";
@@ -31,24 +30,22 @@ export interface HostNodeOptions {
   /** By default, what nvidia-smi reports. */
   readonly gpus?: readonly Gpu[];
   readonly settings?: NodeSettings;
+  /** A joined machine writes only its own objects. A removed one writes none, and only ends what it still runs. */
+  readonly role?: "server" | "joined" | "removed";
 }
 
-export interface HostNode {
+export interface HostNode extends NodeAccess {
   readonly name: string;
-  readLogs(pod: Stored<Pod>, options: LogOptions): AsyncIterable<Uint8Array>;
-  /** `exec` or `attach`. Both directions are plain frames, so they can be carried over any connection. */
-  openStream(pod: Stored<Pod>, options: StreamOptions, input: Frames): Frames;
-  /** Of the whole machine. */
-  usage(): Promise<NodeReport>;
-  /** By uid, for those that have a running container. */
-  podUsage(pods: readonly Stored<Pod>[]): Promise<ReadonlyMap<string, PodReport>>;
 }
 
 /** Real time, as processes know no other. */
 const POLL_MS = 250;
 
 /** Makes this machine a node that runs `runtimeClassName: host` pods as processes. */
-export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings }: HostNodeOptions): Promise<HostNode> {
+export async function startHostNode(
+  runtime: Runtime,
+  { dataDir, gpus, settings, role = "server" }: HostNodeOptions,
+): Promise<HostNode> {
   const { cluster, clock, signal, reportError } = runtime;
   gpus ??= await discoverGpus().catch((error: unknown) => {
     reportError("counting GPUs, so this machine offers none", error);
@@ -67,11 +64,21 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings 
   const bound = new Map<string, Stored<Pod>>();
   const hosted = new Map<string, HostPod>();
   const running = new Set<HostPod>();
+  const takenPorts = new Set<number>();
 
   function hostPod(uid: string): HostPod {
     let found = hosted.get(uid);
     if (found === undefined) {
-      const context = { ...runtime, machine, gpuPool, claims, isEphemeral, hiddenFds, onEnd: () => queue.add(uid) };
+      const context = {
+        ...runtime,
+        machine,
+        gpuPool,
+        claims,
+        isEphemeral,
+        hiddenFds,
+        takenPorts,
+        onEnd: () => queue.add(uid),
+      };
       hosted.set(uid, (found = new HostPod(join(podsDir, uid), context)));
     }
     return found;
@@ -117,11 +124,13 @@ export async function startHostNode(runtime: Runtime, { dataDir, gpus, settings 
     for (const run of liveRuns()) run.kill();
     rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });
   });
-  await registerMachine(runtime, machine);
+  if (role !== "removed") await registerMachine(runtime, machine, role === "joined");
 
   const meter = new Meter(() => [...running].flatMap((processes) => [...processes.liveGroups().values()]));
   return {
     name: machine.name,
+    connect: (uid, port) =>
+      hosted.get(uid)?.ports.connect(port) ?? Promise.reject(new Error("the pod does not run here")),
     openStream() {
       throw badRequest("a host process cannot be entered");
     },

@@ -20,6 +20,7 @@ export interface LaunchContext {
   readonly gpus: readonly string[];
   /** Where the command runs if it names no folder. */
   readonly scratchDir: string;
+  readonly portVariables: readonly (readonly [string, string])[];
 }
 
 /** Kubernetes' rule: `$(NAME)` becomes its value if it has one, `$$` becomes `$`, and all else stays. */
@@ -90,7 +91,7 @@ async function valueFrom(context: LaunchContext, source: EnvVarSource): Promise<
 /** Nothing of Berth's own environment is passed on. Throws if a ConfigMap or Secret is not there yet. */
 export async function resolveLaunch(context: LaunchContext): Promise<Launch> {
   const { pod, container, gpus, scratchDir } = context;
-  const given = new Map<string, string>();
+  const given = new Map(context.portVariables);
   for (const { prefix = "", configMapRef, secretRef } of container.envFrom ?? []) {
     const data = await dataOf(context, secretRef ? "Secret" : "ConfigMap", secretRef ?? configMapRef ?? {});
     for (const [key, value] of data) given.set(prefix + key, value);

@@ -22,16 +22,21 @@ async function renewLease({ cluster, clock }: Runtime, name: string, uid: string
   if (renewed === undefined) await cluster.create(leases, lease);
 }
 
-/** Resolves once the Node and its RuntimeClass exist. From then on it keeps the Node there, Ready and leased. */
-export async function registerMachine(runtime: Runtime, machine: Machine): Promise<void> {
-  const { cluster, clock, informers } = runtime;
-  const register = (): Promise<void> => registerNode(runtime, nodeOf(machine), READY_MESSAGE);
+/** What all machines share. A joined one has no right to make these, so its server does. */
+export async function installHostClasses({ cluster }: Runtime): Promise<void> {
   const runtimeClass = {
     metadata: { name: HOST_RUNTIME_CLASS },
     handler: HOST_RUNTIME_CLASS,
     scheduling: hostScheduling,
   };
-  await Promise.all([register(), createIfAbsent(cluster, runtimeClasses, runtimeClass)]);
+  await createIfAbsent(cluster, runtimeClasses, runtimeClass);
+}
+
+/** Resolves once the Node and its RuntimeClass exist. From then on it keeps the Node there, Ready and leased. */
+export async function registerMachine(runtime: Runtime, machine: Machine, isJoined: boolean): Promise<void> {
+  const { cluster, clock, informers } = runtime;
+  const register = (): Promise<void> => registerNode(runtime, nodeOf(machine), READY_MESSAGE, !isJoined);
+  await Promise.all([register(), isJoined || installHostClasses(runtime)]);
   await keepReady(runtime, await cluster.get(nodes, { name: machine.name }), READY_MESSAGE).catch((error: unknown) => {
     // Someone else has just changed the node, and the queue below will hear of it.
     if (!isConflict(error)) throw error;

@@ -10,6 +10,10 @@ export function unauthorized(): ApiError {
   return new ApiError(401, "Unauthorized", "Unauthorized");
 }
 
+export function bearerTokenOf({ authorization = "" }: IncomingHttpHeaders): string | undefined {
+  return /^bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
 /** Gives nothing for a caller without credentials, and throws for a bad token. */
 export async function authenticate(
   { tokens, authorizer }: Pick<ServerContext, "tokens" | "authorizer">,
@@ -17,7 +21,7 @@ export async function authenticate(
   headers: IncomingHttpHeaders,
 ): Promise<User | undefined> {
   let caller = certificateUser;
-  const token = caller ? undefined : /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+  const token = caller ? undefined : bearerTokenOf(headers);
   if (token !== undefined) {
     const verdict = await tokens.check(token);
     if ("error" in verdict) throw unauthorized();

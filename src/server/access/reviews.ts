@@ -110,8 +110,9 @@ function accessAskedAbout(
 
 function judge(authorizer: Authorizer, user: User, access: Access): SubjectAccessReviewStatus {
   if (user.groups.includes(MASTERS)) return { allowed: true };
-  const grant = authorizer.grantFor(user, access);
-  return grant ? { allowed: true, reason: `RBAC: allowed by ${describe(grant)}` } : { allowed: false };
+  const allowed = authorizer.allows(user, access);
+  const grant = allowed && authorizer.grantFor(user, access);
+  return grant ? { allowed, reason: `RBAC: allowed by ${describe(grant)}` } : { allowed };
 }
 
 function describe({ binding: { kind, metadata, roleRef }, subject }: Grant): string {

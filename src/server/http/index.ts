@@ -1,31 +1,33 @@
+import { INVITE_PATH, JOIN_PATH } from "../../api/berth/joining.ts";
 import { stringifyJson } from "../../api/codec/json.ts";
 import { ApiError, internalError, messageOf } from "../../api/errors.ts";
+import { hostAndPort, LOOPBACK } from "../../api/network/address.ts";
 import type { ReportError } from "../../client/runtime.ts";
 import { authenticate, unauthorized } from "../access/authenticate.ts";
 import { authorize } from "../access/authorize.ts";
-import type { Credentials } from "../access/credentials.ts";
 import type { ApiServer } from "../api-server.ts";
 import { methodNotAllowed } from "../endpoint.ts";
 import { Documents } from "./documents.ts";
 import { sendReply, type Exchange, type Reply } from "./exchange.ts";
-import { listen, type Listener } from "./listen.ts";
+import { listen, type Listener, type ListenOptions } from "./listen.ts";
 import { JSON_TYPE } from "./media.ts";
 import { RequestMetrics } from "./metrics.ts";
 import { answerProbe } from "./probes.ts";
 import { ResourceCall } from "./resource-call.ts";
 import { accessOfRoute, parseRoute, type ResourceRoute } from "./route.ts";
 
-export interface HttpOptions {
-  readonly port: number;
-  readonly credentials: Credentials;
+export interface HttpOptions extends ListenOptions {
+  /** The addresses that a joining machine is told, the likeliest first. */
+  readonly publicAddresses: readonly string[];
   readonly reportError: ReportError;
 }
 
 /** Puts the pipeline on a port. */
-export function serveHttp(
+export async function serveHttp(
   { backend, context }: ApiServer,
-  { port, credentials, reportError }: HttpOptions,
-): Promise<Listener> {
+  options: HttpOptions,
+): Promise<Listener & { scrapeMetrics(this: void): Promise<Reply> }> {
+  const { credentials, publicAddresses, reportError } = options;
   const metrics = new RequestMetrics();
   const documents = new Documents(backend);
 
@@ -35,6 +37,12 @@ export function serveHttp(
     return internalError(messageOf(error));
   };
 
+  async function invite(exchange: Exchange): Promise<Reply> {
+    const addresses = publicAddresses.length > 0 ? publicAddresses : [LOOPBACK];
+    const urls = addresses.map((address) => `https://${hostAndPort(address, listener.port)}`);
+    return (await import("./joining.ts")).answerInvite(context, credentials.authority, exchange, urls);
+  }
+
   async function handle(exchange: Exchange): Promise<void> {
     const { method, headers } = exchange;
     const startMs = performance.now();
@@ -42,7 +50,9 @@ export function serveHttp(
     let served: ResourceRoute | undefined;
     let reply: Reply | undefined;
     try {
-      const user = await authenticate(context, exchange.certificateUser, headers);
+      if (method === "POST" && exchange.url === JOIN_PATH)
+        reply = await (await import("./joining.ts")).answerJoin(context, credentials.authority, exchange);
+      const user = reply ? undefined : await authenticate(context, exchange.certificateUser, headers);
       const route = parseRoute(method, exchange.url);
       const isRead = method === "GET" || method === "HEAD";
       if (route.resource === undefined && isRead) reply = answerProbe(backend, route);
@@ -53,7 +63,8 @@ export function serveHttp(
           const running = new ResourceCall(backend, exchange, route.resource, route.query, user, warnings).run();
           served = route.resource;
           reply = await running;
-        } else if (!isRead) throw methodNotAllowed();
+        } else if (method === "POST" && route.path === INVITE_PATH) reply = await invite(exchange);
+        else if (!isRead) throw methodNotAllowed();
         else reply = await (route.path === "/metrics" ? metrics.scrape(backend) : documents.serve(route, headers));
       }
     } catch (error) {
@@ -70,9 +81,10 @@ export function serveHttp(
     await sendReply(exchange, reply, warnings);
   }
 
-  return listen(port, credentials, (exchange) => {
+  const listener = await listen(options, (exchange) => {
     handle(exchange).catch((error: unknown) => exchange.output.destroy(toApiError(exchange, error)));
   });
+  return { ...listener, scrapeMetrics: () => metrics.scrape(backend) };
 }
 
 /** Every client reads a JSON Status, whatever it asked for. */

@@ -1,25 +1,39 @@
 import { once } from "node:events";
 import http from "node:http";
 import http2 from "node:http2";
-import type { AddressInfo, Socket } from "node:net";
+import { type AddressInfo, createServer, type Socket } from "node:net";
 import tls from "node:tls";
+import { LINK_PROTOCOL } from "../../api/berth/joining.ts";
+import { hostAndPort, isEveryAddress, LOOPBACK } from "../../api/network/address.ts";
 import { certificateHolder } from "../access/authenticate.ts";
 import type { Credentials } from "../access/credentials.ts";
 import type { User } from "../request.ts";
 import type { Exchange } from "./exchange.ts";
 
 export interface Listener {
+  /** On loopback. */
   readonly url: string;
+  readonly port: number;
   close(): Promise<void>;
 }
 
-const LOOPBACK = "127.0.0.1";
+/** Hears of each connection. One that speaks `LINK_PROTOCOL` is then its to use or to close. */
+export type OnConnection = (socket: tls.TLSSocket, user: User | undefined) => void;
+
+export interface ListenOptions {
+  /** Zero takes any free one. */
+  readonly port: number;
+  /** Where to listen besides loopback. */
+  readonly bindAddress?: string;
+  readonly credentials: Credentials;
+  readonly onConnection: OnConnection;
+}
+
 const ignore = (): void => {};
 
-/** Serves HTTP/2 and HTTP/1.1 over TLS on loopback. Port 0 takes any free one. */
+/** Serves HTTP/2 and HTTP/1.1 over TLS. */
 export async function listen(
-  port: number,
-  credentials: Credentials,
+  { port: wantedPort, bindAddress = LOOPBACK, credentials, onConnection }: ListenOptions,
   handle: (exchange: Exchange) => void,
 ): Promise<Listener> {
   const holders = new WeakMap<object, () => User | undefined>();
@@ -42,12 +56,14 @@ export async function listen(
       ca: credentials.authority.cert,
       requestCert: true,
       rejectUnauthorized: false,
-      ALPNProtocols: ["h2", "http/1.1"],
+      ALPNProtocols: ["h2", "http/1.1", LINK_PROTOCOL],
       noDelay: true,
       handshakeTimeout: 10_000,
     },
     (socket) => {
       const holder = certificateHolder(socket);
+      onConnection(socket, holder());
+      if (socket.alpnProtocol === LINK_PROTOCOL) return;
       if (socket.alpnProtocol === "h2") return serveHttp2(socket, holder, handle);
       holders.set(socket, holder);
       http1Server.emit("connection", socket);
@@ -57,13 +73,24 @@ export async function listen(
     sockets.add(socket);
     socket.once("close", () => sockets.delete(socket));
   });
-  await once(server.listen(port, LOOPBACK), "listening");
+  await once(server.listen(wantedPort, bindAddress), "listening");
+  const { port } = server.address() as AddressInfo;
+  // Commands on this machine always find the server on loopback.
+  const local = createServer({ noDelay: true, pauseOnConnect: true }, (socket) => server.emit("connection", socket));
+  if (bindAddress !== LOOPBACK && !isEveryAddress(bindAddress)) {
+    await once(local.listen(port, LOOPBACK), "listening").catch((error: unknown) => {
+      server.close();
+      throw error;
+    });
+  }
   // Starts its timeouts on slow requests.
   http1Server.emit("listening");
   return {
-    url: `https://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
+    url: `https://${hostAndPort(LOOPBACK, port)}`,
+    port,
     async close() {
       http1Server.close();
+      local.close();
       const closed = once(server.close(), "close");
       for (const socket of sockets) socket.destroy();
       await closed;

@@ -2,7 +2,7 @@ import { badRequest } from "../../api/errors.ts";
 import { resourceAccess } from "../access/authorize.ts";
 import { noSuchPath } from "../endpoint.ts";
 import type { Access } from "../request.ts";
-import { selectedName } from "../verbs/filter.ts";
+import { selectedName, selectedNode } from "../verbs/filter.ts";
 import { Query } from "./query.ts";
 
 export interface ResourceRoute {
@@ -84,5 +84,7 @@ export function accessOfRoute(method: string, { path, query, resource }: Route):
   const { verb, group, plural, subresource, namespace } = resource;
   const name =
     resource.name || ((verb === "list" || verb === "watch") && selectedName(query.text("fieldSelector") ?? "")) || "";
-  return resourceAccess(verb, { group, plural }, { namespace, name, subresource });
+  const access = resourceAccess(verb, { group, plural }, { namespace, name, subresource });
+  const fieldSelector = resource.name ? undefined : query.text("fieldSelector");
+  return fieldSelector && verb !== "create" ? { ...access, selectedNode: selectedNode(fieldSelector) } : access;
 }

@@ -28,6 +28,22 @@ function usableSpan(cidr: Cidr): Span {
   return { first: value + 1n, last: value + size - (cidr.family === 4 ? 2n : 1n) };
 }
 
+/** One CIDR, or one of each family with a comma between. */
+export function parseServiceRanges(ranges: string): [Cidr, ...Cidr[]] {
+  const given = ranges.split(",").map((text) => parseCidr(text.trim()));
+  const cidrs = given.filter((cidr) => cidr !== undefined).map(networkOf);
+  const [primary, ...others] = cidrs;
+  if (
+    !primary ||
+    new Set(cidrs.map(({ family }) => family)).size < given.length ||
+    cidrs.map(usableSpan).some(({ first, last }) => first >= last)
+  )
+    throw new Error(
+      `service IP range "${ranges}" is not a CIDR with room for Services, such as 10.96.0.0/16, or one for each IP family`,
+    );
+  return [primary, ...others];
+}
+
 export class ClusterIps {
   /** The primary family first. */
   readonly families: readonly string[];
@@ -39,20 +55,10 @@ export class ClusterIps {
   private readonly state: LatestState;
   private readonly picker = new Picker({ share: 16n, most: 256n });
 
-  /** The ranges are one CIDR, or one of each family with a comma between. */
   constructor(ranges: string, state: LatestState) {
-    const given = ranges.split(",").map((text) => parseCidr(text.trim()));
-    this.cidrs = given.filter((cidr) => cidr !== undefined).map(networkOf);
+    const [primary, ...others] = parseServiceRanges(ranges);
+    this.cidrs = [primary, ...others];
     this.families = this.cidrs.map(({ family }) => `IPv${family}`);
-    const [primary] = this.cidrs;
-    if (
-      !primary ||
-      new Set(this.families).size < given.length ||
-      this.cidrs.map(usableSpan).some(({ first, last }) => first >= last)
-    )
-      throw new Error(
-        `service IP range "${ranges}" is not a CIDR with room for Services, such as 10.96.0.0/16, or one for each IP family`,
-      );
     this.ranges = this.cidrs.map(formatCidr);
     this.apiAddress = formatIp({ ...primary, value: primary.value + 1n });
     this.state = state;

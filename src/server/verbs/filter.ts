@@ -53,6 +53,15 @@ export function compileFilter(
 
 /** The name that a field selector insists on. A right to that one object then suffices to list or watch. */
 export function selectedName(fieldSelector: string): string | undefined {
-  return parseFieldSelector(fieldSelector).find(({ field, operator }) => field === "metadata.name" && operator === "=")
+  return selectedValue(fieldSelector, ["metadata.name"]);
+}
+
+/** Slices of Kubernetes 1.30 have the field at the top. */
+export function selectedNode(fieldSelector: string): string | undefined {
+  return selectedValue(fieldSelector, ["spec.nodeName", "nodeName"]);
+}
+
+function selectedValue(fieldSelector: string, fields: readonly string[]): string | undefined {
+  return parseFieldSelector(fieldSelector).find(({ field, operator }) => fields.includes(field) && operator === "=")
     ?.value;
 }
