@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { gpuSlicesOf, GPU_CLASSES } from "../../src/model/devices/nvidia.ts";
+import { backingsOf } from "../../src/model/devices/v1-claims.ts";
 import { fleetFromShortForm } from "../../src/model/fleet.ts";
 import { nodeModelOf } from "../../src/model/node.ts";
-import { node } from "../engine/fixtures.ts";
+import { GPU, node } from "../engine/fixtures.ts";
 import { bench } from "./bench.ts";
 import { attribute, claimSpec, device, deviceClass, distinct, DRIVER, gpus, match, range, slice } from "./objects.ts";
 
@@ -353,4 +354,19 @@ test.each([
 ])("devices share no verdict where %s can tell them apart", (where) => {
   const devices = [{ numa: 0 }, { numa: 0, spare: true }].map((attributes, i) => device(`d${i}`, { attributes }));
   expect(bench(["n"], [slice("n", devices)]).place("p", claimSpec([{ where }]))).toEqual(["r0 n/d1"]);
+});
+
+test("a count that promises too much, because its devices overlap, is not trusted", () => {
+  const classes = [deviceClass("gpu", { extendedResourceName: GPU })];
+  const overlapping = slice(
+    "a",
+    gpus(2, () => ({ consumes: { memory: 1 } })),
+    { counters: { set: { memory: 1 } } },
+  );
+  const b = bench(["a", "b"], [overlapping, slice("b", gpus(3))], { classes });
+  b.engine.devices.setBackings(backingsOf(classes));
+  for (const id of ["p", "q"]) b.addPod(id, [], { requests: { gpu: 2 } });
+  b.decide();
+  expect(b.engine.nodeOf("p")).toBe("b");
+  expect(b.engine.explainPod("q")).toMatch(/^Insufficient devices/);
 });

@@ -116,7 +116,7 @@ test("a pod whose claim is never made gives up its devices", async () => {
   await s.create(templates, template("one"));
   await s.create(resourceClaims, claim("own"));
   await s.create(pods, claimant("a", "one"), claimant("b", "=own"));
-  await s.advance(11_000);
+  await s.advance(31_000);
   expect(await s.podReason("a")).toContain('has not been made from template "one"');
   expect(await s.nodesOf("")).toEqual(["n0"]);
 });

@@ -10,7 +10,7 @@ import { createClaim, linkClaim, needsClaim, planClaim } from "./counted.ts";
 import { type Entry, PodClaims } from "./pod-claims.ts";
 
 /** How long a pod may hold its room while it waits for others to act. */
-const CLAIM_LIMIT_MS = 10_000;
+const CLAIM_LIMIT_MS = 30_000;
 const NEGOTIATION_LIMIT_MS = 120_000;
 const BINDING_CONDITION_LIMIT_MS = 600_000;
 const RECHECK_MS = 1000;

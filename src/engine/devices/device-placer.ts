@@ -38,6 +38,8 @@ export class DevicePlacer extends Placer {
 
   override place<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal {
     if (!sets.some(({ need }) => this.devices.concerns(need))) return super.place(sets);
+    const counted = sets.every(({ need }) => need.shape.claims.length === 0) ? this.placeByCounts(sets) : undefined;
+    if (counted !== undefined) return counted;
     if (sets.some(({ need }) => this.selectorErrorOf(need) !== undefined)) return "no room";
     const isOnePod = sets.length === 1 && sets[0]?.count === 1;
     const isShort = ({ need, count }: S): boolean =>
@@ -129,6 +131,26 @@ export class DevicePlacer extends Placer {
       least = Math.max(least, Math.min(...counts));
     }
     return least;
+  }
+
+  /**
+   * Pods without claims go where they would if devices had no names, and are then given some.
+   * Undefined if the counts promised too much, as they can where devices overlap.
+   */
+  private placeByCounts<S extends NeedSet>(sets: readonly S[]): Share<S>[] | Refusal | undefined {
+    const unnamed = super.place(sets);
+    if (typeof unnamed === "string") return unnamed;
+    for (const { host, set, pods } of unnamed) this.inventory.charge(host, set.need, -pods);
+    const shares: Share<S>[] = [];
+    for (const { host, set, pods } of unnamed) {
+      const judge = this.devices.allocator.judgeOf(set.need);
+      for (let i = 0; i < pods; i++) {
+        const { plan } = judge(host);
+        if (plan === undefined) return this.undo(shares);
+        shares.push({ set, host, pods: 1, kit: this.devices.take(host, set.need, plan) });
+      }
+    }
+    return shares;
   }
 
   private placeGreedily<S extends NeedSet>(sets: readonly S[]): Share<S>[] | undefined {

@@ -79,7 +79,7 @@ class Inquiry {
       if (cause !== undefined) return `${LEAD}: claim "${use.name}"${cause}`;
     }
     const names = [...need.shape.claims, ...this.devices.counts.backedPartsOf(need)].map(({ name }) => `"${name}"`);
-    return `${LEAD}: no node has the devices for ${names.join(" and ")} together`;
+    return `${LEAD}: no node can give the devices for ${names.join(" and ")} all at once`;
   }
 
   funnelsOf(need: Need): string[] {
