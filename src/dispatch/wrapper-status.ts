@@ -73,6 +73,7 @@ export class StatusSteps {
     return {
       ...this.through({ type: "Dispatched", reason: "AppWrapperRunnable" }),
       state: "Running",
+      message: null,
       template: minAvailableOf(this.wrapper) || null,
       requeueingTimeInSeconds: this.waitAfter(this.requeues),
       controllerfirstdispatchtimestamp: this.status.controllerfirstdispatchtimestamp ?? this.now,

@@ -21,6 +21,7 @@ import { isEvicted, podCounts, type StatusChange, StatusSteps } from "./wrapper-
 /** Pod counts alone are written no more often than this. */
 const COUNT_INTERVAL_MS = 1000;
 const NAME_RETRY_MS = 1000;
+const OLD_ITEMS_LINGER = "waiting for earlier objects with the names of its items to be removed";
 const AUTHOR_RETRY_MS = 2000;
 
 function sooner(next: Next, atMs: number): Next {
@@ -280,6 +281,8 @@ export class WrapperTracker implements Tracker {
       schedulerName,
       authors,
     );
+    if (fault === NAME_IN_USE && this.status.message !== OLD_ITEMS_LINGER)
+      return this.write({ message: OLD_ITEMS_LINGER });
     if (fault === NAME_IN_USE) return { wakeAtMs: this.nowMs + NAME_RETRY_MS };
     if (fault !== undefined) return this.cleanUp(() => this.steps.failed(fault));
     this.areItemsCreated = true;

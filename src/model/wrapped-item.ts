@@ -1,7 +1,7 @@
 import { type AppWrapper, appWrappers, type GenericItem } from "../api/berth/app-wrapper.ts";
 import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, WRAPPED_NAME_LABEL, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { isOwnService, itemsOf } from "../api/berth/wrapped-items.ts";
-import { isJsonObject, type JsonObject } from "../api/json.ts";
+import { getOwn, isJsonObject, type JsonObject } from "../api/json.ts";
 import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
 import { apiVersionOf } from "../api/resource.ts";
 
@@ -76,9 +76,14 @@ export function renderItem(wrapper: AppWrapper, index: number, schedulerName: st
   const ours = { [WRAPPER_LABEL]: wrapperLabelOf(wrapper), [WRAPPED_NAME_LABEL]: name };
   const labels = objectAt(objectAt(object, "metadata"), "labels");
   const nodeSelector = wrapper.spec?.schedulingSpec?.nodeSelector;
+  // As in MCAD, the object's labels replace those of `spec.template`, but not so as to break its selector.
+  const { template: main, selector } = objectAt(object, "spec");
+  const selected = isJsonObject(selector) ? { ...selector, ...objectAt(selector, "matchLabels") } : {};
+  const overriding = Object.fromEntries(
+    Object.entries(labels).filter(([key, value]) => (getOwn(selected, key) ?? value) === value),
+  );
   for (const template of podTemplatesIn(object)) {
-    // A template's own label wins over the object's, since a selector may rest on it.
-    addLabels(template, ours, labels);
+    addLabels(template, template === main ? { ...overriding, ...ours } : ours, labels);
     const spec = objectAt(template, "spec");
     if ((spec["schedulerName"] || DEFAULT_SCHEDULER_NAME) === DEFAULT_SCHEDULER_NAME)
       spec["schedulerName"] = schedulerName;

@@ -16,8 +16,12 @@ const POLICY = "appwrapper-authors.berth.dev";
 
 describe.each([
   { name: "berth up", start: (onEnd) => embedded([], onEnd) },
-  { name: "Kubernetes 1.34", isReal: true, start: (onEnd) => onKubernetes([], onEnd, {}) },
-  { name: "Kubernetes 1.30", isReal: true, start: (onEnd) => onKubernetes([], onEnd, { version: "1.30.3" }) },
+  { name: "Kubernetes 1.34", isReal: true, start: (onEnd) => onKubernetes([], onEnd, { parts: [] }) },
+  {
+    name: "Kubernetes 1.30",
+    isReal: true,
+    start: (onEnd) => onKubernetes([], onEnd, { version: "1.30.3", parts: [] }),
+  },
 ])("on $name", ({ start, isReal }) => {
   let s, end;
   const asAuthor = (verb, manifest) => s.kubectl([verb, "--as=author", "--validate=false", "-f", "-"], manifest);

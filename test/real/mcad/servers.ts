@@ -12,6 +12,7 @@ import {
   scratch,
   spawnBerth,
   startBerth,
+  startPart,
   startRealCluster,
 } from "../../support/real-cluster.ts";
 
@@ -58,17 +59,20 @@ export async function embedded(flags, onEnd) {
   return face;
 }
 
-export async function onKubernetes(flags, onEnd, options = { parts: ["controller-manager", "scheduler"] }) {
-  const real = await startRealCluster(options);
+export async function onKubernetes(flags, onEnd, { version, parts = ["controller-manager", "scheduler"] } = {}) {
+  const real = await startRealCluster({ version });
   const { kubectl, cluster } = await reach(real.kubeconfigPath);
   let operator;
+  const started = [];
   onEnd(async () => {
     cluster.close();
-    await operator?.stop();
+    await Promise.all([operator, ...started].map((daemon) => daemon?.stop()));
     await real.stop();
   });
   await kubectl(["apply", "--server-side", "-f", "-"], manifests());
   await soon(() => cluster.list(appWrappers));
+  // The garbage collector looks for new kinds only every 30 s, so it starts once they are there.
+  for (const part of parts) started.push(startPart(part, real.kubeconfigPath, { version }));
   const common = ["operator", "--kubeconfig", real.kubeconfigPath, "--leader-elect=false", "--healthProbeListenAddr=0"];
   const restart = async (newFlags = flags) => {
     await operator?.stop("SIGKILL");
