@@ -66,6 +66,17 @@ test("a pod can be bound through the top-level bindings", async () => {
   expect((await send(own, "GET", `${base}/pods/unbound`)).body.spec.nodeName).toBe("n");
 });
 
+test("an autoscaler's empty list of policies is refused, not defaulted", async () => {
+  const spec = {
+    scaleTargetRef: { kind: "Deployment", name: "web" },
+    maxReplicas: 2,
+    behavior: { scaleDown: { policies: [] } },
+  };
+  const path = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
+  const { body } = await send(c, "POST", path, { body: { metadata: { name: "web" }, spec } });
+  expect(body.details.causes).toMatchObject([{ field: "spec.behavior.scaleDown.policies" }]);
+});
+
 test("a warning carries a user's text without breaking the header", async () => {
   const reply = await send(c, "POST", `${MAPS}?dryRun=All`, { body: { metadata: { name: "w" }, 'é\r\n\u009b"': 1 } });
   expect(Buffer.from(reply.headers.warning, "latin1").toString()).toBe(

@@ -95,10 +95,6 @@ export const knownDifferences: { lines: RegExp; note: string }[] = [
     note: "There is no audit log, so a policy's audit annotations and a binding's Audit action draw a warning",
   },
   {
-    lines: /behavior\.scale(Up|Down)\.policies[^|]*\| code: real 422, berth 20/,
-    note: "An autoscaler's empty list of scaling policies gets the defaults, where Kubernetes refuses it",
-  },
-  {
     lines:
       /^sample .*\.(rules|drivers|endpoints): real null, berth \[\]|^sample .*\| body\.metadata\.managedFields\S*f:(rules|endpoints|ports): real|^sample (roles|csinodes)\..*\| body\.metadata\.managedFields: real/,
     note: "An empty list and a missing one are the same value, also to `managedFields`",

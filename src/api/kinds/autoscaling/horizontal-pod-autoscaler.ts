@@ -1,6 +1,6 @@
 import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
-import { jsonEqual } from "../../json.ts";
+import { isJsonObject, jsonEqual, type JsonObject } from "../../json.ts";
 import { defineKind, statusFacet } from "../../kind.ts";
 import type { Draft } from "../../object.ts";
 import { horizontalPodAutoscalers, horizontalPodAutoscalersV1 } from "../../resources.ts";
@@ -19,8 +19,23 @@ function validateStatus({ status }: V1 | V2, _: unknown, at: FieldPath): void {
   check(counts, status, at.child("status"));
 }
 
+/** Once decoded, an empty list would pass for an absent one, and get the default policies. */
+function refuseEmptyPolicies({ spec }: JsonObject, at: FieldPath): void {
+  const behavior = isJsonObject(spec) && isJsonObject(spec.behavior) ? spec.behavior : {};
+  for (const direction of ["scaleUp", "scaleDown"]) {
+    const rules = behavior[direction];
+    if (isJsonObject(rules) && jsonEqual(rules.policies, []))
+      at.child("spec")
+        .child("behavior")
+        .child(direction)
+        .child("policies")
+        .required("must specify at least one Policy");
+  }
+}
+
 export const autoscalerKind = defineKind<V2>({
   ...builtIn(horizontalPodAutoscalers),
+  screen: refuseEmptyPolicies,
   defaults(autoscaler) {
     defaultAutoscalerSpec(autoscaler.spec);
     if (autoscaler.metadata.annotations) autoscaler.metadata = withCarried(autoscaler.metadata, {});
