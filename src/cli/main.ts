@@ -99,6 +99,18 @@ clientCommand("queue", "show what runs, what waits, and why")
   .option("-a, --all", "list every ended job, not just the latest")
   .action(async (options) => (await import("./commands/queue.ts")).queue(options));
 
+clientCommand("why", "say what a job lacks, whom it is behind, and when it should start")
+  .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
+  .addOption(new Option("-o, --output <format>", "the format").choices(["text", "json"]).default("text"))
+  .action(async (name, options) => (await import("./commands/why.ts")).why(name, options));
+
+program
+  .command("usage")
+  .description("show GPU-hours by queue and user")
+  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
+  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .action(async (options) => (await import("./commands/usage.ts")).usage(options));
+
 clientCommand("logs", "print a job's output")
   .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
   .option("-f, --follow", "keep printing until it ends")

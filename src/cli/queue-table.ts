@@ -1,14 +1,22 @@
 import { formatAge } from "../api/duration.ts";
 import type { QueueRow } from "../model/queue-rows.ts";
+import type { PlacedRow } from "./queue-places.ts";
 import { formatTable } from "./terminal.ts";
 
 export const hasEnded = ({ state }: Pick<QueueRow, "state">): boolean => state === "Completed" || state === "Failed";
 
-export function queueTable(rows: readonly QueueRow[]): string[] {
+export function formatStart(time: string): string {
+  const waitMs = Date.parse(time) - Date.now();
+  return waitMs < 1000 ? "now" : `in ${formatAge(waitMs)}`;
+}
+
+export function queueTable(rows: readonly (QueueRow & Partial<PlacedRow>)[]): string[] {
   const skipped = rows.every(({ namespace }) => namespace === "default") ? 1 : 0;
-  const header = ["NAMESPACE", "NAME", "KIND", "QUEUE", "PRIORITY", "PODS", "GPUS", "STATE", "AGE", "REASON"];
-  const cells = rows.map(({ namespace, name, kind, queue, priority, pods, gpus, state, ageMs, reason }) =>
-    [namespace, name, kind, queue, priority, pods, gpus, state, formatAge(ageMs), reason].map(String),
-  );
-  return formatTable([header, ...cells].map((row) => row.slice(skipped)));
+  const hasPlaces = rows.some(({ position }) => position);
+  const header = ["NAMESPACE", "NAME", "KIND", "QUEUE", "PRIORITY", "PODS", "GPUS", "STATE", "AGE"];
+  const cells = rows.map(({ namespace, name, kind, queue, priority, pods, gpus, state, ageMs, reason, position, expectedStart }) => {
+    const place = hasPlaces ? [position ?? "", expectedStart ? formatStart(expectedStart) : position ? "unknown" : ""] : [];
+    return [namespace, name, kind, queue, priority, pods, gpus, state, formatAge(ageMs), ...place, reason].map(String);
+  });
+  return formatTable([[...header, ...(hasPlaces ? ["POSITION", "START"] : []), "REASON"], ...cells].map((row) => row.slice(skipped)));
 }

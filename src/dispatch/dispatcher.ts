@@ -11,6 +11,7 @@ import { SearchPacer } from "./devices/search-pacer.ts";
 import { readTemplateClaims } from "./devices/template-claims.ts";
 import { PodTracker } from "./pod-tracker.ts";
 import { Alarm } from "./queue/alarm.ts";
+import { Bookkeeper } from "./queue/bookkeeper.ts";
 import { Disruptions } from "./queue/disruptions.ts";
 import { policyOf, QuotaFeed } from "./queue/quota-feed.ts";
 import { Registry } from "./registry.ts";
@@ -36,6 +37,7 @@ export class Dispatcher {
   private readonly pacer: SearchPacer;
   private readonly quota: QuotaFeed;
   private readonly volumes: VolumeBook;
+  private readonly bookkeeper: Bookkeeper;
   private readonly alarm: Alarm;
   private readonly context: Context;
   private isPassDue = false;
@@ -71,6 +73,7 @@ export class Dispatcher {
     this.context = context;
     this.pacer = new SearchPacer(context, () => this.passSoon());
     this.quota = new QuotaFeed(context, () => this.passSoon());
+    this.bookkeeper = new Bookkeeper(context, () => this.passSoon());
     this.alarm = new Alarm(runtime, () => this.passSoon());
     this.registry = new Registry(context, (tracker) => this.drop(tracker));
     this.reporter = new Reporter(context, (subject) => this.touched.has(subject));
@@ -126,6 +129,7 @@ export class Dispatcher {
     this.registry.followJobsAndPods();
     this.feed();
     for (const tracker of this.registry.workloads.values()) tracker.restore();
+    this.bookkeeper.resume();
   }
 
   followWrappers(): void {
@@ -183,6 +187,7 @@ export class Dispatcher {
     for (const tracker of this.undecided)
       if (isComplete || engine.viewOf(tracker.id)?.isAdmitted) this.followWorkload(tracker);
     if (!isComplete) return this.passSoon();
+    this.bookkeeper.follow(this.writesUnderWay === 0);
     // The queues start their writes at the end of this turn, and only then can it be told whether there are any.
     this.runtime.activity.begin();
     setImmediate(() => {

@@ -136,12 +136,14 @@ export class Gang implements Crew {
       }
     }
     this.roles.clear();
+    // A victim keeps its place.
+    if (this.tenant.eviction === undefined && this.workload !== undefined) this.sequence = undefined;
     if (this.workload !== undefined) {
       const goneByMs = [...this.loose].reduce((last, { model }) => Math.max(last, model.goneByMs ?? Infinity), 0);
       if (goneByMs < Infinity) this.parts.scheduler.tenancy.expectGone(this.tenant, goneByMs);
       this.tenant = new Tenant(this.id, this.tenant.sequence);
     }
-    this.workload = this.sequence = this.billed = undefined;
+    this.workload = this.billed = undefined;
     this.isRepair = false;
   }
 

@@ -32,12 +32,16 @@ export function gpusIn(amounts: Amounts): number {
   return gpus;
 }
 
+export function isBytes(resource: string): boolean {
+  return /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource);
+}
+
 const BYTE_UNITS = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
 /** `1.5` for cpu, `12Gi` for bytes, `8` for a count. */
 export function formatAmount(resource: string, amount: number): string {
   if (resource === "cpu") return String(amount / 1000);
-  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource) || amount < 1024) return String(amount);
+  if (!isBytes(resource) || amount < 1024) return String(amount);
   const power = Math.floor(Math.log2(amount) / 10);
   return `${Number((amount / 1024 ** power).toFixed(2))}${BYTE_UNITS[power] ?? "Ei"}`;
 }

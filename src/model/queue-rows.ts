@@ -17,6 +17,8 @@ import { readWrapper, wrapperWorkloadOf } from "./wrapper.ts";
 export type QueueState = "Waiting" | "Starting" | "Running" | "Completed" | "Failed";
 
 export interface QueueRow {
+  /** Its uid, or for a gang of pods `namespace/name`. */
+  readonly id: string;
   readonly namespace: string;
   readonly name: string;
   readonly kind: "AppWrapper" | "Job" | "Gang" | "Pod";
@@ -44,7 +46,7 @@ export interface QueueListing {
   readonly schedulerNames?: readonly string[];
 }
 
-interface Entry extends Pick<QueueRow, "namespace" | "name" | "kind"> {
+interface Entry extends Pick<QueueRow, "id" | "namespace" | "name" | "kind"> {
   readonly workload: Workload;
   readonly createdMs: number;
   readonly members: Pod[];
@@ -56,7 +58,8 @@ interface Entry extends Pick<QueueRow, "namespace" | "name" | "kind"> {
 const byName = <T extends KubeObject>(objects: readonly T[] = []): Map<string, T> =>
   new Map(objects.map((object) => [object.metadata.name ?? "", object]));
 
-const identityOf = ({ metadata }: KubeObject): Pick<Entry, "namespace" | "name" | "createdMs"> => ({
+const identityOf = ({ metadata }: KubeObject): Pick<Entry, "id" | "namespace" | "name" | "createdMs"> => ({
+  id: metadata.uid ?? "",
   namespace: metadata.namespace ?? "",
   name: metadata.name ?? "",
   createdMs: Date.parse(metadata.creationTimestamp ?? "") || 0,
@@ -97,7 +100,7 @@ function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, clas
   const hasFailed = members.some(({ status }) => status?.phase === "Failed");
   return {
     ...identityOf(first),
-    ...(gangKey && { name: parseKey(gangKey).name }),
+    ...(gangKey && { id: gangKey, name: parseKey(gangKey).name }),
     kind: gangKey ? "Gang" : "Pod",
     workload: { queue, priority, arrivalMs, podSets },
     members,
@@ -117,13 +120,14 @@ function troubleOf({ metadata, status }: Pod): string | undefined {
 }
 
 function rowOf(entry: Entry, nowMs: number): QueueRow {
-  const { namespace, name, kind, workload, members, outcome, isHeld } = entry;
+  const { id, namespace, name, kind, workload, members, outcome, isHeld } = entry;
   const refusal = outcome ? undefined : members.map(unschedulableConditionOf).find(Boolean)?.message;
   const telling = outcome === "Completed" ? [] : members.filter((pod) => isPodFinished(pod) === (outcome === "Failed"));
   const trouble = telling.map(troubleOf).find(Boolean);
   const isRunning = members.some(({ status }) => status?.phase === "Running");
   const isRefused = refusal !== undefined && members.every(({ spec }) => !spec.nodeName);
   return {
+    id,
     namespace,
     name,
     kind,

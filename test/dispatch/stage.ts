@@ -35,6 +35,8 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
     installCrds,
     /** The dispatcher's, such as `call pods a-0`. */
     writes: [],
+    /** Those of queues and their reports. */
+    bookWrites: [],
     faults: [],
     overfull,
     /** Stands between the dispatcher and each of its writes. */
@@ -48,7 +50,7 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
         link[verb] = async (resource, target, ...rest) => {
           signal.throwIfAborted();
           const write = `${verb} ${resource.plural} ${target.name ?? target.metadata.name}`;
-          s.writes.push(write);
+          (resource.group === "berth.dev" ? s.bookWrites : s.writes).push(write);
           return s.intercept(write, () => cluster[verb](resource, target, ...rest));
         };
       }

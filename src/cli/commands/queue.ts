@@ -1,4 +1,5 @@
 import { ignoreForbidden } from "../../api/errors.ts";
+import { placeRows, readReports } from "../queue-places.ts";
 import { hasEnded, queueTable } from "../queue-table.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { printableJson } from "../terminal.ts";
@@ -15,7 +16,7 @@ export function queue(options: QueueOptions): Promise<void> {
   return withSession(options, async (session) => {
     // A user who may not see every namespace sees their own.
     const wide = await readQueue({ ...session, namespace: options.namespace }).catch(ignoreForbidden);
-    const { rows } = wide ?? (await readQueue(session));
+    const rows = placeRows((wide ?? (await readQueue(session))).rows, await readReports(session.cluster));
     if (options.output === "json") return console.log(printableJson(rows));
     if (rows.length === 0) return console.log("The queue is empty. Try: berth submit --wait -- echo hello");
     const ended = rows.filter(hasEnded).sort((a, b) => b.ageMs - a.ageMs);

@@ -1,4 +1,5 @@
 import { queues } from "../../api/berth/queue.ts";
+import { queueReports } from "../../api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../api/berth/quota-subtree.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -19,7 +20,7 @@ export function policyOf({ preemption, dynamicPriority, headOfLineHoldingMs }: Q
 
 /** What must be synced before anything is decided. One whose definition is not installed has no objects. */
 export function quotaResources({ quotaEnabled }: QueueSettings): Resource[] {
-  return [queues, podDisruptionBudgets, ...(quotaEnabled ? [quotaSubtrees] : [])];
+  return [queues, queueReports, podDisruptionBudgets, ...(quotaEnabled ? [quotaSubtrees] : [])];
 }
 
 /** A change of status alone is our own doing. */

@@ -64,6 +64,8 @@ export class Devices implements DeviceInput {
   /** In a trial: the allotments whose devices are free, and how many slots of each have been lifted. */
   private readonly freed = new Set<Allotment>();
   private readonly lent = new Map<Allotment, number>();
+  /** Their last pod has gone, and their claim has yet to give them up. */
+  private readonly deserted = new Set<Allotment>();
   private readonly inventory: Inventory;
 
   constructor(inventory: Inventory) {
@@ -92,6 +94,7 @@ export class Devices implements DeviceInput {
     for (const allotment of this.allotments.observe(claimId, allocation)) {
       this.epoch++;
       this.inventory.version++;
+      this.deserted.delete(allotment);
       const units = allotment.isStored ? allotment.picks.map(({ deviceId }) => this.stock.unitNamed(deviceId)) : [];
       this.isFarInDoubt ||= units.some((unit) => unit && unit.localTo === undefined);
       for (const slot of this.slotsByAllotment.get(allotment) ?? []) {
@@ -195,6 +198,20 @@ export class Devices implements DeviceInput {
     this.recount();
   }
 
+  /** For a trial: frees the devices that claims are about to give up, until the returned function is called. */
+  lendDeserted(): () => void {
+    const allotments = [...this.deserted].filter((allotment) => this.isDeserted(allotment) && !this.freed.has(allotment));
+    const charge = (change: 1 | -1): void => {
+      for (const allotment of allotments) {
+        this.stock.charge(allotment.picks, change, false);
+        this.freed[change < 0 ? "add" : "delete"](allotment);
+      }
+      this.recount();
+    };
+    charge(-1);
+    return () => charge(1);
+  }
+
   /** Keeps these devices, and all of a node's own, from being picked until the returned function is called. */
   withhold(picks: readonly Pick[], host: Host | undefined): () => void {
     const own = host?.model ? this.stock.shelfOf(host.model).units.filter(({ localTo }) => localTo !== undefined) : [];
@@ -291,6 +308,11 @@ export class Devices implements DeviceInput {
     const slots = this.slotsByAllotment.get(allotment);
     if (slots?.delete(slot) && slots.size === 0) this.slotsByAllotment.delete(allotment);
     this.allotments.drop(allotment, true);
+    if (this.isDeserted(allotment)) this.deserted.add(allotment);
+  }
+
+  private isDeserted({ isStored, isVoid, holders }: Allotment): boolean {
+    return isStored && !isVoid && holders === 1;
   }
 
   private setUnmet(slot: DeviceSlot, isUnmet: boolean): void {

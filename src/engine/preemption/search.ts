@@ -72,7 +72,7 @@ export class VictimSearch {
     const { candidates, bookings } = this.candidates(isOwed);
     if ((candidates.length === 0 && !isOwed) || site.isTooSmallFor(entry.request.sets)) return undefined;
     const leaving = [...tenancy.leaving].filter((tenant) => tenancy.isLeaving(tenant));
-    const choice = site.pretend(() => this.choose(candidates, leaving, bookings));
+    const choice = site.lookAhead(() => this.choose(candidates, leaving, bookings));
     if (choice === undefined) return undefined;
     const hosts = new Set(choice.shares.map(({ host }) => host));
     const isInTheWay = ({ rooms, billing }: Tenant): boolean =>

@@ -58,7 +58,7 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
     Math.min(source.tenancy.timeline.first?.endMs ?? Infinity, source.releaseAtMs) === Infinity
   )
     return starts;
-  site.pretend(() => {
+  site.lookAhead(() => {
     const { copy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));
     const { tenancy } = copy;
     const lifted: Room[] = [];
@@ -93,8 +93,9 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
     } finally {
       for (const room of lifted.reverse()) site.lift(room, -1);
       site.unplace(placed.reverse());
-      site.inventory.takeChanges();
     }
   });
+  // The copy has read some changes and not their undoing. Together they come to nothing.
+  site.inventory.takeChanges();
   return starts;
 }

@@ -96,7 +96,7 @@ export class Front {
     const { site, tenancy, list } = this.scheduler;
     if (holder === undefined || this.plan !== undefined) return this.plan?.reservation;
     const stepsBefore = site.steps;
-    const outcome = site.pretend(() => reserve(site, tenancy, holder.request));
+    const outcome = site.lookAhead(() => reserve(site, tenancy, holder.request));
     const reservation = typeof outcome === "string" ? undefined : outcome;
     this.plan = { reservation, version: tenancy.version, steps: site.steps - stepsBefore };
     const line = list.lineOf(holder);

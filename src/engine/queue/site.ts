@@ -36,6 +36,18 @@ export class Site {
     return result;
   }
 
+  /** The same, for a question about later, when devices whose pods have gone will be free. */
+  lookAhead<T>(work: () => T): T {
+    return this.pretend(() => {
+      const undo = this.devices.lendDeserted();
+      try {
+        return work();
+      } finally {
+        undo();
+      }
+    });
+  }
+
   /** Frees the room, or with `times` -1 takes it again. */
   lift(room: Taken, times: 1 | -1): void {
     const { host, need, kit } = room;

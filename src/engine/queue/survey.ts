@@ -1,12 +1,16 @@
-import type { Standing } from "../../model/workload.ts";
 import type { Entry } from "./entry.ts";
 import { forecast } from "./forecast.ts";
 import type { Scheduler } from "./scheduler.ts";
 
-/** Where one waiting workload or lone pod stands. */
-export interface Place {
+interface Waiter {
   readonly id: string;
-  readonly standing: Standing;
+  readonly queue: string;
+}
+
+const waiterOf = ({ request }: Entry): Waiter => ({ id: request.tenant.id, queue: request.standing.queue });
+
+/** Where one waiting workload or lone pod stands. */
+export interface Place extends Waiter {
   /** From 1, over all queues. */
   readonly position: number;
   /** Absent if it depends on work of unknown length, or lies beyond what was played through. */
@@ -14,7 +18,7 @@ export interface Place {
   /** It holds the reservation. */
   readonly isReserved: boolean;
   /** Those that room or quota is being kept for, and the one just before it. */
-  readonly behind: readonly Standing[];
+  readonly behind: readonly Waiter[];
 }
 
 /** Work that can never fit has no place. */
@@ -48,11 +52,11 @@ export function survey(scheduler: Scheduler): Place[] {
     const behind = [...new Set([...keptFor, own[index - 1]])].filter((other) => other !== undefined && other !== entry);
     return {
       id: request.tenant.id,
-      standing: request.standing,
+      queue: request.standing.queue,
       position: index + 1,
       startMs: starts.get(request),
       isReserved: entry === holder,
-      behind: behind.flatMap((other) => other?.request.standing ?? []),
+      behind: behind.flatMap((other) => (other ? waiterOf(other) : [])),
     };
   });
 }

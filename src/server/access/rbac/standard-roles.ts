@@ -1,6 +1,7 @@
 import { appWrappers } from "../../../api/berth/app-wrapper.ts";
 import { HOST_RUNTIME_CLASS, HOST_USER_ROLE } from "../../../api/berth/names.ts";
 import { queues } from "../../../api/berth/queue.ts";
+import { queueReports } from "../../../api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../../api/berth/quota-subtree.ts";
 import { CUSTOM_METRICS_GROUP, METRICS_GROUP } from "../../../api/metrics/resources.ts";
 import type { ClusterRole, ClusterRoleBinding, PolicyRule, Role, Subject } from "../../../api/types/rbac-v1.ts";
@@ -122,6 +123,8 @@ const CONTROLLER_MANAGER = [
   rule("create", "core", "serviceaccounts/token"),
 ];
 
+/** Both kinds are cluster-scoped, so a role in a namespace could not give them. */
+const QUEUE_VIEWER_ROLE = "berth:queue-viewer";
 const VIEW_QUEUEING = [appWrappers, queues, quotaSubtrees].map(({ group, plural }) =>
   rule(READ, group, withStatus(plural)),
 );
@@ -170,6 +173,7 @@ export const standardClusterRoles: readonly ClusterRole[] = [
   role("system:aggregated-metrics-reader", VIEW_METRICS, aggregateTo("view")),
   role("berth:aggregate-to-edit", [...EDIT_WRAPPERS, EDIT_OLD], aggregateTo("edit")),
   role("berth:aggregate-to-view", [...VIEW_QUEUEING, VIEW_OLD], aggregateTo("view")),
+  role(QUEUE_VIEWER_ROLE, [rule(READ, queues.group, `${queues.plural} ${queueReports.plural}`)]),
   role(HOST_USER_ROLE, [rule("use", "node.k8s.io", "runtimeclasses", HOST_RUNTIME_CLASS)]),
   role("system:auth-delegator", DELEGATED_AUTH),
   role("system:basic-user", [
@@ -208,6 +212,7 @@ const binding = (name: string, kind: Subject["kind"], ...names: string[]): Clust
 
 export const standardBindings: readonly ClusterRoleBinding[] = [
   binding("cluster-admin", "Group", MASTERS),
+  binding(QUEUE_VIEWER_ROLE, "Group", AUTHENTICATED),
   binding("system:basic-user", "Group", AUTHENTICATED),
   binding("system:discovery", "Group", AUTHENTICATED),
   binding("system:public-info-viewer", "Group", AUTHENTICATED, "system:unauthenticated"),
