@@ -36,7 +36,9 @@ export function placeRows(rows: readonly QueueRow[], reports: readonly QueueRepo
     return { ...row, position: place?.position ?? null, expectedStart: place?.start ?? null };
   });
   const waiting = placed.filter(({ state }) => state === "Waiting");
-  waiting.sort((a, b) => (b.position === null ? 0 : 1) - (a.position === null ? 0 : 1) || (a.position ?? 0) - (b.position ?? 0));
+  waiting.sort(
+    (a, b) => (b.position === null ? 0 : 1) - (a.position === null ? 0 : 1) || (a.position ?? 0) - (b.position ?? 0),
+  );
   let next = 0;
   return placed.map((row) => (row.state === "Waiting" ? (waiting[next++] ?? row) : row));
 }

@@ -14,9 +14,17 @@ export function queueTable(rows: readonly (QueueRow & Partial<PlacedRow>)[]): st
   const skipped = rows.every(({ namespace }) => namespace === "default") ? 1 : 0;
   const hasPlaces = rows.some(({ position }) => position);
   const header = ["NAMESPACE", "NAME", "KIND", "QUEUE", "PRIORITY", "PODS", "GPUS", "STATE", "AGE"];
-  const cells = rows.map(({ namespace, name, kind, queue, priority, pods, gpus, state, ageMs, reason, position, expectedStart }) => {
-    const place = hasPlaces ? [position ?? "", expectedStart ? formatStart(expectedStart) : position ? "unknown" : ""] : [];
-    return [namespace, name, kind, queue, priority, pods, gpus, state, formatAge(ageMs), ...place, reason].map(String);
-  });
-  return formatTable([[...header, ...(hasPlaces ? ["POSITION", "START"] : []), "REASON"], ...cells].map((row) => row.slice(skipped)));
+  const cells = rows.map(
+    ({ namespace, name, kind, queue, priority, pods, gpus, state, ageMs, reason, position, expectedStart }) => {
+      const place = hasPlaces
+        ? [position ?? "", expectedStart ? formatStart(expectedStart) : position ? "unknown" : ""]
+        : [];
+      return [namespace, name, kind, queue, priority, pods, gpus, state, formatAge(ageMs), ...place, reason].map(
+        String,
+      );
+    },
+  );
+  return formatTable(
+    [[...header, ...(hasPlaces ? ["POSITION", "START"] : []), "REASON"], ...cells].map((row) => row.slice(skipped)),
+  );
 }

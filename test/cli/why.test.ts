@@ -30,7 +30,9 @@ afterAll(async () => {
 });
 
 test("why tells what a job lacks, whom it is behind and when it will start", async () => {
-  expect((await run("why", "gang")).stdout).toMatch(/8 short.*\nPosition: +1; room is being gathered.*\nExpected start: .*\(in (59|60)m/);
+  expect((await run("why", "gang")).stdout).toMatch(
+    /8 short.*\nPosition: +1; room is being gathered.*\nExpected start: .*\(in (59|60)m/,
+  );
   expect(await json("why", "late", "-n", "guest")).toMatchObject({
     position: 2,
     reason: expect.stringContaining("reserved"),
@@ -47,7 +49,9 @@ test("a colleague learns their place, but no names from other namespaces", async
 });
 
 test("queue shows position and start, and usage shows who holds what", async () => {
-  await eventually(async () => expect((await run("queue")).stdout).toMatch(/POSITION +START[^]* gang .* 1 +in (59|60)m[^]* late .* 2 +in /));
+  await eventually(async () =>
+    expect((await run("queue")).stdout).toMatch(/POSITION +START[^]* gang .* 1 +in (59|60)m[^]* late .* 2 +in /),
+  );
   expect(await json("usage")).toMatchObject([{ queue: "default", gpus: 8, users: [{ user: "admin", gpus: 8 }] }]);
   expect((await run("usage")).stdout).toMatch(/default +admin +8 /);
 });

@@ -3,7 +3,14 @@ import { appWrappers } from "../../src/api/berth/index.ts";
 import { queues } from "../../src/api/berth/queue.ts";
 import { queueReports } from "../../src/api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../src/api/berth/quota-subtree.ts";
-import { jobs, podDisruptionBudgets, pods, priorityClasses, resourceClaims, resourceClaimTemplates } from "../../src/api/resources.ts";
+import {
+  jobs,
+  podDisruptionBudgets,
+  pods,
+  priorityClasses,
+  resourceClaims,
+  resourceClaimTemplates,
+} from "../../src/api/resources.ts";
 import { ticketOf } from "../../src/dispatch/queue/report.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
 import { claim, claiming, gpus as devices, template } from "../devices/objects.ts";
@@ -14,7 +21,10 @@ import { stage } from "./stage.ts";
 const HOUR = 3_600_000;
 const flags = (more) => ({ settings: { ...DEFAULT_QUEUE_SETTINGS, ...more } });
 const queue = (name, spec = {}) => ({ metadata: { name }, spec });
-const inQueue = (name, object) => ({ ...object, metadata: { ...object.metadata, labels: { "berth.dev/queue": name } } });
+const inQueue = (name, object) => ({
+  ...object,
+  metadata: { ...object.metadata, labels: { "berth.dev/queue": name } },
+});
 const URGENT_CLASS = { metadata: { name: "urgent" }, value: 1000 };
 const URGENT = { priorityClassName: "urgent" };
 const LONG = { runFor: "100h" };
@@ -23,9 +33,13 @@ const conditionOf = ({ status }, type) => status.conditions.find((condition) => 
 function tree(total, leaves) {
   const child = ([name, count]) => ({ name, quotas: { requests: { [GPU]: count } } });
   const subtree = (name, spec) => ({ metadata: { namespace, name, labels: { tree: "t" } }, spec });
-  return [subtree("root", { children: [child(["root", total])] }), subtree("leaves", { parent: "root", children: Object.entries(leaves).map(child) })];
+  return [
+    subtree("root", { children: [child(["root", total])] }),
+    subtree("leaves", { parent: "root", children: Object.entries(leaves).map(child) }),
+  ];
 }
-const inLeaf = (leaf, name, gpus, spec = {}) => wrapper(name, [jobItem(name, 1, gpus, LONG)], spec, { labels: { t: leaf } });
+const inLeaf = (leaf, name, gpus, spec = {}) =>
+  wrapper(name, [jobItem(name, 1, gpus, LONG)], spec, { labels: { t: leaf } });
 
 describe("quota", () => {
   test("work waits for its queue, is held to its limit, and shows in its status", async () => {
@@ -35,7 +49,12 @@ describe("quota", () => {
     await s.create(queues, queue("a", { guarantee: { [GPU]: 4 }, limit: { [GPU]: 8 } }));
     expect(await s.jobReason("second")).toMatch(/queue "a" holds 6 of its limit of 8 \(2 short\)/);
     await s.advance(2000);
-    expect((await s.get(queues, "a")).status).toEqual({ used: { [GPU]: "6", pods: "2" }, borrowed: { [GPU]: "2" }, admitted: 1, waiting: 1 });
+    expect((await s.get(queues, "a")).status).toEqual({
+      used: { [GPU]: "6", pods: "2" },
+      borrowed: { [GPU]: "2" },
+      admitted: 1,
+      waiting: 1,
+    });
     await s.advance(60_000);
     expect(await s.nodesOf("second")).toHaveLength(1);
   });
@@ -70,7 +89,10 @@ describe("quota", () => {
     await s.start();
     await s.create(appWrappers, inLeaf("gold", "new", 4));
     expect((await s.status("old")).state).toBe("Running");
-    expect(await s.status("new")).toMatchObject({ state: "Pending", message: expect.stringContaining("no QuotaSubtree") });
+    expect(await s.status("new")).toMatchObject({
+      state: "Pending",
+      message: expect.stringContaining("no QuotaSubtree"),
+    });
     await s.create(quotaSubtrees, ...tree(10, { gold: 10 }));
     expect((await s.status("new")).message).toMatch(/holds 8 of its limit of 10/);
     await s.advance(2000);
@@ -93,7 +115,10 @@ describe("quota", () => {
     await s.advance(60_000);
     expect(await s.nodesOf("")).toEqual([]);
     expect(conditionOf(await s.get(jobs, "j"), "Failed").reason).toBe("DeadlineExceeded");
-    expect(await s.status("w")).toMatchObject({ state: "Failed", message: 'it ran for 1h0m0s, the most that queue "default" allows' });
+    expect(await s.status("w")).toMatchObject({
+      state: "Failed",
+      message: 'it ran for 1h0m0s, the most that queue "default" allows',
+    });
     expect((await s.get(pods, "p")).status.phase).toBe("Failed");
   });
 
@@ -143,9 +168,15 @@ describe("preemption", () => {
   });
 
   test("a gang of pods goes whole, but not against a disruption budget", async () => {
-    const s = await stage(2, { ...flags({ preemption: true }), controllers: "serviceaccount,simulated-nodes,disruption" });
+    const s = await stage(2, {
+      ...flags({ preemption: true }),
+      controllers: "serviceaccount,simulated-nodes,disruption",
+    });
     await s.create(priorityClasses, URGENT_CLASS);
-    await s.create(podDisruptionBudgets, { metadata: { namespace, name: "b" }, spec: { minAvailable: 1, selector: {} } });
+    await s.create(podDisruptionBudgets, {
+      metadata: { namespace, name: "b" },
+      spec: { minAvailable: 1, selector: {} },
+    });
     await s.create(pods, ...range(2).map((i) => gangPod("low", i, 2, 8)));
     await s.create(pods, pod("high", 8, { spec: URGENT }));
     await s.advance(60_000);
@@ -189,7 +220,12 @@ describe("time", () => {
     const ticket = ticketOf(gang.metadata.uid);
     expect(places).toEqual([
       { ticket, position: 1, reserved: true, start: gang.status.startTime },
-      { ticket: ticketOf(long.metadata.uid), position: 2, start: long.status.startTime, behind: [{ ticket, queue: "default" }] },
+      {
+        ticket: ticketOf(long.metadata.uid),
+        position: 2,
+        start: long.status.startTime,
+        behind: [{ ticket, queue: "default" }],
+      },
     ]);
   });
 
@@ -244,7 +280,10 @@ describe("time", () => {
     const s = await stage(1, flags({ dynamicPriority }));
     await s.create(jobs, job("old", 1, 8));
     const rivals = { fixed: { priority: 30 }, rising: { priority: 0, priorityslope: 1 } };
-    await s.create(appWrappers, ...Object.entries(rivals).map(([name, spec]) => wrapper(name, [jobItem(name, 1, 8)], spec)));
+    await s.create(
+      appWrappers,
+      ...Object.entries(rivals).map(([name, spec]) => wrapper(name, [jobItem(name, 1, 8)], spec)),
+    );
     await s.advance(61_000);
     expect(await s.nodesOf(want)).toEqual(["n0"]);
   });

@@ -50,8 +50,10 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
         link[verb] = async (resource, target, ...rest) => {
           signal.throwIfAborted();
           const write = `${verb} ${resource.plural} ${target.name ?? target.metadata.name}`;
-          (resource.group === "berth.dev" ? s.bookWrites : s.writes).push(write);
-          return s.intercept(write, () => cluster[verb](resource, target, ...rest));
+          const send = () => cluster[verb](resource, target, ...rest);
+          const isBookkeeping = resource.group === "berth.dev";
+          (isBookkeeping ? s.bookWrites : s.writes).push(write);
+          return isBookkeeping ? send() : s.intercept(write, send);
         };
       }
       link.watch = (resource, options, onEvent) =>

@@ -4,4 +4,9 @@ import { queueCrd } from "./queue-crd.ts";
 import { queueReportCrd } from "./queue-report.ts";
 import { quotaSubtreeCrd } from "./quota-subtree-crd.ts";
 
-export const berthCrds: readonly CustomResourceDefinition[] = [appWrapperCrd, queueCrd, quotaSubtreeCrd, queueReportCrd];
+export const berthCrds: readonly CustomResourceDefinition[] = [
+  appWrapperCrd,
+  queueCrd,
+  quotaSubtreeCrd,
+  queueReportCrd,
+];

@@ -54,6 +54,9 @@ export const MASTER_PORT_ANNOTATION = "berth.dev/master-port";
 /** The ClusterRole whose holders may run processes on the host. */
 export const HOST_USER_ROLE = "berth:host-user";
 
+/** The ClusterRole that reads Queues and their reports. They are cluster-scoped, so no role in a namespace can. */
+export const QUEUE_VIEWER_ROLE = "berth:queue-viewer";
+
 /** Stamped by the server on work that is queued, wrapped or run on the host. The groups are a JSON list. */
 export const SUBMITTER_ANNOTATION = "berth.dev/submitter";
 export const SUBMITTER_GROUPS_ANNOTATION = "berth.dev/submitter-groups";

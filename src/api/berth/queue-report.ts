@@ -57,7 +57,9 @@ export const queueReports: Resource<QueueReport> = {
 const usage = {
   gpus: count("GPUs held now."),
   gpuHours: float("GPU-hours in all."),
-  recentHours: float("What fair share counts: GPU-hours, halved each week, with 32 cores as one GPU for work that has none."),
+  recentHours: float(
+    "What fair share counts: GPU-hours, halved each week, with 32 cores as one GPU for work that has none.",
+  ),
 };
 const ticket = text("A digest of the workload's uid.");
 const USAGE_FIELDS = Object.keys(usage);
@@ -82,7 +84,10 @@ export const queueReportCrd = definitionOf(
       budgetGpuHours: float("Its budget for each period."),
       periodGpuHours: float("GPU-hours spent in the current period."),
       periodStart: time("When that period began."),
-      users: list("Usage by user.", object("One user.", { name: text("Empty if unknown."), ...usage }, ["name", ...USAGE_FIELDS])),
+      users: list(
+        "Usage by user.",
+        object("One user.", { name: text("Empty if unknown."), ...usage }, ["name", ...USAGE_FIELDS]),
+      ),
       places: list(
         "The first of those that wait.",
         object(
@@ -92,7 +97,10 @@ export const queueReportCrd = definitionOf(
             position: count("From 1, over all queues."),
             start: time("When it is expected to start."),
             reserved: flag("It holds the reservation."),
-            behind: list("Whom it is behind.", object("A workload.", { ticket, queue: text("Its queue.") }, ["ticket", "queue"])),
+            behind: list(
+              "Whom it is behind.",
+              object("A workload.", { ticket, queue: text("Its queue.") }, ["ticket", "queue"]),
+            ),
           },
           ["ticket", "position"],
         ),

@@ -11,7 +11,11 @@ interface UsageOptions extends ClientOptions {
 interface Summary extends ReportedUsage {
   readonly queue: string;
   readonly parent: string | null;
-  readonly budget: { readonly gpuHours: number; readonly spentGpuHours: number; readonly periodStart?: string | undefined } | null;
+  readonly budget: {
+    readonly gpuHours: number;
+    readonly spentGpuHours: number;
+    readonly periodStart?: string | undefined;
+  } | null;
   readonly users: readonly (ReportedUsage & { readonly user: string })[];
 }
 
@@ -19,7 +23,16 @@ interface Summary extends ReportedUsage {
 const LONGEST_GAP_MS = 660_000;
 
 /** Steady use is not written down as it goes, so what is held has gone on being used since the report. */
-function summaryOf({ metadata, time, parent, usage: total, users = [], budgetGpuHours, periodGpuHours, periodStart }: QueueReport): Summary {
+function summaryOf({
+  metadata,
+  time,
+  parent,
+  usage: total,
+  users = [],
+  budgetGpuHours,
+  periodGpuHours,
+  periodStart,
+}: QueueReport): Summary {
   const sinceHours = Math.min(Math.max(Date.now() - Date.parse(time), 0), LONGEST_GAP_MS) / HOUR_MS;
   const current = (hours: number, gpus: number): number => Number((hours + gpus * sinceHours).toFixed(4));
   const figuresOf = ({ gpus, gpuHours, recentHours }: ReportedUsage): ReportedUsage => ({
@@ -37,7 +50,11 @@ function summaryOf({ metadata, time, parent, usage: total, users = [], budgetGpu
   };
 }
 
-const cellsOf = ({ gpus, gpuHours, recentHours }: ReportedUsage): string[] => [`${gpus}`, gpuHours.toFixed(2), recentHours.toFixed(2)];
+const cellsOf = ({ gpus, gpuHours, recentHours }: ReportedUsage): string[] => [
+  `${gpus}`,
+  gpuHours.toFixed(2),
+  recentHours.toFixed(2),
+];
 
 export function usage(options: UsageOptions): Promise<void> {
   return withSession(options, async ({ cluster }) => {

@@ -1,8 +1,15 @@
 import { readFileSync } from "node:fs";
-import { HOST_USER_ROLE } from "../../api/berth/names.ts";
+import { HOST_USER_ROLE, QUEUE_VIEWER_ROLE } from "../../api/berth/names.ts";
 import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
-import { certificateSigningRequests, clusterRoles, namespaces, roleBindings } from "../../api/resources.ts";
+import {
+  certificateSigningRequests,
+  clusterRoleBindings,
+  clusterRoles,
+  namespaces,
+  roleBindings,
+} from "../../api/resources.ts";
 import { dnsLabel } from "../../api/validation/names.ts";
+import type { RoleBinding } from "../../api/types/rbac-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { certificateKubeconfig, currentContext } from "../../client/kubeconfig.ts";
 import { createSigningRequest, type KeyPair } from "../../server/access/certificates.ts";
@@ -45,7 +52,7 @@ export async function addUser(name: string, options: UserOptions): Promise<void>
       return say(`${name} has no rights yet; give some with --role edit, and --host to run commands`);
     await grant(cluster, name, namespace, roles);
     say(
-      `${name} has ${roles.join(" and ")} in namespace ${namespace}; to withdraw that, delete the RoleBindings berth:${name}:*`,
+      `${name} has ${roles.join(" and ")} in namespace ${namespace}; to withdraw that, delete the RoleBindings and the ClusterRoleBinding berth:${name}:*`,
     );
   });
 }
@@ -96,12 +103,14 @@ async function grant(cluster: Cluster, user: string, namespace: string, roles: r
     if (!isAlreadyExists(error)) throw error;
   };
   await cluster.create(namespaces, { metadata: { name: namespace } }).catch(keepExisting);
-  for (const role of roles) {
-    const binding = {
-      metadata: { namespace, name: `berth:${user}:${role}` },
-      roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
-      subjects: [{ apiGroup: RBAC, kind: "User", name: user }],
-    };
-    await cluster.create(roleBindings, binding).catch(keepExisting);
-  }
+  const bindingTo = (role: string): Pick<RoleBinding, "metadata" | "roleRef" | "subjects"> => ({
+    metadata: { name: `berth:${user}:${role}` },
+    roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
+    subjects: [{ apiGroup: RBAC, kind: "User", name: user }],
+  });
+  for (const binding of roles.map(bindingTo))
+    await cluster
+      .create(roleBindings, { ...binding, metadata: { ...binding.metadata, namespace } })
+      .catch(keepExisting);
+  await cluster.create(clusterRoleBindings, bindingTo(QUEUE_VIEWER_ROLE)).catch(keepExisting);
 }

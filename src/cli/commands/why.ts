@@ -21,7 +21,8 @@ const FRESH_MS = 3000;
 const RETRY_MS = 250;
 
 async function rivalsOf(session: Session, tickets: readonly Ticket[], own: readonly QueueRow[]): Promise<Rival[]> {
-  const index = (rows: readonly QueueRow[]): Map<string, QueueRow> => new Map(rows.map((row) => [ticketOf(row.id), row]));
+  const index = (rows: readonly QueueRow[]): Map<string, QueueRow> =>
+    new Map(rows.map((row) => [ticketOf(row.id), row]));
   let rows = index(own);
   if (tickets.some(({ ticket }) => !rows.has(ticket))) {
     const wide = await readQueue({ ...session, namespace: undefined }).catch(ignoreForbidden);
@@ -38,7 +39,12 @@ function describeRival({ kind, namespace, name, queue, gpus, priority }: Rival):
   return `${kind} ${namespace}/${name} (queue ${queue}, priority ${priority}, ${gpus} GPUs)`;
 }
 
-function linesOf(row: QueueRow, place: ReportedPlace | undefined, behind: readonly Rival[], note: string | undefined): string[] {
+function linesOf(
+  row: QueueRow,
+  place: ReportedPlace | undefined,
+  behind: readonly Rival[],
+  note: string | undefined,
+): string[] {
   const heading = printable(`${row.kind} ${row.namespace}/${row.name} in queue ${row.queue}: ${row.state}`);
   const facts = row.reason ? [["Reason:", row.reason]] : [];
   if (place !== undefined) {
@@ -46,7 +52,8 @@ function linesOf(row: QueueRow, place: ReportedPlace | undefined, behind: readon
     facts.push(...behind.map((rival, i) => [i === 0 ? "Behind:" : "", describeRival(rival)]));
     const unknown = "unknown: work before it states no run time, or it is too far back";
     facts.push(["Expected start:", place.start ? `${place.start} (${formatStart(place.start)})` : unknown]);
-  } else if (row.state === "Waiting") facts.push(["Position:", note ?? "none: it cannot start as things are, or is far back"]);
+  } else if (row.state === "Waiting")
+    facts.push(["Position:", note ?? "none: it cannot start as things are, or is far back"]);
   return [heading, ...formatTable(facts)];
 }
 
@@ -55,7 +62,9 @@ export function why(reference: string, options: WhyOptions): Promise<void> {
     for (const untilMs = Date.now() + FRESH_MS; ; await sleep(RETRY_MS)) {
       const [snapshot, reports] = await Promise.all([readQueue(session), readReports(session.cluster)]);
       const found = findWorkload(snapshot, reference, session.namespace);
-      const row = snapshot.rows.find((each) => each === found) ?? snapshot.rows.find(({ podNames }) => podNames.includes(found.name));
+      const row =
+        snapshot.rows.find((each) => each === found) ??
+        snapshot.rows.find(({ podNames }) => podNames.includes(found.name));
       if (row === undefined) throw new Error(`pod "${found.name}" is another scheduler's, and in no queue`);
       const place = placesIn(reports)(row);
       const isUnheard = row.state === "Waiting" && (!row.reason || (!place && typeof reports !== "string"));

@@ -79,13 +79,20 @@ export class Bookkeeper {
     const { engine } = this.context;
     const places = engine.survey();
     const statements = engine.books.statements();
-    const workloads = statements.reduce((sum, { path, admitted }) => sum + (path.length === 1 ? admitted : 0), places.length);
+    const workloads = statements.reduce(
+      (sum, { path, admitted }) => sum + (path.length === 1 ? admitted : 0),
+      places.length,
+    );
     const intervalMs = INTERVAL_MS + workloads * INTERVAL_MS_PER_WORKLOAD;
     this.spentUntilMs = Math.max(this.spentUntilMs, nowMs) + intervalMs;
     const writes = [...this.queueWrites(statements, places, nowMs), ...this.subtreeWrites(statements)];
     const writtenMs = ({ key }: Write): number => this.written.get(key)?.atMs ?? 0;
     const due = writes
-      .filter((write) => this.written.get(write.key)?.gist !== write.gist || (write.isRunning && nowMs >= writtenMs(write) + REFRESH_MS))
+      .filter(
+        (write) =>
+          this.written.get(write.key)?.gist !== write.gist ||
+          (write.isRunning && nowMs >= writtenMs(write) + REFRESH_MS),
+      )
       .sort((a, b) => writtenMs(a) - writtenMs(b));
     for (const write of due.splice(0, (WRITES_PER_SECOND * intervalMs) / 1000)) {
       this.written.set(write.key, { gist: write.gist, atMs: nowMs });
@@ -100,7 +107,8 @@ export class Bookkeeper {
   private *queueWrites(statements: readonly Statement[], places: readonly Place[], nowMs: number): Generator<Write> {
     const { informers } = this.context.runtime;
     const placesByQueue = new Map<string, Place[]>();
-    for (const place of places) if (!placesByQueue.get(place.queue)?.push(place)) placesByQueue.set(place.queue, [place]);
+    for (const place of places)
+      if (!placesByQueue.get(place.queue)?.push(place)) placesByQueue.set(place.queue, [place]);
     for (const statement of statements) {
       const { model, exists, admitted, waiting, gpus, usage } = statement;
       const { tree, name } = model;
@@ -115,15 +123,25 @@ export class Bookkeeper {
       const queue = informers.of(queues).get(name);
       if (queue === undefined) continue;
       const status = queueStatusOf(queue, statement, nowMs);
-      const gist = JSON.stringify([queue.metadata.uid, { ...status, gpuHours: gpus > 0 || status.gpuHours, conditions: statement.fault }]);
-      yield { key: `queue ${name}`, gist, isRunning: gpus > 0 && model.budget !== undefined, send: () => this.setStatus(queues, queue, status) };
+      const gist = JSON.stringify([
+        queue.metadata.uid,
+        { ...status, gpuHours: gpus > 0 || status.gpuHours, conditions: statement.fault },
+      ]);
+      yield {
+        key: `queue ${name}`,
+        gist,
+        isRunning: gpus > 0 && model.budget !== undefined,
+        send: () => this.setStatus(queues, queue, status),
+      };
     }
   }
 
   private *subtreeWrites(statements: readonly Statement[]): Generator<Write> {
     const { runtime, settings } = this.context;
     if (!settings.quotaEnabled) return;
-    const byNode = new Map(statements.map((statement) => [`${statement.model.tree}\n${statement.model.name}`, statement]));
+    const byNode = new Map(
+      statements.map((statement) => [`${statement.model.tree}\n${statement.model.name}`, statement]),
+    );
     for (const subtree of runtime.informers.of(quotaSubtrees).values()) {
       const tree = treeOf(subtree);
       if (tree === undefined) continue;

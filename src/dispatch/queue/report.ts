@@ -60,7 +60,9 @@ export function reportOf(statement: Statement, places: readonly Place[], nowMs: 
 export function gistOf(statement: Statement, places: readonly Place[], nowMs: number): string {
   const { model, admitted, waiting, gpus, usage, userGpus } = statement;
   const steady = Math.round((usage.total.gpuMs - gpus * nowMs) / 1000);
-  const own = places.slice(0, MOST_PLACES).map(({ id, position, startMs, isReserved }) => [id, position, startMs, isReserved]);
+  const own = places
+    .slice(0, MOST_PLACES)
+    .map(({ id, position, startMs, isReserved }) => [id, position, startMs, isReserved]);
   const period = model.budget && [model.budget.gpuMs, usage.total.periodStartMs];
   return JSON.stringify([model.parent, admitted, waiting, gpus, steady, period, [...userGpus.values()], own]);
 }
@@ -78,24 +80,39 @@ export function storedUsageOf({ time, usage, users = [], periodGpuHours = 0, per
 
 function quantitiesOf(amounts: Amounts): Quantities {
   const quantity = (name: string, amount: number): string =>
-    name === "cpu" ? canonicalQuantity(`${amount}m`) : formatQuantity(quantityOf(amount, isBytes(name) ? "BinarySI" : "DecimalSI"));
+    name === "cpu"
+      ? canonicalQuantity(`${amount}m`)
+      : formatQuantity(quantityOf(amount, isBytes(name) ? "BinarySI" : "DecimalSI"));
   // Every class can also be asked for under this long name, which would only repeat it.
-  const shown = [...amounts].filter(([name, amount]) => amount > 0 && !name.startsWith("deviceclass.resource.kubernetes.io/"));
+  const shown = [...amounts].filter(
+    ([name, amount]) => amount > 0 && !name.startsWith("deviceclass.resource.kubernetes.io/"),
+  );
   return Object.fromEntries(shown.map(([name, amount]) => [name, quantity(name, amount)]));
 }
 
 export function queueStatusOf({ status }: Queue, statement: Statement, nowMs: number): QueueStatus {
   const { model, held, admitted, waiting, usage, fault } = statement;
   const borrowed = [...(model.guarantee ?? NOTHING)].map(([name, own]) => [name, (held.get(name) ?? 0) - own] as const);
-  const problem = { type: INVALID, status: "True", reason: "BadParent", message: fault ?? "", lastTransitionTime: formatTime(nowMs) };
+  const problem = {
+    type: INVALID,
+    status: "True",
+    reason: "BadParent",
+    message: fault ?? "",
+    lastTransitionTime: formatTime(nowMs),
+  };
   const known = status?.conditions?.find(({ type, message }) => type === INVALID && message === fault);
-  const conditions = fault ? withCondition(status?.conditions, known ?? problem, nowMs) : withoutCondition(status?.conditions, INVALID);
+  const conditions = fault
+    ? withCondition(status?.conditions, known ?? problem, nowMs)
+    : withoutCondition(status?.conditions, INVALID);
   return {
     used: quantitiesOf(held),
     borrowed: quantitiesOf(new Map(borrowed)),
     admitted,
     waiting,
-    ...(model.budget && { gpuHours: hoursOf(usage.total.periodGpuMs), periodStart: formatTime(usage.total.periodStartMs) }),
+    ...(model.budget && {
+      gpuHours: hoursOf(usage.total.periodGpuMs),
+      periodStart: formatTime(usage.total.periodStartMs),
+    }),
     ...(conditions?.length && { conditions }),
   };
 }

@@ -200,7 +200,9 @@ export class Devices implements DeviceInput {
 
   /** For a trial: frees the devices that claims are about to give up, until the returned function is called. */
   lendDeserted(): () => void {
-    const allotments = [...this.deserted].filter((allotment) => this.isDeserted(allotment) && !this.freed.has(allotment));
+    const allotments = [...this.deserted].filter(
+      (allotment) => this.isDeserted(allotment) && !this.freed.has(allotment),
+    );
     const charge = (change: 1 | -1): void => {
       for (const allotment of allotments) {
         this.stock.charge(allotment.picks, change, false);

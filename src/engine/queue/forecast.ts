@@ -84,7 +84,7 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
         if (nextMs === Infinity) break;
         copy.setTime(Math.min(nextMs, copy.wakeAtMs));
         for (let first = tenancy.timeline.first; first && first.endMs <= tenancy.nowMs; first = tenancy.timeline.first)
-          for (const room of [...first.rooms]) {
+          for (const room of first.rooms.toReversed()) {
             site.lift(room, 1);
             lifted.push(room);
             tenancy.remove(room);

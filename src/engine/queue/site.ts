@@ -68,7 +68,9 @@ export class Site {
   refusalOf(sets: readonly NeedSet[]): Refusal | undefined {
     return this.pretend(() => {
       const shares = this.placer.place(sets);
-      return typeof shares === "string" ? shares : void this.unplace(shares);
+      if (typeof shares === "string") return shares;
+      this.unplace(shares);
+      return undefined;
     });
   }
 

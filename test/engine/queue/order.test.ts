@@ -12,7 +12,12 @@ describe("order", () => {
     { name: "then the earlier", jobs: { a: {}, b: {} }, want: ["a", "b"] },
     { name: "a slope overtakes", jobs: { a: { priority: 100 }, b: { prioritySlope: 1 } }, want: ["b", "a"] },
     { name: "a gentle one does not", jobs: { a: { priority: 100 }, b: { prioritySlope: 0.01 } }, want: ["a", "b"] },
-    { name: "easy keeps to arrival", policy: POLICIES.easy, jobs: { a: timed(HOUR), b: timed(MINUTE) }, want: ["a", "b"] },
+    {
+      name: "easy keeps to arrival",
+      policy: POLICIES.easy,
+      jobs: { a: timed(HOUR), b: timed(MINUTE) },
+      want: ["a", "b"],
+    },
   ])("$name", ({ policy, jobs, want }) => {
     const farm = new Farm(1, policy).submit("first", { gpus: 8, runMs: 10 * MINUTE });
     for (const [id, job] of Object.entries(jobs)) farm.submit(id, { gpus: 8, runMs: MINUTE, ...job });
@@ -30,7 +35,11 @@ describe("order", () => {
     { name: "equal weights", queues: { a: {}, b: {} }, want: { a: 8, b: 8 } },
     { name: "three to one", queues: { a: { weight: 3 }, b: {} }, want: { a: 12, b: 4 } },
     { name: "a guarantee first", queues: { a: {}, b: { guarantee: gpus(14), reclaim: false } }, want: { a: 2, b: 14 } },
-    { name: "level by level", queues: { t: {}, a: { parent: "t" }, b: { parent: "t" }, c: {} }, want: { a: 4, b: 4, c: 8 } },
+    {
+      name: "level by level",
+      queues: { t: {}, a: { parent: "t" }, b: { parent: "t" }, c: {} },
+      want: { a: 4, b: 4, c: 8 },
+    },
   ])("16 GPUs that come free at once are shared: $name", ({ queues, want }) => {
     const farm = new Farm(2).setQueues(queues).submit("all", { pods: 2, gpus: 8 });
     for (const queue of Object.keys(want)) for (let i = 0; i < 16; i++) farm.submit(`${queue}${i}`, { queue });
@@ -60,7 +69,9 @@ describe("reservation", () => {
     const farm = new Farm(8);
     for (let i = 0; i < 64; i++) farm.submit(`old${i}`, job((i + 1) * MINUTE));
     farm.submit("gang", job(HOUR, { pods: 8, gpus: 8 }));
-    expect(farm.engine.survey()).toMatchObject([{ id: "gang", isReserved: true, startMs: isKnown ? 64 * MINUTE : undefined }]);
+    expect(farm.engine.survey()).toMatchObject([
+      { id: "gang", isReserved: true, startMs: isKnown ? 64 * MINUTE : undefined },
+    ]);
     for (let i = 0; i < 100; i++) farm.submit(`s${i}`, job(5 * MINUTE)).advance(MINUTE);
     expect(farm.startOf("gang")).toBe(64 * MINUTE);
     const passers = farm.startOrder().filter((id) => id.startsWith("s") && farm.startOf(id) < 64 * MINUTE);
@@ -99,7 +110,12 @@ describe("reservation", () => {
   test("a job that outlives its estimate lets no long work into the reserved room", () => {
     const farm = new Farm(2).submit("late", { gpus: 8, estimateMs: HOUR, runMs: HOUR + 5 * MINUTE });
     farm.submit("gang", timed(MINUTE, { pods: 2, gpus: 8 })).advance(HOUR + MINUTE);
-    expect(farm.submit("other", timed(10 * MINUTE)).advance(HOUR).startOf("gang")).toBe(HOUR + 5 * MINUTE);
+    expect(
+      farm
+        .submit("other", timed(10 * MINUTE))
+        .advance(HOUR)
+        .startOf("gang"),
+    ).toBe(HOUR + 5 * MINUTE);
   });
 
   test("a gang that lacks quota is not starved by its own queue, nor does it hold up another", () => {

@@ -2,18 +2,42 @@ import { expect, test } from "vitest";
 import { Farm, gpus, HOUR, MINUTE, PREEMPTING } from "./farm.ts";
 
 const URGENT = { priority: 1, gpus: 8 };
-const times = (count, prefix, job) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`${prefix}${i}`, job]));
+const times = (count, prefix, job) =>
+  Object.fromEntries(Array.from({ length: count }, (_, i) => [`${prefix}${i}`, job]));
 
 /** Each job runs for `leadMs` before the next arrives. */
 test.each([
   { name: "the one that has run least", jobs: { old: { gpus: 8, leadMs: HOUR }, young: { gpus: 8 } }, want: ["young"] },
   { name: "a whole gang, for one of its nodes", jobs: { gang: { pods: 2, gpus: 8 } }, want: ["gang"] },
-  { name: "one dear victim, not eight cheap ones that add up", jobs: { ...times(8, "s", { leadMs: MINUTE }), big: { gpus: 8, leadMs: MINUTE } }, want: ["big"] },
-  { name: "only those on one node", jobs: { a: { gpus: 6, leadMs: HOUR }, b: { gpus: 6 }, c: { gpus: 2 }, d: { gpus: 2, leadMs: MINUTE } }, want: ["b", "d"] },
-  { name: "nobody, if it would still not fit", jobs: { low: { gpus: 8 }, peer: URGENT }, urgent: { pods: 2 }, want: [] },
-  { name: "nobody, if it never preempts", jobs: { low: { pods: 2, gpus: 8 } }, urgent: { neverPreempts: true }, want: [] },
+  {
+    name: "one dear victim, not eight cheap ones that add up",
+    jobs: { ...times(8, "s", { leadMs: MINUTE }), big: { gpus: 8, leadMs: MINUTE } },
+    want: ["big"],
+  },
+  {
+    name: "only those on one node",
+    jobs: { a: { gpus: 6, leadMs: HOUR }, b: { gpus: 6 }, c: { gpus: 2 }, d: { gpus: 2, leadMs: MINUTE } },
+    want: ["b", "d"],
+  },
+  {
+    name: "nobody, if it would still not fit",
+    jobs: { low: { gpus: 8 }, peer: URGENT },
+    urgent: { pods: 2 },
+    want: [],
+  },
+  {
+    name: "nobody, if it never preempts",
+    jobs: { low: { pods: 2, gpus: 8 } },
+    urgent: { neverPreempts: true },
+    want: [],
+  },
   { name: "nobody, with preemption off", policy: {}, jobs: { low: { pods: 2, gpus: 8 } }, want: [] },
-  { name: "nobody within a guarantee", queues: { a: { guarantee: gpus(16) } }, jobs: { low: { queue: "a", pods: 2, gpus: 8 } }, want: [] },
+  {
+    name: "nobody within a guarantee",
+    queues: { a: { guarantee: gpus(16) } },
+    jobs: { low: { queue: "a", pods: 2, gpus: 8 } },
+    want: [],
+  },
   {
     name: "the one that holds its quota, not the cheaper",
     queues: { default: { limit: gpus(8) }, b: {} },
@@ -24,7 +48,7 @@ test.each([
   const farm = new Farm(2, policy).setQueues(queues);
   for (const [id, { leadMs = 0, ...job }] of Object.entries(jobs)) farm.submit(id, job).advance(leadMs);
   farm.submit("urgent", { ...URGENT, ...urgent });
-  expect(farm.evictions.toSorted()).toEqual(want.map((id) => `${id} by Priority`));
+  expect(farm.evictions.toSorted((a, b) => a.localeCompare(b))).toEqual(want.map((id) => `${id} by Priority`));
   expect(farm.running().includes("urgent")).toBe(want.length > 0);
 });
 
@@ -51,7 +75,9 @@ test("the freed room goes to the preemptor, once the last victim has gone", () =
 });
 
 test("preemptors share one victim's room", () => {
-  const farm = new Farm(2, PREEMPTING).submit("a", { gpus: 8, graceMs: MINUTE }).submit("b", { gpus: 8, graceMs: MINUTE });
+  const farm = new Farm(2, PREEMPTING)
+    .submit("a", { gpus: 8, graceMs: MINUTE })
+    .submit("b", { gpus: 8, graceMs: MINUTE });
   for (let i = 0; i < 8; i++) farm.submit(`u${i}`, { priority: 1 });
   expect([farm.advance(MINUTE).running().length, farm.evictions.length]).toEqual([9, 1]);
 });

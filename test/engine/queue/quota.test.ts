@@ -8,8 +8,16 @@ describe("a queue", () => {
     [{ a: { parent: "b" }, b: { parent: "a" } }, {}, 'the parents of queue "a" form a cycle'],
     [{ a: { parent: "b" }, b: { namespaces: ["x"] } }, { namespace: "y" }, 'queue "b" is not open to namespace "y"'],
     [{ a: { maxRunTime: "1h" } }, { limitMs: 2 * HOUR }, 'it asks to run for 2h0m0s, but queue "a" allows 1h0m0s'],
-    [{ a: { limit: gpus(0) } }, {}, 'Insufficient quota: needs 1 nvidia.com/gpu, but queue "a" can never hold more than 0'],
-    [{ a: { budget: { gpuHours: 0, period: "1h" } } }, {}, 'Insufficient budget: queue "a" has spent its 0 GPU-hours until 1970-01-01T01:00:00Z'],
+    [
+      { a: { limit: gpus(0) } },
+      {},
+      'Insufficient quota: needs 1 nvidia.com/gpu, but queue "a" can never hold more than 0',
+    ],
+    [
+      { a: { budget: { gpuHours: 0, period: "1h" } } },
+      {},
+      'Insufficient budget: queue "a" has spent its 0 GPU-hours until 1970-01-01T01:00:00Z',
+    ],
     [{}, { queue: "b", pods: 0 }, 'queue "b" does not exist'],
   ])("keeps work out until it is edited: case %#", (queues, job, want) => {
     const farm = new Farm(1).setQueues(queues).submit("w", { queue: "a", ...job });
@@ -19,8 +27,13 @@ describe("a queue", () => {
 
   test("is held to its parent's limit too, and lowering that evicts nobody", () => {
     const family = (most) => ({ team: { limit: gpus(most) }, a: { parent: "team" }, b: { parent: "team" } });
-    const farm = new Farm(2).setQueues(family(6)).submit("a", { queue: "a", gpus: 4 }).submit("b", { queue: "b", gpus: 4 });
-    expect(farm.why("b")).toBe('Insufficient quota: needs 4 nvidia.com/gpu, but queue "team" holds 4 of its limit of 6 (2 short)');
+    const farm = new Farm(2)
+      .setQueues(family(6))
+      .submit("a", { queue: "a", gpus: 4 })
+      .submit("b", { queue: "b", gpus: 4 });
+    expect(farm.why("b")).toBe(
+      'Insufficient quota: needs 4 nvidia.com/gpu, but queue "team" holds 4 of its limit of 6 (2 short)',
+    );
     expect(farm.setQueues(family(8)).setQueues(family(1)).running()).toEqual(["a", "b"]);
   });
 
@@ -54,7 +67,10 @@ describe("a QuotaSubtree's tree", () => {
     { metadata: { labels: { tree: name } }, spec: { parent: "root", children } },
   ];
   const LEAVES = [child("gold", 8), child("silver", 8), child("bronze", 4, { hardLimit: true }), child("default", 0)];
-  const FOREST = [...tree("t", 16, LEAVES), ...tree("u", 24, [child("default", 24), child("tiny", 2, { hardLimit: true })])];
+  const FOREST = [
+    ...tree("t", 16, LEAVES),
+    ...tree("u", 24, [child("default", 24), child("tiny", 2, { hardLimit: true })]),
+  ];
   const job = (count, t, more = {}) => ({ pods: count, treeLabels: { t }, ...more });
 
   test.each([
@@ -62,13 +78,33 @@ describe("a QuotaSubtree's tree", () => {
     { name: "so does one with nothing", jobs: { a: job(16, undefined) }, running: ["a"] },
     { name: "the root is a ceiling", jobs: { a: job(8, "gold"), b: job(9, "silver") }, running: ["a"] },
     { name: "a hard leaf does not borrow", jobs: { a: job(3, "bronze"), b: job(2, "bronze") }, running: ["a"] },
-    { name: "every tree must admit", jobs: { a: { pods: 3, treeLabels: { t: "gold", u: "tiny" } }, b: job(16, "gold") }, running: ["b"] },
+    {
+      name: "every tree must admit",
+      jobs: { a: { pods: 3, treeLabels: { t: "gold", u: "tiny" } }, b: job(16, "gold") },
+      running: ["b"],
+    },
     { name: "an unknown or inner node admits nothing", jobs: { a: job(1, "lead"), b: job(1, "root") }, running: [] },
-    { name: "a loan is reclaimed whatever its priority", jobs: { a: job(16, "gold", { priority: 9 }), b: job(8, "silver") }, running: ["b"] },
+    {
+      name: "a loan is reclaimed whatever its priority",
+      jobs: { a: job(16, "gold", { priority: 9 }), b: job(8, "silver") },
+      running: ["b"],
+    },
     { name: "but not in order to borrow", jobs: { a: job(16, "gold"), b: job(9, "silver") }, running: ["a"] },
-    { name: "priority evicts within a leaf", jobs: { a: job(4, "bronze"), b: job(4, "bronze", { priority: 1 }) }, running: ["b"] },
-    { name: "but not another's own", jobs: { a: job(8, "gold"), b: job(9, "silver", { priority: 1 }) }, running: ["a"] },
-    { name: "work that is no wrapper is not charged", jobs: { a: { pods: 20 }, b: job(12, "gold") }, running: ["a", "b"] },
+    {
+      name: "priority evicts within a leaf",
+      jobs: { a: job(4, "bronze"), b: job(4, "bronze", { priority: 1 }) },
+      running: ["b"],
+    },
+    {
+      name: "but not another's own",
+      jobs: { a: job(8, "gold"), b: job(9, "silver", { priority: 1 }) },
+      running: ["a"],
+    },
+    {
+      name: "work that is no wrapper is not charged",
+      jobs: { a: { pods: 20 }, b: job(12, "gold") },
+      running: ["a", "b"],
+    },
   ])("$name", ({ jobs, running }) => {
     const farm = new Farm(4, PREEMPTING).setQueues({}, FOREST);
     for (const [id, each] of Object.entries(jobs)) farm.submit(id, each);

@@ -1,5 +1,5 @@
 import { appWrappers } from "../../../api/berth/app-wrapper.ts";
-import { HOST_RUNTIME_CLASS, HOST_USER_ROLE } from "../../../api/berth/names.ts";
+import { HOST_RUNTIME_CLASS, HOST_USER_ROLE, QUEUE_VIEWER_ROLE } from "../../../api/berth/names.ts";
 import { queues } from "../../../api/berth/queue.ts";
 import { queueReports } from "../../../api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../../api/berth/quota-subtree.ts";
@@ -123,9 +123,7 @@ const CONTROLLER_MANAGER = [
   rule("create", "core", "serviceaccounts/token"),
 ];
 
-/** Both kinds are cluster-scoped, so a role in a namespace could not give them. */
-const QUEUE_VIEWER_ROLE = "berth:queue-viewer";
-const VIEW_QUEUEING = [appWrappers, queues, quotaSubtrees].map(({ group, plural }) =>
+const VIEW_QUEUEING = [appWrappers, queues, queueReports, quotaSubtrees].map(({ group, plural }) =>
   rule(READ, group, withStatus(plural)),
 );
 const EDIT_WRAPPERS = [rule(WRITE, appWrappers.group, appWrappers.plural)];
@@ -212,7 +210,6 @@ const binding = (name: string, kind: Subject["kind"], ...names: string[]): Clust
 
 export const standardBindings: readonly ClusterRoleBinding[] = [
   binding("cluster-admin", "Group", MASTERS),
-  binding(QUEUE_VIEWER_ROLE, "Group", AUTHENTICATED),
   binding("system:basic-user", "Group", AUTHENTICATED),
   binding("system:discovery", "Group", AUTHENTICATED),
   binding("system:public-info-viewer", "Group", AUTHENTICATED, "system:unauthenticated"),
