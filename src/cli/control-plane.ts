@@ -123,6 +123,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const runtime: Runtime = createRuntime({ cluster, clock, signal, reportError });
     if (options.hostNode) {
       const { startHostNode } = await import("../node/host/index.ts");
+      if (dataDir) await (await import("../node/host/own-name.ts")).requireOwnName(cluster, dataDir);
       const settings = { ...nodeSettings, address: nodeSettings?.address ?? publicAddresses[0] };
       machines.own = await startHostNode(runtime, { dataDir, settings });
     }

@@ -13,7 +13,7 @@ export async function serveMetrics(
   const server = createServer(({ url = "" }, response) => {
     if (!/^\/metrics(\?|$)/.test(url)) return void response.writeHead(404).end("not found");
     scrape().then(
-      ({ status, contentType, body }) => response.writeHead(status, { "content-type": contentType }).end(body),
+      ({ status, contentType, body }) => response.writeHead(status, { "content-type": contentType }).end(String(body)),
       () => response.writeHead(500).end(),
     );
   });

@@ -10,7 +10,7 @@ const mostly = (usual, odd) => fc.oneof({ arbitrary: usual, weight: 7 }, odd);
 const sometimesDamaged = (texts) =>
   fc.oneof(
     texts,
-    fc.tuple(texts, fc.nat(), pick("", "", ..." :.,;=-+[]%/0a")).map(([text, n, added]) => {
+    fc.tuple(texts, fc.nat(), pick("", "", ..." :.,;=-+[]%/0a".split(""))).map(([text, n, added]) => {
       const at = n % (text.length + 1);
       return text.slice(0, at) + added + text.slice(added ? at : at + 1);
     }),

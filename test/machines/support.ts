@@ -26,7 +26,7 @@ export async function startAgent(membership, dataDir) {
     host: { dataDir, gpus: [] },
     clock: systemClock,
     signal: stopping.signal,
-    reportError: (doing, error) => errors.push(`${doing}: ${error}`),
+    reportError: (doing, error) => errors.push(`${doing}: ${String(error)}`),
     onLink: (fault) => links.push(fault ?? "connected"),
   });
   await Promise.race([ending, eventually(() => expect(links).toContain("connected"))]);

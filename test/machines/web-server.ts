@@ -40,7 +40,7 @@ export const webContainer = (containerPort, env = {}) => ({
   env: Object.entries(env).map(([name, value]) => ({ name, value })),
 });
 
-export async function ask(url, path, { body = undefined, ...options } = {}) {
+export async function ask(url, path, { body, ...options } = {}) {
   const sent = (url.startsWith("https") ? https : http).request(url, {
     path,
     method: body ? "POST" : "GET",

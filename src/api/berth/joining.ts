@@ -5,6 +5,8 @@ export const INVITE_PATH = "/berth/invite";
 export const JOIN_PATH = "/berth/join";
 /** The TLS protocol name of the connection that an agent opens so that the server can call it. */
 export const LINK_PROTOCOL = "berth-node-link.v1";
+/** On the Node of a machine that has joined: when. */
+export const JOINED_ANNOTATION = "berth.dev/joined";
 export const LONGEST_INVITATION_SECONDS = 86_400;
 
 export interface Invitation {

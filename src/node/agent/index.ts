@@ -62,7 +62,9 @@ export async function runAgent({
       clock,
       signal: lifetime.signal,
       // An outage is told once, not by everything that it holds up.
-      reportError: (doing, error) => void (link?.destroyed === false && reportError(doing, error)),
+      reportError(doing, error) {
+        if (link?.destroyed === false) reportError(doing, error);
+      },
     });
     const settings = { ...options.settings, name, address: options.settings?.address ?? localAddress };
     return startHostNode(runtime, { ...options, settings, role });

@@ -118,8 +118,9 @@ export class PodPorts {
 
   async connect(declared: number): Promise<Socket> {
     if (this.drainEndsAtMs !== undefined) throw new Error("the pod is being deleted");
-    const close = (): void =>
-      void (--this.openCount === 0 && this.drainEndsAtMs !== undefined && this.context.onDrained());
+    const close = (): void => {
+      if (--this.openCount === 0 && this.drainEndsAtMs !== undefined) this.context.onDrained();
+    };
     this.openCount++;
     try {
       const {

@@ -28,7 +28,10 @@ function asSocket(stream: ClientHttp2Stream): Duplex {
   const socket = new Duplex({
     read: () => void stream.resume(),
     // When a batch of writes ends in an empty one, Node's HTTP/2 frees the others before it has sent them.
-    write: (chunk: Buffer, _, done) => void (chunk.length > 0 ? stream.write(chunk, () => done()) : done()),
+    write(chunk: Buffer, _, done) {
+      if (chunk.length > 0) stream.write(chunk, () => done());
+      else done();
+    },
     final: (done) => void stream.end(() => done()),
     destroy(error, done) {
       stream.destroy();
