@@ -29,6 +29,8 @@ export interface ControlPlaneOptions extends ServiceOptions {
   readonly dataDir?: string;
   /** Takes the place of the data folder's. */
   readonly journal?: Journal;
+  /** Puts objects in the store before the server first looks at it. */
+  readonly preload?: (store: Store) => void;
   /** Zero, the default, takes any free one. */
   readonly port?: number;
   /** Where to listen besides loopback, in canonical form. */
@@ -86,6 +88,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   try {
     const store = new Store(journal);
     closers[0] = () => store.close();
+    options.preload?.(store);
+    await store.durable();
     const credentials = await loadCredentials(
       dataDir,
       bindAddress === LOOPBACK ? [] : [...publicAddresses, ...hostnames()],

@@ -23,6 +23,7 @@ import {
 import { writePrivateFile } from "../../store/private-file.ts";
 import { inProcessClient } from "./in-process.ts";
 import { loadManifests, type Manifests } from "./manifests.ts";
+import { keepStock, restock } from "./stock.ts";
 
 export interface ClusterOptions extends ClientOptions {
   /** A virtual clock moves only by `clock.advance`. It starts now, or at the Date given. The default is `real`. */
@@ -110,7 +111,9 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
   const virtual = virtualClockOf(options.clock);
   const fleet = nodes === undefined ? undefined : await readFleet(nodes instanceof URL ? fileURLToPath(nodes) : nodes);
   const queueSettings = { ...DEFAULT_QUEUE_SETTINGS, ...queue };
+  const profile = JSON.stringify([kubeVersion, oldApi, controllers]);
   const plane = await startControlPlane({
+    preload: (store) => restock(profile, store, (virtual ?? systemClock).nowMs()),
     clock: virtual,
     controllers,
     kubeVersion,
@@ -126,6 +129,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
   const stop = (): Promise<void> => plane.stop();
   try {
     await settle();
+    keepStock(profile, plane.server.backend.store);
     if (fleet) await installFleet(plane.runtime, fleet);
     await load([crds, manifests]);
   } catch (error) {

@@ -78,13 +78,18 @@ const DIGITAL_SIGNATURE_AND_CERT_SIGN = der(TAG.bits, Buffer.of(2, 0b1000_0100))
 const extension = (id: Buffer, value: Buffer): Buffer => sequence(id, der(TAG.octets, value));
 const critical = (id: Buffer, value: Buffer): Buffer => sequence(id, TRUE, der(TAG.octets, value));
 
+/** Reading a key back from PEM costs more than all else in issuing a certificate. */
+const signers = new WeakMap<KeyPair, Signer>();
+
 export async function createAuthority(commonName: string): Promise<KeyPair> {
   const self = newParty({ commonName });
   const extensions = [
     critical(ID.basicConstraints, sequence(TRUE, integer(0))),
     critical(ID.keyUsage, DIGITAL_SIGNATURE_AND_CERT_SIGN),
   ];
-  return { cert: certify(self, self, DEFAULT_VALID_MS, extensions), key: keyText(self) };
+  const authority = { cert: certify(self, self, DEFAULT_VALID_MS, extensions), key: keyText(self) };
+  signers.set(authority, self);
+  return authority;
 }
 
 export async function issueCertificate(authority: KeyPair, subject: Subject): Promise<KeyPair> {
@@ -118,7 +123,7 @@ function certifyLeaf(authority: KeyPair, holder: Party, validMs: number, hosts: 
     extension(ID.extendedKeyUsage, sequence(hosts ? ID.serverAuth : ID.clientAuth)),
   ];
   if (hosts) extensions.push(extension(ID.alternativeNames, sequence(...hosts.map(alternativeName))));
-  return certify(signerOf(authority), holder, validMs, extensions);
+  return certify(signers.get(authority) ?? signerOf(authority), holder, validMs, extensions);
 }
 
 function certify(issuer: Signer, holder: Party, validMs: number, extensions: readonly Buffer[]): string {

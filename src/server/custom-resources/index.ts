@@ -1,5 +1,6 @@
 import { berthCrds } from "../../api/berth/crds.ts";
 import { forbidden, notFound } from "../../api/errors.ts";
+import { jsonEqual } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
 import { qualifiedName } from "../../api/resource.ts";
 import { customResourceDefinitions } from "../../api/resources.ts";
@@ -46,7 +47,7 @@ async function install(context: ServerContext, definition: CustomResourceDefinit
   const cluster = context.clusterAs();
   const existing = context.state.get(customResourceDefinitions, { name: definition.metadata.name ?? "" });
   if (existing === undefined) await cluster.create(customResourceDefinitions, definition);
-  else
+  else if (!jsonEqual({ ...existing.spec, conversion: undefined }, definition.spec))
     await cluster.patch(customResourceDefinitions, existing.metadata, {
       type: "merge",
       body: { spec: definition.spec },

@@ -23,6 +23,7 @@ export const standardAccess: Extension = ({ state, clusterAs }) => {
     if (existing === undefined) return clusterAs().create(resource, standard);
     if (existing.metadata.annotations?.[AUTO_UPDATE] === "false" || "aggregationRule" in existing) return undefined;
     const present: readonly object[] = existing[member] ?? [];
+    if (jsonEqual(present, standard[member])) return undefined;
     const missing = (standard[member] ?? []).filter((item: object) => !present.some((other) => jsonEqual(item, other)));
     return missing.length > 0
       ? clusterAs().update(resource, { ...existing, [member]: [...present, ...missing] })
