@@ -18,7 +18,7 @@ export function likenessFor(claims: readonly ClaimModel[]): Likeness {
       const { model, usage, counters, taints } = unit;
       let text = usage ? `used ${usage.wholes}` : "";
       for (const name of attributes) {
-        const value = model.traits.attributes.get(name);
+        const value = model.traits.attributeOf(name);
         text += value === undefined ? "-" : `,${numbered(numbers, value)}`;
       }
       if (model.traits.isShared)

@@ -156,7 +156,7 @@ export class Posed {
     if (candidates.length < count) return { count, isAdmin, constraints, options: [] };
     const options = inOrderOfPreference(candidates, count).flatMap(({ unit, consumed }) => {
       const values = claim.constraints.map(({ attribute }, i) => {
-        const [value, numbers] = [unit.model.traits.attributes.get(attribute), valueNumbers[i]];
+        const [value, numbers] = [unit.model.traits.attributeOf(attribute), valueNumbers[i]];
         return value === undefined || numbers === undefined ? -1 : numbered(numbers, value);
       });
       if (constraints.some((i) => values[i] === -1)) return [];

@@ -7,9 +7,7 @@ import { isOverdrawn, isTolerable } from "./unit.ts";
 
 function isKept({ kind, attribute, alternatives }: ConstraintModel, picks: readonly Pick[], stock: Stock): boolean {
   const bound = picks.filter(({ request }) => alternatives.includes(request));
-  const values = new Set(
-    bound.map(({ deviceId }) => stock.unitNamed(deviceId)?.model.traits.attributes.get(attribute)),
-  );
+  const values = new Set(bound.map(({ deviceId }) => stock.unitNamed(deviceId)?.model.traits.attributeOf(attribute)));
   return !values.has(undefined) && (kind === "matchAttribute" ? values.size <= 1 : values.size === bound.length);
 }
 

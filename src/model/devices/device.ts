@@ -6,7 +6,7 @@ import type { Capacity } from "./capacity.ts";
 export interface Traits {
   readonly driver: string;
   /** By qualified name. The text includes the type, so that `1` and `"1"` differ. */
-  readonly attributes: ReadonlyMap<string, string>;
+  attributeOf(name: string): string | undefined;
   /** By qualified name. */
   readonly capacities: ReadonlyMap<string, Capacity>;
   /** It may be allocated many times, until its capacity is used up. */

@@ -124,11 +124,21 @@ function inChunks<T>(items: readonly T[]): T[][] {
   return starts.map((start) => items.slice(start, start + DEVICES_PER_SLICE));
 }
 
+const canPartition = (node: Node, gpus: readonly Gpu[]): boolean =>
+  isMig(node) && gpus[0]?.model.migMultiprocessors !== undefined;
+
+/** How many devices `gpuSlicesOf` would publish. */
+export function deviceCountOf(node: Node): number {
+  const gpus = gpusOf(node);
+  return gpus.length * (canPartition(node, gpus) ? 1 + MIG_PROFILES.flatMap(({ starts }) => starts).length : 1);
+}
+
 export function gpuSlicesOf(node: Node): ResourceSlice[] {
   const { name: nodeName = "" } = node.metadata;
   const gpus = gpusOf(node);
-  const canPartition = isMig(node) && gpus[0]?.model.migMultiprocessors !== undefined;
-  const parts = canPartition ? gpus.map(partitionedGpu) : inChunks(gpus.map(wholeGpu)).map((devices) => ({ devices }));
+  const parts = canPartition(node, gpus)
+    ? gpus.map(partitionedGpu)
+    : inChunks(gpus.map(wholeGpu)).map((devices) => ({ devices }));
   const pool = { name: nodeName, generation: 1, resourceSliceCount: parts.length };
   return parts.map((part, i) => ({
     metadata: { name: `${nodeName}-${DRIVER}-${i}` },

@@ -1,5 +1,6 @@
 /** The devices of resource.k8s.io/v1, and the rules that taint them. */
 import { stringifyJson } from "../../api/codec/json.ts";
+import { getOwn } from "../../api/json.ts";
 import { parseQuantity } from "../../api/quantity.ts";
 import type { Counter, Device, DeviceAttribute, DeviceClass, ResourceSlice } from "../../api/types/resource-v1.ts";
 import type { DeviceTaintRule } from "../../api/types/resource-v1alpha3.ts";
@@ -21,12 +22,22 @@ import { expressionsOf } from "./v1-claims.ts";
 
 type Verdicts = ReturnType<typeof interner<boolean | Error>>;
 
-const NEIGHBOURHOOD = /\/(numa\w*|pcieRoot)$/i;
+const NEIGHBOURHOOD = /(^|\/)(numa\w*|pcieRoot)$/i;
 
-function textOf({ int, bool, string, version }: DeviceAttribute): string {
+function textOf(attribute: DeviceAttribute | undefined): string | undefined {
+  if (attribute === undefined) return undefined;
+  const { int, bool, string, version } = attribute;
   if (int !== undefined) return `int ${int}`;
   if (bool !== undefined) return `bool ${bool}`;
   return version === undefined ? `string ${string}` : `version ${version}`;
+}
+
+function capacitiesOf(driver: string, capacity: NonNullable<Device["capacity"]>): Traits["capacities"] {
+  const entries = Object.entries(capacity).map(([name, { value, requestPolicy: policy }]) => {
+    const { nanos, format } = parseQuantity(value);
+    return [qualified(driver, name), { name, nanos, format, policy }] as const;
+  });
+  return new Map(entries);
 }
 
 function counterSetsOf(sets: readonly (readonly [string, Readonly<Record<string, Counter>>])[]): CounterSets {
@@ -42,7 +53,8 @@ function counterSetsOf(sets: readonly (readonly [string, Readonly<Record<string,
 
 export function sliceReader({ compileDeviceSelector }: Selectors): (slice: ResourceSlice) => SliceModel {
   const evaluate = evaluatorOf(compileDeviceSelector);
-  const intern = interner<Traits>(16_384);
+  const intern = interner<Traits>(4096);
+  const internCapacities = interner<Traits["capacities"]>(1024);
 
   const memoryOf = interner<{ fields: FieldsRead | undefined; verdicts: Verdicts }>(1024);
 
@@ -53,25 +65,23 @@ export function sliceReader({ compileDeviceSelector }: Selectors): (slice: Resou
     }));
     const run = (): boolean | Error => evaluate(expression, traits.driver, device);
     if (fields === undefined) return run();
-    const attributes = fields.attributes.map((name) => traits.attributes.get(name));
+    const attributes = fields.attributes.map((name) => traits.attributeOf(name));
     const capacities = fields.capacities.map((name) => `${traits.capacities.get(name)?.nanos}`);
     return verdicts(JSON.stringify([traits.driver, traits.isShared, attributes, capacities]), run);
   }
 
   function traitsOf(driver: string, device: Device): Traits {
-    const attributes = Object.entries(device.attributes ?? {}).map(
-      ([name, value]) => [qualified(driver, name), textOf(value)] as const,
-    );
-    const capacities = Object.entries(device.capacity ?? {}).map(([name, { value, requestPolicy: policy }]) => {
-      const { nanos, format } = parseQuantity(value);
-      return [qualified(driver, name), { name, nanos, format, policy }] as const;
-    });
+    const { attributes = {}, capacity = {} } = device;
+    const neighbour = Object.keys(attributes).find((name) => NEIGHBOURHOOD.test(name));
     const traits: Traits = {
       driver,
-      attributes: new Map(attributes),
-      capacities: new Map(capacities),
+      attributeOf(name) {
+        const bare = name.startsWith(driver) && name[driver.length] === "/" ? name.slice(driver.length + 1) : name;
+        return textOf(getOwn(attributes, name) ?? getOwn(attributes, bare));
+      },
+      capacities: internCapacities(JSON.stringify([driver, capacity]), () => capacitiesOf(driver, capacity)),
       isShared: device.allowMultipleAllocations ?? false,
-      neighbourhood: attributes.find(([name]) => NEIGHBOURHOOD.test(name))?.[1],
+      neighbourhood: neighbour && textOf(attributes[neighbour]),
       evaluate: (expression) => verdictOf(expression, traits, device),
     };
     return traits;

@@ -42,7 +42,7 @@ export function sliceReader({ compileNamedResourcesSelector }: Selectors): (slic
       node,
       traits: intern(stringifyJson([driver, instance.attributes ?? []]), () => ({
         driver,
-        attributes: NONE,
+        attributeOf: () => undefined,
         capacities: NONE,
         isShared: false,
         neighbourhood: undefined,

@@ -19,6 +19,7 @@ export async function installFleet(runtime: Runtime, fleet: readonly Node[]): Pr
     const annotations = { ...node.metadata.annotations, [FLEET_ANNOTATION]: "true" };
     return registerNode(runtime, { ...node, metadata: { ...node.metadata, annotations } }, "simulated by Berth");
   };
-  await installDevices(cluster, fleet);
+  const warning = await installDevices(cluster, fleet);
+  if (warning !== undefined) runtime.reportError("the fleet has no ResourceSlices", new Error(warning));
   await inBatches(fleet, register);
 }
