@@ -18,7 +18,7 @@ export interface Settings extends Pick<Trial, "schedulerName" | "queue"> {
 const COLD_STARTS = 5;
 const DEADLINE_MS = 300_000;
 
-function trialOf(api: Client, { launch }: Stack, { scale, seed, ...settings }: Settings): Trial {
+export function trialOf(api: Client, { launch }: Pick<Stack, "launch">, { scale, seed, ...settings }: Settings): Trial {
   let state = seed;
   return {
     ...settings,

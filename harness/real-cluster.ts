@@ -30,6 +30,8 @@ export interface RealCluster {
   /** Holds `tls.crt` and `tls.key`, which serve 127.0.0.1. */
   readonly dir: string;
   readonly pids: readonly number[];
+  /** Kills the API server, and resolves once another is ready in its place. */
+  readonly restartApiServer: () => Promise<void>;
   readonly stop: () => Promise<void>;
 }
 
@@ -102,16 +104,10 @@ export async function startRealCluster(options: RealClusterOptions = {}): Promis
   const token = randomBytes(16).toString("hex");
   const { cert, key } = await loopbackCertificate();
   const [certPath, keyPath] = [write("tls.crt", cert), write("tls.key", key)];
-  try {
-    const etcd = startDaemon(kubeBinary("etcd", version), [
-      `--data-dir=${join(folder.dir, "etcd")}`,
-      `--listen-client-urls=${etcdUrl}`,
-      `--advertise-client-urls=${etcdUrl}`,
-      `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
-    ]);
-    daemons.push(etcd);
-    await etcd.until(() => answersOk(http, `${etcdUrl}/version`, {}));
-    const apiServer = startDaemon(kubeBinary("kube-apiserver", version), [
+  let apiServer: Daemon | undefined;
+  const restartApiServer = async (): Promise<void> => {
+    await apiServer?.stop();
+    apiServer = startDaemon(kubeBinary("kube-apiserver", version), [
       `--etcd-servers=${etcdUrl}`,
       "--bind-address=127.0.0.1",
       "--advertise-address=127.0.0.1",
@@ -134,6 +130,17 @@ export async function startRealCluster(options: RealClusterOptions = {}): Promis
     daemons.push(apiServer);
     const credentials = { ca: cert, headers: { authorization: `Bearer ${token}` } };
     await apiServer.until(() => answersOk(https, `${server}/readyz`, credentials));
+  };
+  try {
+    const etcd = startDaemon(kubeBinary("etcd", version), [
+      `--data-dir=${join(folder.dir, "etcd")}`,
+      `--listen-client-urls=${etcdUrl}`,
+      `--advertise-client-urls=${etcdUrl}`,
+      `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
+    ]);
+    daemons.push(etcd);
+    await etcd.until(() => answersOk(http, `${etcdUrl}/version`, {}));
+    await restartApiServer();
   } catch (error) {
     await stop();
     throw error;
@@ -151,5 +158,5 @@ export async function startRealCluster(options: RealClusterOptions = {}): Promis
   for (const part of parts) {
     daemons.push(startPart(part, kubeconfigPath, { ...options, flags: part === "controller-manager" ? signing : [] }));
   }
-  return { kubeconfigPath, dir: folder.dir, pids: daemons.map((daemon) => daemon.pid), stop };
+  return { kubeconfigPath, dir: folder.dir, pids: daemons.map((daemon) => daemon.pid), restartApiServer, stop };
 }

@@ -7,6 +7,8 @@ import type { Cluster } from "../client/cluster.ts";
 import { certificateKubeconfig, type Kubeconfig } from "../client/kubeconfig.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import type { ReportError, Runtime } from "../client/runtime.ts";
+import { CHECKED_BY_SERVER } from "../dispatch/wrapper-authors.ts";
+import type { JobKind } from "../model/job-kinds/table.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { NodeSettings } from "../node/host/machine.ts";
 import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
@@ -46,6 +48,9 @@ export interface ControlPlaneOptions extends ServiceOptions {
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
   readonly queueSettings?: QueueSettings;
+  readonly jobKinds?: readonly JobKind[] | undefined;
+  /** If given, AppWrappers are sent to these clusters. */
+  readonly agents?: ReadonlyMap<string, Cluster> | undefined;
   readonly clock?: Clock;
   readonly reportError: ReportError;
 }
@@ -133,6 +138,10 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     }
     isStarting = false;
     for (const start of parts) start(runtime, server.context, credentials, options);
+    if (options.agents) {
+      const { dispatchToClusters } = await import("../operator/clusters/index.ts");
+      await dispatchToClusters(runtime, { agents: options.agents, authors: CHECKED_BY_SERVER });
+    }
 
     const settle = async (): Promise<void> => {
       do {

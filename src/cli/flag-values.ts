@@ -50,3 +50,8 @@ export function runtimeConfig(text: string): RuntimeConfig {
   });
   return { oldApi: settings.at(-1) === true };
 }
+
+export function namespaceName(text: string): string {
+  if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
+  throw new InvalidArgumentError("It must be a namespace's name: lower-case letters, digits and hyphens.");
+}

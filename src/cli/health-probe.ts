@@ -2,16 +2,27 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { messageOf } from "../api/errors.ts";
 import type { ListenAddress } from "./flag-values.ts";
-import { say } from "./terminal.ts";
 
 const USUAL_PORT = 8081;
 
-/** Answers a kubelet's probes until the signal aborts. A standby is healthy too. */
-export async function serveHealthProbe({ host, port }: ListenAddress, signal: AbortSignal): Promise<void> {
+export interface Status {
+  isReady(): boolean;
+  scrape(): Promise<{ readonly contentType: string; readonly body: string }>;
+}
+
+async function replyTo(path: string, status: Status | undefined): Promise<{ code: number; body: string; contentType?: string }> {
+  if (path === "/metrics" && status) return { code: 200, ...(await status.scrape()) };
+  if (path === "/readyz" && status?.isReady() === false) return { code: 503, body: "not ready" };
+  return path === "/healthz" || path === "/readyz" ? { code: 200, body: "ok" } : { code: 404, body: "not found" };
+}
+
+/** Answers a kubelet's probes, and Prometheus, until the signal aborts. A standby is healthy too. */
+export async function serveHealthProbe({ host, port }: ListenAddress, signal: AbortSignal, status?: Status): Promise<void> {
   const server = createServer(({ url = "" }, response) => {
-    const isProbe = /^\/(healthz|readyz)(\?|$)/.test(url);
-    response.writeHead(isProbe ? 200 : 404, { "content-type": "text/plain", connection: "close" });
-    response.end(isProbe ? "ok" : "not found");
+    replyTo(url.replace(/\?.*/s, ""), status).then(
+      ({ code, body, contentType = "text/plain" }) => response.writeHead(code, { "content-type": contentType, connection: "close" }).end(body),
+      (error: unknown) => response.writeHead(500).end(messageOf(error)),
+    );
   });
   signal.addEventListener("abort", () => server.closeAllConnections());
   await once(server.listen({ host, port, signal }), "listening").catch((error: unknown) => {
@@ -20,7 +31,7 @@ export async function serveHealthProbe({ host, port }: ListenAddress, signal: Ab
 }
 
 /** Only a pod has a kubelet that must reach it from outside. Nobody asked for this port, so losing it is no fault. */
-export function serveUsualHealthProbe(signal: AbortSignal): Promise<void> {
+export function serveUsualHealthProbe(signal: AbortSignal, status: Status, warn: (message: string) => void): Promise<void> {
   const host = process.env.KUBERNETES_SERVICE_HOST ? undefined : "127.0.0.1";
-  return serveHealthProbe({ host, port: USUAL_PORT }, signal).catch((error: unknown) => say(messageOf(error)));
+  return serveHealthProbe({ host, port: USUAL_PORT }, signal, status).catch((error: unknown) => warn(messageOf(error)));
 }

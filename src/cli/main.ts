@@ -3,12 +3,14 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
-import { duration, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import { DEFAULT_INSTALL_NAMESPACE } from "../operator/names.ts";
+import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { printableLines, say } from "./terminal.ts";
 
 const DEFAULT_PORT = 7443;
+const JOB_KINDS_HELP = "more kinds to queue by label: a file of rows, or the rows in brackets";
 const FLEET_HELP = "a file, or a short form such as 64xa100-8 (64 nodes of 8 GPUs)";
 
 const program = new Command("berth")
@@ -32,7 +34,7 @@ function withNodeFlags(command: Command): Command {
 }
 
 function queueCommand(name: string, description: string): Command {
-  const command = program.command(name).description(description);
+  const command = program.command(name).description(description).option("--job-kinds <file>", JOB_KINDS_HELP);
   for (const option of queueOptions()) command.addOption(option.helpGroup("Queue flags, as in MCAD:"));
   return command;
 }
@@ -148,14 +150,34 @@ queueCommand("operator", "queue and place work on a Kubernetes cluster")
     trueOrFalse,
   )
   .option("--leader-elect [bool]", "dispatch only while holding a Lease", trueOrFalse, true)
-  .option("--leader-elect-resource-namespace <name>", "where the Lease is kept", "kube-system")
+  .option("--leader-elect-resource-namespace <name>", "where the Lease is kept (default: --namespace)", namespaceName)
+  .option("--leader-elect-lease-duration <duration>", "how long a standby waits for a silent leader", duration, 15)
+  .option("--namespace <name>", "where its Secrets and its Lease are kept", namespaceName, "kube-system")
+  .option("--webhook-listen-addr <address>", "serve the webhook there, such as :9443", listenAddress)
+  .addOption(repeatable("--scheduler-name <name>", "also place the pods that name this scheduler"))
+  .option("--observe [bool]", "write nothing, and print what would be written", trueOrFalse)
+  .addOption(new Option("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"))
   .action(async (options) => (await import("./commands/operator.ts")).operator(options));
 
 program
   .command("install")
-  .description("print manifests, for `kubectl apply -f -`")
-  .requiredOption("--crds", "the CustomResourceDefinitions and the admission policy that `berth operator` needs")
-  .action(async () => (await import("./commands/install.ts")).install());
+  .description("print the operator's manifests, for `kubectl apply -f -`")
+  .option("-n, --namespace <name>", "where the operator runs", namespaceName, DEFAULT_INSTALL_NAMESPACE)
+  .addOption(repeatable("-f, --values <file>", "settings, as for the Helm chart"))
+  .addOption(repeatable("--set <name=value>", "one setting, such as image=berth:1 or webhook.enabled=false"))
+  .option("--crds", "the CustomResourceDefinitions and the admission policy that `berth operator` needs")
+  .action(async (options) => (await import("./commands/install.ts")).install(options));
+
+program
+  .command("uninstall")
+  .description("let running work finish, hand what waits to the default scheduler, and remove the operator")
+  .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
+  .option("-n, --namespace <name>", "where the operator runs", namespaceName, DEFAULT_INSTALL_NAMESPACE)
+  .option("--job-kinds <file>", JOB_KINDS_HELP)
+  .option("--timeout <duration>", "how long to wait for running work", duration, 240)
+  .option("--force", "go on although some work still needs Berth")
+  .option("--drain-only", "leave the operator installed")
+  .action(async (options) => (await import("./commands/uninstall.ts")).uninstall(options));
 
 program
   .command("convert")

@@ -5,6 +5,7 @@ import type { Runtime } from "../client/runtime.ts";
 import { controllers, selectControllers, type Controller, type ControllerOptions } from "../controllers/index.ts";
 import type { DeviceTest } from "../controllers/options.ts";
 import { startDispatcher } from "../dispatch/index.ts";
+import type { JobKind } from "../model/job-kinds/table.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import { startSimulatedNodes } from "../node/simulated/index.ts";
 import type { Credentials } from "../server/access/credentials.ts";
@@ -14,6 +15,8 @@ import type { ServerContext } from "../server/extension.ts";
 
 interface PartOptions {
   readonly queueSettings?: QueueSettings;
+  readonly jobKinds?: readonly JobKind[] | undefined;
+  readonly agents?: object | undefined;
   readonly nodeGraceMs?: number;
 }
 
@@ -45,10 +48,12 @@ const PARTS: Readonly<Record<string, Part>> = {
     ]),
   ),
   csrsigning: (runtime, _, { authority }) => startClientSigner(runtime, authority),
-  scheduler: (runtime, server, _, { queueSettings: settings }) =>
+  scheduler: (runtime, server, _, { queueSettings: settings, jobKinds, agents }) =>
     startDispatcher(runtime, {
       schedulerNames: [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME],
       settings,
+      jobKinds,
+      leavesWrappers: agents !== undefined,
       asAuthor: (wrapper) => server.clusterAs(submitterOf(wrapper) ?? NOBODY),
     }),
   "simulated-nodes": startSimulatedNodes,

@@ -11,6 +11,7 @@ export interface QueueFlags {
   readonly headOfLineHoldingTime?: number;
   readonly dispatcher?: boolean;
   readonly agentConfigs?: string;
+  readonly jobKinds?: string;
   /** False turns the probe off. */
   readonly healthProbeListenAddr?: ListenAddress | false;
 }
@@ -50,8 +51,8 @@ export function queueOptions(): Option[] {
       "--healthProbeListenAddr, --health-probe-listen-addr <address>",
       "serve /healthz and /readyz there, such as :8081; 0 serves nothing",
     ).argParser((text) => text !== "0" && text !== "" && listenAddress(text)),
-    option("--dispatcher [bool]", "", "DISPATCHER_MODE").argParser(trueOrFalse).hideHelp(),
-    option("--agentconfigs, --agent-configs <list>", "", "DISPATCHER_AGENT_CONFIGS").hideHelp(),
+    option("--dispatcher [bool]", "send AppWrappers to other clusters", "DISPATCHER_MODE").argParser(trueOrFalse),
+    option("--agentconfigs, --agent-configs <list>", "those clusters, as KUBECONFIG:NAME,…", "DISPATCHER_AGENT_CONFIGS"),
     ...UNUSED.map((flags) => new Option(flags).hideHelp()),
   ];
 }
@@ -65,10 +66,6 @@ export function withLongFlags(program: Command, args: readonly string[]): string
 }
 
 export function queueSettingsOf(flags: QueueFlags): QueueSettings {
-  if (flags.dispatcher || flags.agentConfigs) {
-    const name = flags.dispatcher ? "--dispatcher (DISPATCHER_MODE)" : "--agentconfigs (DISPATCHER_AGENT_CONFIGS)";
-    throw new Error(`${name} is not supported: Berth does not dispatch to other clusters; run it in each of them`);
-  }
   const {
     preemption = DEFAULTS.preemption,
     dynamicPriority = DEFAULTS.dynamicPriority,

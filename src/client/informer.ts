@@ -36,11 +36,16 @@ export class Informer<T extends KubeObject> {
   private readonly host: Host;
   private readonly resource: Resource<T>;
   private readonly selection: Selection;
+  /** Ends the current watch or wait. */
+  private round = new AbortController();
+  /** Waiting for a list that has not been asked for yet. */
+  private readonly refreshers: (() => void)[] = [];
 
   constructor(host: Host, resource: Resource<T>, selection: Selection = {}) {
     this.host = host;
     this.resource = resource;
     this.selection = selection;
+    host.signal.addEventListener("abort", () => this.round.abort());
     this.synced = new Promise((markSynced) => void this.follow(markSynced));
   }
 
@@ -55,6 +60,15 @@ export class Informer<T extends KubeObject> {
 
   values(): IterableIterator<Stored<T>> {
     return this.objects.values();
+  }
+
+  /** Lists again. Once it resolves, every write that was made before the call is in the mirror. */
+  refresh(): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.host.signal.aborted) return resolve();
+      this.refreshers.push(resolve);
+      this.round.abort();
+    });
   }
 
   /** Delivers what is already known as additions, then every change. Returns a function that unsubscribes. */
@@ -96,7 +110,9 @@ export class Informer<T extends KubeObject> {
     return { get: (value) => buckets.get(value) ?? NOTHING };
   }
 
-  private async follow(markSynced: () => void): Promise<void> {
+  private async follow(onSynced: () => void): Promise<void> {
+    const waiting = [onSynced];
+    const markSynced = (): void => waiting.splice(0).forEach((resolve) => resolve());
     const { cluster, clock, signal, activity, reportError } = this.host;
     let resourceVersion: string | undefined;
     let failures = 0;
@@ -108,10 +124,13 @@ export class Informer<T extends KubeObject> {
     };
     while (!signal.aborted) {
       const startedMs = clock.nowMs();
+      const { signal: interruption } = (this.round = new AbortController());
+      if (this.refreshers.length > 0) resourceVersion = undefined;
+      waiting.push(...this.refreshers.splice(0));
       try {
         resourceVersion ??= await activity.during(this.relist());
         markSynced();
-        await cluster.watch(this.resource, { ...this.selection, resourceVersion, signal }, onEvent);
+        await cluster.watch(this.resource, { ...this.selection, resourceVersion, signal: interruption }, onEvent);
       } catch (error) {
         if (isExpired(error)) resourceVersion = undefined;
         else if (isNotFound(error)) {
@@ -123,8 +142,9 @@ export class Informer<T extends KubeObject> {
       }
       // A server that ends every watch at once must not be hammered either.
       if (clock.nowMs() - startedMs >= SHORTEST_WATCH_MS) failures = 0;
-      if (failures++ > 0) await sleep(clock, backoffMs(failures + 3, 5000), signal);
+      if (failures++ > 0) await sleep(clock, backoffMs(failures + 3, 5000), interruption);
     }
+    waiting.push(...this.refreshers);
     markSynced();
   }
 
@@ -169,6 +189,8 @@ export class Informer<T extends KubeObject> {
 /** One informer per resource, started on first use. */
 export class Informers {
   private readonly byResource = new Map<string, unknown>();
+  private readonly started: (readonly [Resource, Informer<KubeObject>])[] = [];
+  private readonly listeners: ((resource: Resource, informer: Informer<KubeObject>) => void)[] = [];
   private readonly host: Host;
 
   constructor(host: Host) {
@@ -177,7 +199,22 @@ export class Informers {
 
   of<T extends KubeObject>(resource: Resource<T>): Informer<T> {
     const id = `${qualifiedName(resource)}/${resource.version}`;
-    if (!this.byResource.has(id)) this.byResource.set(id, new Informer(this.host, resource));
+    if (!this.byResource.has(id)) {
+      const informer = new Informer<KubeObject>(this.host, resource);
+      this.byResource.set(id, informer);
+      this.started.push([resource, informer]);
+      for (const listener of this.listeners) listener(resource, informer);
+    }
     return this.byResource.get(id) as Informer<T>;
+  }
+
+  /** Tells of those that have been started, and then of each new one. */
+  onEach(listener: (resource: Resource, informer: Informer<KubeObject>) => void): void {
+    for (const [resource, informer] of this.started) listener(resource, informer);
+    this.listeners.push(listener);
+  }
+
+  async refresh(isWanted: (resource: Resource) => boolean): Promise<void> {
+    await Promise.all(this.started.flatMap(([resource, informer]) => (isWanted(resource) ? informer.refresh() : [])));
   }
 }

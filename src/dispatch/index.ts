@@ -40,7 +40,7 @@ export interface DispatcherOptions {
 const CRD_POLL_MS = 2000;
 
 /** Undefined only if the runtime stops first. */
-async function persist<T>(runtime: Runtime, doing: string, work: () => Promise<T>): Promise<T | undefined> {
+export async function persist<T>(runtime: Runtime, doing: string, work: () => Promise<T>): Promise<T | undefined> {
   const { activity, clock, signal, reportError } = runtime;
   for (let failures = 1; !signal.aborted; failures++) {
     try {

@@ -17,7 +17,7 @@ export interface AdmissionRecord {
   readonly slots: Readonly<Record<string, readonly Recorded[]>>;
 }
 
-const KEY_SECRET = "berth-admission-key";
+export const KEY_SECRET = "berth-admission-key";
 /** An object's annotations may take 256 KiB in all. */
 const LONGEST_RECORD = 200_000;
 

@@ -113,7 +113,8 @@ export class Registry {
     if (either === undefined) return;
     const key = wrapperKeyOf(either);
     const tracker = this.workloads.get(either.metadata.uid);
-    const isTracked = wrapper !== undefined && wrapper.metadata.deletionTimestamp === undefined;
+    // One that was sent to another cluster must not run here too.
+    const isTracked = wrapper !== undefined && !wrapper.metadata.deletionTimestamp && !wrapper.status?.targetClusterName;
     if (this.selectors.update(either.metadata, isTracked ? wrapper : undefined))
       this.touchPodsIn(either.metadata.namespace);
     if (isTracked && tracker instanceof WrapperTracker) {

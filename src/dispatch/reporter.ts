@@ -13,7 +13,7 @@ const WIDTH = 64;
 /** On a busy cluster these turn into each other all the time. */
 const COMES_AND_GOES = /^(Insufficient|it fits)/;
 
-const gistOf = (reason: string | undefined): string | undefined => reason?.replace(/\d[\d.]*([KMGTPE]i)?/g, "#");
+export const gistOf = (reason: string | undefined): string | undefined => reason?.replace(/\d[\d.]*([KMGTPE]i)?/g, "#");
 
 /** Writes why things wait: after the bindings, and never so often that a busy queue floods the server. */
 export class Reporter {

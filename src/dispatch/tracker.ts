@@ -31,6 +31,9 @@ export interface Context {
   touch(subject: Subject): void;
 }
 
+/** The part of it that suffices to mirror a cluster into an engine. */
+export type MirrorContext = Pick<Context, "runtime" | "engine" | "touch">;
+
 /** Something that the engine is told about, and that may have to say why it waits. */
 export interface Subject {
   readonly id: string;

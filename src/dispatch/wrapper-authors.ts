@@ -58,6 +58,9 @@ function faultOf({ group, kind, plural }: Resource, template: JsonObject | undef
   return `its author's rights were checked for ${JSON.stringify(checked)}; annotate it ${RESOURCE_ANNOTATION}: ${plural}`;
 }
 
+/** For a server that checks an author's rights itself. */
+export const CHECKED_BY_SERVER: AuthorCheck = { faultOf, obstacleTo: () => undefined };
+
 /** Follows the policy that `berth install` prints, and trusts only the wrappers that it has seen. */
 export async function followAuthorPolicy({ cluster, informers }: Runtime): Promise<AuthorCheck> {
   const resources: Resource[] = [validatingAdmissionPolicies, validatingAdmissionPolicyBindings];

@@ -46,6 +46,7 @@ export interface Decisions {
 }
 
 export interface WorkloadView {
+  readonly workload: Workload | undefined;
   readonly isAdmitted: boolean;
   /** It has lost slots, and is first in line to get them back. */
   readonly isRepair: boolean;

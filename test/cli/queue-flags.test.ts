@@ -30,8 +30,6 @@ test.each([
 });
 
 test.each([
-  ["--dispatcher", {}, "--dispatcher"],
-  ["", { DISPATCHER_AGENT_CONFIGS: "a:b" }, "--agentconfigs"],
   ["--backofftime=soon", {}, "whole number"],
   ["", { PREEMPTION: "maybe" }, "PREEMPTION"],
   ["--healthProbeListenAddr=8081", {}, "such as :8081"],

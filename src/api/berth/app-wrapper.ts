@@ -60,6 +60,8 @@ export interface AppWrapperStatus {
   readonly queuejobstate?: string;
   readonly canrun?: boolean;
   readonly isdispatched?: boolean;
+  /** The agent that a dispatcher has chosen. */
+  readonly targetClusterName?: string;
   readonly pending?: number;
   readonly running?: number;
   readonly Succeeded?: number;

@@ -1,36 +1,41 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { appWrappers, SCHEDULER_NAME } from "../../api/berth/index.ts";
-import { isNotFound } from "../../api/errors.ts";
+import { SCHEDULER_NAME } from "../../api/berth/names.ts";
+import { sleep } from "../../api/clock.ts";
 import { createRuntime } from "../../client/create-runtime.ts";
 import { currentContext, type Kubeconfig, loadKubeconfig } from "../../client/kubeconfig.ts";
+import { connect } from "../../client/remote.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { startDispatcher } from "../../dispatch/index.ts";
-import { followAuthorPolicy } from "../../dispatch/wrapper-authors.ts";
+import { Election, leaseTimesOf } from "../../operator/election.ts";
+import { lead, requireCrds } from "../../operator/index.ts";
+import { createLog, faultReporter } from "../../operator/log.ts";
+import { Metrics } from "../../operator/metrics.ts";
+import { LEASE_NAME } from "../../operator/names.ts";
+import { observing } from "../../operator/observer.ts";
+import { catchUp, mirrored, warmUp } from "../../operator/standby.ts";
+import type { Issuer } from "../../operator/webhook/certificates.ts";
+import { connectAgents } from "../agents-flag.ts";
+import type { ListenAddress } from "../flag-values.ts";
 import { serveHealthProbe, serveUsualHealthProbe } from "../health-probe.ts";
-import { Election } from "../leader-election.ts";
+import { readJobKinds } from "../job-kinds-flag.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
-import { say } from "../terminal.ts";
+import { printable } from "../terminal.ts";
 
 interface OperatorOptions extends QueueFlags {
   readonly master?: string;
   readonly trustWrapperAuthors?: boolean;
   readonly kubeconfig?: string;
+  readonly namespace: string;
   readonly leaderElect: boolean;
-  readonly leaderElectResourceNamespace: string;
-}
-
-const LEASE_NAME = "berth-operator";
-
-async function requireCrds({ cluster }: Runtime): Promise<void> {
-  await cluster
-    .list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=none" })
-    .catch((error: unknown) => {
-      if (!isNotFound(error)) throw error;
-      throw new Error("the cluster lacks Berth's CRDs; run `berth install --crds | kubectl apply --server-side -f -`");
-    });
+  readonly leaderElectResourceNamespace?: string;
+  /** In seconds. */
+  readonly leaderElectLeaseDuration: number;
+  readonly webhookListenAddr?: ListenAddress;
+  readonly schedulerName?: readonly string[];
+  readonly observe?: boolean;
+  readonly logLevel: string;
 }
 
 function withServer(config: Kubeconfig, server: string | undefined): Kubeconfig {
@@ -43,34 +48,90 @@ function withServer(config: Kubeconfig, server: string | undefined): Kubeconfig 
   };
 }
 
-export async function operator(options: OperatorOptions): Promise<void> {
-  const settings = queueSettingsOf(options);
-  const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
-  await withRemoteRuntime(config, async (connection) => {
-    await requireCrds(connection);
-    const probe = options.healthProbeListenAddr;
-    if (probe === undefined) await serveUsualHealthProbe(connection.signal);
-    else if (probe) await serveHealthProbe(probe, connection.signal);
-    const stopping = new AbortController();
-    const runtime = createRuntime({ ...connection, signal: stopping.signal });
-    const interrupted = interruption().then(() => stopping.abort());
-    const lease = { namespace: options.leaderElectResourceNamespace, name: LEASE_NAME };
-    const election = options.leaderElect ? new Election(runtime, lease, `${hostname()}_${randomUUID()}`) : undefined;
-    try {
-      await election?.win((leader) => say(`standing by while ${leader} leads`));
-      if (!stopping.signal.aborted) {
-        const authors = options.trustWrapperAuthors ? undefined : await followAuthorPolicy(runtime);
-        say(`dispatching on ${currentContext(config).cluster.server}`);
-        startDispatcher(runtime, { schedulerNames: [SCHEDULER_NAME], settings, authors });
-      }
-      await (election?.hold() ?? interrupted);
-      if (!stopping.signal.aborted)
-        throw new Error(`lost the lease ${LEASE_NAME}; exiting so that only one operator dispatches`);
-    } finally {
-      stopping.abort();
-    }
+/** The authority's key is thrown away, so that it vouches for this one certificate alone. */
+const issue: Issuer = async (hosts, validMs) => {
+  const { createAuthority, issueCertificate } = await import("../../server/access/certificates.ts");
+  const authority = await createAuthority(`berth-webhook-${randomUUID()}`);
+  return { ...(await issueCertificate(authority, { commonName: "berth-webhook", hosts }, validMs)), authority: authority.cert };
+};
+
+/** `direct` carries what any replica may do. What only the leader may goes over other connections, through the fence. */
+async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions): Promise<void> {
+  const { clock } = direct;
+  const { namespace, observe: isObserving = false, webhookListenAddr: address, healthProbeListenAddr: probe } = options;
+  const log = createLog(options.logLevel);
+  const metrics = new Metrics(clock);
+  const reportError = faultReporter(log, clock, () => metrics.faults.inc());
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const lease = { namespace: options.leaderElectResourceNamespace ?? namespace, name: LEASE_NAME };
+  const times = leaseTimesOf(options.leaderElectLeaseDuration);
+  const leaseCluster = connect(config, clock, { timeoutMs: times.requestMs });
+  const election =
+    options.leaderElect && !isObserving
+      ? new Election({ cluster: leaseCluster, clock, signal, reportError }, lease, `${hostname()}_${randomUUID()}`, times)
+      : undefined;
+  const fence = (): number | undefined => {
+    const leftMs = election?.fence();
+    metrics.writes.inc();
+    return leftMs;
+  };
+  const jobKinds = await readJobKinds(options.jobKinds);
+  const agents = await connectAgents(options, { fence });
+  const cluster = connect(config, clock, { fence });
+  const basis = { cluster, clock, signal, reportError };
+  const runtime = isObserving
+    ? observing(basis, (intent) => process.stdout.write(`${printable(JSON.stringify(intent))}\n`))
+    : createRuntime(basis);
+  const interrupted = interruption().then(() => stopping.abort());
+  try {
+    if (!isObserving) await requireCrds(cluster);
+    const webhook =
+      address &&
+      (await (await import("../../operator/webhook/index.ts")).serveWebhook({ ...direct, reportError }, { address, namespace, jobKinds, issue }));
+    let isWarm = false;
+    const status = { isReady: () => isWarm && webhook?.isReady !== false, scrape: () => metrics.scrape() };
+    if (probe === undefined) await serveUsualHealthProbe(direct.signal, status, (message) => log.warn(message));
+    else if (probe) await serveHealthProbe(probe, direct.signal, status);
+
+    const start = async (hasStoodBy: boolean): Promise<void> => {
+      if (hasStoodBy) await catchUp(runtime);
+      log.info({ server: currentContext(config).cluster.server }, isObserving ? "observing" : "dispatching");
+      await lead(runtime, {
+        log,
+        metrics,
+        jobKinds,
+        agents,
+        isObserving,
+        schedulerNames: [...new Set([SCHEDULER_NAME, ...(options.schedulerName ?? [])])],
+        settings: queueSettingsOf(options),
+        stateNamespace: namespace,
+        trustsAuthors: options.trustWrapperAuthors === true,
+      });
+      await mirrored(runtime);
+      isWarm = true;
+    };
+    let hasStoodBy = false;
+    await election?.win((leader) => {
+      log.info({ leader }, "standing by");
+      hasStoodBy = true;
+      void warmUp(runtime).then(() => (isWarm = true));
+    });
+    const ended = election?.hold() ?? interrupted;
+    await Promise.race([ended, signal.aborted || start(hasStoodBy).then(() => ended)]);
+    if (!signal.aborted) throw new Error(`lost the lease ${LEASE_NAME}; exiting so that only one operator dispatches`);
     // Writes under way must land before a successor reads the cluster.
-    await runtime.activity.settle();
-    await election?.resign();
-  });
+    const haveLanded = runtime.activity.settle().then(() => true);
+    if (await Promise.race([haveLanded, sleep(clock, times.requestMs, direct.signal)])) await election?.resign();
+  } finally {
+    stopping.abort();
+    for (const connection of [cluster, leaseCluster, ...(agents?.values() ?? [])]) connection.close();
+  }
+}
+
+export async function operator(options: OperatorOptions): Promise<void> {
+  if (options.observe && (options.webhookListenAddr || options.dispatcher))
+    throw new Error("--observe writes nothing, so it goes with neither --webhook-listen-addr nor --dispatcher");
+  const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
+  await withRemoteRuntime(config, (direct) => run(direct, config, options));
 }

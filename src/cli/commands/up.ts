@@ -12,6 +12,7 @@ import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
 import { openIngress, openMetrics } from "../doors.ts";
 import { serveHealthProbe } from "../health-probe.ts";
+import { readJobKinds } from "../job-kinds-flag.ts";
 import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
 import { nodeSettingsOf } from "../node-flags.ts";
@@ -63,6 +64,9 @@ export async function up(options: UpOptions): Promise<void> {
   const { port, controllers, hostNode, simulate, kubeVersion } = options;
   if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
   const queueSettings = queueSettingsOf(options);
+  const jobKinds = await readJobKinds(options.jobKinds);
+  const hasAgents = options.dispatcher || options.agentConfigs;
+  const agents = hasAgents ? await (await import("../agents-flag.ts")).connectAgents(options) : undefined;
   const nodeSettings = await nodeSettingsOf(options);
   const bindAddress = (await ownIp("--bind-address", options.bindAddress)) ?? LOOPBACK;
   const ingress = await ownEndpoint("--ingress-address", options.ingressAddress, 80);
@@ -91,6 +95,8 @@ export async function up(options: UpOptions): Promise<void> {
     oldApi: options.runtimeConfig?.oldApi,
     kubeVersion,
     queueSettings,
+    jobKinds,
+    agents,
     reportError,
   }).catch((error: unknown) => {
     if (!hasCode(error, "EADDRINUSE")) throw error;
@@ -138,6 +144,7 @@ export async function up(options: UpOptions): Promise<void> {
     await interrupted;
   } finally {
     await plane.stop();
+    for (const agent of agents?.values() ?? []) agent.close();
   }
   console.log(hostNode && dataDir ? "Stopped. Running jobs carry on, and are adopted at the next start." : "Stopped.");
 }

@@ -25,7 +25,7 @@ export interface RemoteOptions {
   /** How long a request may take. A watch or a log may last longer, once its reply has begun. */
   readonly timeoutMs?: number;
   /** Asked just before each try of a write leaves. It throws to stop it, or tells how long the server may work on it. */
-  readonly fence?: () => number;
+  readonly fence?: () => number | undefined;
   /** Where proxy settings are read, and what exec plugins inherit. */
   readonly env?: NodeJS.ProcessEnv;
 }
@@ -75,7 +75,7 @@ export class Requester {
   private async send(call: Call, isEndless: boolean): Promise<Readable> {
     const { method, path, query, body, contentType = "application/json", accept = "application/json", signal } = call;
     const isWrite = method !== "GET";
-    const { fence, timeoutMs = isWrite ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS } = this.options;
+    const { fence, timeoutMs: limitMs = isWrite ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS } = this.options;
     const text = body && stringifyJson(body);
     let mayRenew = true;
     for (let tries = 1; ; tries++) {
@@ -84,7 +84,10 @@ export class Requester {
       let delayMs = tries === 1 ? 0 : backoffMs(tries);
       try {
         const connection = this.transport.usable(identity) ?? (await this.transport.open(identity));
-        const timeout = isWrite && fence ? `${Math.floor(fence())}ms` : undefined;
+        const leftMs = isWrite ? fence?.() : undefined;
+        const timeout = leftMs && `${Math.floor(leftMs)}ms`;
+        // Whole seconds, since Node keeps a list of timers for each length.
+        const timeoutMs = leftMs ? Math.min(limitMs, Math.ceil(leftMs / 1000 + 1) * 1000) : limitMs;
         const target = this.pathPrefix + path + searchOf(timeout ? { ...query, timeout } : query);
         const reply = await connection.send({
           method,

@@ -6,7 +6,7 @@ import { type Backing, NO_REQUESTS } from "../../model/devices/claim.ts";
 import { EXTENDED_CLAIM_ANNOTATION } from "../../model/devices/extended.ts";
 import type { ClaimMeaning } from "../../model/devices/reading.ts";
 import { loadSelectors, type Selectors } from "../../model/devices/selectors.ts";
-import type { Context, Subject } from "../tracker.ts";
+import type { MirrorContext, Subject } from "../tracker.ts";
 import { type ClaimHost, ClaimTracker } from "./claim-tracker.ts";
 import type { ClaimTemplate, Dialect } from "./dialect.ts";
 
@@ -27,7 +27,7 @@ export const DEFINITIONS = "definitions";
 
 /** Mirrors the objects of resource.k8s.io into the engine, and tells whoever depends on one when it changes. */
 export class ClaimBook implements ClaimHost {
-  readonly context: Context;
+  readonly context: MirrorContext;
   readonly dialect: Dialect;
   definitionsVersion = 0;
   backings: ReadonlyMap<string, Backing> = new Map();
@@ -43,7 +43,7 @@ export class ClaimBook implements ClaimHost {
   private readonly doubts: WorkQueue;
   private readonly hooks: Hooks;
 
-  constructor(context: Context, dialect: Dialect, hooks: Hooks) {
+  constructor(context: MirrorContext, dialect: Dialect, hooks: Hooks) {
     this.context = context;
     this.dialect = dialect;
     this.hooks = hooks;

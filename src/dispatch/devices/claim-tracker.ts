@@ -7,7 +7,7 @@ import type { Pick } from "../../model/devices/claim.ts";
 import type { ClaimMeaning } from "../../model/devices/reading.ts";
 import { Latest } from "../latest.ts";
 import { isRefusal } from "../refusal.ts";
-import type { Context } from "../tracker.ts";
+import type { MirrorContext } from "../tracker.ts";
 import type { Dialect } from "./dialect.ts";
 
 /** What the engine has decided for a claim, as it stands at the moment of writing. */
@@ -19,7 +19,7 @@ export interface Decision {
 }
 
 export interface ClaimHost {
-  readonly context: Context;
+  readonly context: MirrorContext;
   readonly dialect: Dialect;
   /** Grows when a class or a parameter changes. */
   readonly definitionsVersion: number;

@@ -6,7 +6,7 @@ import type { Pod } from "../../api/types/core-v1.ts";
 import type { OwnerReference } from "../../api/types/meta-v1.ts";
 import type { PodSchedulingContext, PodSchedulingContextSpec } from "../../api/types/resource-v1alpha2.ts";
 import type { NodeRule } from "../../model/devices/reading.ts";
-import type { Context } from "../tracker.ts";
+import type { MirrorContext } from "../tracker.ts";
 
 const MOST_NODES = 128;
 
@@ -20,10 +20,10 @@ export class Negotiation {
   private avoided: readonly string[] = [];
   /** What was last written, for as long as the informer has not caught up. */
   private written: { readonly spec: PodSchedulingContextSpec; readonly over: unknown } | undefined;
-  private readonly context: Context;
+  private readonly context: MirrorContext;
   private readonly pod: Stored<Pod>;
 
-  constructor(context: Context, pod: Stored<Pod>) {
+  constructor(context: MirrorContext, pod: Stored<Pod>) {
     this.context = context;
     this.pod = pod;
   }

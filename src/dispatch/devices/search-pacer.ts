@@ -1,5 +1,5 @@
 import { WorkQueue } from "../../client/work-queue.ts";
-import type { Context } from "../tracker.ts";
+import type { MirrorContext } from "../tracker.ts";
 
 const SHORTEST_REST_MS = 10;
 const LONGEST_REST_MS = 250;
@@ -9,9 +9,9 @@ const SLICES_PER_MS_OF_REST = 10;
 export class SearchPacer {
   private slices = 0;
   private readonly queue: WorkQueue;
-  private readonly context: Context;
+  private readonly context: MirrorContext;
 
-  constructor(context: Context, passSoon: () => void) {
+  constructor(context: MirrorContext, passSoon: () => void) {
     this.context = context;
     this.queue = new WorkQueue(context.runtime, {
       name: "the search for",

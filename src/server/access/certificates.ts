@@ -92,9 +92,9 @@ export async function createAuthority(commonName: string): Promise<KeyPair> {
   return authority;
 }
 
-export async function issueCertificate(authority: KeyPair, subject: Subject): Promise<KeyPair> {
+export async function issueCertificate(authority: KeyPair, subject: Subject, validMs = DEFAULT_VALID_MS): Promise<KeyPair> {
   const holder = newParty(subject);
-  return { cert: certifyLeaf(authority, holder, DEFAULT_VALID_MS, subject.hosts), key: keyText(holder) };
+  return { cert: certifyLeaf(authority, holder, validMs, subject.hosts), key: keyText(holder) };
 }
 
 /** A new key, and a request to certify it, both in PEM. */

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { leases } from "../../src/api/resources.ts";
-import { Election } from "../../src/cli/leader-election.ts";
+import { Election, leaseTimesOf } from "../../src/operator/election.ts";
 import { testCluster } from "../support/cluster.ts";
 
 const name = { namespace: "kube-system", name: "lead" };
@@ -15,7 +15,7 @@ async function candidate(identity) {
     (...args) =>
       self.isCutOff ? new Promise(() => {}) : c.cluster[verb](...args);
   const cluster = { get: call("get"), create: call("create"), update: call("update") };
-  self.election = new Election({ ...c.runtime, cluster }, name, identity);
+  self.election = new Election({ ...c.runtime, cluster }, name, identity, leaseTimesOf(15));
   void self.election
     .win(() => {})
     .then(async () => {
@@ -48,6 +48,19 @@ test("a leader that finds another holder stops at its next renewal", async () =>
   await c.cluster.patch(leases, name, { type: "merge", body: { spec: { holderIdentity: "other" } } });
   await c.advance(2000);
   expect(a.state).toBe("lost");
+  expect(() => a.election.fence()).toThrow("does not hold the lease");
+});
+
+test("the fence stops a standby, and a paused leader before any timer has told it", async () => {
+  let pausedMs = 0;
+  const clock = { nowMs: () => c.clock.nowMs() + pausedMs };
+  const election = new Election({ ...c.runtime, clock }, name, "a", leaseTimesOf(15));
+  expect(() => election.fence()).toThrow("does not hold the lease");
+  await election.win(() => {});
+  pausedMs = 9000;
+  expect(election.fence()).toBe(6000);
+  pausedMs = 10_000;
+  expect(() => election.fence()).toThrow("does not hold the lease");
 });
 
 test("after a resignation the standby does not wait for expiry", async () => {

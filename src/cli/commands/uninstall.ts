@@ -1,0 +1,96 @@
+import { sleep } from "../../api/clock.ts";
+import { stringifyYaml } from "../../api/codec/yaml.ts";
+import { formatAge } from "../../api/duration.ts";
+import { ignoreNotFound, messageOf } from "../../api/errors.ts";
+import { isJsonObject } from "../../api/json.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { customResourceDefinitions, leases, secrets } from "../../api/resources.ts";
+import { loadKubeconfig } from "../../client/kubeconfig.ts";
+import type { Runtime } from "../../client/runtime.ts";
+import { KEY_SECRET } from "../../dispatch/records.ts";
+import { followAuthorPolicy } from "../../dispatch/wrapper-authors.ts";
+import { ItemResources } from "../../dispatch/wrapper-items.ts";
+import { objectAt, textAt } from "../../model/wrapped-item.ts";
+import { type Dependant, Handover } from "../../operator/handover.ts";
+import { manifestsFor } from "../../operator/install/manifests.ts";
+import { valuesWith } from "../../operator/install/values.ts";
+import { LEASE_NAME, WEBHOOK_NAME } from "../../operator/names.ts";
+import { readJobKinds } from "../job-kinds-flag.ts";
+import { withRemoteRuntime } from "../session.ts";
+import { say } from "../terminal.ts";
+
+interface UninstallOptions {
+  readonly kubeconfig?: string;
+  readonly namespace: string;
+  readonly jobKinds?: string;
+  /** In seconds. */
+  readonly timeout: number;
+  readonly force?: boolean;
+  readonly drainOnly?: boolean;
+}
+
+const POLL_MS = 2000;
+const MOST_LISTED = 10;
+const WIDTH = 16;
+
+function listed(dependants: readonly Dependant[]): string {
+  const titles = [...new Set(dependants.map(({ title }) => title))];
+  const more = titles.length - MOST_LISTED;
+  return titles.slice(0, MOST_LISTED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** Resolves with the work that only waits, once there is no other. */
+async function drained({ clock }: Runtime, handover: Handover, { timeout, force }: UninstallOptions): Promise<Dependant[]> {
+  const deadlineMs = clock.nowMs() + timeout * 1000;
+  for (let shown = ""; ; await sleep(clock, Math.min(POLL_MS, deadlineMs - clock.nowMs()))) {
+    const dependants = await handover.dependants();
+    const busy = listed(dependants.filter(({ handOver }) => !handOver));
+    if (busy && force) say(`left with no scheduler for their later pods: ${busy}`);
+    if (!busy || force) return dependants.filter(({ handOver }) => handOver);
+    if (clock.nowMs() >= deadlineMs)
+      throw new Error(`nothing was changed: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`);
+    if (busy !== shown) say(`waiting for ${(shown = busy)}`);
+  }
+}
+
+/** Returns how many could not be handed over. */
+async function handOverAll(dependants: readonly Dependant[]): Promise<number> {
+  const remaining = dependants.values();
+  let failures = 0;
+  const lane = async (): Promise<void> => {
+    for (const { title, handOver } of remaining) {
+      await handOver?.().then(
+        () => say(`${title} is now the default scheduler's`),
+        (error: unknown) => {
+          failures++;
+          say(`cannot hand over ${title}: ${messageOf(error)}`);
+        },
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: WIDTH }, lane));
+  return failures;
+}
+
+async function removeManifests({ cluster }: Runtime, namespace: string): Promise<void> {
+  const resources = new ItemResources(cluster);
+  for (const manifest of manifestsFor(namespace, valuesWith([])).filter(isJsonObject).toReversed()) {
+    const resource = manifest["kind"] === customResourceDefinitions.kind ? undefined : await resources.of(manifest);
+    const name = { namespace, name: textAt(objectAt(manifest, "metadata"), "name") };
+    if (resource) await cluster.delete(resource, name, { propagationPolicy: "Background" }).catch(ignoreNotFound);
+  }
+  for (const name of [KEY_SECRET, WEBHOOK_NAME]) await cluster.delete(secrets, { namespace, name }).catch(ignoreNotFound);
+  await cluster.delete(leases, { namespace, name: LEASE_NAME }).catch(ignoreNotFound);
+  say("removed the operator; the CRDs, their objects and the namespace stay");
+}
+
+export async function uninstall(options: UninstallOptions): Promise<void> {
+  const jobKinds = await readJobKinds(options.jobKinds);
+  await withRemoteRuntime(await loadKubeconfig(options.kubeconfig), async (runtime) => {
+    const onReplace = (object: KubeObject): void => void process.stdout.write(`---\n${stringifyYaml(object)}`);
+    const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), onReplace });
+    const failures = await handOverAll(await drained(runtime, handover, options));
+    if (failures > 0 && !options.force) throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
+    if (!options.drainOnly) await removeManifests(runtime, options.namespace);
+  });
+}

@@ -1,0 +1,152 @@
+/** Before Berth is removed: nothing may be left that only Berth could start. */
+import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
+import { ADMISSION_ANNOTATION, DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, REASON_ANNOTATION, SCHEDULER_NAME } from "../api/berth/names.ts";
+import { sleep } from "../api/clock.ts";
+import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
+import { isJsonObject } from "../api/json.ts";
+import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
+import { applyMergePatch } from "../api/patch/merge.ts";
+import type { Resource } from "../api/resource.ts";
+import { jobs, pods } from "../api/resources.ts";
+import type { Runtime } from "../client/runtime.ts";
+import type { AuthorCheck } from "../dispatch/wrapper-authors.ts";
+import { createItems, ItemResources } from "../dispatch/wrapper-items.ts";
+import { adapterFor, batchJobAdapter, isQueuedAlone, type JobAdapter, schedulerAt } from "../model/job-kinds/adapter.ts";
+import { patchAt, valueAt } from "../model/job-kinds/paths.ts";
+import type { JobKind } from "../model/job-kinds/table.ts";
+import { isPodLive } from "../model/pod.ts";
+import { isWrapperFinished } from "../model/wrapper.ts";
+
+/** Work that depends on Berth. What has no `handOver` has to finish first. */
+export interface Dependant {
+  readonly title: string;
+  readonly handOver?: (() => Promise<void>) | undefined;
+}
+
+export interface HandoverOptions {
+  readonly jobKinds: readonly JobKind[];
+  readonly authors: AuthorCheck | undefined;
+  /** Hears an object's replacement before the object is deleted, so that an interruption loses nothing. */
+  readonly onReplace: (replacement: KubeObject) => void;
+}
+
+/** What the server generates for a Job from its uid. */
+const JOB_UID_LABELS = { "controller-uid": null, "batch.kubernetes.io/controller-uid": null };
+const GENERATED = {
+  metadata: { labels: JOB_UID_LABELS },
+  spec: { selector: null, template: { metadata: { labels: JOB_UID_LABELS } } },
+};
+const UNQUEUED = { labels: { [QUEUE_LABEL]: null }, annotations: { [REASON_ANNOTATION]: null, [ADMISSION_ANNOTATION]: null } };
+const REMOVAL_POLL_MS = 100;
+const REMOVAL_LIMIT_MS = 60_000;
+
+const titleOf = ({ kind }: Resource, { metadata }: Stored): string => `${kind} ${keyOf(metadata)}`;
+
+function withDefaultScheduler<T>(value: T): T;
+function withDefaultScheduler(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withDefaultScheduler);
+  if (!isJsonObject(value)) return value;
+  const fields = Object.entries(value).map(([name, field]) => [
+    name,
+    name === "schedulerName" && field === SCHEDULER_NAME ? DEFAULT_SCHEDULER_NAME : withDefaultScheduler(field),
+  ]);
+  return Object.fromEntries(fields);
+}
+
+export class Handover {
+  private readonly runtime: Runtime;
+  private readonly options: HandoverOptions;
+
+  constructor(runtime: Runtime, options: HandoverOptions) {
+    this.runtime = runtime;
+    this.options = options;
+  }
+
+  async dependants(): Promise<Dependant[]> {
+    const adapters = [batchJobAdapter, ...this.options.jobKinds.map(adapterFor)];
+    return (await Promise.all([...adapters.map((adapter) => this.jobsOf(adapter)), this.wrappers(), this.pods()])).flat();
+  }
+
+  private async live<T extends KubeObject>(resource: Resource<T>): Promise<Stored<T>[]> {
+    const list = await this.runtime.cluster.list(resource).catch(ignoreNotFound);
+    return (list?.items ?? []).filter(({ metadata }) => metadata.deletionTimestamp === undefined);
+  }
+
+  private async jobsOf(adapter: JobAdapter): Promise<Dependant[]> {
+    const { resource, suspendPath } = adapter;
+    return (await this.live(resource)).flatMap((job): Dependant[] => {
+      const title = titleOf(resource, job);
+      const namesBerth = adapter.podSpecsOf(job).some((spec) => schedulerAt(spec) === SCHEDULER_NAME);
+      const isHeld = valueAt(job, suspendPath) === true && isQueuedAlone(job, this.options.jobKinds);
+      if (adapter.outcomeOf(job) || (!namesBerth && !isHeld)) return [];
+      if (!isHeld) {
+        // A suspended child goes with its parent.
+        return valueAt(job, suspendPath) === true && controllerOf(job) ? [] : [{ title }];
+      }
+      // One that its owner suspended after it was admitted stays so.
+      const release = patchAt(suspendPath, job.metadata.annotations?.[ADMISSION_ANNOTATION] !== undefined);
+      if (!namesBerth) return [{ title, handOver: () => this.amend(resource, job, release) }];
+      // Making it anew would forget the completions of an earlier attempt.
+      return [{ title, handOver: valueAt(job, "status.succeeded") ? undefined : () => this.replace(resource, job, release) }];
+    });
+  }
+
+  private async wrappers(): Promise<Dependant[]> {
+    const resources = new ItemResources(this.runtime.cluster);
+    const unfinished = (await this.live(appWrappers)).filter((wrapper) => !isWrapperFinished(wrapper) && !wrapper.status?.targetClusterName);
+    return unfinished.map((wrapper) => ({
+      title: titleOf(appWrappers, wrapper),
+      handOver: wrapper.status?.canrun ? undefined : () => this.unwrap(wrapper, resources),
+    }));
+  }
+
+  /** A pod that has a controller will be followed by others that name Berth. */
+  private async pods(): Promise<Dependant[]> {
+    const own = (await this.live(pods)).filter((pod) => pod.spec.schedulerName === SCHEDULER_NAME && isPodLive(pod));
+    return own.flatMap((pod) => {
+      const owner = controllerOf(pod);
+      if (owner) return { title: `${owner.kind} ${keyOf({ ...pod.metadata, name: owner.name })}` };
+      return pod.spec.nodeName ? [] : { title: titleOf(pods, pod), handOver: () => this.replace(pods, pod, {}) };
+    });
+  }
+
+  private async amend(resource: Resource, { metadata }: Stored, change: object): Promise<void> {
+    const body = { ...change, metadata: { ...UNQUEUED, resourceVersion: metadata.resourceVersion } };
+    await this.runtime.cluster.patch(resource, metadata, { type: "merge", body });
+  }
+
+  /** The scheduler of a pod or a template cannot be changed, so the object is made again under its name. */
+  private async replace(resource: Resource, object: Stored, change: object): Promise<void> {
+    const { cluster, clock, signal } = this.runtime;
+    const { namespace, name, labels, annotations, ownerReferences, uid, resourceVersion } = object.metadata;
+    const bare = { ...object, metadata: { namespace, name, labels, annotations, ownerReferences } };
+    const generated = resource === jobs && valueAt(object, "spec.manualSelector") !== true ? GENERATED : {};
+    const changes = [{ metadata: UNQUEUED, status: null }, generated, change];
+    const replacement = changes.reduce(applyMergePatch, withDefaultScheduler(bare)) as KubeObject;
+    // The name is the last thing that a server checks, so this is the only refusal of a sound replacement.
+    await cluster.create(resource, replacement, { dryRun: true }).catch((error: unknown) => {
+      if (!isAlreadyExists(error)) throw error;
+    });
+    this.options.onReplace(replacement);
+    // What users have hung on a Job stays. The children of other kinds are their controllers', and name Berth.
+    const propagationPolicy = resource === jobs ? "Orphan" : "Background";
+    await cluster.delete(resource, object.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy });
+    const deadlineMs = clock.nowMs() + REMOVAL_LIMIT_MS;
+    for (;;) {
+      try {
+        return void (await cluster.create(resource, replacement));
+      } catch (error) {
+        if (clock.nowMs() >= deadlineMs || signal.aborted) throw error;
+      }
+      await sleep(clock, REMOVAL_POLL_MS, signal);
+    }
+  }
+
+  private async unwrap(wrapper: Stored<AppWrapper>, resources: ItemResources): Promise<void> {
+    const { authors } = this.options;
+    const fault =
+      authors?.obstacleTo(wrapper) ??
+      (await createItems(this.runtime.cluster, resources, withDefaultScheduler(wrapper), DEFAULT_SCHEDULER_NAME, authors));
+    if (fault !== undefined) throw new Error(typeof fault === "string" ? fault : "the name of an item is still in use");
+  }
+}
