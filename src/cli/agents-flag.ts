@@ -18,7 +18,8 @@ export async function connectAgents(
   const entries = agentConfigs.split(",").flatMap((entry) => entry.trim() || []);
   if (!dispatcher && entries.length === 0) return undefined;
   if (!dispatcher) throw new Error(`${FLAG} needs --dispatcher`);
-  if (entries.length === 0) throw new Error(`--dispatcher (DISPATCHER_MODE) needs ${FLAG}, such as east.kubeconfig:east`);
+  if (entries.length === 0)
+    throw new Error(`--dispatcher (DISPATCHER_MODE) needs ${FLAG}, such as east.kubeconfig:east`);
   const agents = new Map<string, RemoteCluster>();
   for (const entry of entries) {
     const [, file, name] = /^(.+):([\w.-]+)$/.exec(entry) ?? [];

@@ -156,7 +156,9 @@ queueCommand("operator", "queue and place work on a Kubernetes cluster")
   .option("--webhook-listen-addr <address>", "serve the webhook there, such as :9443", listenAddress)
   .addOption(repeatable("--scheduler-name <name>", "also place the pods that name this scheduler"))
   .option("--observe [bool]", "write nothing, and print what would be written", trueOrFalse)
-  .addOption(new Option("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"))
+  .addOption(
+    new Option("--log-level <level>", "what to log").choices(["debug", "info", "warn", "error"]).default("info"),
+  )
   .action(async (options) => (await import("./commands/operator.ts")).operator(options));
 
 program

@@ -52,7 +52,11 @@ export function queueOptions(): Option[] {
       "serve /healthz and /readyz there, such as :8081; 0 serves nothing",
     ).argParser((text) => text !== "0" && text !== "" && listenAddress(text)),
     option("--dispatcher [bool]", "send AppWrappers to other clusters", "DISPATCHER_MODE").argParser(trueOrFalse),
-    option("--agentconfigs, --agent-configs <list>", "those clusters, as KUBECONFIG:NAME,…", "DISPATCHER_AGENT_CONFIGS"),
+    option(
+      "--agentconfigs, --agent-configs <list>",
+      "those clusters, as KUBECONFIG:NAME,…",
+      "DISPATCHER_AGENT_CONFIGS",
+    ),
     ...UNUSED.map((flags) => new Option(flags).hideHelp()),
   ];
 }

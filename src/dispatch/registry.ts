@@ -114,7 +114,8 @@ export class Registry {
     const key = wrapperKeyOf(either);
     const tracker = this.workloads.get(either.metadata.uid);
     // One that was sent to another cluster must not run here too.
-    const isTracked = wrapper !== undefined && !wrapper.metadata.deletionTimestamp && !wrapper.status?.targetClusterName;
+    const isTracked =
+      wrapper !== undefined && !wrapper.metadata.deletionTimestamp && !wrapper.status?.targetClusterName;
     if (this.selectors.update(either.metadata, isTracked ? wrapper : undefined))
       this.touchPodsIn(either.metadata.namespace);
     if (isTracked && tracker instanceof WrapperTracker) {

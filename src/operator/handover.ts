@@ -1,6 +1,12 @@
 /** Before Berth is removed: nothing may be left that only Berth could start. */
 import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
-import { ADMISSION_ANNOTATION, DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, REASON_ANNOTATION, SCHEDULER_NAME } from "../api/berth/names.ts";
+import {
+  ADMISSION_ANNOTATION,
+  DEFAULT_SCHEDULER_NAME,
+  QUEUE_LABEL,
+  REASON_ANNOTATION,
+  SCHEDULER_NAME,
+} from "../api/berth/names.ts";
 import { sleep } from "../api/clock.ts";
 import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
 import { isJsonObject } from "../api/json.ts";
@@ -11,7 +17,13 @@ import { jobs, pods } from "../api/resources.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { AuthorCheck } from "../dispatch/wrapper-authors.ts";
 import { createItems, ItemResources } from "../dispatch/wrapper-items.ts";
-import { adapterFor, batchJobAdapter, isQueuedAlone, type JobAdapter, schedulerAt } from "../model/job-kinds/adapter.ts";
+import {
+  adapterFor,
+  batchJobAdapter,
+  isQueuedAlone,
+  type JobAdapter,
+  schedulerAt,
+} from "../model/job-kinds/adapter.ts";
 import { patchAt, valueAt } from "../model/job-kinds/paths.ts";
 import type { JobKind } from "../model/job-kinds/table.ts";
 import { isPodLive } from "../model/pod.ts";
@@ -36,7 +48,10 @@ const GENERATED = {
   metadata: { labels: JOB_UID_LABELS },
   spec: { selector: null, template: { metadata: { labels: JOB_UID_LABELS } } },
 };
-const UNQUEUED = { labels: { [QUEUE_LABEL]: null }, annotations: { [REASON_ANNOTATION]: null, [ADMISSION_ANNOTATION]: null } };
+const UNQUEUED = {
+  labels: { [QUEUE_LABEL]: null },
+  annotations: { [REASON_ANNOTATION]: null, [ADMISSION_ANNOTATION]: null },
+};
 const REMOVAL_POLL_MS = 100;
 const REMOVAL_LIMIT_MS = 60_000;
 
@@ -64,7 +79,9 @@ export class Handover {
 
   async dependants(): Promise<Dependant[]> {
     const adapters = [batchJobAdapter, ...this.options.jobKinds.map(adapterFor)];
-    return (await Promise.all([...adapters.map((adapter) => this.jobsOf(adapter)), this.wrappers(), this.pods()])).flat();
+    return (
+      await Promise.all([...adapters.map((adapter) => this.jobsOf(adapter)), this.wrappers(), this.pods()])
+    ).flat();
   }
 
   private async live<T extends KubeObject>(resource: Resource<T>): Promise<Stored<T>[]> {
@@ -87,13 +104,17 @@ export class Handover {
       const release = patchAt(suspendPath, job.metadata.annotations?.[ADMISSION_ANNOTATION] !== undefined);
       if (!namesBerth) return [{ title, handOver: () => this.amend(resource, job, release) }];
       // Making it anew would forget the completions of an earlier attempt.
-      return [{ title, handOver: valueAt(job, "status.succeeded") ? undefined : () => this.replace(resource, job, release) }];
+      return [
+        { title, handOver: valueAt(job, "status.succeeded") ? undefined : () => this.replace(resource, job, release) },
+      ];
     });
   }
 
   private async wrappers(): Promise<Dependant[]> {
     const resources = new ItemResources(this.runtime.cluster);
-    const unfinished = (await this.live(appWrappers)).filter((wrapper) => !isWrapperFinished(wrapper) && !wrapper.status?.targetClusterName);
+    const unfinished = (await this.live(appWrappers)).filter(
+      (wrapper) => !isWrapperFinished(wrapper) && !wrapper.status?.targetClusterName,
+    );
     return unfinished.map((wrapper) => ({
       title: titleOf(appWrappers, wrapper),
       handOver: wrapper.status?.canrun ? undefined : () => this.unwrap(wrapper, resources),
@@ -146,7 +167,13 @@ export class Handover {
     const { authors } = this.options;
     const fault =
       authors?.obstacleTo(wrapper) ??
-      (await createItems(this.runtime.cluster, resources, withDefaultScheduler(wrapper), DEFAULT_SCHEDULER_NAME, authors));
+      (await createItems(
+        this.runtime.cluster,
+        resources,
+        withDefaultScheduler(wrapper),
+        DEFAULT_SCHEDULER_NAME,
+        authors,
+      ));
     if (fault !== undefined) throw new Error(typeof fault === "string" ? fault : "the name of an item is still in use");
   }
 }

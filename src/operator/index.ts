@@ -14,20 +14,32 @@ export interface LeaderOptions extends JournalOptions, Pick<DispatcherOptions, "
 }
 
 export async function requireCrds(cluster: Cluster): Promise<void> {
-  await cluster.list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=none" }).catch((error: unknown) => {
-    if (!isNotFound(error)) throw error;
-    throw new Error("the cluster lacks Berth's CRDs; run `berth install --crds | kubectl apply --server-side -f -`");
-  });
+  await cluster
+    .list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=none" })
+    .catch((error: unknown) => {
+      if (!isNotFound(error)) throw error;
+      throw new Error("the cluster lacks Berth's CRDs; run `berth install --crds | kubectl apply --server-side -f -`");
+    });
 }
 
 /** Starts all that only one operator at a time may do. */
 export async function lead(runtime: Runtime, options: LeaderOptions): Promise<void> {
   const { schedulerNames, jobKinds, settings, stateNamespace, agents, metrics } = options;
-  const authors = options.trustsAuthors ? undefined : await persist(runtime, "reading admission policies", () => followAuthorPolicy(runtime));
+  const authors = options.trustsAuthors
+    ? undefined
+    : await persist(runtime, "reading admission policies", () => followAuthorPolicy(runtime));
   if (runtime.signal.aborted) return;
   metrics.leader.set(1);
   const leavesWrappers = agents !== undefined;
-  startDispatcher(runtime, { schedulerNames, jobKinds, settings, stateNamespace, authors, leavesWrappers, onPass: metrics.onPass });
+  startDispatcher(runtime, {
+    schedulerNames,
+    jobKinds,
+    settings,
+    stateNamespace,
+    authors,
+    leavesWrappers,
+    onPass: metrics.onPass,
+  });
   if (!options.isObserving) new Journal(runtime, options).start();
   if (agents) await (await import("./clusters/index.ts")).dispatchToClusters(runtime, { agents, authors });
 }

@@ -31,7 +31,10 @@ const WAITS_PER_TICK = 10;
 
 function stateOfJob({ metadata: { labels, annotations } }: KubeObject): State | undefined {
   if (labels?.[QUEUE_LABEL] === undefined) return undefined;
-  return { phase: annotations?.[ADMISSION_ANNOTATION] ? "admitted" : "waiting", message: annotations?.[REASON_ANNOTATION] };
+  return {
+    phase: annotations?.[ADMISSION_ANNOTATION] ? "admitted" : "waiting",
+    message: annotations?.[REASON_ANNOTATION],
+  };
 }
 
 function stateOfWrapper({ status: { state, canrun, message } = {} }: AppWrapper): State {
@@ -66,7 +69,11 @@ export class Journal {
     });
   }
 
-  private follow<T extends KubeObject>(resource: Resource, informer: Informer<T>, stateOf: (object: T) => State | undefined): void {
+  private follow<T extends KubeObject>(
+    resource: Resource,
+    informer: Informer<T>,
+    stateOf: (object: T) => State | undefined,
+  ): void {
     informer.subscribe((object, old) => {
       if (object === undefined) return this.endWait(old);
       const [now, before] = [stateOf(object), old && stateOf(old)];
@@ -83,7 +90,8 @@ export class Journal {
     const wasTold = this.told.has(object.metadata.uid);
     this.endWait(object);
     log.info(subject, phase === "waiting" ? "requeued" : phase);
-    if (phase === "admitted" && wasTold) this.recorder.normal(resource, object, "Admitted", message || "all its pods have room");
+    if (phase === "admitted" && wasTold)
+      this.recorder.normal(resource, object, "Admitted", message || "all its pods have room");
     if (phase === "failed") this.recorder.warning(resource, object, "Failed", message);
     if (phase !== "waiting") return;
     metrics.requeues.inc();

@@ -73,7 +73,11 @@ export class Metrics {
     return { contentType: registry.contentType, body: await registry.metrics() };
   }
 
-  private named(name: string, help: string, ...labelNames: string[]): prometheus.CounterConfiguration<string> & { collect?: undefined } {
+  private named(
+    name: string,
+    help: string,
+    ...labelNames: string[]
+  ): prometheus.CounterConfiguration<string> & { collect?: undefined } {
     return { name, help, labelNames, registers: [this.registry] };
   }
 }

@@ -26,8 +26,11 @@ function meaningOf(patch: object): Pick<Intent, "would" | "reason"> {
   const annotations = valueAt(patch, "metadata.annotations");
   const annotation = (name: string): unknown => isJsonObject(annotations) && getOwn(annotations, name);
   if (annotation(ADMISSION_ANNOTATION) || valueAt(patch, "status.admission")) return { would: "admit" };
-  const unscheduled = findAll(rootOf(patch), "status.conditions.*").find(({ value }) => valueAt(value, "type") === "PodScheduled");
-  const reason = annotation(REASON_ANNOTATION) || valueAt(patch, "status.message") || valueAt(unscheduled?.value, "message");
+  const unscheduled = findAll(rootOf(patch), "status.conditions.*").find(
+    ({ value }) => valueAt(value, "type") === "PodScheduled",
+  );
+  const reason =
+    annotation(REASON_ANNOTATION) || valueAt(patch, "status.message") || valueAt(unscheduled?.value, "message");
   return reason ? { would: "hold", reason } : { would: "update" };
 }
 
@@ -93,18 +96,26 @@ class ObservedCluster implements Cluster {
 
   async call<Reply>(resource: Resource, name: ObjectName, call: SubresourceCall): Promise<Reply> {
     if (call.method === "GET") return this.real.call(resource, name, call);
-    this.tell(call.subresource === "binding" ? "bind" : "update", resource, name, { node: valueAt(call.body, "target.name") });
+    this.tell(call.subresource === "binding" ? "bind" : "update", resource, name, {
+      node: valueAt(call.body, "target.name"),
+    });
     return call.body as Reply;
   }
 
-  private tell(would: Intent["would"], { kind }: Resource, { namespace, name }: Partial<ObjectName>, more?: object): void {
+  private tell(
+    would: Intent["would"],
+    { kind }: Resource,
+    { namespace, name }: Partial<ObjectName>,
+    more?: object,
+  ): void {
     this.report({ would, kind, namespace, name, ...more });
   }
 }
 
 /** A runtime on which nothing is written. */
 export function observing(basis: Omit<Runtime, "informers" | "activity">, report: (intent: Intent) => void): Runtime {
-  const mirrored = (resource: Resource, name: ObjectName): object | undefined => runtime.informers.of(resource).get(keyOf(name));
+  const mirrored = (resource: Resource, name: ObjectName): object | undefined =>
+    runtime.informers.of(resource).get(keyOf(name));
   const runtime: Runtime = createRuntime({ ...basis, cluster: new ObservedCluster(basis.cluster, mirrored, report) });
   return runtime;
 }

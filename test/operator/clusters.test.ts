@@ -18,7 +18,12 @@ async function federation(fleets) {
   const hub = await testCluster({ clock, controllers: "" });
   const agents = {};
   for (const [name, sizes] of Object.entries(fleets)) {
-    const agent = (agents[name] = { ...(await testCluster({ clock })), isCutOff: false, intercept: (_, send) => send(), ran: [] });
+    const agent = (agents[name] = {
+      ...(await testCluster({ clock })),
+      isCutOff: false,
+      intercept: (_, send) => send(),
+      ran: [],
+    });
     for (const [i, gpus] of sizes.entries()) await agent.cluster.create(nodes, node(`n${i}`, gpus));
     agent.runtime.informers.of(jobs).subscribe((job, old) => job && !old && agent.ran.push(job.metadata.name));
   }
@@ -30,7 +35,8 @@ async function federation(fleets) {
         if (agent.isCutOff) throw new Error("cut off");
         return agent.intercept(verb, () => agent.cluster[verb](...args));
       };
-    link.watch = (resource, options, onEvent) => agent.cluster.watch(resource, options, (event) => agent.isCutOff || onEvent(event));
+    link.watch = (resource, options, onEvent) =>
+      agent.cluster.watch(resource, options, (event) => agent.isCutOff || onEvent(event));
     return link;
   };
   const settle = async () => {
@@ -45,7 +51,13 @@ async function federation(fleets) {
       stopping?.abort();
       stopping = new AbortController();
       setMaxListeners(0, stopping.signal);
-      runtime = createRuntime({ cluster: hub.cluster, clock, signal: stopping.signal, reportError: (doing, error) => /cut off|injected/.test(error.message) || hub.errors.push(`${doing}: ${error.stack}`) });
+      runtime = createRuntime({
+        cluster: hub.cluster,
+        clock,
+        signal: stopping.signal,
+        reportError: (doing, error) =>
+          /cut off|injected/.test(error.message) || hub.errors.push(`${doing}: ${error.stack}`),
+      });
       const links = new Map(Object.entries(agents).map(([name, agent]) => [name, linkTo(agent)]));
       await dispatchToClusters(runtime, { agents: links, authors: undefined });
       await settle();
@@ -69,8 +81,16 @@ test("a wrapper goes where its pods fit, is mirrored to its end, and takes its c
   await f.submit(gang("a", 2, 8, { labels: { team: "x" } }), gang("b", 2, 8), gang("c", 4, 4));
   await f.advance(2000);
   expect([f.east.ran, f.west.ran]).toEqual([["c"], ["a"]]);
-  expect((await f.west.cluster.get(appWrappers, { namespace, name: "a" })).metadata.labels).toMatchObject({ team: "x", IsDispatched: "true" });
-  expect(await f.status("a")).toMatchObject({ state: "Running", running: 2, isdispatched: true, targetClusterName: "west" });
+  expect((await f.west.cluster.get(appWrappers, { namespace, name: "a" })).metadata.labels).toMatchObject({
+    team: "x",
+    IsDispatched: "true",
+  });
+  expect(await f.status("a")).toMatchObject({
+    state: "Running",
+    running: 2,
+    isdispatched: true,
+    targetClusterName: "west",
+  });
   expect((await f.status("b")).message).toMatch(/^no cluster can take it: east: Insufficient .*; west: Insufficient /);
 
   await f.restart();
@@ -82,7 +102,9 @@ test("a wrapper goes where its pods fit, is mirrored to its end, and takes its c
   await f.hub.cluster.patch(appWrappers, { namespace, name: "b" }, { type: "merge", body: { spec: { priority: 7 } } });
   await f.remove("a");
   await f.advance(100);
-  expect((await f.west.cluster.list(appWrappers)).items).toMatchObject([{ metadata: { name: "b" }, spec: { priority: 7 } }]);
+  expect((await f.west.cluster.list(appWrappers)).items).toMatchObject([
+    { metadata: { name: "b" }, spec: { priority: 7 } },
+  ]);
   f.stop();
   await f.remove("b");
   await f.restart();

@@ -77,7 +77,12 @@ test("metrics, log lines and Events follow jobs through waiting, admission and p
     ]),
   );
   expect(await r.events()).toEqual(["second Queued", "second Admitted", "second Requeued"]);
-  expect(r.lines).toEqual(["admitted Job default/first", "admitted Job default/second", "requeued Job default/second", "admitted Job default/urgent"]);
+  expect(r.lines).toEqual([
+    "admitted Job default/first",
+    "admitted Job default/second",
+    "requeued Job default/second",
+    "admitted Job default/urgent",
+  ]);
 });
 
 test("a long queue gets one Event for each wait, a few at a time", async () => {
@@ -93,7 +98,9 @@ test("a long queue gets one Event for each wait, a few at a time", async () => {
 
 test("an observer reports its decisions once and writes nothing", async () => {
   const intents = [];
-  const r = await rig(3, (c) => observing(c.runtime, ({ would, kind, name, node }) => intents.push([would, kind, name, node].join(" ").trim())));
+  const r = await rig(3, (c) =>
+    observing(c.runtime, ({ would, kind, name, node }) => intents.push([would, kind, name, node].join(" ").trim())),
+  );
   await r.create(pods, pod("lone", 8));
   await r.create(jobs, job("fits", 1, 8), job("huge", 9, 8));
   await r.create(appWrappers, wrapper("w", [jobItem("item", 1, 8)]));
@@ -113,7 +120,9 @@ test("an observer reports its decisions once and writes nothing", async () => {
 
 test("a standby whose watches lag learns of the last leader's writes before it decides", async () => {
   const r = await rig(1, (c) => {
-    const cluster = Object.assign(Object.create(c.cluster), { watch: (resource, options) => c.cluster.watch(resource, options, () => {}) });
+    const cluster = Object.assign(Object.create(c.cluster), {
+      watch: (resource, options) => c.cluster.watch(resource, options, () => {}),
+    });
     return createRuntime({ ...c.runtime, cluster });
   });
   await r.create(pods, pod("waiting", 8));

@@ -13,7 +13,11 @@ import { job, jobItem, podSpec, wrapper } from "../dispatch/manifests.ts";
 import { testCluster } from "../support/cluster.ts";
 
 const mutate = ({ group, plural }, object) =>
-  new Reviewer(undefined, STOCK_JOB_KINDS).mutate({ resource: { group, resource: plural }, userInfo: { username: "ann" }, object });
+  new Reviewer(undefined, STOCK_JOB_KINDS).mutate({
+    resource: { group, resource: plural },
+    userInfo: { username: "ann" },
+    object,
+  });
 const asJson = (value) => JSON.parse(JSON.stringify(value));
 const unscheduled = { spec: podSpec(8, { schedulerName: undefined }) };
 
@@ -33,7 +37,10 @@ test("another scheduler is kept with a warning, a child is left alone, and what 
   const { patch, warnings } = mutate(jobs, foreign);
   expect(applyJsonPatch(asJson(foreign), patch).spec).toEqual({ ...foreign.spec, suspend: true });
   expect(warnings).toEqual([expect.stringContaining('"other"')]);
-  for (const [apiVersion, kind] of [["jobset.x-k8s.io/v1alpha2", "JobSet"], ["workload.codeflare.dev/v1beta1", "AppWrapper"]]) {
+  for (const [apiVersion, kind] of [
+    ["jobset.x-k8s.io/v1alpha2", "JobSet"],
+    ["workload.codeflare.dev/v1beta1", "AppWrapper"],
+  ]) {
     const ownerReferences = [{ apiVersion, kind, controller: true }];
     expect(mutate(jobs, { ...foreign, metadata: { ...foreign.metadata, ownerReferences } })).toEqual({});
   }
@@ -43,7 +50,11 @@ test("another scheduler is kept with a warning, a child is left alone, and what 
 test("a wrapper is refused for the first item that its author may not create", async () => {
   const c = await testCluster({ controllers: "" });
   const validate = (userInfo) =>
-    new Reviewer(c.cluster, []).validate({ namespace: "default", userInfo, object: wrapper("w", [{}, jobItem("a", 1, 1)]) });
+    new Reviewer(c.cluster, []).validate({
+      namespace: "default",
+      userInfo,
+      object: wrapper("w", [{}, jobItem("a", 1, 1)]),
+    });
   expect(await validate({ username: "ann", groups: ["system:masters"] })).toEqual({});
   expect((await validate({ username: "bob" })).refusal.message).toBe(
     'spec.resources.GenericItems[1]: User "bob" cannot create jobs.batch in the namespace "default"',
@@ -52,19 +63,33 @@ test("a wrapper is refused for the first item that its author may not create", a
 
 test("replicas share a certificate, and replace it only with one that has been trusted for a while", async () => {
   const c = await testCluster({ controllers: "" });
-  const configuration = manifestsFor("default", valuesWith([])).find(({ kind }) => kind === "MutatingWebhookConfiguration");
+  const configuration = manifestsFor("default", valuesWith([])).find(
+    ({ kind }) => kind === "MutatingWebhookConfiguration",
+  );
   await c.cluster.create(mutatingWebhookConfigurations, configuration);
   const issue = async (hosts, validMs) => {
     const authority = await createAuthority("test");
-    return { ...(await issueCertificate(authority, { commonName: "test", hosts }, validMs)), authority: authority.cert };
+    return {
+      ...(await issueCertificate(authority, { commonName: "test", hosts }, validMs)),
+      authority: authority.cert,
+    };
   };
   const served = [];
-  const keepers = [0, 1].map((i) => new CertificateKeeper(c.runtime, "default", issue, ({ cert }) => (served[i] = cert)));
-  const bundle = async () => atob((await c.cluster.get(mutatingWebhookConfigurations, configuration.metadata)).webhooks[1].clientConfig.caBundle);
-  const trusts = (pem, cert) => pem.split(/(?=-----BEGIN)/).some((ca) => new X509Certificate(cert).verify(new X509Certificate(ca).publicKey));
+  const keepers = [0, 1].map(
+    (i) => new CertificateKeeper(c.runtime, "default", issue, ({ cert }) => (served[i] = cert)),
+  );
+  const bundle = async () =>
+    atob(
+      (await c.cluster.get(mutatingWebhookConfigurations, configuration.metadata)).webhooks[1].clientConfig.caBundle,
+    );
+  const trusts = (pem, cert) =>
+    pem.split(/(?=-----BEGIN)/).some((ca) => new X509Certificate(cert).verify(new X509Certificate(ca).publicKey));
   await c.advance(1000);
   const [first] = served;
-  expect([keepers.map(({ isReady }) => isReady), served]).toEqual([[true, true], [first, first]]);
+  expect([keepers.map(({ isReady }) => isReady), served]).toEqual([
+    [true, true],
+    [first, first],
+  ]);
   expect(new X509Certificate(first).subjectAltName).toBe("DNS:berth-webhook.default.svc");
 
   await c.advance(60 * 86_400_000 + 60_000);

@@ -52,7 +52,10 @@ function withServer(config: Kubeconfig, server: string | undefined): Kubeconfig 
 const issue: Issuer = async (hosts, validMs) => {
   const { createAuthority, issueCertificate } = await import("../../server/access/certificates.ts");
   const authority = await createAuthority(`berth-webhook-${randomUUID()}`);
-  return { ...(await issueCertificate(authority, { commonName: "berth-webhook", hosts }, validMs)), authority: authority.cert };
+  return {
+    ...(await issueCertificate(authority, { commonName: "berth-webhook", hosts }, validMs)),
+    authority: authority.cert,
+  };
 };
 
 /** `direct` carries what any replica may do. What only the leader may goes over other connections, through the fence. */
@@ -69,7 +72,12 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
   const leaseCluster = connect(config, clock, { timeoutMs: times.requestMs });
   const election =
     options.leaderElect && !isObserving
-      ? new Election({ cluster: leaseCluster, clock, signal, reportError }, lease, `${hostname()}_${randomUUID()}`, times)
+      ? new Election(
+          { cluster: leaseCluster, clock, signal, reportError },
+          lease,
+          `${hostname()}_${randomUUID()}`,
+          times,
+        )
       : undefined;
   const fence = (): number | undefined => {
     const leftMs = election?.fence();
@@ -88,7 +96,9 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
     if (!isObserving) await requireCrds(cluster);
     const webhook =
       address &&
-      (await (await import("../../operator/webhook/index.ts")).serveWebhook({ ...direct, reportError }, { address, namespace, jobKinds, issue }));
+      (await (
+        await import("../../operator/webhook/index.ts")
+      ).serveWebhook({ ...direct, reportError }, { address, namespace, jobKinds, issue }));
     let isWarm = false;
     const status = { isReady: () => isWarm && webhook?.isReady !== false, scrape: () => metrics.scrape() };
     if (probe === undefined) await serveUsualHealthProbe(direct.signal, status, (message) => log.warn(message));

@@ -40,7 +40,11 @@ function listed(dependants: readonly Dependant[]): string {
 }
 
 /** Resolves with the work that only waits, once there is no other. */
-async function drained({ clock }: Runtime, handover: Handover, { timeout, force }: UninstallOptions): Promise<Dependant[]> {
+async function drained(
+  { clock }: Runtime,
+  handover: Handover,
+  { timeout, force }: UninstallOptions,
+): Promise<Dependant[]> {
   const deadlineMs = clock.nowMs() + timeout * 1000;
   for (let shown = ""; ; await sleep(clock, Math.min(POLL_MS, deadlineMs - clock.nowMs()))) {
     const dependants = await handover.dependants();
@@ -48,7 +52,9 @@ async function drained({ clock }: Runtime, handover: Handover, { timeout, force 
     if (busy && force) say(`left with no scheduler for their later pods: ${busy}`);
     if (!busy || force) return dependants.filter(({ handOver }) => handOver);
     if (clock.nowMs() >= deadlineMs)
-      throw new Error(`nothing was changed: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`);
+      throw new Error(
+        `nothing was changed: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`,
+      );
     if (busy !== shown) say(`waiting for ${(shown = busy)}`);
   }
 }
@@ -79,7 +85,8 @@ async function removeManifests({ cluster }: Runtime, namespace: string): Promise
     const name = { namespace, name: textAt(objectAt(manifest, "metadata"), "name") };
     if (resource) await cluster.delete(resource, name, { propagationPolicy: "Background" }).catch(ignoreNotFound);
   }
-  for (const name of [KEY_SECRET, WEBHOOK_NAME]) await cluster.delete(secrets, { namespace, name }).catch(ignoreNotFound);
+  for (const name of [KEY_SECRET, WEBHOOK_NAME])
+    await cluster.delete(secrets, { namespace, name }).catch(ignoreNotFound);
   await cluster.delete(leases, { namespace, name: LEASE_NAME }).catch(ignoreNotFound);
   say("removed the operator; the CRDs, their objects and the namespace stay");
 }
@@ -90,7 +97,8 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
     const onReplace = (object: KubeObject): void => void process.stdout.write(`---\n${stringifyYaml(object)}`);
     const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), onReplace });
     const failures = await handOverAll(await drained(runtime, handover, options));
-    if (failures > 0 && !options.force) throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
+    if (failures > 0 && !options.force)
+      throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
     if (!options.drainOnly) await removeManifests(runtime, options.namespace);
   });
 }

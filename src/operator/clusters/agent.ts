@@ -60,7 +60,9 @@ export class Agent {
     this.hooks = hooks;
     this.wrappers = informers.of(appWrappers);
     this.resources = new ItemResources(runtime.cluster);
-    this.pacer = new SearchPacer({ runtime, engine: this.engine, touch: () => hooks.passSoon() }, () => hooks.passSoon());
+    this.pacer = new SearchPacer({ runtime, engine: this.engine, touch: () => hooks.passSoon() }, () =>
+      hooks.passSoon(),
+    );
     this.volumes = new VolumeBook(informers);
     this.classes = {
       storage: this.volumes,
@@ -76,7 +78,10 @@ export class Agent {
     const { uid, generation } = wrapper.metadata;
     if (!this.isMirrored || this.described.get(uid) === String(generation)) return;
     this.described.set(uid, String(generation));
-    const { podSets, priority, arrivalMs, namespace, obstacle } = wrapperWorkloadOf(wrapper, readWrapper(wrapper, this.classes, [SCHEDULER_NAME]));
+    const { podSets, priority, arrivalMs, namespace, obstacle } = wrapperWorkloadOf(
+      wrapper,
+      readWrapper(wrapper, this.classes, [SCHEDULER_NAME]),
+    );
     this.engine.setWorkload(uid, { queue: DEFAULT_QUEUE, podSets, priority, arrivalMs, namespace, obstacle });
   }
 
@@ -143,7 +148,15 @@ export class Agent {
   private async mirror(): Promise<void> {
     const { runtime, engine, hooks } = this;
     const { informers } = runtime;
-    const mirrored: Resource[] = [appWrappers, nodes, pods, priorityClasses, runtimeClasses, namespaces, ...STORAGE_RESOURCES];
+    const mirrored: Resource[] = [
+      appWrappers,
+      nodes,
+      pods,
+      priorityClasses,
+      runtimeClasses,
+      namespaces,
+      ...STORAGE_RESOURCES,
+    ];
     const { dialect, selectors } = await runtime.activity.during(syncDeviceApi(runtime));
     await Promise.all(mirrored.map((resource) => informers.of(resource).synced));
     const passSoon = (): void => hooks.passSoon();
@@ -151,7 +164,9 @@ export class Agent {
       for (const uid of this.described.keys()) this.described.set(uid, "");
       hooks.reconsiderAll();
     };
-    this.claims = dialect && new ClaimBook({ runtime, engine, touch: passSoon }, dialect, { passSoon, rereadTemplates, touchPod: passSoon });
+    this.claims =
+      dialect &&
+      new ClaimBook({ runtime, engine, touch: passSoon }, dialect, { passSoon, rereadTemplates, touchPod: passSoon });
     this.claims?.follow(selectors);
     informers.of(priorityClasses).subscribe(rereadTemplates);
     informers.of(runtimeClasses).subscribe(rereadTemplates);

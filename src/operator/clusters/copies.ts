@@ -23,7 +23,10 @@ export function copyOf({ metadata, spec }: Stored<AppWrapper>, dispatcherId: str
   const { namespace, name, uid, generation = 0 } = metadata;
   const estimate = metadata.annotations?.[ESTIMATE_ANNOTATION];
   const labels = { ...metadata.labels, [DISPATCHED_LABEL]: "true", [DISPATCHER_LABEL]: dispatcherId };
-  const annotations = { [ORIGIN_ANNOTATION]: `${uid}/${generation}/${agent}`, ...(estimate && { [ESTIMATE_ANNOTATION]: estimate }) };
+  const annotations = {
+    [ORIGIN_ANNOTATION]: `${uid}/${generation}/${agent}`,
+    ...(estimate && { [ESTIMATE_ANNOTATION]: estimate }),
+  };
   return { metadata: { namespace, name, labels, annotations }, spec };
 }
 

@@ -62,11 +62,13 @@ export class Errand {
     const copy = this.ownCopy(target?.wrappers.get(keyOf(wrapper.metadata)));
     const isWaitingThere = copy !== undefined && this.isUnsettled && !hasStarted(copy);
     this.waitingSinceMs = isWaitingThere ? (this.waitingSinceMs ?? nowMs) : undefined;
-    const isStuck = nowMs >= Math.max((this.waitingSinceMs ?? Infinity) + PATIENCE_MS, this.doubtUntilMs) && !target?.outage;
+    const isStuck =
+      nowMs >= Math.max((this.waitingSinceMs ?? Infinity) + PATIENCE_MS, this.doubtUntilMs) && !target?.outage;
     const isFree = !status.targetClusterName || isStuck || this.leaving !== undefined;
     const mayMove = this.isUnsettled && isFree && !this.hub.authors?.obstacleTo(wrapper);
     const { chosen } = this;
-    if (!mayMove || chosen === target || chosen?.outage || !chosen?.hasRoomFor(wrapper.metadata.uid)) this.chosen = undefined;
+    if (!mayMove || chosen === target || chosen?.outage || !chosen?.hasRoomFor(wrapper.metadata.uid))
+      this.chosen = undefined;
     const arePodsDue = !isStuck && !isWrapperFinished(wrapper) && !status.running && !status.Succeeded;
     for (const agent of this.hub.agents.values()) {
       if (nowMs >= (this.bars.get(agent)?.untilMs ?? Infinity)) this.bars.delete(agent);
@@ -92,14 +94,19 @@ export class Errand {
     if (target === undefined || target.outage !== undefined) {
       if (isWrapperFinished(this.latest.value)) return undefined;
       const trouble = target ? "does not answer" : "is not in --agentconfigs";
-      return this.write({ message: `cluster ${status.targetClusterName} ${trouble}; it may be running there, so it is not moved` });
+      return this.write({
+        message: `cluster ${status.targetClusterName} ${trouble}; it may be running there, so it is not moved`,
+      });
     }
     const mirrored = this.ownCopy(target.wrappers.get(keyOf(metadata)));
     if (mirrored === undefined && isWrapperFinished(this.latest.value)) return undefined;
     const namesake = mirrored ?? (await target.runtime.cluster.get(appWrappers, metadata).catch(ignoreNotFound));
     const copy = this.ownCopy(namesake);
     if (copy !== undefined) return this.follow(target, copy);
-    if (status.isdispatched) return this.write(this.steps.failed(`its copy on cluster ${target.name} has gone; it may have run, so it is not sent again`));
+    if (status.isdispatched)
+      return this.write(
+        this.steps.failed(`its copy on cluster ${target.name} has gone; it may have run, so it is not sent again`),
+      );
     if (this.leaving !== undefined && this.nowMs >= this.doubtUntilMs) return this.release(target, this.leaving);
     // The copy of an earlier wrapper of this name is on its way out.
     if (originOf(namesake, this.hub.id) !== undefined) return undefined;
@@ -160,7 +167,8 @@ export class Errand {
       return undefined;
     } catch (error) {
       if (isRefusal(error)) return error.message;
-      if (!isAlreadyExists(error) && !(error instanceof ApiError && error.code < 500)) this.doubtUntilMs = this.nowMs + DOUBT_MS;
+      if (!isAlreadyExists(error) && !(error instanceof ApiError && error.code < 500))
+        this.doubtUntilMs = this.nowMs + DOUBT_MS;
       throw error;
     }
   }
@@ -186,7 +194,9 @@ export class Errand {
       const options = { preconditions: { uid, resourceVersion }, propagationPolicy: "Background" } as const;
       return agent.runtime.cluster.delete(appWrappers, copy.metadata, options).catch(ignoreNotFound);
     } else {
-      await this.write({ message: `queued on cluster ${agent.name}${copy.status?.message ? `: ${copy.status.message}` : ""}` });
+      await this.write({
+        message: `queued on cluster ${agent.name}${copy.status?.message ? `: ${copy.status.message}` : ""}`,
+      });
     }
     await this.passEditsOn(agent, copy);
   }
@@ -198,7 +208,11 @@ export class Errand {
     if (fault !== undefined) throw new Error(`its edit is not passed on to cluster ${name}: ${fault}`);
     const { metadata, spec } = copyOf(wrapper, this.hub.id, name);
     const annotations = { ...copy.metadata.annotations, ...metadata.annotations };
-    await runtime.cluster.update(appWrappers, { ...copy, metadata: { ...copy.metadata, labels: metadata.labels, annotations }, spec });
+    await runtime.cluster.update(appWrappers, {
+      ...copy,
+      metadata: { ...copy.metadata, labels: metadata.labels, annotations },
+      spec,
+    });
   }
 
   private async write(change: StatusChange): Promise<void> {

@@ -22,7 +22,11 @@ const PASS = "pass";
 const REVIEW_MS = 2000;
 
 function runtimeOn(hub: Runtime, name: string, cluster: Cluster): Runtime {
-  const host = { ...hub, cluster, reportError: (doing: string, error: unknown) => hub.reportError(`${doing} on cluster ${name}`, error) };
+  const host = {
+    ...hub,
+    cluster,
+    reportError: (doing: string, error: unknown) => hub.reportError(`${doing} on cluster ${name}`, error),
+  };
   return { ...host, informers: new Informers(host) };
 }
 
@@ -46,7 +50,11 @@ class ClusterDispatcher implements Hub {
     this.id = id;
     this.authors = authors;
     this.passes = new WorkQueue(runtime, { name: "the dispatcher's", reconcile: async () => this.pass() });
-    this.writes = new WorkQueue(runtime, { name: "the dispatch of", width: 1024, reconcile: (uid) => this.reconcile(uid) });
+    this.writes = new WorkQueue(runtime, {
+      name: "the dispatch of",
+      width: 1024,
+      reconcile: (uid) => this.reconcile(uid),
+    });
     for (const [name, cluster] of agents) this.addAgent(name, cluster);
   }
 

@@ -10,7 +10,9 @@ const NOTICE = "Generated from src/operator/install by `npm run generate:chart`.
 export function chartFiles(): Map<string, string> {
   const { name, description, version } = manifest;
   const chart = { apiVersion: "v2", name, description, version, appVersion: version, kubeVersion: ">=1.30.0-0" };
-  const values = Object.entries(SETTINGS).map(([key, [about, value]]) => `\n# ${about}\n${stringifyYaml({ [key]: value })}`);
+  const values = Object.entries(SETTINGS).map(
+    ([key, [about, value]]) => `\n# ${about}\n${stringifyYaml({ [key]: value })}`,
+  );
   const templates = Object.entries({ ...MANIFESTS, uninstall: [UNINSTALL_HOOK] });
   return new Map([
     ["Chart.yaml", `# ${NOTICE}\n${stringifyYaml(chart)}`],

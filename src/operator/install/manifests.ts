@@ -21,11 +21,20 @@ const agentsSecret = setting("agentsSecret");
 const sharedFlags = [text("--namespace=", namespace), text("--job-kinds=", json(setting("jobKinds")))];
 
 function podSpec(container: object, more: object): object {
-  const securityContext = { readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
+  const securityContext = {
+    readOnlyRootFilesystem: true,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ["ALL"] },
+  };
   const image = { image: setting("image"), imagePullPolicy: setting("imagePullPolicy") };
   return {
     serviceAccountName: OPERATOR_NAME,
-    securityContext: { runAsNonRoot: true, runAsUser: USER, runAsGroup: USER, seccompProfile: { type: "RuntimeDefault" } },
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: USER,
+      runAsGroup: USER,
+      seccompProfile: { type: "RuntimeDefault" },
+    },
     imagePullSecrets: setting("imagePullSecrets"),
     nodeSelector: setting("nodeSelector"),
     tolerations: setting("tolerations"),
@@ -35,7 +44,11 @@ function podSpec(container: object, more: object): object {
   };
 }
 
-const probe = (path: string, more: object): object => ({ httpGet: { path, port: "metrics" }, timeoutSeconds: 5, ...more });
+const probe = (path: string, more: object): object => ({
+  httpGet: { path, port: "metrics" },
+  timeoutSeconds: 5,
+  ...more,
+});
 
 const operatorContainer = {
   args: [
@@ -45,7 +58,10 @@ const operatorContainer = {
     when(hasWebhook, `--webhook-listen-addr=:${WEBHOOK_PORT}`),
     each(setting("args"), entry()),
   ],
-  ports: [{ name: "metrics", containerPort: PROBE_PORT }, when(hasWebhook, { name: "webhook", containerPort: WEBHOOK_PORT })],
+  ports: [
+    { name: "metrics", containerPort: PROBE_PORT },
+    when(hasWebhook, { name: "webhook", containerPort: WEBHOOK_PORT }),
+  ],
   livenessProbe: probe("/healthz", { periodSeconds: 10, failureThreshold: 6 }),
   readinessProbe: probe("/readyz", { periodSeconds: 5 }),
   // It goes on serving the webhook until the Service has stopped sending to it.
@@ -64,7 +80,12 @@ const deployment = {
       metadata: { labels, annotations: { "prometheus.io/scrape": "true", "prometheus.io/port": String(PROBE_PORT) } },
       spec: podSpec(operatorContainer, {
         topologySpreadConstraints: [
-          { maxSkew: 1, topologyKey: "kubernetes.io/hostname", whenUnsatisfiable: "ScheduleAnyway", labelSelector: { matchLabels: labels } },
+          {
+            maxSkew: 1,
+            topologyKey: "kubernetes.io/hostname",
+            whenUnsatisfiable: "ScheduleAnyway",
+            labelSelector: { matchLabels: labels },
+          },
         ],
         volumes: [when(agentsSecret, { name: "agents", secret: { secretName: agentsSecret } })],
       }),

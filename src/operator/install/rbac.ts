@@ -20,8 +20,16 @@ const rule = (group: string | Blank, resources: Names, verbs: readonly string[],
   ...(resourceNames && { resourceNames }),
 });
 
-function customKindRules(group: string | Blank, plural: string | Blank, definition: string | Blank, verbs: string[]): object[] {
-  return [rule(group, [plural], verbs), rule("apiextensions.k8s.io", ["customresourcedefinitions"], MIRROR, [definition])];
+function customKindRules(
+  group: string | Blank,
+  plural: string | Blank,
+  definition: string | Blank,
+  verbs: string[],
+): object[] {
+  return [
+    rule(group, [plural], verbs),
+    rule("apiextensions.k8s.io", ["customresourcedefinitions"], MIRROR, [definition]),
+  ];
 }
 
 const configured = (verbs: string[]): object[] =>
@@ -45,27 +53,41 @@ const CLUSTER_RULES = [
   rule("batch", ["jobs/status"], ["patch"]),
   rule(appWrappers.group, [appWrappers.plural], ["get", ...MIRROR, "patch"]),
   rule(appWrappers.group, [`${appWrappers.plural}/status`], ["patch"]),
-  ...[queues, quotaSubtrees].flatMap(({ group, plural }) => [rule(group, [plural], MIRROR), rule(group, [`${plural}/status`], ["update"])]),
+  ...[queues, quotaSubtrees].flatMap(({ group, plural }) => [
+    rule(group, [plural], MIRROR),
+    rule(group, [`${plural}/status`], ["update"]),
+  ]),
   rule(queues.group, ["queuereports"], [...MIRROR, "create", "update"]),
   // Some clusters ask for these of whoever makes an object that blocks its owner's deletion.
   rule(appWrappers.group, [`${appWrappers.plural}/finalizers`], ["update"]),
   rule("", ["pods/finalizers"], ["update"]),
 
-  rule("resource.k8s.io", ["deviceclasses", "resourceslices", "devicetaintrules", "resourceclasses", "resourceclassparameters"], MIRROR),
+  rule(
+    "resource.k8s.io",
+    ["deviceclasses", "resourceslices", "devicetaintrules", "resourceclasses", "resourceclassparameters"],
+    MIRROR,
+  ),
   rule("resource.k8s.io", ["resourceclaimtemplates", "resourceclaimparameters"], WRAP),
   rule("resource.k8s.io", ["resourceclaims"], [...WRAP, "update"]),
   rule("resource.k8s.io", ["resourceclaims/status"], ["update"]),
   rule("resource.k8s.io", ["podschedulingcontexts"], [...MIRROR, "create", "patch", "delete"]),
 
   ...STOCK_JOB_KINDS.flatMap((kind) =>
-    [kind, ...(kind.through ?? [])].flatMap((one) => customKindRules(one.group, one.plural, qualifiedName(one), one === kind ? QUEUE : WRAP)),
+    [kind, ...(kind.through ?? [])].flatMap((one) =>
+      customKindRules(one.group, one.plural, qualifiedName(one), one === kind ? QUEUE : WRAP),
+    ),
   ),
   each(setting("jobKinds"), ...configured(QUEUE), each(entry("through"), ...configured(WRAP))),
   each(setting("wrappable"), { apiGroups: entry("apiGroups"), resources: entry("resources"), verbs: WRAP }),
   when(
     setting("webhook.enabled"),
     rule("authorization.k8s.io", ["subjectaccessreviews"], ["create"]),
-    rule("admissionregistration.k8s.io", ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"], [...MIRROR, "patch"], [WEBHOOK_NAME]),
+    rule(
+      "admissionregistration.k8s.io",
+      ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+      [...MIRROR, "patch"],
+      [WEBHOOK_NAME],
+    ),
   ),
 ];
 

@@ -40,13 +40,16 @@ const sortKeys = (_: string, value: unknown): unknown =>
 
 export const namespace = new Blank("$.Release.Namespace", (scope) => scope.namespace);
 export const setting = (path: string): Blank => new Blank(`$.Values.${path}`, ({ values }) => valueAt(values, path));
-export const entry = (field = ""): Blank => new Blank(`.${field}`, (scope) => (field ? valueAt(scope.entry, field) : scope.entry));
+export const entry = (field = ""): Blank =>
+  new Blank(`.${field}`, (scope) => (field ? valueAt(scope.entry, field) : scope.entry));
 export const not = ({ helm, fill }: Blank): Blank => new Blank(`(not ${helm})`, (scope) => !fill(scope));
-export const json = ({ helm, fill }: Blank): Blank => new Blank(`(toJson ${helm})`, (scope) => JSON.stringify(fill(scope), sortKeys));
+export const json = ({ helm, fill }: Blank): Blank =>
+  new Blank(`(toJson ${helm})`, (scope) => JSON.stringify(fill(scope), sortKeys));
 
 export const text = (...parts: (string | Blank)[]): Blank =>
-  new Blank(`(print ${parts.map((part) => (part instanceof Blank ? part.helm : JSON.stringify(part))).join(" ")})`, (scope) =>
-    parts.map((part) => String(fillIn(part, scope))).join(""),
+  new Blank(
+    `(print ${parts.map((part) => (part instanceof Blank ? part.helm : JSON.stringify(part))).join(" ")})`,
+    (scope) => parts.map((part) => String(fillIn(part, scope))).join(""),
   );
 
 /** The condition is a boolean or a text. */
@@ -54,7 +57,8 @@ export const when = ({ helm, fill }: Blank, ...items: unknown[]): Block =>
   new Block(`if ${helm}`, (scope) => (fill(scope) ? [scope] : []), items);
 
 export function each({ helm, fill }: Blank, ...items: unknown[]): Block {
-  const scopes = (scope: Scope): Scope[] => [fill(scope) ?? []].flat().map((one: unknown) => ({ ...scope, entry: one }));
+  const scopes = (scope: Scope): Scope[] =>
+    [fill(scope) ?? []].flat().map((one: unknown) => ({ ...scope, entry: one }));
   return new Block(`range ${helm}`, scopes, items);
 }
 
@@ -76,14 +80,18 @@ function fillIn(node: unknown, scope: Scope): unknown {
 }
 
 const hasBlanks = (node: unknown): boolean =>
-  node instanceof Blank || node instanceof Block || (typeof node === "object" && node !== null && Object.values(node).some(hasBlanks));
+  node instanceof Blank ||
+  node instanceof Block ||
+  (typeof node === "object" && node !== null && Object.values(node).some(hasBlanks));
 
 const indented = (lines: readonly string[]): string[] => lines.map((line) => line && `  ${line}`);
 const literal = (node: unknown): string[] => stringifyYaml(node).replaceAll("{{", '{{ "{{" }}').trimEnd().split("\n");
 
 function listLines(items: readonly unknown[], itemLines: (item: unknown) => string[]): string[] {
   return items.flatMap((item) =>
-    item instanceof Block ? [`{{- ${item.opening} }}`, ...listLines(item.items, itemLines), "{{- end }}"] : itemLines(item),
+    item instanceof Block
+      ? [`{{- ${item.opening} }}`, ...listLines(item.items, itemLines), "{{- end }}"]
+      : itemLines(item),
   );
 }
 

@@ -14,7 +14,10 @@ export const SETTINGS: Readonly<Record<string, readonly [about: string, value: u
   nodeSelector: ["As in a pod.", {}],
   tolerations: ["As in a pod.", []],
   priorityClassName: ["Keeps the operator from being preempted by the work that it starts.", "system-cluster-critical"],
-  webhook: ["Give a url, such as https://192.0.2.1:9443, if the operator runs outside the cluster.", { enabled: true, url: "" }],
+  webhook: [
+    "Give a url, such as https://192.0.2.1:9443, if the operator runs outside the cluster.",
+    { enabled: true, url: "" },
+  ],
   jobKinds: ["More kinds to queue by label, as rows of paths.", []],
   wrappable: [
     "What AppWrappers may hold besides pods, claims and the kinds of jobs.",
@@ -36,7 +39,8 @@ const typeOf = (value: unknown): string => (Array.isArray(value) ? "list" : isJs
 function check(given: JsonObject, defaults: JsonObject, prefix: string): void {
   for (const name of new Set([...Object.keys(given), ...Object.keys(defaults)])) {
     const [value, usual] = [getOwn(given, name), getOwn(defaults, name)];
-    if (usual === undefined) throw new Error(`there is no setting ${prefix}${name}; there are ${Object.keys(defaults).join(", ")}`);
+    if (usual === undefined)
+      throw new Error(`there is no setting ${prefix}${name}; there are ${Object.keys(defaults).join(", ")}`);
     if (typeOf(value) !== typeOf(usual)) throw new Error(`the setting ${prefix}${name} must be a ${typeOf(usual)}`);
     if (isJsonObject(value) && isJsonObject(usual) && !FREE_MAPS.has(name)) check(value, usual, `${prefix}${name}.`);
   }

@@ -40,7 +40,10 @@ const RENEW_AFTER_MS = 60 * DAY_MS;
 /** Long enough for every API server to have learnt of the next authority. */
 const ANNOUNCED_MS = 600_000;
 const SECRET_KEY = "certificates.json";
-const CONFIGURATIONS: readonly Resource<Configuration>[] = [mutatingWebhookConfigurations, validatingWebhookConfigurations];
+const CONFIGURATIONS: readonly Resource<Configuration>[] = [
+  mutatingWebhookConfigurations,
+  validatingWebhookConfigurations,
+];
 
 const hostOf = ({ url, service }: WebhookClientConfig): string =>
   url ? addressOf(new URL(url)).host : `${service?.name}.${service?.namespace}.svc`;

@@ -11,7 +11,13 @@ import type { UserInfo } from "../../api/types/authentication-v1.ts";
 import type { SubjectAccessReview } from "../../api/types/authorization-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { ItemResources } from "../../dispatch/wrapper-items.ts";
-import { adapterFor, batchJobAdapter, isQueuedAlone, type JobAdapter, schedulerAt } from "../../model/job-kinds/adapter.ts";
+import {
+  adapterFor,
+  batchJobAdapter,
+  isQueuedAlone,
+  type JobAdapter,
+  schedulerAt,
+} from "../../model/job-kinds/adapter.ts";
 import { valueAt } from "../../model/job-kinds/paths.ts";
 import type { JobKind } from "../../model/job-kinds/table.ts";
 import { textAt } from "../../model/wrapped-item.ts";
@@ -38,7 +44,11 @@ function setting(object: unknown, steps: readonly string[], value: unknown): obj
     if (parent === undefined || parent === null) break;
   }
   const pointer = steps.slice(0, depth).map((step) => `/${step.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-  return { op: "add", path: pointer.join(""), value: steps.slice(depth).reduceRight((inner, step) => ({ [step]: inner }), value) };
+  return {
+    op: "add",
+    path: pointer.join(""),
+    value: steps.slice(depth).reduceRight((inner, step) => ({ [step]: inner }), value),
+  };
 }
 
 export class Reviewer {
@@ -66,12 +76,16 @@ export class Reviewer {
     if (message !== undefined) return { refusal: { code: 422, reason: "Invalid", message } };
     const patch = [stamp];
     const warnings = new Set<string>();
-    if (valueAt(object, adapter.suspendPath) !== true) patch.push(setting(object, adapter.suspendPath.split("."), true));
+    if (valueAt(object, adapter.suspendPath) !== true)
+      patch.push(setting(object, adapter.suspendPath.split("."), true));
     for (const spec of adapter.podSpecsOf(object)) {
       const scheduler = schedulerAt(spec);
-      if (scheduler === DEFAULT_SCHEDULER_NAME) patch.push(setting(object, [...spec.steps, "schedulerName"], SCHEDULER_NAME));
+      if (scheduler === DEFAULT_SCHEDULER_NAME)
+        patch.push(setting(object, [...spec.steps, "schedulerName"], SCHEDULER_NAME));
       else if (scheduler !== SCHEDULER_NAME)
-        warnings.add(`Berth will queue it, but not place its pods: they name the scheduler ${JSON.stringify(scheduler)}`);
+        warnings.add(
+          `Berth will queue it, but not place its pods: they name the scheduler ${JSON.stringify(scheduler)}`,
+        );
     }
     return { patch, warnings: [...warnings] };
   }
@@ -85,7 +99,10 @@ export class Reviewer {
       // An item without a type is never created.
       if (!apiVersion || !kind || asked.has(`${apiVersion} ${kind}`)) continue;
       asked.add(`${apiVersion} ${kind}`);
-      const resource = (await this.resources.of(generictemplate)) ?? { ...parseApiVersion(apiVersion), plural: usualPluralOf(kind) };
+      const resource = (await this.resources.of(generictemplate)) ?? {
+        ...parseApiVersion(apiVersion),
+        plural: usualPluralOf(kind),
+      };
       if (await this.mayCreate(userInfo, namespace, resource)) continue;
       const lack = `User "${userInfo.username}" cannot create ${qualifiedName(resource)} in the namespace "${namespace}"`;
       return { refusal: { code: 403, reason: "Forbidden", message: `${itemPathOf(wrapper, index)}: ${lack}` } };
@@ -98,9 +115,17 @@ export class Reviewer {
     namespace: string | undefined,
     { group, version, plural: resource }: Pick<Resource, "group" | "version" | "plural">,
   ): Promise<boolean> {
-    const spec = { user, uid, groups, extra, resourceAttributes: { verb: "create", namespace, group, version, resource } };
+    const spec = {
+      user,
+      uid,
+      groups,
+      extra,
+      resourceAttributes: { verb: "create", namespace, group, version, resource },
+    };
     const body = { apiVersion: "authorization.k8s.io/v1", kind: subjectAccessReviews.kind, spec };
     const call = { method: "POST", subresource: "", body } as const;
-    return (await this.cluster.call<SubjectAccessReview>(subjectAccessReviews, { name: "" }, call)).status?.allowed === true;
+    return (
+      (await this.cluster.call<SubjectAccessReview>(subjectAccessReviews, { name: "" }, call)).status?.allowed === true
+    );
   }
 }

@@ -92,7 +92,11 @@ export async function createAuthority(commonName: string): Promise<KeyPair> {
   return authority;
 }
 
-export async function issueCertificate(authority: KeyPair, subject: Subject, validMs = DEFAULT_VALID_MS): Promise<KeyPair> {
+export async function issueCertificate(
+  authority: KeyPair,
+  subject: Subject,
+  validMs = DEFAULT_VALID_MS,
+): Promise<KeyPair> {
   const holder = newParty(subject);
   return { cert: certifyLeaf(authority, holder, validMs, subject.hosts), key: keyText(holder) };
 }

@@ -28,11 +28,20 @@ test("a dispatcher and two agents, Kubernetes and `berth up`, place, mirror and 
   const westApi = connect(await loadKubeconfig(westConfig));
   onTestFinished(() => (westApi.close(), west.stop()));
 
-  const dispatch = () => hub.operate(["--leader-elect=false", "--dispatcher", `--agentconfigs=${east.kubeconfigPath}:east,${westConfig}:west`]);
+  const dispatch = () =>
+    hub.operate([
+      "--leader-elect=false",
+      "--dispatcher",
+      `--agentconfigs=${east.kubeconfigPath}:east,${westConfig}:west`,
+    ]);
   let dispatcher = dispatch();
-  const submit = (name, count, gpus) => hub.api.create(appWrappers, wrapper(name, [jobItem(name, count, gpus, { runFor: "1h" })]));
+  const submit = (name, count, gpus) =>
+    hub.api.create(appWrappers, wrapper(name, [jobItem(name, count, gpus, { runFor: "1h" })]));
   const remove = (name) => hub.api.delete(appWrappers, { namespace, name });
-  const shows = (name, status) => expect.poll(async () => (await hub.api.get(appWrappers, { namespace, name })).status, PATIENT).toMatchObject(status);
+  const shows = (name, status) =>
+    expect
+      .poll(async () => (await hub.api.get(appWrappers, { namespace, name })).status, PATIENT)
+      .toMatchObject(status);
   const jobsOn = async (api) => (await api.list(jobs)).items.map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
 
   // East has 12 GPUs free, but no node with 8.
@@ -49,11 +58,18 @@ test("a dispatcher and two agents, Kubernetes and `berth up`, place, mirror and 
   await shows("large", { targetClusterName: "west", message: expect.stringContaining("does not answer") });
   [west] = await Promise.all([startWest(), east.restartApiServer()]);
   eastOperator = east.operate(["--leader-elect=false"]);
-  await expect.poll(async () => (await hub.api.get(appWrappers, { namespace, name: "large" })).status.message, PATIENT).toBeUndefined();
+  await expect
+    .poll(async () => (await hub.api.get(appWrappers, { namespace, name: "large" })).status.message, PATIENT)
+    .toBeUndefined();
   expect([await jobsOn(east.api), await jobsOn(westApi)]).toEqual(ran);
 
   for (const { metadata } of (await east.api.list(pods, { namespace })).items)
-    await east.api.patch(pods, metadata, { type: "merge", body: { status: { phase: "Succeeded" } } }, { subresource: "status" });
+    await east.api.patch(
+      pods,
+      metadata,
+      { type: "merge", body: { status: { phase: "Succeeded" } } },
+      { subresource: "status" },
+    );
   await shows("small", { state: "Completed", Succeeded: 3 });
 
   await dispatcher.stop();
@@ -61,6 +77,8 @@ test("a dispatcher and two agents, Kubernetes and `berth up`, place, mirror and 
   dispatch();
   await shows("next", { state: "Running", targetClusterName: "west" });
   await Promise.all([remove("small"), remove("next")]);
-  await expect.poll(async () => [...(await jobsOn(westApi)), ...(await east.api.list(appWrappers)).items], PATIENT).toEqual([]);
+  await expect
+    .poll(async () => [...(await jobsOn(westApi)), ...(await east.api.list(appWrappers)).items], PATIENT)
+    .toEqual([]);
   expect([hub.denials(), await jobsOn(hub.api)]).toEqual([[], []]);
 });

@@ -15,7 +15,8 @@ beforeAll(async () => {
 });
 afterEach(async ({ task }) => {
   proxy.onWrite = () => undefined;
-  if (task.result.state === "fail") console.error(site.operators.map((operator) => operator.log().slice(-3000)).join("\n"));
+  if (task.result.state === "fail")
+    console.error(site.operators.map((operator) => operator.log().slice(-3000)).join("\n"));
   expect(site.denials()).toEqual([]);
   await Promise.all(site.operators.splice(0).map((operator) => operator.stop()));
   site.kubectl(["delete", "lease", "-n", HOME, "--all"]);
@@ -33,7 +34,8 @@ async function started(flags, phrase, server = proxy.url) {
 }
 
 /** Resolves at the nth write from now, which meets the given fault. */
-const atWrite = (n, fault) => new Promise((resolve) => (proxy.onWrite = () => (--n === 0 ? fault(resolve) : undefined)));
+const atWrite = (n, fault) =>
+  new Promise((resolve) => (proxy.onWrite = () => (--n === 0 ? fault(resolve) : undefined)));
 
 test("kill -9 at seeded writes, before and after each lands", async () => {
   const random = seeded(1);
@@ -60,15 +62,21 @@ test("a standby takes over from a leader that is killed", async () => {
 test("a paused leader that resumes writes nothing more, and exits", async () => {
   const leader = await started(ELECTED, "dispatching");
   const standby = await started(ELECTED, "standing by", site.server);
-  await Promise.all([load.offer("pause", seeded(3)), atWrite(15, (done) => void done(process.kill(leader.pid, "SIGSTOP")))]);
+  await Promise.all([
+    load.offer("pause", seeded(3)),
+    atWrite(15, (done) => void done(process.kill(leader.pid, "SIGSTOP"))),
+  ]);
   await standby.until(() => standby.log().includes("dispatching"));
   await load.offer("paused", seeded(4));
-  const holder = async () => (await site.api.get(leases, { namespace: HOME, name: "berth-operator" })).spec.holderIdentity;
+  const holder = async () =>
+    (await site.api.get(leases, { namespace: HOME, name: "berth-operator" })).spec.holderIdentity;
   const [successor, before] = [await holder(), proxy.writes.length];
   process.kill(leader.pid, "SIGCONT");
   expect(await leader.exited).toBe(1);
   // Only what had passed the fence before the pause may still leave, and it asks for seconds of the old lease.
-  expect(proxy.writes.slice(before).filter((write) => !(Number(/timeout=(\d+)ms/.exec(write)?.[1]) > 1600))).toEqual([]);
+  expect(proxy.writes.slice(before).filter((write) => !(Number(/timeout=(\d+)ms/.exec(write)?.[1]) > 1600))).toEqual(
+    [],
+  );
   expect(leader.log()).toContain("lost the lease");
   await load.drain("pause");
   expect(await holder()).toBe(successor);
@@ -91,7 +99,7 @@ test("409, 429, 500, and replies that are cut off or never come", async () => {
   let writes = 0;
   proxy.onWrite = () => {
     const fault = ++writes === 10 ? () => {} : faults[random(12)];
-    return met.add(fault), fault;
+    return (met.add(fault), fault);
   };
   await load.offer("inject", random);
   await load.drain("inject");

@@ -24,17 +24,39 @@ const tfJob = { ...STOCK_JOB_KINDS[1], kind: "TFJob", plural: "tfjobs" };
 function rendered(values, home = HOME) {
   const path = join(folder.dir, "values.json");
   writeFileSync(path, JSON.stringify(values));
-  const helm = execFileSync(helmPath(), ["template", "berth", "charts/berth", "--no-hooks", "-n", home, "-f", path], { stdio: "pipe" });
+  const helm = execFileSync(helmPath(), ["template", "berth", "charts/berth", "--no-hooks", "-n", home, "-f", path], {
+    stdio: "pipe",
+  });
   return { helm: helm.toString(), own: printed(["install", "-n", home, "-f", path]) };
 }
 
 test.each([
   [{}, HOME],
-  [{ webhook: { enabled: false }, replicas: 1, args: ["--preemption", "a: {{b}}"], agentsSecret: "agents", wrappable: [] }, "123"],
-  [{ webhook: { url: "https://127.0.0.1:1" }, jobKinds: [tfJob, STOCK_JOB_KINDS[3]], resources: { limits: { memory: "1Gi" } } }, "on"],
+  [
+    {
+      webhook: { enabled: false },
+      replicas: 1,
+      args: ["--preemption", "a: {{b}}"],
+      agentsSecret: "agents",
+      wrappable: [],
+    },
+    "123",
+  ],
+  [
+    {
+      webhook: { url: "https://127.0.0.1:1" },
+      jobKinds: [tfJob, STOCK_JOB_KINDS[3]],
+      resources: { limits: { memory: "1Gi" } },
+    },
+    "on",
+  ],
 ])("the chart and `berth install` give the same manifests for %j", (values, home) => {
   const byName = (text) =>
-    Object.fromEntries(parseYamlDocuments(text).flatMap((object) => (object ? [[`${object.kind}/${object.metadata.name}`, object]] : [])));
+    Object.fromEntries(
+      parseYamlDocuments(text).flatMap((object) =>
+        object ? [[`${object.kind}/${object.metadata.name}`, object]] : [],
+      ),
+    );
   const { helm, own } = rendered(values, home);
   expect({ ...byName(helm), [`Namespace/${home}`]: expect.anything() }).toEqual(byName(own));
 });
@@ -49,13 +71,29 @@ describe("the chart, applied, with the webhook on and only the service account's
     probePort = other;
     const { helm } = rendered({ webhook: { url: `https://127.0.0.1:${port}` }, jobKinds: [tfJob] });
     const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-    site = await installedSite(`${JSON.stringify({ apiVersion: "v1", kind: "Namespace", metadata: { name: HOME, labels } })}\n${helm}`.replace(/^/, "---\n"));
+    site = await installedSite(
+      `${JSON.stringify({ apiVersion: "v1", kind: "Namespace", metadata: { name: HOME, labels } })}\n${helm}`.replace(
+        /^/,
+        "---\n",
+      ),
+    );
     const deployment = await site.api.get(r.deployments, { namespace: HOME, name: "berth-operator" });
     const [, ...flags] = deployment.spec.template.spec.containers[0].args;
-    operator = site.operate([...flags, `--webhook-listen-addr=127.0.0.1:${port}`, `--health-probe-listen-addr=127.0.0.1:${probePort}`]);
-    await operator.until(() => fetch(`http://127.0.0.1:${probePort}/readyz`).then(({ ok }) => ok, () => false));
+    operator = site.operate([
+      ...flags,
+      `--webhook-listen-addr=127.0.0.1:${port}`,
+      `--health-probe-listen-addr=127.0.0.1:${probePort}`,
+    ]);
+    await operator.until(() =>
+      fetch(`http://127.0.0.1:${probePort}/readyz`).then(
+        ({ ok }) => ok,
+        () => false,
+      ),
+    );
     await site.api.create(r.namespaces, { metadata: { name: "bench" } });
-    await expect.poll(() => site.api.get(r.serviceAccounts, { namespace: "bench", name: "default" }), PATIENT).toBeDefined();
+    await expect
+      .poll(() => site.api.get(r.serviceAccounts, { namespace: "bench", name: "default" }), PATIENT)
+      .toBeDefined();
   });
   afterAll(() => site?.stop());
 
@@ -77,16 +115,24 @@ describe("the chart, applied, with the webhook on and only the service account's
     onTestFinished(() => api.close());
     expect(figures.rate).toBeGreaterThan(0);
     for (const resource of [appWrappers, r.jobs, r.pods, r.nodes])
-      await site.api.deleteCollection(resource, { namespace: "bench" }, { gracePeriodSeconds: 0, propagationPolicy: "Background" });
+      await site.api.deleteCollection(
+        resource,
+        { namespace: "bench" },
+        { gracePeriodSeconds: 0, propagationPolicy: "Background" },
+      );
     expect(site.denials()).toEqual([]);
   });
 
   test("serves metrics, and logs JSON", async () => {
     const metrics = await (await fetch(`http://127.0.0.1:${probePort}/metrics`)).text();
     expect(metrics).toMatch(/^berth_wait_seconds_count\{queue="default"\} 24$/m);
-    expect(operator.log().trim().split("\n").map((line) => JSON.parse(line))).toContainEqual(
-      expect.objectContaining({ level: "info", msg: "admitted", kind: "Job", name: "bench/job-0" }),
-    );
+    expect(
+      operator
+        .log()
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line)),
+    ).toContainEqual(expect.objectContaining({ level: "info", msg: "admitted", kind: "Job", name: "bench/job-0" }));
   });
 
   test("queues a configured kind whose CRD comes later, beside the pods of kube-scheduler", async () => {
@@ -97,11 +143,15 @@ describe("the chart, applied, with the webhook on and only the service account's
     await expect.poll(async () => (await get(r.pods, "theirs")).spec.nodeName, PATIENT).toBe("shared");
     await site.api.create(r.customResourceDefinitions, looseCrd(tfJob));
     const { spec } = threePods({ spec: podSpec(1, { schedulerName: undefined }) }, false)[1];
-    await expect.poll(() => site.api.create(resourceOf(tfJob), labelled("tf", spec)), PATIENT).toMatchObject({
-      spec: threePods({ spec: podSpec(1) })[1].spec,
-    });
+    await expect
+      .poll(() => site.api.create(resourceOf(tfJob), labelled("tf", spec)), PATIENT)
+      .toMatchObject({
+        spec: threePods({ spec: podSpec(1) })[1].spec,
+      });
     const state = () => get(resourceOf(tfJob), "tf");
-    await expect.poll(async () => (await state()).metadata.annotations["berth.dev/reason"], PATIENT).toContain("2 of 8 free");
+    await expect
+      .poll(async () => (await state()).metadata.annotations["berth.dev/reason"], PATIENT)
+      .toContain("2 of 8 free");
     await site.api.delete(r.pods, { namespace, name: "theirs" }, { gracePeriodSeconds: 0 });
     await expect.poll(async () => (await state()).spec.runPolicy.suspend, PATIENT).toBe(false);
     expect(site.denials()).toEqual([]);
@@ -112,10 +162,17 @@ describe("the chart, applied, with the webhook on and only the service account's
     site.kubectl(["create", "rolebinding", "wrap", "--role=wrap", "--user=ann"]);
     const manifest = JSON.stringify(wrapper("w", [jobItem("w", 1, 1)]));
     const binding = "validatingadmissionpolicybinding/appwrapper-authors.berth.dev";
-    const setAction = (action) => site.kubectl(["patch", binding, "--type=merge", "-p", JSON.stringify({ spec: { validationActions: [action] } })]);
+    const setAction = (action) =>
+      site.kubectl(["patch", binding, "--type=merge", "-p", JSON.stringify({ spec: { validationActions: [action] } })]);
     setAction("Audit");
     await expect
-      .poll(() => Promise.resolve().then(() => site.kubectl(["create", "--as=ann", "--validate=false", "-f", "-"], manifest)).catch(String), PATIENT)
+      .poll(
+        () =>
+          Promise.resolve()
+            .then(() => site.kubectl(["create", "--as=ann", "--validate=false", "-f", "-"], manifest))
+            .catch(String),
+        PATIENT,
+      )
       .toMatch(/authors.berth.dev" denied the request: .*"ann" cannot create jobs.batch/);
     setAction("Deny");
   });
@@ -124,8 +181,19 @@ describe("the chart, applied, with the webhook on and only the service account's
     await site.api.create(r.jobs, job("waiting", 2, 8, unscheduled));
     await site.api.create(appWrappers, wrapper("wrapped", [jobItem("item", 2, 8)]));
     await site.api.create(r.pods, pod("bare", 9));
-    const hook = ["uninstall", "--kubeconfig", site.accountKubeconfig(), "--drain-only", "--job-kinds", JSON.stringify([tfJob]), "--timeout=1s"];
-    expect(await berth(hook)).toMatchObject({ code: 1, stderr: expect.stringMatching(/nothing was changed.*TFJob default\/tf/) });
+    const hook = [
+      "uninstall",
+      "--kubeconfig",
+      site.accountKubeconfig(),
+      "--drain-only",
+      "--job-kinds",
+      JSON.stringify([tfJob]),
+      "--timeout=1s",
+    ];
+    expect(await berth(hook)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/nothing was changed.*TFJob default\/tf/),
+    });
     await site.api.delete(resourceOf(tfJob), { namespace, name: "tf" });
 
     expect(await operator.stop("SIGTERM")).toBe(0);
@@ -134,9 +202,15 @@ describe("the chart, applied, with the webhook on and only the service account's
 
     expect(await berth(hook)).toMatchObject({ code: 0 });
     expect(await berth(["uninstall", "--kubeconfig", site.kubeconfigPath])).toMatchObject({ code: 0 });
-    const schedulers = async () => (await site.api.list(r.pods, { namespace })).items.map(({ metadata, spec }) => `${metadata.name.split("-")[0]} ${spec.schedulerName}`);
-    await expect.poll(schedulers, PATIENT).toEqual(["bare", "item", "item", "plain", "waiting", "waiting"].map((name) => `${name} default-scheduler`));
-    const kinds = "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,deployments,secrets,leases";
+    const schedulers = async () =>
+      (await site.api.list(r.pods, { namespace })).items.map(
+        ({ metadata, spec }) => `${metadata.name.split("-")[0]} ${spec.schedulerName}`,
+      );
+    await expect
+      .poll(schedulers, PATIENT)
+      .toEqual(["bare", "item", "item", "plain", "waiting", "waiting"].map((name) => `${name} default-scheduler`));
+    const kinds =
+      "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,deployments,secrets,leases";
     expect(site.kubectl(["get", kinds, "-n", HOME, "-o", "name"])).not.toContain("berth");
     site.kubectl(["delete", "crd", "appwrappers.workload.codeflare.dev", "--timeout=30s"]);
   });

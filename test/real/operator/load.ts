@@ -19,7 +19,10 @@ export function seeded(state) {
 
 export async function addNode(api, name, gpus = 8) {
   const size = { cpu: "64", memory: "512Gi", pods: "110", [GPU]: String(gpus) };
-  await api.create(r.nodes, { metadata: { name }, status: { capacity: size, allocatable: size, conditions: [{ type: "Ready", status: "True" }] } });
+  await api.create(r.nodes, {
+    metadata: { name },
+    status: { capacity: size, allocatable: size, conditions: [{ type: "Ready", status: "True" }] },
+  });
   await api.patch(r.nodes, { name }, { type: "merge", body: { spec: { taints: null } } });
 }
 
@@ -36,11 +39,17 @@ export async function startLoad(api) {
     const name = `n${i}`;
     await addNode(api, name);
     const devices = range(2).map((d) => ({ name: `d${d}` }));
-    await api.create(r.resourceSlices, { metadata: { name }, spec: { driver: DRIVER, nodeName: name, pool: { name, generation: 1, resourceSliceCount: 1 }, devices } });
+    await api.create(r.resourceSlices, {
+      metadata: { name },
+      spec: { driver: DRIVER, nodeName: name, pool: { name, generation: 1, resourceSliceCount: 1 }, devices },
+    });
   }
   await api.create(r.deviceClasses, { metadata: { name: "any" }, spec: {} });
   const requests = [{ name: "one", exactly: { deviceClassName: "any" } }];
-  await api.create(r.resourceClaimTemplates, { metadata: { namespace, name: "one" }, spec: { spec: { devices: { requests } } } });
+  await api.create(r.resourceClaimTemplates, {
+    metadata: { namespace, name: "one" },
+    spec: { spec: { devices: { requests } } },
+  });
   await api.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: String(QUOTA) } } });
   await expect.poll(() => api.get(r.serviceAccounts, { namespace, name: "default" }), PATIENT).toBeDefined();
 
@@ -55,9 +64,11 @@ export async function startLoad(api) {
       const live = [...pods.values()].filter(({ spec, status }) => spec.nodeName && status.phase !== "Succeeded");
       const sum = (some) => some.reduce((total, pod) => total + gpusOf(pod), 0);
       if (sum(live) > QUOTA) violations.add(`${sum(live)} GPUs are held`);
-      for (const i of range(NODES)) if (sum(live.filter(({ spec }) => spec.nodeName === `n${i}`)) > 8) violations.add(`n${i} is overfull`);
+      for (const i of range(NODES))
+        if (sum(live.filter(({ spec }) => spec.nodeName === `n${i}`)) > 8) violations.add(`n${i} is overfull`);
       const devices = [...claims.values()].flatMap(({ status }) => status.allocation?.devices.results ?? []);
-      if (new Set(devices.map(({ pool, device }) => `${pool}/${device}`)).size < devices.length) violations.add("a device is allocated twice");
+      if (new Set(devices.map(({ pool, device }) => `${pool}/${device}`)).size < devices.length)
+        violations.add("a device is allocated twice");
     },
   });
   const kubelet = new WorkQueue(runtime, {
@@ -76,21 +87,45 @@ export async function startLoad(api) {
     if (pod?.spec.nodeName) kubelet.addAt(pod.metadata.labels.gang, Date.now() + 100);
   });
 
-  const create = (resource, object) => api.create(resource, object).catch((error) => expect(isAlreadyExists(error) || isNotFound(error)).toBe(true));
+  const create = (resource, object) =>
+    api.create(resource, object).catch((error) => expect(isAlreadyExists(error) || isNotFound(error)).toBe(true));
   async function submit(sort, name, size, gpus) {
     sizes.set(name, size);
     const labels = { gang: name };
-    const spec = podSpec(gpus, sort === "claims" ? { resourceClaims: [{ name: "one", resourceClaimTemplateName: "one" }] } : {});
-    const job = { apiVersion: "batch/v1", kind: "Job", metadata: { name }, spec: { parallelism: size, completions: size, template: { metadata: { labels }, spec } } };
+    const spec = podSpec(
+      gpus,
+      sort === "claims" ? { resourceClaims: [{ name: "one", resourceClaimTemplateName: "one" }] } : {},
+    );
+    const job = {
+      apiVersion: "batch/v1",
+      kind: "Job",
+      metadata: { name },
+      spec: { parallelism: size, completions: size, template: { metadata: { labels }, spec } },
+    };
     const annotations = { "berth.dev/gang": name, "berth.dev/gang-size": String(size) };
-    if (sort === "pods") await Promise.all(range(size).map((i) => create(r.pods, { metadata: { namespace, name: `${name}-${i}`, labels, annotations }, spec })));
-    else if (sort === "wrapper") await create(appWrappers, { metadata: { namespace, name }, spec: { resources: { GenericItems: [{ completionstatus: "Complete", generictemplate: job }] } } });
-    else await create(r.jobs, { metadata: { namespace, name, labels: { "berth.dev/queue": "default" } }, spec: { ...job.spec, suspend: true } });
+    if (sort === "pods")
+      await Promise.all(
+        range(size).map((i) =>
+          create(r.pods, { metadata: { namespace, name: `${name}-${i}`, labels, annotations }, spec }),
+        ),
+      );
+    else if (sort === "wrapper")
+      await create(appWrappers, {
+        metadata: { namespace, name },
+        spec: { resources: { GenericItems: [{ completionstatus: "Complete", generictemplate: job }] } },
+      });
+    else
+      await create(r.jobs, {
+        metadata: { namespace, name, labels: { "berth.dev/queue": "default" } },
+        spec: { ...job.spec, suspend: true },
+      });
   }
   const unfinished = () =>
     [...sizes].flatMap(([gang, size]) => {
       const done = bound(gang).filter(({ status }) => status.phase === "Succeeded").length;
-      return done === size && byGang.get(gang).size === size ? [] : `${gang}: ${done} done, ${bound(gang).length} bound, ${byGang.get(gang).size} made of ${size}`;
+      return done === size && byGang.get(gang).size === size
+        ? []
+        : `${gang}: ${done} done, ${bound(gang).length} bound, ${byGang.get(gang).size} made of ${size}`;
     });
 
   return {

@@ -4,7 +4,14 @@ import http2 from "node:http2";
 import { join } from "node:path";
 
 const REASONS = { 409: "Conflict", 410: "Expired", 429: "TooManyRequests", 500: "InternalError" };
-const statusOf = (code) => ({ kind: "Status", apiVersion: "v1", status: "Failure", code, reason: REASONS[code], message: "injected" });
+const statusOf = (code) => ({
+  kind: "Status",
+  apiVersion: "v1",
+  status: "Failure",
+  code,
+  reason: REASONS[code],
+  message: "injected",
+});
 
 /**
  * Stands between operators and a test cluster's API server. `onWrite` hears each write but the Lease's, and may give
@@ -36,7 +43,7 @@ export async function faultyProxy({ dir, server: target }) {
       if (method !== "GET") stream.pipe(onward);
       stream.on("close", () => method === "GET" && onward.close());
       onward.on("response", (head) => {
-        if (fault || stream.destroyed) return onward.resume(), fault?.(stream);
+        if (fault || stream.destroyed) return (onward.resume(), fault?.(stream));
         stream.respond(head);
         onward.pipe(stream);
         if (!path.includes("watch=true") || head[":status"] !== 200) return undefined;

@@ -14,7 +14,10 @@ export const printed = (args) => execFileSync(process.execPath, [berthBin, ...ar
 
 /** Real Kubernetes with these manifests applied, and operators that have only their service account's rights. */
 export async function installedSite(manifests, parts = ["controller-manager"]) {
-  const real = await startRealCluster({ parts, apiServerFlags: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"] });
+  const real = await startRealCluster({
+    parts,
+    apiServerFlags: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"],
+  });
   const kubectl = (args, input) =>
     execFileSync(kubectlPath(), ["--kubeconfig", real.kubeconfigPath, ...args], { input, stdio: "pipe" }).toString();
   kubectl(["apply", "-f", "-"], manifests);
