@@ -59,8 +59,8 @@ export async function embedded(flags, onEnd) {
   return face;
 }
 
-export async function onKubernetes(flags, onEnd, { version, parts = ["controller-manager", "scheduler"] } = {}) {
-  const real = await startRealCluster({ version });
+export async function onKubernetes(flags, onEnd, { parts = ["controller-manager", "scheduler"], ...options } = {}) {
+  const real = await startRealCluster(options);
   const { kubectl, cluster } = await reach(real.kubeconfigPath);
   let operator;
   const started = [];
@@ -72,7 +72,7 @@ export async function onKubernetes(flags, onEnd, { version, parts = ["controller
   await kubectl(["apply", "--server-side", "-f", "-"], manifests());
   await soon(() => cluster.list(appWrappers));
   // The garbage collector looks for new kinds only every 30 s, so it starts once they are there.
-  for (const part of parts) started.push(startPart(part, real.kubeconfigPath, { version }));
+  for (const part of parts) started.push(startPart(part, real.kubeconfigPath, options));
   const common = ["operator", "--kubeconfig", real.kubeconfigPath, "--leader-elect=false", "--healthProbeListenAddr=0"];
   const restart = async (newFlags = flags) => {
     await operator?.stop("SIGKILL");
