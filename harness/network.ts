@@ -21,7 +21,10 @@ export interface Network {
 const isRoot = process.getuid?.() === 0;
 
 function entering({ pid }: Daemon, argv: readonly string[]): [string, string[]] {
-  return ["nsenter", [`--target=${pid}`, "--net", ...(isRoot ? [] : ["--user", "--preserve-credentials"]), "--", ...argv]];
+  return [
+    "nsenter",
+    [`--target=${pid}`, "--net", ...(isRoot ? [] : ["--user", "--preserve-credentials"]), "--", ...argv],
+  ];
 }
 
 async function hold(command: string, args: readonly string[]): Promise<Daemon> {
@@ -49,5 +52,7 @@ export async function startNetwork(size: number): Promise<Network> {
       setConnected: (isConnected) => ip(hub, `link set cable${i} ${isConnected ? "master eth0" : "nomaster"}`),
     };
   });
+  // A bridge takes a moment to notice its cables.
+  await hub.until(() => execFileSync(...entering(hub, ["ip", "link", "show", "eth0"])).includes("state UP"));
   return { hosts, remove: () => Promise.all(holders.map((holder) => holder.stop())) };
 }

@@ -1,9 +1,29 @@
-/** The ports that `berth up` opens besides the API's. */
+/** Where `berth up` listens, besides the API on loopback. */
 import { hasCode, messageOf } from "../api/errors.ts";
 import { hostAndPort, LOOPBACK } from "../api/network/address.ts";
 import { addressesBehind } from "../server/http/addresses.ts";
 import type { ControlPlane } from "./control-plane.ts";
-import type { Endpoint } from "./typed-flags.ts";
+import { type Endpoint, ownEndpoint, ownIp } from "./typed-flags.ts";
+
+export interface DoorFlags {
+  readonly bindAddress?: readonly string[];
+  readonly ingressAddress?: readonly string[];
+  readonly metricsBindAddress?: readonly string[];
+}
+
+interface Doors {
+  readonly bindAddress: string;
+  readonly ingress: Endpoint | undefined;
+  readonly metrics: Endpoint | undefined;
+}
+
+export async function doorsOf(flags: DoorFlags): Promise<Doors> {
+  return {
+    bindAddress: (await ownIp("--bind-address", flags.bindAddress)) ?? LOOPBACK,
+    ingress: await ownEndpoint("--ingress-address", flags.ingressAddress, 80),
+    metrics: await ownEndpoint("--metrics-bind-address", flags.metricsBindAddress, 10_249),
+  };
+}
 
 function blame(flagName: string, { ip, port }: Endpoint): (error: unknown) => never {
   return (error) => {

@@ -18,6 +18,7 @@ interface LocalServer extends Presence {
 }
 
 export const defaultDataDir = (): string => join(process.env.XDG_DATA_HOME || join(homedir(), ".local/share"), "berth");
+export const defaultAgentDir = (): string => `${defaultDataDir()}-node`;
 const serversDir = (): string => join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "berth/servers");
 
 /** Returns the kubeconfig's path. The file goes when this process exits. */

@@ -168,7 +168,13 @@ program
   .addOption(repeatable("-f, --values <file>", "settings, as for the Helm chart"))
   .addOption(repeatable("--set <name=value>", "one setting, such as image=berth:1 or webhook.enabled=false"))
   .option("--crds", "the CustomResourceDefinitions and the admission policy that `berth operator` needs")
-  .action(async (options) => (await import("./commands/install.ts")).install(options));
+  .addOption(new Option("--systemd", "instead, a systemd unit for this machine").conflicts(["crds", "values", "set"]))
+  .argument("[command...]", "with --systemd, after --: `up` (the default) or `node`, and its flags")
+  .action(async (args: string[], options) => {
+    if (options.systemd) return (await import("./systemd.ts")).printUnit(program, args);
+    if (args.length > 0) throw new Error("a command to run needs --systemd");
+    return (await import("./commands/install.ts")).install(options);
+  });
 
 program
   .command("uninstall")

@@ -15,4 +15,6 @@ export interface Runtime {
   readonly activity: Activity;
   readonly signal: AbortSignal;
   readonly reportError: ReportError;
+  /** The longest that failed work waits to be tried again. The default is 30 s. */
+  readonly longestRetryMs?: number;
 }

@@ -103,7 +103,7 @@ export class WorkQueue {
       // A conflict only means that the mirror was behind.
       const isExpected = isConflict(error) || error instanceof AlreadyReported;
       if (!isExpected && !signal.aborted) reportError(`reconciling ${this.options.name} ${key}`, error);
-      this.addAt(key, clock.nowMs() + backoffMs(failures));
+      this.addAt(key, clock.nowMs() + backoffMs(failures, this.runtime.longestRetryMs));
     }
     this.running.delete(key);
     if (this.dirty.delete(key)) this.ready.add(key);

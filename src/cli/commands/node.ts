@@ -9,7 +9,7 @@ import { hashOfAuthority, join as joinServer, type JoinLine, type Membership } f
 import { nameFromHostname, type NodeSettings } from "../../node/host/machine.ts";
 import { lockFolder } from "../../store/folder-lock.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
-import { defaultDataDir } from "../local-servers.ts";
+import { defaultAgentDir } from "../local-servers.ts";
 import { nodeSettingsOf } from "../node-flags.ts";
 import type { NodeFlags } from "../node-options.ts";
 import { interruption } from "../signals.ts";
@@ -81,7 +81,7 @@ function resume(saved: Saved, flags: AgentFlags, { labels, taints }: NodeSetting
 export async function node(flags: AgentFlags): Promise<void> {
   checkFlags(flags);
   const settings = await nodeSettingsOf(flags);
-  const dataDir = resolve(flags.dataDir ?? `${defaultDataDir()}-node`);
+  const dataDir = resolve(flags.dataDir ?? defaultAgentDir());
   const privateDir = join(dataDir, "agent");
   const path = join(privateDir, "membership.json");
   if (existsSync(join(dataDir, "format-version")))

@@ -10,7 +10,7 @@ import { installFleet } from "../../node/simulated/fleet.ts";
 import { parseServiceRanges } from "../../server/services/cluster-ips.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { startControlPlane } from "../control-plane.ts";
-import { openIngress, openMetrics } from "../doors.ts";
+import { type DoorFlags, doorsOf, openIngress, openMetrics } from "../doors.ts";
 import { serveHealthProbe } from "../health-probe.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
 import type { RuntimeConfig } from "../flag-values.ts";
@@ -20,15 +20,12 @@ import type { NodeFlags } from "../node-options.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
-import { ownEndpoint, ownIp, valueOf } from "../typed-flags.ts";
+import { valueOf } from "../typed-flags.ts";
 
-interface UpOptions extends QueueFlags, NodeFlags {
+interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly dataDir?: string;
   readonly inMemory?: boolean;
   readonly port: number;
-  readonly bindAddress?: readonly string[];
-  readonly ingressAddress?: readonly string[];
-  readonly metricsBindAddress?: readonly string[];
   /** In seconds. */
   readonly nodeMonitorGracePeriod?: number;
   readonly writeKubeconfig?: string;
@@ -68,9 +65,7 @@ export async function up(options: UpOptions): Promise<void> {
   const hasAgents = options.dispatcher || options.agentConfigs;
   const agents = hasAgents ? await (await import("../agents-flag.ts")).connectAgents(options) : undefined;
   const nodeSettings = await nodeSettingsOf(options);
-  const bindAddress = (await ownIp("--bind-address", options.bindAddress)) ?? LOOPBACK;
-  const ingress = await ownEndpoint("--ingress-address", options.ingressAddress, 80);
-  const metrics = await ownEndpoint("--metrics-bind-address", options.metricsBindAddress, 10_249);
+  const { bindAddress, ingress, metrics } = await doorsOf(options);
   const graceSeconds = options.nodeMonitorGracePeriod;
   if (graceSeconds && graceSeconds < SHORTEST_NODE_GRACE_SECONDS)
     throw new Error(`--node-monitor-grace-period: under ${SHORTEST_NODE_GRACE_SECONDS}s, healthy nodes would be lost`);

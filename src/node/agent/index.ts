@@ -61,6 +61,8 @@ export async function runAgent({
       cluster,
       clock,
       signal: lifetime.signal,
+      // However long the server was away, the lease must be renewed before it takes this node for lost.
+      longestRetryMs: LONGEST_PAUSE_MS,
       // An outage is told once, not by everything that it holds up.
       reportError(doing, error) {
         if (link?.destroyed === false) reportError(doing, error);
