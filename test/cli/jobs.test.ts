@@ -107,8 +107,9 @@ test("Ctrl-C cancels the job and waits for its last words", async () => {
 
 test("every example runs to its end", async () => {
   const resources = { Job: jobs, Pod: pods, AppWrapper: appWrappers };
-  // The network policy is input for can-reach, and is tested there.
-  const files = readdirSync("examples").filter((file) => file.endsWith(".yaml") && file !== "network-policy.yaml");
+  // These need another command or another fleet, and have tests of their own.
+  const elsewhere = ["network-policy.yaml", "device-claims.yaml"];
+  const files = readdirSync("examples").filter((file) => file.endsWith(".yaml") && !elsewhere.includes(file));
   const objects = files
     .flatMap((file) => parseYamlDocuments(readFileSync(`examples/${file}`)))
     .flatMap((o) => o.items ?? o);

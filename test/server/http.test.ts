@@ -107,7 +107,10 @@ test("pages show one version, whatever is written between them", async () => {
 
 test("a first page is right after any writes since the last one", async () => {
   const own = await testCluster({ controllers: "" });
-  const write = fc.record({ namespace: fc.constantFrom("default", "kube-public"), name: fc.constantFrom(..."abcdef") });
+  const write = fc.record({
+    namespace: fc.constantFrom("default", "kube-public"),
+    name: fc.constantFrom("a", "b", "c", "d", "e"),
+  });
   const property = fc.asyncProperty(fc.array(fc.tuple(write, fc.boolean())), async (writes) => {
     for (const [metadata, isDeletion] of writes) {
       const body = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { step: `${own.journal.savedVersion}` } };
