@@ -13,7 +13,7 @@ import { Attempt, PODS_LINGER, type Verdict } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
 import { completionTypesOf, ItemProgress } from "./item-progress.ts";
 import { Latest } from "./latest.ts";
-import { Pause } from "./refusal.ts";
+import { isRefusal, Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
 import { createItems, type ItemResources, NAME_IN_USE, removeItems } from "./wrapper-items.ts";
 import { isEvicted, podCounts, type StatusChange, StatusSteps } from "./wrapper-status.ts";
@@ -43,6 +43,7 @@ export class WrapperTracker implements Tracker {
   private attempt: Attempt;
   private areItemsCreated = false;
   private areItemsWatched = false;
+  private areLeavesShown = false;
   private census: Census = censusOf([]);
   private cached: { readonly generation: number | undefined; readonly reading: WrapperReading } | undefined;
   /** As it was when its items were created: an edit may since have renamed them. */
@@ -294,12 +295,26 @@ export class WrapperTracker implements Tracker {
     if (!this.isDispatched) return this.write({ ...this.steps.dispatched(), canrun: true });
     if (status.state === "Running" && this.progress.areAllDone(this.latest.value))
       return this.write(this.steps.holdingCompletion());
+    if (!this.areLeavesShown) await this.showLeaves();
     // A CRD without the field drops the record, and writing it again would not help.
     if (attempt.isAdmitted && status.admission !== undefined) {
       const admission = attempt.record(this.attemptNumber);
       if (admission !== status.admission) return this.write({ admission });
     }
     return this.writeCounts(status.queuejobstate === "Dispatched" && census.running > 0 ? this.steps.running() : {});
+  }
+
+  /** As in MCAD, a wrapper that chose no leaf of a quota tree is labelled with the one that it was given. */
+  private async showLeaves(): Promise<void> {
+    const own = this.latest.value.metadata.labels;
+    const leaves = Object.entries(this.context.engine.viewOf(this.id)?.charge?.leaves ?? {});
+    const missing = leaves.filter(([tree]) => getOwn(own, tree) === undefined);
+    if (missing.length > 0) {
+      await this.latest.patch({ metadata: { labels: Object.fromEntries(missing) } }).catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+      });
+    }
+    this.areLeavesShown = true;
   }
 
   private async cleanUp(nextStep: () => StatusChange): Promise<void> {

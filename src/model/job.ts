@@ -57,7 +57,8 @@ export function jobWorkloadOf(
   schedulerNames: readonly string[],
   succeededPods = 0,
 ): Workload {
-  const { metadata, spec = { containers: [] } } = job.spec.template;
+  const { metadata } = job.spec.template;
+  const spec = job.spec.template.spec ?? { containers: [] };
   const { shape, identity, priority, neverPreempts, missingClass, unsupported } = readTemplate(
     spec,
     classes,

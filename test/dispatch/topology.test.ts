@@ -87,7 +87,22 @@ describe("a gang that stays together", () => {
     expect(await s.racksOf("j")).toEqual(["b1", "b1"]);
   });
 
-  test("gets a reservation in one domain, and victims only there", async () => {
+  test("has one domain kept for it, while later work uses the others", async () => {
+    const s = await fleet(["a1", "a1", "b1", "b1"]);
+    const lasting = (host, time) =>
+      pod(`on-${host}`, 8, {
+        annotations: { "berth.dev/run-for": time, "berth.dev/estimate": time },
+        spec: { nodeSelector: { host } },
+      });
+    await s.create(pods, lasting("n0", "1h"), lasting("n2", "1m"));
+    await s.create(jobs, annotated(job("j", 2, 8), { [REQUIRE]: "rack" }));
+    await s.advance(1000);
+    await s.create(pods, pod("late-0", 8), pod("late-1", 8));
+    await s.advance(61_000);
+    expect([await s.nodesOf("j"), await s.nodesOf("late")]).toEqual([["n2", "n3"], ["n1"]]);
+  });
+
+  test("takes its victims in one domain", async () => {
     const s = await fleet(["a1", "a1", "b1", "b1"], { settings: { ...DEFAULT_QUEUE_SETTINGS, preemption: true } });
     await s.create(priorityClasses, { metadata: { name: "high" }, value: 9 });
     await s.create(

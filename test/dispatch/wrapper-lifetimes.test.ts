@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { appWrappers } from "../../src/api/berth/index.ts";
+import { appWrappers, quotaSubtrees } from "../../src/api/berth/index.ts";
 import { configMaps, customResourceDefinitions, jobs, nodes, pods, services } from "../../src/api/resources.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
 import { GPU, jobItem, namespace, pod, podSpec, range, wrapper } from "./manifests.ts";
@@ -191,4 +191,15 @@ test.each([
   const s = await stage(0);
   const refusal = await s.cluster.create(appWrappers, { metadata: { namespace, name: "a" }, spec }).catch((e) => e);
   expect([refusal.code < 500, refusal.message]).toEqual([true, expect.stringContaining(message)]);
+});
+
+test("a wrapper that chose no leaf of a tree is labelled with the default one", async () => {
+  const s = await stage(1, { settings: { ...DEFAULT_QUEUE_SETTINGS, quotaEnabled: true } });
+  const subtree = (name, parent) => ({
+    metadata: { namespace, name, labels: { tree: "teams" } },
+    spec: { parent, children: [{ name, quotas: { requests: { [GPU]: 8 } } }] },
+  });
+  await s.create(quotaSubtrees, subtree("root"), subtree("default", "root"));
+  await s.create(appWrappers, wrapper("a", [jobItem("a", 1, 8)]));
+  expect((await s.get(appWrappers, "a")).metadata.labels).toEqual({ teams: "default" });
 });

@@ -2,6 +2,7 @@ import type { Share } from "../arrange.ts";
 import type { Host } from "../inventory.ts";
 import type { NeedSet } from "../need.ts";
 import type { Refusal } from "../placer.ts";
+import type { Prospect } from "../topology/prospect.ts";
 import type { Site } from "./site.ts";
 import type { Room } from "./tenant.ts";
 
@@ -12,6 +13,7 @@ export class Trial {
   private readonly room: number[];
   /** A device that many nodes reach makes room where it was not lifted. */
   private readonly isCounted: boolean;
+  private readonly prospect: Prospect | undefined;
   private readonly site: Site;
   private readonly sets: readonly NeedSet[];
 
@@ -20,10 +22,12 @@ export class Trial {
     this.sets = sets;
     this.room = sets.map((set) => site.roomFor(set));
     this.isCounted = !site.devices.stock.hasFarDevices;
+    this.prospect = site.placer.prospectFor(sets, (host, need) => site.roomOn(host, need));
   }
 
   get mayFit(): boolean {
-    return !this.isCounted || this.sets.every(({ count }, i) => (this.room[i] ?? 0) >= count);
+    if (!this.isCounted) return true;
+    return this.sets.every(({ count }, i) => (this.room[i] ?? 0) >= count) && (this.prospect?.mayFit ?? true);
   }
 
   lift(rooms: Iterable<Room>): void {
@@ -37,7 +41,9 @@ export class Trial {
   /** Where they would go. Nothing stays charged. */
   place(): readonly Share[] | Refusal {
     if (!this.mayFit) return "no room";
-    const shares = this.site.placer.place(this.sets);
+    const likely = this.isCounted ? this.prospect?.likelyHosts : undefined;
+    let shares = this.site.placer.place(this.sets, likely);
+    if (likely && typeof shares === "string") shares = this.site.placer.place(this.sets);
     this.site.steps += typeof shares === "string" ? 1 : shares.length;
     if (typeof shares !== "string") this.site.unplace(shares);
     return shares;
@@ -49,12 +55,14 @@ export class Trial {
   }
 
   private move(room: Room, times: 1 | -1): void {
+    if (this.prospect && this.site.placer.occupancy.counts(room)) this.prospect.forget();
     this.count(room.host, -1);
     this.site.lift(room, times);
     this.count(room.host, 1);
   }
 
   private count(host: Host, sign: number): void {
+    this.prospect?.count(host, sign);
     for (const [i, { need }] of this.sets.entries())
       this.room[i] = (this.room[i] ?? 0) + sign * this.site.roomOn(host, need);
   }

@@ -153,7 +153,7 @@ export class WaitList {
 
   /** Wakes the lines that room has grown for. */
   notice(): void {
-    for (const { lines } of this.gauges.read()) for (const line of lines) if (mayFit(line)) this.wake(line);
+    for (const { lines } of this.gauges.read()) for (const line of lines) if (mayFit(line)) this.wake(line, false);
   }
 
   /** Sets the line aside until room grows on a node that it could use. */
@@ -298,11 +298,12 @@ export class WaitList {
     this.raise(group);
   }
 
-  private wake(line: Line): void {
+  /** Room that has come free was counted on already when the line was found hopeless. */
+  private wake(line: Line, mayRevive = true): void {
     this.awake.add(line);
     this.held.delete(line);
     line.heldUntilMs = Infinity;
-    if (this.hopeless.delete(line)) this.raise(line);
+    if (mayRevive && this.hopeless.delete(line)) this.raise(line);
   }
 
   private watch(entry: Entry): Line | undefined {

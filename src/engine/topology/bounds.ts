@@ -38,17 +38,29 @@ function spreadBound(spots: readonly Spot[], { tally, maxSkew, minDomains }: Spr
   );
 }
 
+/** What others have yet to add to a count may open nodes that are closed now, so only the rest can be relied on. */
+function settled<C extends Check>(checks: readonly C[], player: Player, everyone: readonly Player[]): C[] {
+  return checks.filter(
+    ({ tally }) => !everyone.some((other) => other !== player && other.left > 0 && other.feeds.has(tally)),
+  );
+}
+
+/** The rule that keeps the player off a node, whatever else this placement does. */
+export function lastingObjectionOf(player: Player, everyone: readonly Player[]): (host: Host) => Check | undefined {
+  const near = player.isFirstOfItsKind ? [] : settled(player.near, player, everyone);
+  return (host) => player.apart.find(({ tally }) => tally.at(host)) ?? near.find(({ tally }) => !tally.at(host));
+}
+
+/** It seeks pods of which there are none, so no node need be looked at. */
+export function seeksInVain(player: Player, everyone: readonly Player[]): boolean {
+  return !player.isFirstOfItsKind && settled(player.near, player, everyone).some(({ tally }) => tally.total === 0);
+}
+
 export function boundOf(player: Player, everyone: readonly Player[], spots: readonly Spot[]): Bound {
-  // What others have yet to add to a count may open nodes that are closed now.
-  const isOwn = ({ tally }: Check): boolean =>
-    !everyone.some((other) => other !== player && other.left > 0 && other.feeds.has(tally));
-  const near = player.near.filter(isOwn);
-  const isFirst = player.isFirstOfItsKind;
+  const objectionTo = lastingObjectionOf(player, everyone);
   let blocker: Check | undefined;
   const open = spots.filter(({ host }) => {
-    const check =
-      player.apart.find(({ tally }) => tally.at(host)) ??
-      (isFirst ? undefined : near.find(({ tally }) => !tally.at(host)));
+    const check = objectionTo(host);
     blocker ??= check;
     return check === undefined;
   });
@@ -60,14 +72,14 @@ export function boundOf(player: Player, everyone: readonly Player[], spots: read
     if (!player.feeds.has(check.tally)) continue;
     lower(sum([...roomByDomain(open, check.tally)].map(([domain, room]) => (domain === undefined ? room : 1))), check);
   }
-  for (const check of isFirst ? near : []) {
+  for (const check of player.isFirstOfItsKind ? settled(player.near, player, everyone) : []) {
     const rooms = [...roomByDomain(open, check.tally)];
     lower(
       rooms.reduce((most, [domain, room]) => (domain === undefined ? most : Math.max(most, room)), 0),
       check,
     );
   }
-  for (const check of player.spreads.filter(isOwn))
+  for (const check of settled(player.spreads, player, everyone))
     lower(spreadBound(open, check, player.feeds.has(check.tally)), check);
   return bound;
 }

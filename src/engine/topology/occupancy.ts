@@ -89,6 +89,11 @@ export class Occupancy {
     if (this.repellerSlots.has(slot)) this.countRepeller(slot, -times);
   }
 
+  /** Whether its coming or going changes any count. */
+  counts(slot: object): boolean {
+    return this.memberships.has(slot) || this.repellerSlots.has(slot);
+  }
+
   /** An empty slot that was placed for a pod that every rule sees as it sees this one. */
   slotFor({ model, need }: PodEntry, empty: ReadonlySet<Slot>): Slot | undefined {
     const own = this.groups.isEmpty ? undefined : this.groups.selecting(model.identity, need);

@@ -7,12 +7,13 @@ import type { Crew, PodEntry, Slot } from "../ledger.ts";
 import { type Need, podsFitting } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import { costOf } from "../score.ts";
-import { playersOf } from "./board.ts";
-import type { Spot } from "./bounds.ts";
+import { type Player, playersOf } from "./board.ts";
+import { seeksInVain, type Spot } from "./bounds.ts";
 import { choicesFor, placeOf } from "./domains.ts";
 import { addTo, type Group } from "./groups.ts";
 import type { Occupancy } from "./occupancy.ts";
-import { anchorOf, crewOf, groupsNamedBy, localityOf, type OwnedSet, partiesOf, type Party } from "./party.ts";
+import { anchorOf, crewOf, groupsNamedBy, localityOf, type OwnedSet, partiesOf } from "./party.ts";
+import { type Ground, Prospect } from "./prospect.ts";
 import { explainTopology } from "./reasons.ts";
 import { type Hand, type Nodes, Search } from "./search.ts";
 
@@ -58,12 +59,15 @@ export class TopologyPlacer extends DevicePlacer {
     ]);
   }
 
-  override place<S extends OwnedSet>(sets: readonly S[]): Share<S>[] | Refusal {
+  /** With `among`, a gang that has rules is tried on those nodes alone. */
+  override place<S extends OwnedSet>(sets: readonly S[], among?: readonly Host[]): Share<S>[] | Refusal {
     const parties = partiesOf(sets, this.occupancy);
     if (parties === undefined) return super.place(sets);
     if (sets.some(({ need, count }) => this.roomFor(need, count) < count || this.selectorErrorOf(need)))
       return "no room";
-    const hands = this.handsOf(parties);
+    const players = playersOf(parties, this.occupancy, this.feasible);
+    if (players.some((player) => seeksInVain(player, players))) return this.refuse(sets, players, "no room");
+    const hands = this.handsOf(players, among);
     const budgets = { wishes: { steps: STEP_BUDGET }, needs: { steps: STEP_BUDGET } };
     let refusal: Refusal = "no room";
     for (const choice of choicesFor(hands, localityOf(sets), this.anchorFor(sets))) {
@@ -74,8 +78,22 @@ export class TopologyPlacer extends DevicePlacer {
       if (typeof outcome !== "string") return outcome;
       if (!choice.isWish && outcome !== "no room" && refusal !== "undecided") refusal = outcome;
     }
-    this.noteRefusal(sets, hands);
-    return hands.some((hand) => this.awaitsDevices(hand)) ? "searching" : refusal;
+    return this.refuse(sets, players, hands.some((hand) => this.awaitsDevices(hand)) ? "searching" : refusal);
+  }
+
+  /** Undefined if no rule has a say in where the sets go. */
+  prospectFor(sets: readonly OwnedSet[], roomOn: Ground["roomOn"]): Prospect | undefined {
+    const parties = partiesOf(sets, this.occupancy);
+    return (
+      parties &&
+      new Prospect({
+        players: () => playersOf(parties, this.occupancy, this.feasible),
+        hostsWithRoom: (need) => this.hostsWithRoom(need),
+        roomOn,
+        required: localityOf(sets)?.required ?? [],
+        anchor: this.anchorFor(sets),
+      })
+    );
   }
 
   /** The rules are checked for a pod that is named. A slot that is taken back from a record was checked before. */
@@ -114,7 +132,12 @@ export class TopologyPlacer extends DevicePlacer {
       sets.some(({ need, count }) => this.devices.concerns(need) && this.deviceRoomFor(need, count) < count)
     )
       return undefined;
-    return explainTopology(this.handsOf(parties), localityOf(sets), this.anchorFor(sets), refusal);
+    return explainTopology(
+      this.handsOf(playersOf(parties, this.occupancy, this.feasible)),
+      localityOf(sets),
+      this.anchorFor(sets),
+      refusal,
+    );
   }
 
   private anchorFor(sets: readonly OwnedSet[]): Host | undefined {
@@ -128,21 +151,27 @@ export class TopologyPlacer extends DevicePlacer {
     return place !== undefined && place === ((anchor && placeOf(anchor, required)) ?? place);
   }
 
-  private handsOf<S extends OwnedSet>(parties: readonly Party<S>[]): Hand<S>[] {
+  private handsOf<S extends OwnedSet>(players: readonly Player<S>[], among?: readonly Host[]): Hand<S>[] {
     const spots = new Map(
-      [...new Set(parties.map(({ set }) => set))].map((set) => [set, this.spotsFor(set.need, set.count > 1)]),
+      [...new Set(players.map(({ party }) => party.set))].map((set) => [
+        set,
+        this.spotsFor(set.need, set.count > 1, among),
+      ]),
     );
-    return playersOf(parties, this.occupancy, this.feasible).map((player) => ({
+    return players.map((player) => ({
       player,
       spots: spots.get(player.party.set) ?? [],
     }));
   }
 
-  private spotsFor(need: Need, isSorted: boolean): Spot[] {
+  private spotsFor(need: Need, isSorted: boolean, among: readonly Host[] | undefined): Spot[] {
     const judge = this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
     const spots: Spot[] = [];
-    for (const { rank, hosts } of this.feasible.of(need.shape.constraints).tiers) {
-      for (const host of hosts) {
+    const { tiers } = this.feasible.of(need.shape.constraints);
+    for (const { rank, hosts } of tiers) {
+      const candidates =
+        among?.filter((host) => hosts.has(host)) ?? (tiers.length === 1 ? this.hostsWithRoom(need) : hosts);
+      for (const host of candidates) {
         const fitting = podsFitting(host.state.free, need);
         const room = fitting > 0 && judge ? this.roomOn(host, need, judge) : fitting;
         if (room === 0) continue;
@@ -158,19 +187,20 @@ export class TopologyPlacer extends DevicePlacer {
     return judge !== undefined && spots.some(({ host }) => judge(host).undecided !== undefined);
   }
 
-  private noteRefusal<S extends OwnedSet>(sets: readonly S[], hands: readonly Hand<S>[]): void {
+  /** Sees to it that the request is tried again when the pods in its way have changed. */
+  private refuse(sets: readonly OwnedSet[], players: readonly Player[], refusal: Refusal): Refusal {
     const asker = sets[0]?.pod ?? sets[0]?.role?.crew;
     const request = asker?.request;
-    if (asker === undefined || request?.sets !== sets) return;
-    if (!request.key.endsWith(this.keyOf(sets))) {
-      this.misfiled.add(asker);
-      this.occupancy.woken.add(request.key);
-      return;
-    }
-    const awaited = hands.flatMap(({ player: { apart, near, spreads } }) => [
+    if (asker === undefined || request?.sets !== sets) return refusal;
+    const awaited = players.flatMap(({ apart, near, spreads }) => [
       ...apart.map(({ group }) => [group, false] as const),
       ...[...near, ...spreads].map(({ group }) => [group, true] as const),
     ]);
-    this.occupancy.await(request.key, awaited);
+    if (request.key.endsWith(this.keyOf(sets))) this.occupancy.await(request.key, awaited);
+    else {
+      this.misfiled.add(asker);
+      this.occupancy.woken.add(request.key);
+    }
+    return refusal;
   }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { pods } from "../../../src/api/resources.ts";
 
 /** Long enough for a step to see the pod run. */
@@ -32,13 +33,13 @@ export function playKubelet(cluster) {
     }
     return status.phase === "Running" && Date.now() >= endsAt.get(metadata.uid) ? move("Succeeded") : undefined;
   };
-  let timer;
-  const round = async () => {
-    // A failure, as during a restart, is made good in the next round.
-    const { items } = await cluster.list(pods).catch(() => ({ items: [] }));
-    await Promise.allSettled(items.map(async (pod) => tend(pod)));
-    timer &&= setTimeout(round, 100);
-  };
-  timer = setTimeout(round, 0);
-  return () => (timer = void clearTimeout(timer));
+  let isPlaying = true;
+  void (async () => {
+    for (; isPlaying; await sleep(100)) {
+      // A failure, as during a restart, is made good in the next round.
+      const { items } = await cluster.list(pods).catch(() => ({ items: [] }));
+      await Promise.allSettled(items.map(async (pod) => tend(pod)));
+    }
+  })();
+  return () => (isPlaying = false);
 }
