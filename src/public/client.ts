@@ -1,6 +1,7 @@
 /** `berth/client`. It loads no server code. */
 export { appWrappers } from "../api/berth/app-wrapper.ts";
 export { queues } from "../api/berth/queue.ts";
+export { queueReports } from "../api/berth/queue-report.ts";
 export { quotaSubtrees } from "../api/berth/quota-subtree.ts";
 export { DecodeError } from "../api/codec/error.ts";
 export type { Duration } from "../api/duration.ts";

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { appWrappers } from "../../src/api/berth/index.ts";
 import { queues } from "../../src/api/berth/queue.ts";
@@ -11,6 +12,7 @@ import {
   resourceClaims,
   resourceClaimTemplates,
 } from "../../src/api/resources.ts";
+import { parseYamlDocuments } from "../../src/api/codec/yaml.ts";
 import { ticketOf } from "../../src/dispatch/queue/report.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
 import { claim, claiming, gpus as devices, template } from "../devices/objects.ts";
@@ -57,6 +59,16 @@ describe("quota", () => {
     });
     await s.advance(60_000);
     expect(await s.nodesOf("second")).toHaveLength(1);
+  });
+
+  test("in the example, a team borrows up to the ceiling and gives way to the owner", async () => {
+    const s = await stage(9);
+    await s.create(queues, ...parseYamlDocuments(readFileSync("examples/queues/teams.yaml")));
+    await s.create(jobs, ...range(7).map((i) => inQueue("speech", job(`speech-${i}`, 1, 8, LONG))));
+    expect(await s.nodesOf("speech")).toHaveLength(6);
+    await s.create(jobs, inQueue("vision", job("vision", 4, 8, LONG)));
+    await s.advance(31_000);
+    expect([(await s.nodesOf("speech")).length, (await s.nodesOf("vision")).length]).toEqual([4, 4]);
   });
 
   test("the charge is in the record, so relabelling and a restart do not move it", async () => {

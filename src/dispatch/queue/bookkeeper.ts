@@ -13,9 +13,9 @@ import type { Context } from "../tracker.ts";
 import { Alarm } from "./alarm.ts";
 import { gistOf, queueStatusOf, reportOf, storedUsageOf, subtreeStatusOf } from "./report.ts";
 
-/** The books are read this often at most, and less often the longer that takes: a few percent of the time. */
+/** The books are read this often at most, and less often if that would take more than its share of the time. */
 const INTERVAL_MS = 1000;
-const INTERVAL_MS_PER_WORKLOAD = 0.25;
+const SHARE_OF_TIME = 0.04;
 /** After a calm spell, this many intervals can be spent at once, so that a small queue is always current. */
 const BURST_MS = 10 * INTERVAL_MS;
 const WRITES_PER_SECOND = 20;
@@ -77,13 +77,10 @@ export class Bookkeeper {
 
   private tick(nowMs: number): void {
     const { engine } = this.context;
+    const beganMs = performance.now();
     const places = engine.survey();
     const statements = engine.books.statements();
-    const workloads = statements.reduce(
-      (sum, { path, admitted }) => sum + (path.length === 1 ? admitted : 0),
-      places.length,
-    );
-    const intervalMs = INTERVAL_MS + workloads * INTERVAL_MS_PER_WORKLOAD;
+    const intervalMs = Math.max(INTERVAL_MS, Math.round((performance.now() - beganMs) / SHARE_OF_TIME));
     this.spentUntilMs = Math.max(this.spentUntilMs, nowMs) + intervalMs;
     const writes = [...this.queueWrites(statements, places, nowMs), ...this.subtreeWrites(statements)];
     const writtenMs = ({ key }: Write): number => this.written.get(key)?.atMs ?? 0;

@@ -7,7 +7,7 @@ import type { Entry } from "../queue/entry.ts";
 import type { Tenant } from "../queue/tenant.ts";
 import type { Trial } from "../queue/trial.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
-import { amountsHeldBy, type Rights } from "./rights.ts";
+import type { Rights } from "./rights.ts";
 import type { Bench, Candidate } from "./victims.ts";
 
 /** A disruption budget, and how many more of its pods may go. */
@@ -88,7 +88,7 @@ export class VictimBench implements Bench {
   }
 
   private tally(tenant: Tenant, sign: number): void {
-    const amounts = amountsHeldBy(tenant);
+    const amounts = tenant.held;
     for (const account of tenant.billing?.accounts ?? [])
       if (account.guarantee.size + account.limit.size > 0)
         this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));

@@ -7,7 +7,6 @@ import type { Grant, Scheduler, Step } from "../queue/scheduler.ts";
 import { STUCK_AFTER_MS } from "../queue/tenancy.ts";
 import type { Tenant } from "../queue/tenant.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
-import { amountsHeldBy } from "./rights.ts";
 import { type Disruptions, VictimSearch } from "./search.ts";
 import { Shields } from "./shields.ts";
 
@@ -26,7 +25,6 @@ const MOST_CLAIMS = 64;
 const CLAIM_LINGER_MS = 60_000;
 /** The search for victims gets this much work each second, so that a long queue of the hopeless cannot stall the rest. */
 const STEPS_PER_SECOND = 50_000;
-const STEPS_PER_LANE = 1;
 const COST_OF_SUCCESS = 0.1;
 
 /** Finds waiting work that may evict others, evicts them, and hands it their room once they have gone. */
@@ -184,7 +182,8 @@ export class Preemptor {
         .filter((head) => head !== undefined)
         .filter((head) => this.mayPreempt(head, lowestPriority));
       this.round = (isNewRound ? [] : this.round).concat(strongestLast(hopeful, order));
-      this.stepsLeft -= heads.length * STEPS_PER_LANE;
+      this.stepsLeft -= heads.length;
+      this.scheduler.site.steps += heads.length / 4;
       this.arrivals.clear();
       if (isNewRound) this.roundVersion = this.version;
     }
@@ -207,8 +206,7 @@ export class Preemptor {
     for (const { billing, demand } of this.claims.keys())
       if (billing.accounts.includes(account)) addAmounts(outlook, demand.amounts, 1);
     for (const tenant of tenancy.leaving)
-      if (tenancy.isLeaving(tenant) && tenant.billing?.accounts.includes(account))
-        addAmounts(outlook, amountsHeldBy(tenant), -1);
+      if (tenancy.isLeaving(tenant) && tenant.billing?.accounts.includes(account)) addAmounts(outlook, tenant.held, -1);
     return outlook;
   }
 

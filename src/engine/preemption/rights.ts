@@ -2,7 +2,7 @@ import type { Amounts } from "../../model/amounts.ts";
 import type { Entry } from "../queue/entry.ts";
 import type { Policy } from "../queue/policy.ts";
 import type { Eviction, Tenant } from "../queue/tenant.ts";
-import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
+import { type Account, NOTHING } from "../quota/account.ts";
 
 /** How the two stand in one tree. */
 type Standing = "reclaims" | "protected" | "level";
@@ -12,13 +12,6 @@ function sidesOf(a: Account, b: Account): readonly [readonly Account[], readonly
   let depth = 0;
   while (depth < a.path.length && a.path[depth] === b.path[depth]) depth++;
   return [a.path.slice(depth), b.path.slice(depth)];
-}
-
-export function amountsHeldBy({ rooms }: Tenant): Amounts {
-  if (rooms.length === 1 && rooms[0]) return rooms[0].charge.amounts;
-  const amounts = new Map<string, number>();
-  for (const { charge } of rooms) addAmounts(amounts, charge.amounts, 1);
-  return amounts;
 }
 
 /** Whom one waiting workload may evict, and on what ground. */
@@ -59,7 +52,7 @@ export class Rights {
   private standingOf(leaf: Account, other: Account, victim: Tenant, taken?: ReadonlyMap<Account, Amounts>): Standing {
     const { amounts } = this.entry.demand;
     const [ownSide, otherSide] = sidesOf(leaf, other);
-    const held = amountsHeldBy(victim);
+    const { held } = victim;
     if (otherSide.some((account) => account.guarantees(held, this.outlookOf(account), NOTHING, taken?.get(account))))
       return "protected";
     // Below the highest account with a guarantee, lending is that account's own affair.

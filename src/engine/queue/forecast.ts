@@ -6,6 +6,7 @@ import { type Room, Tenant } from "./tenant.ts";
 
 /** A forecast stops after this much work, which is a fraction of a second. */
 const MOST_STEPS = 60_000;
+const STEPS_PER_DECISION = 8;
 const MOST_REQUESTS = 2000;
 
 /** A scheduler with the same books and queue, over the same nodes. It evicts nobody. */
@@ -65,7 +66,7 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
     const placed: Share[] = [];
     const lastStep = site.steps + MOST_STEPS;
     try {
-      while (copy.entries.size > 0 && site.steps++ < lastStep) {
+      while (copy.entries.size > 0 && (site.steps += STEPS_PER_DECISION) < lastStep) {
         const step = copy.step();
         if (step === "again") continue;
         if (step !== "idle") {

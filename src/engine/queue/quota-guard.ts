@@ -24,10 +24,10 @@ export function quotaDeadline(
   if (isEnoughForBoth()) return Infinity;
   let startMs = earliestMs();
   if (startMs === Infinity) startMs = tenancy.nowMs;
-  for (const { endMs, rooms } of tenancy.timelineOf(account)) {
+  for (const { endMs, held } of tenancy.timelineOf(account)) {
     if (endMs > startMs && account.shortageOf(amounts, change) === undefined) break;
     startMs = Math.max(startMs, endMs);
-    for (const { charge } of rooms) addAmounts(change, charge.amounts, -1);
+    addAmounts(change, held, -1);
   }
   if (isEnoughForBoth()) return Infinity;
   return startMs > tenancy.nowMs ? startMs : -Infinity;

@@ -211,6 +211,7 @@ export class Tenancy {
 
   private charge(room: Room, sign: 1 | -1): void {
     const { billing, standing } = room.tenant;
+    room.tenant.sum = undefined;
     this.version++;
     if (sign > 0) room.charge = this.tariff.priceOf(room.need, room.kit, (id) => this.sharers.get(id)?.[0] === room);
     if (billing === undefined) return;

@@ -1,9 +1,10 @@
+import type { Amounts } from "../../model/amounts.ts";
 import type { Standing } from "../../model/workload.ts";
 import type { Kit } from "../devices/allotments.ts";
 import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import type { Billing } from "../quota/forest.ts";
-import type { Demand } from "../quota/tariff.ts";
+import { type Demand, sumOf } from "../quota/tariff.ts";
 
 /** What one pod takes of one node. */
 export interface Room {
@@ -42,10 +43,17 @@ export class Tenant {
   eviction: Eviction | undefined;
   /** It has preempted, and tenants up to this sequence may not at once do the same to it. */
   shield: { readonly latestSequence: number; readonly untilMs: number } | undefined;
+  /** `held`, until its rooms change. */
+  sum: Amounts | undefined;
 
   constructor(id: string, sequence: number) {
     this.id = id;
     this.sequence = sequence;
+  }
+
+  /** What it is charged, in all. */
+  get held(): Amounts {
+    return (this.sum ??= sumOf(this.rooms.map(({ charge }) => [charge, 1])).amounts);
   }
 
   /** It is about to start afresh. */
