@@ -177,7 +177,8 @@ export class Gang implements Crew {
   /** Brings slots, pods and the request into line with each other. */
   settle(): void {
     const { workload } = this;
-    this.claimLoose();
+    // A victim that is held back while its old pods leave must not inherit the room that they free.
+    if (this.isAdmitted || workload?.obstacle === undefined) this.claimLoose();
     this.dropSurplus();
     const isShort = [...this.roles.values()].some((role) => lackOf(role) > 0);
     // Work that asks for nothing makes no request, but must still be let into its queue.

@@ -155,7 +155,8 @@ export class Handover {
     const deadlineMs = clock.nowMs() + REMOVAL_LIMIT_MS;
     for (;;) {
       try {
-        return void (await cluster.create(resource, replacement));
+        await cluster.create(resource, replacement);
+        return;
       } catch (error) {
         if (clock.nowMs() >= deadlineMs || signal.aborted) throw error;
       }

@@ -22,7 +22,10 @@ export function faultReporter(log: Log, clock: Clock, onFault: () => void): Repo
     onFault();
     const now = Math.floor(clock.nowMs() / 1000);
     if (now !== second) [second, written] = [now, 0];
-    if (++written > FAULTS_PER_SECOND) return void omitted++;
+    if (++written > FAULTS_PER_SECOND) {
+      omitted++;
+      return;
+    }
     log.error({ error: messageOf(error), omitted: omitted || undefined }, doing);
     omitted = 0;
   };

@@ -104,11 +104,12 @@ class ObservedCluster implements Cluster {
 
   private tell(
     would: Intent["would"],
-    { kind }: Resource,
+    { kind, namespaced }: Resource,
     { namespace, name }: Partial<ObjectName>,
     more?: object,
   ): void {
-    this.report({ would, kind, namespace, name, ...more });
+    // The rest is the queues' bookkeeping.
+    if (namespaced) this.report({ would, kind, namespace, name, ...more });
   }
 }
 

@@ -180,13 +180,14 @@ function splice(socket, port) {
 
 test("a SOCKS5 proxy is tunnelled through", async () => {
   const ports = [];
-  const proxy = net.createServer(async (socket) => {
+  const serve = async (socket) => {
     await once(socket, "data");
     socket.write(Buffer.of(5, 0));
     ports.push((await once(socket, "data"))[0].readUInt16BE(8));
     socket.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
     splice(socket, r.port);
-  });
+  };
+  const proxy = net.createServer((socket) => void serve(socket));
   const r = await rig({ cluster: { "proxy-url": `socks5://127.0.0.1:${await listening(proxy)}` } });
   expect(await r.who()).toBe("nobody");
   expect(ports).toEqual([r.port]);

@@ -21,7 +21,7 @@ function hastyClock() {
   const waitsMs = [];
   const wakeAt = (atMs, wake) => {
     waitsMs.push(atMs);
-    const immediate = setImmediate(wake);
+    const immediate = setImmediate(() => wake());
     return () => clearImmediate(immediate);
   };
   return { waitsMs, nowMs: () => 0, wakeAt };

@@ -20,7 +20,7 @@ async function rig(nodeCount, runtimeOf = (c) => c.runtime) {
   const note = (fields, message) => lines.push(`${message} ${fields.kind} ${fields.name}`);
   const metrics = new Metrics(c.clock);
   const settle = async () => {
-    for (const _ of range(4)) await runtime.activity.settle().then(c.settle);
+    for (const _ of range(4)) await runtime.activity.settle().then(() => c.settle());
   };
   onTestFinished(() => expect(c.errors).toEqual([]));
   return {
@@ -108,7 +108,7 @@ test("an observer reports its decisions once and writes nothing", async () => {
   await r.start(true);
   await r.clock.advance(9000, r.settle);
   expect(r.journal.written.slice(writes).map(({ table }) => table)).toEqual([]);
-  expect(intents.filter((intent) => !intent.startsWith("update")).sort()).toEqual([
+  expect(intents.filter((intent) => !intent.startsWith("update")).sort((a, b) => a.localeCompare(b))).toEqual([
     "admit AppWrapper w",
     "admit Job fits",
     expect.stringMatching(/^bind Pod lone n\d$/),

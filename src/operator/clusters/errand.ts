@@ -134,8 +134,10 @@ export class Errand {
     return originOf(candidate, this.hub.id)?.uid === this.latest.value.metadata.uid ? candidate : undefined;
   }
 
-  private choose({ name }: Agent): Promise<void> {
-    return this.write({ state: "Pending", targetClusterName: name, message: `being sent to cluster ${name}` });
+  private async choose({ name }: Agent): Promise<void> {
+    await this.write({ state: "Pending", targetClusterName: name, message: `being sent to cluster ${name}` });
+    if (!this.status.targetClusterName)
+      throw new Error("the AppWrapper CRD drops status.targetClusterName; apply `berth install --crds`");
   }
 
   private async release(agent: Agent, cause: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startBerth } from "../../../harness/berth.ts";
 import { freePorts } from "../../../harness/real-cluster.ts";
 import { appWrappers } from "../../../src/api/berth/index.ts";
@@ -16,7 +16,7 @@ test("a dispatcher and two agents, Kubernetes and `berth up`, place, mirror and 
   const [hub, east] = await Promise.all([installedSite(manifests, []), installedSite(manifests)]);
   onTestFinished(() => Promise.all([hub.stop(), east.stop()]));
   for (const name of ["a", "b", "c"]) await addNode(east.api, name, 4);
-  await expect.poll(() => east.api.get(serviceAccounts, { namespace, name: "default" }), PATIENT).toBeDefined();
+  await vi.waitFor(() => east.api.get(serviceAccounts, { namespace, name: "default" }), PATIENT);
   let eastOperator = east.operate(["--leader-elect=false"]);
 
   const [port] = await freePorts(1);

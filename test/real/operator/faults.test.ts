@@ -85,7 +85,9 @@ test("a paused leader that resumes writes nothing more, and exits", async () => 
 test("watches that expire", async () => {
   await started(ALONE, "dispatching");
   let expired = 0;
-  proxy.onWrite = () => void (proxy.writes.length % 15 === 0 && (expired += proxy.expireWatches()));
+  proxy.onWrite = () => {
+    if (proxy.writes.length % 15 === 0) expired += proxy.expireWatches();
+  };
   await load.offer("expire", seeded(5));
   await load.drain("expire");
   expect(expired).toBeGreaterThan(20);

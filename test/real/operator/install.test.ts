@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Client } from "../../../bench/client.ts";
 import { trialOf, workloads } from "../../../bench/measure.ts";
 import { helmPath } from "../../../harness/binaries.ts";
@@ -91,9 +91,7 @@ describe("the chart, applied, with the webhook on and only the service account's
       ),
     );
     await site.api.create(r.namespaces, { metadata: { name: "bench" } });
-    await expect
-      .poll(() => site.api.get(r.serviceAccounts, { namespace: "bench", name: "default" }), PATIENT)
-      .toBeDefined();
+    await vi.waitFor(() => site.api.get(r.serviceAccounts, { namespace: "bench", name: "default" }), PATIENT);
   });
   afterAll(() => site?.stop());
 

@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { appWrappers, queues } from "../../../src/api/berth/index.ts";
 import { systemClock } from "../../../src/api/clock.ts";
 import { isAlreadyExists, isNotFound } from "../../../src/api/errors.ts";
@@ -51,7 +51,7 @@ export async function startLoad(api) {
     spec: { spec: { devices: { requests } } },
   });
   await api.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: String(QUOTA) } } });
-  await expect.poll(() => api.get(r.serviceAccounts, { namespace, name: "default" }), PATIENT).toBeDefined();
+  await vi.waitFor(() => api.get(r.serviceAccounts, { namespace, name: "default" }), PATIENT);
 
   const [pods, claims] = [runtime.informers.of(r.pods), runtime.informers.of(r.resourceClaims)];
   const byGang = pods.index(({ metadata }) => metadata.labels?.gang);
