@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { writeDeclarations } from "./declarations.ts";
+import { writeNotices } from "./notices.ts";
 
 /** Each of `exports` in package.json is built from the file of its name in src/public. */
 const entries = Object.values(manifest.exports).flatMap((target) =>
@@ -20,15 +21,20 @@ const bundling: BuildOptions = {
   banner: {
     js: `import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);`,
   },
+  metafile: true,
   logLevel: "warning",
 };
 
 rmSync("dist", { recursive: true, force: true });
 // Bundled together, the program and the library would cut each other into many more chunks, and both would start slower.
-await Promise.all([
+const results = await Promise.all([
   build({ ...bundling, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist" }),
   build({ ...bundling, entryPoints: entries.map((name) => `src/public/${name}.ts`), outdir: "dist/lib" }),
   writeDeclarations(entries.map((name) => `public/${name}`)),
 ]);
+writeNotices(
+  "dist/THIRD-PARTY-NOTICES.txt",
+  results.flatMap((result) => result?.metafile ?? []),
+);
 // `require` gets the very module that `import` does, so there is one of each class.
 for (const name of entries) writeFileSync(`dist/lib/${name}.cjs`, `module.exports = require("./${name}.js");\n`);

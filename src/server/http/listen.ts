@@ -29,6 +29,7 @@ export interface ListenOptions {
   readonly onConnection: OnConnection;
 }
 
+const IDLE_MS = 90_000;
 const ignore = (): void => {};
 
 /** Serves HTTP/2 and HTTP/1.1 over TLS. */
@@ -39,7 +40,7 @@ export async function listen(
   const holders = new WeakMap<object, () => User | undefined>();
   const sockets = new Set<Socket>();
   // `allowHTTP1` would wrap every HTTP/2 stream in a request and a response object, which costs a third of the throughput.
-  const http1Server = http.createServer({ keepAliveTimeout: 90_000 }, (request, response) =>
+  const http1Server = http.createServer({ keepAliveTimeout: IDLE_MS }, (request, response) =>
     handle(http1Exchange(request, response, holders.get(request.socket)?.())),
   );
   http1Server.on("upgrade", (request, _, head) => {
@@ -106,8 +107,14 @@ function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handl
   });
   session.setLocalWindowSize(1 << 24);
   session.on("error", ignore);
+  let openStreams = 0;
+  const countClosed = (): void => void openStreams--;
+  // Otherwise anyone could hold connections for ever. A quiet watch keeps its own open.
+  session.setTimeout(IDLE_MS);
+  session.on("timeout", () => (openStreams === 0 ? session.close() : session.setTimeout(IDLE_MS)));
   session.on("stream", (stream, headers) => {
-    stream.on("error", ignore);
+    openStreams++;
+    stream.on("error", ignore).on("close", countClosed);
     handle({
       method: headers[":method"] ?? "",
       url: headers[":path"] ?? "",
