@@ -1,9 +1,19 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+
+/** The examples import the package by name, and here get its source. */
+const resolve = {
+  alias: [
+    { find: /^berth$/, replacement: fileURLToPath(new URL("src/public/index.ts", import.meta.url)) },
+    { find: /^berth\/(\w+)$/, replacement: fileURLToPath(new URL("src/public/$1.ts", import.meta.url)) },
+  ],
+};
 
 export default defineConfig({
   test: {
     projects: [
       {
+        resolve,
         test: {
           name: "quick",
           include: ["test/**/*.test.ts"],
@@ -15,6 +25,7 @@ export default defineConfig({
         },
       },
       {
+        resolve,
         test: {
           name: "real",
           include: ["test/real/**/*.test.ts"],

@@ -7,6 +7,7 @@ import { startRealCluster } from "../../harness/real-cluster.ts";
 import { type Facts, gather } from "./gather.ts";
 import { type Release, RELEASES } from "./releases.ts";
 import { addRetiredKinds } from "./retired.ts";
+import { libraryFiles } from "./write-library.ts";
 import { tableText } from "./write-table.ts";
 import { typeScriptFiles } from "./write-types.ts";
 
@@ -30,7 +31,7 @@ export async function generateFiles(releases = RELEASES): Promise<Map<string, st
   for (const release of releases) await gatherFrom(release, facts);
   addRetiredKinds(facts);
   const files = new Map([["src/api/facts/table.json", tableText(facts)]]);
-  for (const [path, source] of typeScriptFiles(facts)) {
+  for (const [path, source] of [...typeScriptFiles(facts), ...libraryFiles(facts)]) {
     const { code, errors } = await format(path, source, { printWidth: formatting.printWidth });
     if (errors.length > 0) throw new Error(`the generated ${path} does not parse: ${errors[0]?.message}`);
     files.set(`src/api/${path}`, code);

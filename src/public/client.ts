@@ -15,6 +15,7 @@ export {
   isNotFound,
 } from "../api/errors.ts";
 export type { Input } from "../api/input.ts";
+export { nodeMetrics, podMetrics } from "../api/metrics/resources.ts";
 export type { Draft, KubeObject, ObjectName, Stored } from "../api/object.ts";
 export { defineResource, type Resource } from "../api/resource.ts";
 export * from "../api/resources.ts";

@@ -16,10 +16,18 @@ export interface AppWrapper {
 export interface AppWrapperSpec {
   readonly priority?: number;
   readonly priorityslope?: number;
-  readonly resources?: { readonly GenericItems?: readonly GenericItem[] };
+  readonly resources?: AppWrapperResourceList;
   readonly schedulingSpec?: SchedulingSpec;
   readonly selector?: LabelSelector;
-  readonly service?: { readonly spec?: JsonObject };
+  readonly service?: AppWrapperService;
+}
+
+export interface AppWrapperResourceList {
+  readonly GenericItems?: readonly GenericItem[];
+}
+
+export interface AppWrapperService {
+  readonly spec?: JsonObject;
 }
 
 export interface GenericItem {
@@ -42,15 +50,23 @@ export interface CustomPodResources {
 export interface SchedulingSpec {
   readonly minAvailable?: number;
   readonly nodeSelector?: Readonly<Record<string, string>>;
-  readonly requeuing?: {
-    readonly timeInSeconds?: number;
-    readonly initialTimeInSeconds?: number;
-    readonly maxTimeInSeconds?: number;
-    readonly growthType?: string;
-    readonly numRequeuings?: number;
-    readonly maxNumRequeuings?: number;
-  };
-  readonly dispatchDuration?: { readonly expected?: number; readonly limit?: number; readonly overrun?: boolean };
+  readonly requeuing?: Requeuing;
+  readonly dispatchDuration?: DispatchDuration;
+}
+
+export interface Requeuing {
+  readonly timeInSeconds?: number;
+  readonly initialTimeInSeconds?: number;
+  readonly maxTimeInSeconds?: number;
+  readonly growthType?: string;
+  readonly numRequeuings?: number;
+  readonly maxNumRequeuings?: number;
+}
+
+export interface DispatchDuration {
+  readonly expected?: number;
+  readonly limit?: number;
+  readonly overrun?: boolean;
 }
 
 export type AppWrapperState = "Pending" | "Running" | "RunningHoldCompletion" | "Completed" | "Failed" | "Deleted";
@@ -73,10 +89,7 @@ export interface AppWrapperStatus {
   readonly controllerfirsttimestamp?: string;
   readonly controllerfirstdispatchtimestamp?: string;
   readonly conditions?: readonly AppWrapperCondition[];
-  readonly pendingpodconditions?: readonly {
-    readonly podname?: string;
-    readonly conditions?: readonly PodCondition[];
-  }[];
+  readonly pendingpodconditions?: readonly PendingPod[];
   readonly totalcpu?: number;
   readonly totalmemory?: number;
   readonly totalgpu?: number;
@@ -87,6 +100,11 @@ export interface AppWrapperStatus {
   readonly local?: boolean;
   /** Berth's own: the signed record of the admission. */
   readonly admission?: string;
+}
+
+export interface PendingPod {
+  readonly podname?: string;
+  readonly conditions?: readonly PodCondition[];
 }
 
 export interface AppWrapperCondition {

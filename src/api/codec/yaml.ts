@@ -18,7 +18,7 @@ const ARRAY_INDEX = /^(?:0|[1-9]\d*)$/;
  * mark. Throws a `DecodeError`. Of duplicate keys the last wins, and the first one met is added to `duplicates`.
  */
 export function parseYamlDocuments(input: string | Uint8Array, duplicates?: string[]): unknown[] {
-  const text = typeof input === "string" ? input.replace(/^\uFEFF/, "") : decodeText(input);
+  const text = textOf(input);
   const documents = readJsonStream(text, duplicates) ?? readYaml(text, duplicates).map((node) => expand(node, []));
   return documents.filter((document) => document !== null);
 }
@@ -38,6 +38,11 @@ export function stringifyYaml(value: unknown): string {
 export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString("hex");
   return mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
+}
+
+/** Without its byte order mark. */
+export function textOf(input: string | Uint8Array): string {
+  return typeof input === "string" ? input.replace(/^\uFEFF/, "") : decodeText(input);
 }
 
 function decodeText(bytes: Uint8Array): string {

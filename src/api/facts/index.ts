@@ -27,17 +27,36 @@ export function builtIn<T extends KubeObject>(
   return { resource, schema: schemaNamed(type), ...names };
 }
 
-const typeNames = lazy(
-  () =>
-    new Map(
-      Object.entries(resources).map(([key, { type }]) => [
-        `${key.slice(0, key.lastIndexOf("/"))} ${splitTypeName(type).shortName}`,
-        type,
-      ]),
-    ),
-);
+export interface TypePackage {
+  /** Such as `io.k8s.api.core.v1`. */
+  readonly name: string;
+  /** Absent if it has no resource of its own. */
+  readonly apiVersion: string | undefined;
+  readonly structs: readonly string[];
+}
 
+export const typePackages = lazy((): readonly TypePackage[] => {
+  const apiVersions = new Map(
+    Object.entries(resources).map(([key, { type }]) => [
+      splitTypeName(type).packageName,
+      key.slice(0, key.lastIndexOf("/")),
+    ]),
+  );
+  return Object.entries(table.packages).map(([name, structs]) => ({
+    name,
+    apiVersion: apiVersions.get(name),
+    structs: Object.keys(structs),
+  }));
+});
+
+/** It also knows the kinds that are no resource's own, such as Scale. */
 export function builtInSchemaOf(apiVersion: string, kind: string): ObjectSchema | undefined {
-  const name = typeNames().get(`${apiVersion} ${kind}`);
-  return name === undefined ? undefined : schemaNamed(name);
+  const holder = typePackages().find((candidate) => candidate.apiVersion === apiVersion);
+  const schema = holder?.structs.includes(kind) ? schemaNamed(`${holder.name}.${kind}`) : undefined;
+  return schema && isKindSchema(schema) ? schema : undefined;
+}
+
+/** Tells an object that is sent whole from a part of one, and from a reference, which also has a `kind`. */
+export function isKindSchema({ fields }: ObjectSchema): boolean {
+  return fields?.has("kind") === true && fields.has("apiVersion") && !fields.get("kind")?.protobufPath;
 }

@@ -9,7 +9,7 @@
 import { getOwn } from "../json.ts";
 import { METRICS_TYPES } from "../metrics/types.ts";
 import type { Field, ObjectSchema, ScalarSchema, Schema } from "../schema.ts";
-import { SPECIAL_TYPES, splitTypeName } from "./special-types.ts";
+import { capitalize, SPECIAL_TYPES, splitTypeName } from "./special-types.ts";
 import table from "./table.json" with { type: "json" };
 
 type Flags = ReadonlyMap<string, string | undefined>;
@@ -18,7 +18,10 @@ const isBuiltIn = true;
 const NO_FLAGS: Flags = new Map();
 const SCALARS: readonly ScalarSchema["type"][] = ["string", "boolean", "int32", "int64", "double", "bytes"];
 
-const packages: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = {...table.packages, ...METRICS_TYPES};
+const packages: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>> = {
+  ...table.packages,
+  ...METRICS_TYPES,
+};
 const structs = new Map<string, ObjectSchema>();
 const others = new Map<string, Schema>([
   ...SCALARS.map((type) => [type, { type, isBuiltIn }] as const),
@@ -71,7 +74,7 @@ function parseRow(row: string, packageName: string): [string, Field] {
       patchRetainKeys: flags.has("retainKeys"),
       patchReplace: flags.has("replace"),
       protobufPath: numbers === "-" ? undefined : numbers.split(".").map(Number),
-      goName: flags.get("go") ?? name.charAt(0).toUpperCase() + name.slice(1),
+      goName: flags.get("go") ?? capitalize(name),
       enum: flags.get("enum")?.split(",").map(decodeURI),
     },
   ];

@@ -37,3 +37,15 @@ export function splitTypeName(name: string): { packageName: string; shortName: s
   const dot = name.lastIndexOf(".");
   return { packageName: name.slice(0, Math.max(dot, 0)), shortName: name.slice(dot + 1) };
 }
+
+export const capitalize = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
+
+/** `CSIDriver` gives `csiDriver`. */
+export const camelCase = (goName: string): string =>
+  goName.replace(/^[A-Z]+(?=[A-Z][a-z])|^[A-Z]+$|^[A-Z]/, (initials) => initials.toLowerCase());
+
+/** What the library calls a package: `io.k8s.api.core.v1` is `coreV1`. */
+export function libraryNameOf(packageName: string): string {
+  const [group = "", version = ""] = packageName.split(".").slice(-2);
+  return group + capitalize(version);
+}

@@ -1253,6 +1253,8 @@ export interface PodResourceClaim {
   readonly name: string;
   readonly resourceClaimName?: string;
   readonly resourceClaimTemplateName?: string;
+  /** Kubernetes 1.30 has the two names here. */
+  readonly source?: ClaimSource;
 }
 
 export interface PodStatus {

@@ -108,6 +108,10 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
   if (kubeVersion !== undefined && !KUBE_VERSIONS.includes(kubeVersion))
     throw new TypeError(`kubeVersion must be "${KUBE_VERSIONS.join('" or "')}"`);
   checkOptions("queue", queue, Object.keys(DEFAULT_QUEUE_SETTINGS) as (keyof QueueSettings)[]);
+  if (nodes !== undefined && typeof nodes !== "string" && !(nodes instanceof URL))
+    throw new TypeError(
+      'nodes must be a fleet, such as "3xcpu" or "2xa100-8", or its file; Node objects go in manifests',
+    );
   const virtual = virtualClockOf(options.clock);
   const fleet = nodes === undefined ? undefined : await readFleet(nodes instanceof URL ? fileURLToPath(nodes) : nodes);
   const queueSettings = { ...DEFAULT_QUEUE_SETTINGS, ...queue };

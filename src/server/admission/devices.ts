@@ -17,7 +17,7 @@ function refuseFaults({ request, object }: Attempt, { faults }: FieldPath): void
   if (faults.length > 0) throw invalid(request.kind.resource, object?.metadata.name ?? "", faults);
 }
 
-function selectorCheckOf({
+export function selectorCheckOf({
   compileDeviceSelector,
   compileNamedResourcesSelector,
   COST_LIMIT,

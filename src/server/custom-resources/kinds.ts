@@ -105,7 +105,7 @@ function kindOf(
 }
 
 /** The served versions of a valid definition, the preferred one first. */
-export function kindsOf({ metadata, spec }: CustomResourceDefinition, webhooks: WebhookClient): Kind[] {
+export function kindsOf({ metadata, spec }: CustomResourceDefinition, webhooks?: WebhookClient): Kind[] {
   const targets = spec.versions.toSorted(byPreference).map((declared) => ({
     declared,
     apiVersion: apiVersionOf(resourceOf(spec, declared.name)),
@@ -118,7 +118,7 @@ export function kindsOf({ metadata, spec }: CustomResourceDefinition, webhooks: 
     target,
     versions: new Map(targets.map(({ apiVersion, version }) => [apiVersion, version])),
     definedAt: Number(metadata.resourceVersion ?? 0),
-    convert: spec.conversion?.webhook ? convertByWebhook(webhooks, spec.conversion.webhook) : relabel,
+    convert: webhooks && spec.conversion?.webhook ? convertByWebhook(webhooks, spec.conversion.webhook) : relabel,
   };
   return targets.filter(({ declared }) => declared.served).map((shown) => kindOf(spec, shown.declared, shown, storage));
 }

@@ -14,6 +14,7 @@ import {
   unique,
   uniqueBy,
 } from "../../validation/rules.ts";
+import { V1_LIMITS } from "./limits.ts";
 import { attributeName, listOf, MAX_ITEMS, opaque, selectors, taintEffect } from "./rules.ts";
 
 type Alternative = v1.ExactDeviceRequest | v1.DeviceSubRequest;
@@ -55,7 +56,11 @@ const alternative = fields<Alternative>(
 );
 
 const name = absentAs("", dnsLabel);
-const subRequests = listOf(8, fields<v1.DeviceSubRequest>({ name }, alternative), uniqueBy("name"));
+const subRequests = listOf(
+  V1_LIMITS.firstAvailableDeviceRequestMaxSize,
+  fields<v1.DeviceSubRequest>({ name }, alternative),
+  uniqueBy("name"),
+);
 
 const request = fields<v1.DeviceRequest>(
   { name, exactly: alternative, firstAvailable: subRequests },
@@ -107,5 +112,5 @@ const referringLists: Rule<v1.DeviceClaim> = (claim, at) => {
 };
 
 export const claimSpec = fields<v1.ResourceClaimSpec>({
-  devices: fields({ requests: listOf(MAX_ITEMS, request, uniqueBy("name")) }, referringLists),
+  devices: fields({ requests: listOf(V1_LIMITS.deviceRequestsMaxSize, request, uniqueBy("name")) }, referringLists),
 });

@@ -22,6 +22,7 @@ import {
 } from "../../validation/rules.ts";
 import { filteredFacet, unchangedMetadata } from "../common.ts";
 import { nodeSelector } from "../core/node-selector.ts";
+import { V1_LIMITS } from "./limits.ts";
 import { requestReference, requestReferences } from "./claim-spec.ts";
 import { bindingConditions } from "./device.ts";
 import {
@@ -55,7 +56,10 @@ const deviceShare = fields<DeviceShare>({
 });
 
 const source = required(oneOf("FromClaim", "FromClass"));
-const results = listOf(MAX_ITEMS, all<v1.DeviceRequestAllocationResult>(deviceShare, bindingConditions));
+const results = listOf(
+  V1_LIMITS.allocationResultsMaxSize,
+  all<v1.DeviceRequestAllocationResult>(deviceShare, bindingConditions),
+);
 
 function validateAllocation(allocation: v1.AllocationResult, claim: v1.DeviceClaim | undefined, at: FieldPath): void {
   const { results: taken = [], config } = allocation.devices ?? {};
@@ -95,7 +99,7 @@ const allocatedDevices: Rule<v1.ResourceClaimStatus> = (status, at) => {
 
 const statusFields = fields<v1.ResourceClaimStatus>(
   {
-    reservedFor: listOf(256, consumer, distinctConsumers),
+    reservedFor: listOf(V1_LIMITS.resourceClaimReservedForMaxSize, consumer, distinctConsumers),
     devices: all(
       each(deviceStatus),
       distinct<v1.AllocatedDeviceStatus>(idOf, (device, at) => at.child("deviceID").duplicate(idOf(device))),

@@ -17,11 +17,13 @@ import {
   unique,
   uniqueBy,
 } from "../../validation/rules.ts";
+import { V1_LIMITS } from "./limits.ts";
 import { exclusiveCapacity, sharedCapacity } from "./capacity.ts";
 import { attributeName, deviceTaint, listOf } from "./rules.ts";
 
-const MAX_ATTRIBUTES_AND_CAPACITIES = 32;
-const MAX_COUNTERS = 32;
+const MAX_ATTRIBUTES_AND_CAPACITIES = V1_LIMITS.resourceSliceMaxAttributesAndCapacitiesPerDevice;
+const MAX_COUNTERS = V1_LIMITS.resourceSliceMaxCountersPerDevice;
+const attributeLength = maxBytes(V1_LIMITS.deviceAttributeMaxValueLength);
 
 export const version = must<string>(
   (text) => parseSemver(text) !== undefined,
@@ -29,7 +31,7 @@ export const version = must<string>(
 );
 
 const attribute = fields<v1.DeviceAttribute>(
-  { string: maxBytes(64), version: all(version, maxBytes(64)) },
+  { string: attributeLength, version: all(version, attributeLength) },
   (value, at) => {
     const { length } = Object.keys(value);
     if (length === 0) at.required("exactly one value must be specified");
@@ -76,7 +78,7 @@ export const device = fields<v1.Device>(
   {
     name: absentAs("", dnsLabel),
     attributes: entries(attributeName, attribute),
-    taints: listOf(4, deviceTaint),
+    taints: listOf(V1_LIMITS.deviceTaintsMaxLength, deviceTaint),
     consumesCounters: all(
       each(fields<v1.DeviceCounterConsumption>({ counterSet: required(), counters })),
       uniqueBy("counterSet"),

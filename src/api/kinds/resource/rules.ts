@@ -29,9 +29,10 @@ import {
 } from "../../validation/rules.ts";
 import { specChanged } from "../common.ts";
 import { csiDriverName } from "../core/volume/sources.ts";
+import { V1_LIMITS } from "./limits.ts";
 
 /** For an expression, an opaque configuration and a device's status data. */
-export const MAX_TEXT_BYTES = 10 * 1024;
+export const MAX_TEXT_BYTES = V1_LIMITS.opaqueParametersMaxLength;
 /** For requests, constraints, configurations, selectors and results. */
 export const MAX_ITEMS = 32;
 
@@ -42,7 +43,7 @@ export function listOf<T>(max: number, item: Rule<T>, ...overall: readonly Rule<
 }
 
 export const poolName = required<string>(
-  all(maxBytes(253), (name, at) => name.split("/").forEach((part) => dnsSubdomain(part, at))),
+  all(maxBytes(V1_LIMITS.poolNameMaxLength), (name, at) => name.split("/").forEach((part) => dnsSubdomain(part, at))),
 );
 
 const identifier = all(maxBytes(32), cIdentifier);

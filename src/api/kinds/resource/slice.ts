@@ -24,11 +24,12 @@ import {
 import { specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { nodeSelector } from "../core/node-selector.ts";
+import { V1_LIMITS } from "./limits.ts";
 import { countCounters, counters, device } from "./device.ts";
 import { driverName, listOf, poolName } from "./rules.ts";
 
-const MAX_SHARED_COUNTERS = 32;
-const MAX_CONSUMED_COUNTERS = 1024;
+const MAX_SHARED_COUNTERS = V1_LIMITS.resourceSliceMaxSharedCounters;
+const MAX_CONSUMED_COUNTERS = V1_LIMITS.resourceSliceMaxDeviceCountersPerSlice;
 
 type Reach = Pick<v1.ResourceSliceSpec, "nodeName" | "nodeSelector" | "allNodes" | "perDeviceNodeSelection">;
 
@@ -98,7 +99,7 @@ const sliceSpec = fields<v1.ResourceSliceSpec>(
   {
     driver: driverName,
     pool: fields({ name: poolName, generation: nonNegative, resourceSliceCount: absentAs(0, positive) }),
-    devices: listOf(128, device, uniqueBy("name")),
+    devices: listOf(V1_LIMITS.resourceSliceMaxDevices, device, uniqueBy("name")),
     sharedCounters: all(each(fields<v1.CounterSet>({ name: required(dnsLabel), counters })), uniqueBy("name")),
   },
   nodeSelection,

@@ -4,13 +4,13 @@ type Rules = typeof import("./index.ts");
 
 let rules: Rules | undefined;
 
+export function provideRules(loaded: Rules): void {
+  rules = loaded;
+}
+
 /** Loads the CEL compiler. Validation cannot wait, so admission calls this first for each write that will need it. */
 export function loadRules(): Promise<void> | undefined {
-  return rules
-    ? undefined
-    : import("./index.ts").then((loaded) => {
-        rules = loaded;
-      });
+  return rules ? undefined : import("./index.ts").then(provideRules);
 }
 
 export function loadedRules(): Rules {

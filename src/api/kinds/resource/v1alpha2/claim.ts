@@ -15,10 +15,10 @@ import {
   distinctConsumers,
   driverName,
   immutableSpec,
-  MAX_ITEMS,
   templateMetadata,
   validateReservations,
 } from "../rules.ts";
+import { V1ALPHA2_LIMITS } from "../limits.ts";
 import { listOf, namedResources, parametersReference } from "./rules.ts";
 
 const claimSpec = fields<old.ResourceClaimSpec>({
@@ -34,7 +34,7 @@ function defaultClaimSpec(spec: Draft<old.ResourceClaimSpec>): void {
 const handle = fields<old.ResourceHandle>(
   {
     driverName,
-    data: maxBytes(16 * 1024),
+    data: maxBytes(V1ALPHA2_LIMITS.resourceHandleDataMaxSize),
     structuredData: fields({
       nodeName: optional(dnsSubdomain),
       results: each(namedResources(fields({ name: absentAs("", dnsSubdomain) }))),
@@ -55,8 +55,11 @@ const allocationNeeds: Rule<old.ResourceClaimStatus> = ({ allocation, driverName
 const statusFields = fields<old.ResourceClaimStatus>(
   {
     driverName: optional(driverName),
-    allocation: fields({ resourceHandles: listOf(MAX_ITEMS, handle), availableOnNodes: lenientNodeSelector }),
-    reservedFor: listOf(MAX_ITEMS, consumer, distinctConsumers),
+    allocation: fields({
+      resourceHandles: listOf(V1ALPHA2_LIMITS.allocationResultResourceHandlesMaxSize, handle),
+      availableOnNodes: lenientNodeSelector,
+    }),
+    reservedFor: listOf(V1ALPHA2_LIMITS.resourceClaimReservedForMaxSize, consumer, distinctConsumers),
   },
   allocationNeeds,
 );

@@ -6,9 +6,10 @@ import { dnsSubdomain } from "../../../validation/names.ts";
 import { all, each, fields, unique, uniqueBy } from "../../../validation/rules.ts";
 import { filteredFacet, unchangedMetadata, validateSpec } from "../../common.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
+import { V1ALPHA2_LIMITS } from "../limits.ts";
 import { listOf } from "./rules.ts";
 
-const nodeNames = listOf(128, dnsSubdomain, unique);
+const nodeNames = listOf(V1ALPHA2_LIMITS.podSchedulingNodeListMaxSize, dnsSubdomain, unique);
 
 const withStatus = fields<old.PodSchedulingContext>({
   status: fields({
