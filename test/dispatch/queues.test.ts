@@ -5,7 +5,9 @@ import { queues } from "../../src/api/berth/queue.ts";
 import { queueReports } from "../../src/api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../src/api/berth/quota-subtree.ts";
 import {
+  deviceTaintRules,
   jobs,
+  nodes,
   podDisruptionBudgets,
   pods,
   priorityClasses,
@@ -209,6 +211,30 @@ describe("preemption", () => {
     await s.create(pods, pod("high", 0, { spec: { ...claiming("two"), ...URGENT } }));
     await s.advance(31_000);
     expect([await s.names(pods), await s.devicesOf("high")]).toEqual([["high", "next", "old"], held]);
+  });
+});
+
+describe("room", () => {
+  test("a wrapper with room only on a tainted node creates nothing, and holds nobody back", async () => {
+    const s = await stage(2);
+    await s.patch(nodes, "n1", { spec: { taints: [{ key: "t", effect: "NoSchedule" }] } });
+    await s.create(appWrappers, wrapper("w", [jobItem("w", 2, 8)]));
+    await s.create(pods, pod("small", 1));
+    expect([await s.names(jobs), await s.nodesOf("small")]).toEqual([[], ["n0"]]);
+    expect((await s.status("w")).message).toMatch(/1 node is tainted t:NoSchedule/);
+  });
+
+  test.each([
+    { name: "is repaired with a spare one", count: 3, want: ["n0/gpu-1", "n0/gpu-2"] },
+    { name: "is requeued whole if there is none", count: 2, want: [] },
+  ])("a gang that loses a device $name", async ({ count, want }) => {
+    const s = await deviceStage(1, devices(count));
+    await s.create(resourceClaimTemplates, template("one"));
+    await s.create(jobs, job("gang", 2, 0, { ...LONG, podSpec: claiming("one") }));
+    const spec = { deviceSelector: { device: "gpu-0" }, taint: { key: "broken", effect: "NoExecute" } };
+    await s.create(deviceTaintRules, { metadata: { name: "broken" }, spec });
+    await s.advance(600_000);
+    expect([await s.devicesOf("gang"), await s.isSuspended("gang")]).toEqual([want, want.length === 0]);
   });
 });
 
