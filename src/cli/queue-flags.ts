@@ -7,7 +7,6 @@ export interface QueueFlags {
   readonly preemption?: boolean;
   readonly dynamicPriority?: boolean;
   readonly quotaEnabled?: boolean;
-  readonly backoffTime?: number;
   readonly headOfLineHoldingTime?: number;
   readonly dispatcher?: boolean;
   readonly agentConfigs?: string;
@@ -26,6 +25,8 @@ function option(flags: string, description: string, variable: string): Option {
 
 /** Taken so that a command line for MCAD works unchanged. */
 const UNUSED = [
+  // Waiting work is tried again as soon as it may fit, and never later.
+  "--backofftime, --backoff-time <seconds>",
   "--quotaURL, --quota-url <url>",
   "--secure-port <n>",
   "--dispatchResourceReservationTimeout, --dispatch-resource-reservation-timeout <ms>",
@@ -46,7 +47,6 @@ export function queueOptions(): Option[] {
       "how long nothing may pass a blocked head of the queue",
       "HEADOFLINEHOLDINGTIME",
     ).argParser(seconds),
-    option("--backofftime, --backoff-time <seconds>", "how long it then steps aside", "BACKOFFTIME").argParser(seconds),
     new Option(
       "--healthProbeListenAddr, --health-probe-listen-addr <address>",
       "serve /healthz and /readyz there, such as :8081; 0 serves nothing",
@@ -79,7 +79,6 @@ export function queueSettingsOf(flags: QueueFlags): QueueSettings {
     preemption,
     dynamicPriority,
     quotaEnabled,
-    backoffMs: flags.backoffTime === undefined ? DEFAULTS.backoffMs : flags.backoffTime * 1000,
     headOfLineHoldingMs:
       flags.headOfLineHoldingTime === undefined ? DEFAULTS.headOfLineHoldingMs : flags.headOfLineHoldingTime * 1000,
   };

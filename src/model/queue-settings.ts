@@ -6,8 +6,6 @@ export interface QueueSettings {
   readonly dynamicPriority: boolean;
   /** QuotaSubtrees apply. Queues always do. */
   readonly quotaEnabled: boolean;
-  /** How long the head steps aside once its holding time is over. It never delays work that fits. */
-  readonly backoffMs: number;
   /** How long nothing may pass a head of the queue that does not fit. */
   readonly headOfLineHoldingMs: number;
 }
@@ -16,6 +14,5 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   preemption: false,
   dynamicPriority: false,
   quotaEnabled: false,
-  backoffMs: 20_000,
   headOfLineHoldingMs: 0,
 };

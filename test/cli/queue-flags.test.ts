@@ -20,9 +20,13 @@ test.each([
   ["", {}, {}],
   ["--quotaEnabled --preemption=true", {}, { quotaEnabled: true, preemption: true }],
   ["-quotaEnabled=1 -dynamicpriority", {}, { quotaEnabled: true, dynamicPriority: true }],
-  ["--backofftime 3 --headoflineholdingtime=4", {}, { backoffMs: 3000, headOfLineHoldingMs: 4000 }],
-  ["--quota-enabled --backoff-time=0 --dynamic-priority=false", {}, { quotaEnabled: true, backoffMs: 0 }],
-  ["", { QUOTA_ENABLED: "True", PREEMPTION: "false", BACKOFFTIME: "7" }, { quotaEnabled: true, backoffMs: 7000 }],
+  ["--backofftime 3 --headoflineholdingtime=4", {}, { headOfLineHoldingMs: 4000 }],
+  ["--quota-enabled --backoff-time=0 --dynamic-priority=false", {}, { quotaEnabled: true }],
+  [
+    "",
+    { QUOTA_ENABLED: "True", PREEMPTION: "false", HEADOFLINEHOLDINGTIME: "7" },
+    { quotaEnabled: true, headOfLineHoldingMs: 7000 },
+  ],
   ["--preemption=false", { PREEMPTION: "true", DYNAMICPRIORITY: "", DISPATCHER_MODE: "false" }, {}],
   ["--v 4 -v=2 --logtostderr --secure-port=6443 --quotaURL=x --dispatchResourceReservationTimeout=5", {}, {}],
 ])("%j with %j", (line, env, settings) => {
@@ -30,7 +34,7 @@ test.each([
 });
 
 test.each([
-  ["--backofftime=soon", {}, "whole number"],
+  ["--headoflineholdingtime=soon", {}, "whole number"],
   ["", { PREEMPTION: "maybe" }, "PREEMPTION"],
   ["--healthProbeListenAddr=8081", {}, "such as :8081"],
 ])("%j with %j is refused", (line, env, message) => {

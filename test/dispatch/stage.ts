@@ -16,7 +16,10 @@ const WRITES = ["create", "update", "patch", "delete", "call"];
  * A cluster of simulated 8-GPU nodes, with a dispatcher that has informers of its own, as an operator does.
  * Its link to the cluster can be made to lag, fail and die. Throughout, no node may hold more GPUs than it has.
  */
-export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = true, kubeVersion, settings } = {}) {
+export async function stage(
+  nodeCount,
+  { controllers = CONTROLLERS, isStarted = true, kubeVersion, authors, settings } = {},
+) {
   const c = await testCluster({ kubeVersion, controllers });
   const { cluster } = c;
   const installCrds = () =>
@@ -64,7 +67,7 @@ export async function stage(nodeCount, { controllers = CONTROLLERS, isStarted = 
         );
       const reportError = (doing, error) => void s.faults.push(`${doing}: ${error.stack}`);
       const host = { cluster: link, clock: c.clock, activity: c.runtime.activity, signal, reportError };
-      startDispatcher({ ...host, informers: new Informers(host) }, { schedulerNames: ["berth"], settings });
+      startDispatcher({ ...host, informers: new Informers(host) }, { schedulerNames: ["berth"], authors, settings });
       return c.settle();
     },
     kill: () => stopping.abort(),

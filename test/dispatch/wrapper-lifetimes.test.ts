@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { appWrappers, quotaSubtrees } from "../../src/api/berth/index.ts";
 import { configMaps, customResourceDefinitions, jobs, nodes, pods, services } from "../../src/api/resources.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
-import { GPU, jobItem, namespace, pod, podSpec, range, wrapper } from "./manifests.ts";
+import { GPU, jobItem, namespace, plainJob, pod, podSpec, range, wrapper } from "./manifests.ts";
 import { stage } from "./stage.ts";
 
 const history = ({ conditions }) => conditions.map(({ type, reason }) => `${type}/${reason}`);
@@ -202,4 +202,24 @@ test("a wrapper that chose no leaf of a tree is labelled with the default one", 
   await s.create(quotaSubtrees, subtree("root"), subtree("default", "root"));
   await s.create(appWrappers, wrapper("a", [jobItem("a", 1, 8)]));
   expect((await s.get(appWrappers, "a")).metadata.labels).toEqual({ teams: "default" });
+});
+
+test("a wrapper that runs under MCAD is taken over though its author is unchecked, and a waiting one is not started", async () => {
+  const s = await stage(2, { isStarted: false, authors: { obstacleTo: () => "unchecked", faultOf: () => undefined } });
+  await s.create(appWrappers, wrapper("a", [jobItem("a", 1, 8)], needing(1)), wrapper("b", [jobItem("b", 1, 8)]));
+  const { apiVersion, kind, metadata } = await s.get(appWrappers, "a");
+  const ownerReferences = [{ apiVersion, kind, name: "a", uid: metadata.uid, controller: true }];
+  const made = plainJob("a", 1, 8, { podSpec: { schedulerName: undefined, nodeName: "n0" } });
+  made.spec.template.metadata.labels = { "appwrapper.mcad.ibm.com": "a" };
+  await s.create(jobs, { ...made, metadata: { namespace, name: "a", ownerReferences } });
+  await s.patch(appWrappers, "a", { status: { state: "Running", canrun: true } }, { subresource: "status" });
+  await s.start();
+  await s.advance(5000);
+  expect(await s.status("a")).toMatchObject({ state: "Running", canrun: true, running: 1 });
+  await s.advance(60_000);
+  expect([await s.status("a"), await s.status("b")]).toMatchObject([
+    { state: "Completed" },
+    { state: "Pending", message: "unchecked" },
+  ]);
+  expect(s.writes.filter((write) => /^(create|delete) jobs/.test(write))).toEqual([]);
 });
