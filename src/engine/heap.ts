@@ -1,9 +1,12 @@
 import TinyQueue from "tinyqueue";
 
+const SMALL = 16;
+
 /** A binary heap from which any item can be removed. */
 export class Heap<T extends object> {
   private readonly items: T[] = [];
-  private readonly positions = new Map<T, number>();
+  /** Most heaps stay so small that looking through them is cheaper than an index. */
+  private positions: Map<T, number> | undefined;
   private readonly compare: (a: T, b: T) => number;
 
   constructor(compare: (a: T, b: T) => number) {
@@ -41,24 +44,36 @@ export class Heap<T extends object> {
   /** For when the order of many items has changed. */
   rebuild(): void {
     if (this.items.length < 2) return;
-    for (const [position, item] of this.items.sort(this.compare).entries()) this.positions.set(item, position);
+    this.items.sort(this.compare);
+    if (this.positions !== undefined) this.index();
   }
 
   has(item: T): boolean {
-    return this.positions.has(item);
+    return this.positionOf(item) !== undefined;
   }
 
   /** Adds the item, or moves it to where it now belongs. */
   put(item: T): void {
-    this.sift(item, this.positions.get(item) ?? this.items.push(item) - 1);
+    if (this.positions === undefined && this.items.length >= SMALL) this.index();
+    this.sift(item, this.positionOf(item) ?? this.items.push(item) - 1);
   }
 
   delete(item: T): void {
-    const position = this.positions.get(item);
+    const position = this.positionOf(item);
     if (position === undefined) return;
-    this.positions.delete(item);
+    this.positions?.delete(item);
     const last = this.items.pop();
     if (last !== undefined && last !== item) this.sift(last, position);
+  }
+
+  private positionOf(item: T): number | undefined {
+    const position = this.positions ? this.positions.get(item) : this.items.indexOf(item);
+    return position === -1 ? undefined : position;
+  }
+
+  private index(): void {
+    this.positions ??= new Map();
+    for (const [position, item] of this.items.entries()) this.positions.set(item, position);
   }
 
   private sift(item: T, start: number): void {
@@ -85,6 +100,6 @@ export class Heap<T extends object> {
 
   private store(item: T, position: number): void {
     this.items[position] = item;
-    this.positions.set(item, position);
+    this.positions?.set(item, position);
   }
 }

@@ -29,6 +29,8 @@ export interface Standing {
   readonly estimateMs?: number | undefined;
   /** Something other than the queue stops it after this long. */
   readonly limitMs?: number | undefined;
+  /** A service: unless a run time applies to it, nothing may wait for it to end. */
+  readonly isEndless?: boolean | undefined;
   readonly neverPreempts?: boolean | undefined;
   /** Present if QuotaSubtrees apply to it. The label named after a tree chooses its leaf there. */
   readonly treeLabels?: Labels | undefined;
@@ -43,6 +45,7 @@ export function isSameStanding(a: Standing | undefined, b: Standing | undefined)
     a.prioritySlope === b.prioritySlope &&
     a.estimateMs === b.estimateMs &&
     a.limitMs === b.limitMs &&
+    a.isEndless === b.isEndless &&
     a.neverPreempts === b.neverPreempts &&
     jsonEqual(a.treeLabels, b.treeLabels)
   );

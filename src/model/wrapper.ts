@@ -32,6 +32,8 @@ export interface WrapperReading {
   /** Priority gained per second, where priority is dynamic. */
   readonly prioritySlope: number;
   readonly neverPreempts?: boolean;
+  /** All its pods are kept running by a controller, and it has no way to complete. */
+  readonly isEndless?: boolean;
   /** The longest deadline among its items, if all that have pods have one. */
   readonly itemsLimitMs?: number | undefined;
   readonly obstacle?: string | undefined;
@@ -120,6 +122,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
   const annotations: Labels[] = [];
   let foreignScheduler: string | undefined;
   let neverPreempts = false;
+  let isEndless = itemsOf(wrapper).every(({ completionstatus }) => !completionstatus?.trim());
   let itemsLimitMs = 0;
   for (const [index, item] of itemsOf(wrapper).entries()) {
     try {
@@ -137,6 +140,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
           reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
         priorities.push(reading.priority);
         neverPreempts ||= reading.neverPreempts;
+        isEndless &&= !isPodItem(item) && (spec.restartPolicy || "Always") === "Always";
         return reading;
       });
       const deadline = objectAt(object, "spec")["activeDeadlineSeconds"];
@@ -164,6 +168,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
     priority: stated("priority") ?? highest(priorities) ?? 0,
     prioritySlope: stated("priorityslope") ?? 0,
     neverPreempts,
+    isEndless,
     itemsLimitMs: itemsLimitMs > 0 && itemsLimitMs < Infinity ? itemsLimitMs : undefined,
   };
 }
@@ -186,6 +191,7 @@ export function wrapperWorkloadOf(
     priority,
     prioritySlope,
     neverPreempts,
+    isEndless,
     itemsLimitMs,
     obstacle,
     annotations = [],
@@ -208,6 +214,7 @@ export function wrapperWorkloadOf(
     prioritySlope,
     createdMs: Date.parse(wrapper.metadata.creationTimestamp ?? "") || 0,
     neverPreempts,
+    isEndless,
     treeLabels: wrapper.metadata.labels ?? {},
     podSets: items.flatMap((item, index) => resized(item, podsWanted(index))),
     locality,

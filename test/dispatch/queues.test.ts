@@ -19,7 +19,7 @@ import { ticketOf } from "../../src/dispatch/queue/report.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
 import { claim, claiming, gpus as devices, template } from "../devices/objects.ts";
 import { deviceStage } from "../devices/stage.ts";
-import { gangPod, GPU, job, jobItem, namespace, pod, range, wrapper } from "./manifests.ts";
+import { gangPod, GPU, job, jobItem, namespace, pod, podSpec, range, wrapper } from "./manifests.ts";
 import { stage } from "./stage.ts";
 
 const HOUR = 3_600_000;
@@ -215,6 +215,23 @@ describe("preemption", () => {
 });
 
 describe("room", () => {
+  test("nodes do not drain for a wrapper that only a Deployment's end could make room for", async () => {
+    const s = await stage(2);
+    const selector = { matchLabels: { app: "service" } };
+    const podTemplate = { metadata: { labels: selector.matchLabels }, spec: podSpec(8, { restartPolicy: undefined }) };
+    const deployment = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "service" } };
+    const generictemplate = { ...deployment, spec: { selector, template: podTemplate } };
+    await s.create(appWrappers, wrapper("service", [{ generictemplate }]));
+    await s.create(appWrappers, wrapper("big", [jobItem("big", 2, 8)]));
+    await s.create(appWrappers, wrapper("small", [jobItem("small", 1, 1)]));
+    await s.advance(6000);
+    expect(await s.nodesOf("small")).toEqual(["n1"]);
+    expect((await s.status("big")).message).toMatch(/holds nobody back/);
+    await s.delete(appWrappers, "service");
+    await s.advance(61_000);
+    expect(await s.nodesOf("big")).toEqual(["n0", "n1"]);
+  });
+
   test("a wrapper with room only on a tainted node creates nothing, and holds nobody back", async () => {
     const s = await stage(2);
     await s.patch(nodes, "n1", { spec: { taints: [{ key: "t", effect: "NoSchedule" }] } });

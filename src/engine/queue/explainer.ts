@@ -9,6 +9,7 @@ import type { Entry, Request } from "./entry.ts";
 import type { Scheduler } from "./scheduler.ts";
 
 const NEVER = "it can never fit these nodes, so it holds nobody back";
+const NEVER_BESIDE = "it would not fit even if all that can end had ended, so it holds nobody back";
 
 function budgetSpent({ title, model: { budget } }: Account, nowMs: number): string {
   const renewalMs = periodStartOf(budget, nowMs) + (budget?.periodMs ?? Infinity);
@@ -67,7 +68,7 @@ export class Explainer {
     this.lacksVersion = site.inventory.version;
     const lack = this.lacks.get(id);
     return lack?.startsWith("Insufficient") && !lack.endsWith(NEVER) && list.isHopeless(line)
-      ? `${lack}; ${NEVER}`
+      ? `${lack}; ${NEVER_BESIDE}`
       : lack;
   }
 

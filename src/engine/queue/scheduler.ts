@@ -119,7 +119,7 @@ export class Scheduler {
     const obstacle = request.tenant.rooms.length > 0 ? undefined : this.forest.obstacleTo(standing, demand.amounts);
     if (obstacle !== undefined) return void this.obstacles.set(request, obstacle);
     const billing = this.forest.billingOf(standing);
-    const runMs = request.tenant.isPermanent ? Infinity : runMsOf(standing, billing);
+    const runMs = request.isLonePod && request.tenant.isPermanent ? Infinity : runMsOf(standing, billing);
     const entry = { request, demand, billing, runMs, dueMs: this.order.dueMsOf(standing.arrivalMs, runMs) };
     if (standing.prioritySlope && this.sloped++ === 0) this.order.atMs = this.epochAt(this.tenancy.nowMs);
     this.entries.set(request, entry);

@@ -176,6 +176,8 @@ export class Tenancy {
     const { standing } = tenant;
     tenant.startedMs ??= this.nowMs;
     tenant.billing = standing && this.forest.billingOf(standing);
+    if (standing?.isEndless !== undefined)
+      tenant.isPermanent = standing.isEndless && runMsOf(standing, tenant.billing) === Infinity;
     if (tenant.goneByMs !== undefined) this.leaving.add(tenant);
     this.setEnd(tenant, tenant.goneByMs ?? this.expectedEndOf(tenant));
     if (standing === undefined || tenant.billing === undefined) return;
