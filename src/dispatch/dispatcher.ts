@@ -9,6 +9,7 @@ import { ClaimBook } from "./devices/claim-book.ts";
 import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
 import { SearchPacer } from "./devices/search-pacer.ts";
 import { readTemplateClaims } from "./devices/template-claims.ts";
+import { followLostNodes } from "./lost-nodes.ts";
 import { PodTracker } from "./pod-tracker.ts";
 import { Alarm } from "./queue/alarm.ts";
 import { Bookkeeper } from "./queue/bookkeeper.ts";
@@ -118,6 +119,7 @@ export class Dispatcher {
       else if (old !== undefined) this.engine.removeNode(old.metadata.name);
       this.passSoon();
     });
+    followLostNodes(informers, (uid) => this.registry.touchPod(uid));
     informers.of(priorityClasses).subscribe(() => this.registry.rereadTemplates());
     informers.of(runtimeClasses).subscribe(() => this.registry.rereadTemplates());
     informers.of(namespaces).subscribe((namespace, old) => {

@@ -16,6 +16,7 @@ import { podsIn } from "../model/workload.ts";
 import { Attempt, PODS_LINGER } from "./attempt.ts";
 import { type Census, censusOf } from "./census.ts";
 import { Latest } from "./latest.ts";
+import { lossAmong } from "./lost-nodes.ts";
 import type { AdmissionRecord } from "./records.ts";
 import { Pause } from "./refusal.ts";
 import { CLEARED, type Context, type Member, type Tracker } from "./tracker.ts";
@@ -92,6 +93,7 @@ export class JobTracker implements Tracker {
     if (this.isSuspended) return undefined;
     // It was created unsuspended, or resumed, and does not fit.
     if (!attempt.isCommitted && this.census.bound === 0) return this.suspend({});
+    attempt.failure ??= lossAmong(this.members, this.context.runtime.informers);
     const verdict = attempt.judge(this.census, this.podsWanted);
     if (verdict.kind === "waiting") return verdict;
     if (verdict.kind === "idle") this.context.touch(this);
