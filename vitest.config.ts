@@ -22,6 +22,7 @@ export default defineConfig({
           hookTimeout: 30_000,
           // No test changes module state, and loading the server once per worker saves most of the run.
           isolate: false,
+          env: { BERTH_CONTAINER_ENGINE: "none" },
         },
       },
       {
@@ -31,6 +32,7 @@ export default defineConfig({
           include: ["test/real/**/*.test.ts"],
           testTimeout: 180_000,
           hookTimeout: 600_000,
+          env: { BERTH_CONTAINER_ENGINE: "none" },
         },
       },
     ],

@@ -6,8 +6,9 @@ import { type Daemon, scratch, startDaemon } from "./process.ts";
 /** The program as users run it; `npm run build` makes what it loads. */
 export const berthBin = fileURLToPath(new URL("../bin/berth.js", import.meta.url));
 
+/** Unless its flags say otherwise it runs no containers, so that what is installed makes no difference. */
 export function spawnBerth(args: readonly string[], env?: NodeJS.ProcessEnv): Daemon {
-  return startDaemon(process.execPath, [berthBin, ...args], env);
+  return startDaemon(process.execPath, [berthBin, ...args], { BERTH_CONTAINER_ENGINE: "none", ...env });
 }
 
 export interface BerthOptions {

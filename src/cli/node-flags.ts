@@ -5,6 +5,8 @@ import * as quantities from "../api/quantity.ts";
 import { labelValue, qualifiedName } from "../api/validation/names.ts";
 import { FlagError, quoted } from "../flags/flag.ts";
 import { type MemoryReservation, RegisterWithTaintsVar, ReservedMemoryVar } from "../flags/index.ts";
+import { type AccountOptions, accountPolicyOf } from "../node/host/accounts.ts";
+import { engineCandidates } from "../node/host/containers/engine.ts";
 import { memoryCapacity, numaNodes, type Reservations, reservedOf, SIGNAL_OF } from "../node/host/allocatable.ts";
 import type { NodeSettings } from "../node/host/machine.ts";
 import type { NodeFlags } from "./node-options.ts";
@@ -95,8 +97,21 @@ export function checkReservedMemory(
   }
 }
 
+function accountsOf({ owner, runAs, shareWith }: NodeFlags): AccountOptions {
+  const mapping = pairsOf("--run-as", runAs, "=", (user, account) => {
+    if (!user || !account) throw new FlagError(`${quoted(user)} is not a pair such as colleague=account`);
+  });
+  const options = {
+    owner,
+    runAs: Object.entries(mapping ?? {}),
+    shareWith: shareWith?.flatMap((text) => text.split(",")),
+  };
+  accountPolicyOf(options);
+  return options;
+}
+
 /** Starts nothing and writes nothing. */
-export async function nodeSettingsOf(flags: NodeFlags): Promise<NodeSettings> {
+export async function nodeSettingsOf(flags: NodeFlags & { readonly simulate?: string }): Promise<NodeSettings> {
   const labels = pairsOf("--node-labels", flags.nodeLabels, "=", checkLabel);
   const taints = valueOf("--register-with-taints", new RegisterWithTaintsVar(), flags.registerWithTaints);
   if (taints.some(({ key }) => key === HOST_KEY))
@@ -108,11 +123,23 @@ export async function nodeSettingsOf(flags: NodeFlags): Promise<NodeSettings> {
   };
   const placed = valueOf("--reserved-memory", new ReservedMemoryVar(), flags.reservedMemory);
   if (placed.length > 0) reading("--reserved-memory", () => checkReservedMemory(placed, reservations, numaNodes()));
+  const accounts = accountsOf(flags);
+  // Pods that are meant for a simulated fleet must not be run for real.
+  const engine = flags.containerEngine ?? (flags.simulate === undefined ? "auto" : "none");
+  if (engine !== "auto" && engine !== "none" && engineCandidates(engine).length === 0)
+    throw new FlagError(`--container-engine: ${engine} is not in $PATH`);
   const address = await ownIp("--node-ip", flags.nodeIp);
 
   const signals = Object.keys(reservations.evictionHard ?? {});
   const idle = signals.filter((signal) => !Object.values(SIGNAL_OF).includes(signal));
   if (reservations.system?.pid ?? reservations.kube?.pid) idle.push("pid");
   if (idle.length > 0) say(`${idle.join(", ")}: accepted as the kubelet does, but without effect here`);
-  return { address: address && !isEveryAddress(address) ? address : undefined, labels, taints, reservations };
+  return {
+    address: address && !isEveryAddress(address) ? address : undefined,
+    labels,
+    taints,
+    reservations,
+    accounts,
+    engine,
+  };
 }

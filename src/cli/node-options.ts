@@ -9,6 +9,10 @@ export interface NodeFlags {
   readonly kubeReserved?: readonly string[];
   readonly evictionHard?: readonly string[];
   readonly reservedMemory?: readonly string[];
+  readonly runAs?: readonly string[];
+  readonly shareWith?: readonly string[];
+  readonly owner?: string;
+  readonly containerEngine?: "auto" | "podman" | "docker" | "none";
 }
 
 export function repeatable(flags: string, description: string): Option {
@@ -16,7 +20,18 @@ export function repeatable(flags: string, description: string): Option {
 }
 
 export function nodeOptions(): Option[] {
-  return [
+  const own = [
+    repeatable("--run-as <user=account>", "as root: the account for a user's jobs, or for *'s (default: their name)"),
+    repeatable("--share-with <user>", "not as root: let this user, or *, run jobs under your account"),
+    new Option("--owner <user>", "the user whose jobs run under your account (default: the administrator)"),
+    new Option(
+      "--container-engine <name>",
+      "what runs pods that are not host processes (default: auto; with --simulate, none)",
+    )
+      .choices(["auto", "podman", "docker", "none"])
+      .env("BERTH_CONTAINER_ENGINE"),
+  ].map((option) => option.helpGroup("Who and what runs here:"));
+  const kubelet = [
     repeatable("--node-ip <ip>", "the address at which other machines reach this one's pods"),
     repeatable("--node-labels <list>", "labels to register with, such as rack=a,disk=ssd"),
     repeatable("--register-with-taints <list>", "taints to register with, such as team=vision:NoSchedule"),
@@ -25,4 +40,5 @@ export function nodeOptions(): Option[] {
     repeatable("--eviction-hard <list>", "kept free (default: memory.available<100Mi,nodefs.available<10%)"),
     repeatable("--reserved-memory <list>", "how that memory lies on NUMA nodes, such as '0:memory=1Gi;1:memory=1Gi'"),
   ].map((option) => option.helpGroup("Node flags, as in the kubelet:"));
+  return [...own, ...kubelet];
 }

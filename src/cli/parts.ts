@@ -7,7 +7,9 @@ import type { DeviceTest } from "../controllers/options.ts";
 import { startDispatcher } from "../dispatch/index.ts";
 import type { JobKind } from "../model/job-kinds/table.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
+import { startRendezvous } from "../node/rendezvous.ts";
 import { startSimulatedNodes } from "../node/simulated/index.ts";
+import { startGpuClasses } from "../node/slices.ts";
 import type { Credentials } from "../server/access/credentials.ts";
 import { startClientSigner } from "../server/access/signer.ts";
 import { submitterOf } from "../server/access/submitter.ts";
@@ -56,6 +58,8 @@ const PARTS: Readonly<Record<string, Part>> = {
       leavesWrappers: agents !== undefined,
       asAuthor: (wrapper) => server.clusterAs(submitterOf(wrapper) ?? NOBODY),
     }),
+  "gpu-classes": startGpuClasses,
+  rendezvous: startRendezvous,
   "simulated-nodes": startSimulatedNodes,
 };
 

@@ -13,6 +13,14 @@ export function isSimulated(node: Node | undefined): boolean {
   return node?.metadata.annotations?.[SIMULATED_ANNOTATION] === "true";
 }
 
+export const GPU_PRESENT_LABEL = "nvidia.com/gpu.present";
+export const GPU_LABEL_KEYS = [
+  GPU_PRESENT_LABEL,
+  "nvidia.com/gpu.count",
+  "nvidia.com/gpu.product",
+  "nvidia.com/gpu.memory",
+];
+
 /** The labels that NVIDIA's feature discovery puts on a real node, so that the same selectors work. */
 export function gpuLabels(count: number, product: string, memoryMib: number | undefined): Record<string, string> {
   const words = product.match(/[A-Za-z0-9]+/g) ?? [];

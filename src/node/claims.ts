@@ -36,6 +36,17 @@ export class ClaimGate {
     return undefined;
   }
 
+  /** By the name of the pod's entry. Ask once there is no obstacle. */
+  claimsOf(pod: Stored<Pod>): Map<string, Stored<AnyClaim>> {
+    const { namespace } = pod.metadata;
+    return new Map(
+      entriesOf(pod).flatMap((entry) => {
+        const claim = this.claims?.get(keyOf({ namespace, name: claimNameOf(pod, entry) ?? "" }));
+        return claim ? [[entry.name, claim]] : [];
+      }),
+    );
+  }
+
   private faultOf(pod: Stored<Pod>, entry: PodResourceClaim): string | undefined {
     const claims = (this.claims ??= this.watch(pod));
     const name = claimNameOf(pod, entry);

@@ -2,6 +2,7 @@
 import { badRequest, ignoreNotFound } from "../api/errors.ts";
 import { jsonEqual } from "../api/json.ts";
 import type { Stored } from "../api/object.ts";
+import { isSidecar } from "../api/pod-resources.ts";
 import { pods } from "../api/resources.ts";
 import type { Container, ContainerState, ContainerStatus, Pod, PodCondition, PodStatus } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
@@ -31,7 +32,7 @@ export function asInitStatus(status: ContainerStatus): ContainerStatus {
 }
 
 function conditionsOf(pod: Pod, status: PodStatus, now: string): PodCondition[] {
-  const conditions = [...(pod.status?.conditions ?? [])];
+  const conditions = [...(status.conditions ?? [])];
   const set = (type: string, holds: boolean, reasonIfNot?: string): void => {
     const index = conditions.findIndex((condition) => condition.type === type);
     const [old, value, reason] = [conditions[index], holds ? "True" : "False", holds ? undefined : reasonIfNot];
@@ -41,7 +42,9 @@ function conditionsOf(pod: Pod, status: PodStatus, now: string): PodCondition[] 
   };
   const isTrue = (type: string): boolean => conditions.some((c) => c.type === type && c.status === "True");
   const { initContainerStatuses = [], containerStatuses = [], phase } = status;
-  const isInitialized = isTrue("Initialized") || initContainerStatuses.every(({ ready }) => ready);
+  const isDoneOrUp = ({ ready, started }: ContainerStatus, i: number): boolean =>
+    ready || (started === true && isSidecar(pod.spec.initContainers?.[i] ?? {}));
+  const isInitialized = isTrue("Initialized") || initContainerStatuses.every(isDoneOrUp);
   const areReady =
     phase === "Running" &&
     containerStatuses.every(({ ready }) => ready) &&
@@ -71,8 +74,12 @@ export async function reportStatus(
     .catch(ignoreNotFound);
 }
 
-export function addresses(hostIP: string, podIP: string): PodStatus {
-  return { hostIP, hostIPs: [{ ip: hostIP }], podIP, podIPs: [{ ip: podIP }] };
+export function addresses(hostIP: string, podIP: string | undefined): PodStatus {
+  return { hostIP, hostIPs: [{ ip: hostIP }], podIP, podIPs: podIP === undefined ? undefined : [{ ip: podIP }] };
+}
+
+export function reportedStatuses({ status }: Pod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
 /** Once nothing of a pod runs, a graceful deletion may finish. */

@@ -2,84 +2,44 @@ import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { configMaps, leases, nodes, pods, resourceClaims, runtimeClasses, secrets } from "../../src/api/resources.ts";
-import { startHostNode } from "../../src/node/host/index.ts";
-import { scratch } from "../support/real-cluster.ts";
-import { eventually, isAlive, nodeCluster, textOf, UNTIL_GO } from "./support.ts";
+import { endedWith, hostFixture } from "./host-support.ts";
+import { eventually, isAlive, UNTIL_GO } from "./support.ts";
 
 const gpus = ["GPU-a", "GPU-b", "GPU-c"].map((uuid) => ({ uuid, product: "NVIDIA L4", memoryMib: 23_034 }));
-let c, folder, agent, node;
-
-async function startAgent(dataDir = folder.dir) {
-  agent = c.incarnation();
-  node = await startHostNode(agent.runtime, { dataDir: dataDir ?? undefined, gpus });
-}
-
-beforeEach(async () => {
-  c = await nodeCluster();
-  folder = scratch();
-  await startAgent();
-});
-afterEach(async () => {
-  await c.stop();
-  folder.remove();
-});
-
-const sh = (script, extra) => ({
-  name: "main",
-  image: "host",
-  command: ["sh", "-c", script],
-  workingDir: folder.dir,
-  ...extra,
-});
+const h = hostFixture({ gpus });
+const { sh, create, until, log, firstLine, go, podDir, gone } = h;
 const withGpus = (count) => ({ resources: { limits: { "nvidia.com/gpu": `${count}` } } });
-const create = (name, container, spec, metadata) =>
-  c.cluster.create(pods, {
-    metadata: { namespace: "default", name, ...metadata },
-    spec: { nodeName: node.name, runtimeClassName: "host", restartPolicy: "Never", containers: [container], ...spec },
-  });
-const until = (name, status) =>
-  eventually(async () => {
-    const pod = await c.pod(name);
-    expect(pod.status).toMatchObject(status);
-    return pod;
-  });
-const endedWith = (exitCode, more) => ({ containerStatuses: [{ state: { terminated: { exitCode, ...more } } }] });
-const log = async (name, options = {}) => textOf(node.readLogs(await c.pod(name), options));
-const firstLine = (name) => eventually(async () => /^(.*)\n/.exec(await log(name))[1]);
-const go = () => writeFileSync(join(folder.dir, "go"), "");
-const podDir = (pod) => join(folder.dir, "node/pods", pod.metadata.uid);
-const gone = (pod) => eventually(() => expect(existsSync(podDir(pod))).toBe(false));
 
 test("a pod with a claim starts once that is reserved for it", async () => {
   const metadata = { namespace: "default", name: "licence" };
   const pod = await create("licensed", sh("true"), {
     resourceClaims: [{ name: "seat", resourceClaimName: "licence" }],
   });
-  await c.cluster.create(resourceClaims, { metadata, spec: {} });
+  await h.c.cluster.create(resourceClaims, { metadata, spec: {} });
   await until("licensed", {
     containerStatuses: [{ state: { waiting: { message: 'resourceclaim "licence" is not allocated' } } }],
   });
   const status = { allocation: {}, reservedFor: [{ resource: "pods", name: "licensed", uid: pod.metadata.uid }] };
-  await c.cluster.patch(resourceClaims, metadata, { type: "merge", body: { status } }, { subresource: "status" });
+  await h.c.cluster.patch(resourceClaims, metadata, { type: "merge", body: { status } }, { subresource: "status" });
   expect((await until("licensed", endedWith(0))).status.phase).toBe("Succeeded");
 });
 
 test("the machine is a Ready, tainted, leased node, and comes back if deleted", async () => {
-  await c.cluster.delete(nodes, { name: node.name });
-  await c.settle();
-  expect(await c.cluster.get(nodes, { name: node.name })).toMatchObject({
+  await h.c.cluster.delete(nodes, { name: h.node.name });
+  await h.c.settle();
+  expect(await h.c.cluster.get(nodes, { name: h.node.name })).toMatchObject({
     metadata: { labels: { "berth.dev/host": "true", "nvidia.com/gpu.product": "NVIDIA-L4" } },
     spec: { taints: [{ key: "berth.dev/host" }] },
     status: { allocatable: { "nvidia.com/gpu": "3" }, conditions: [{ type: "Ready", status: "True" }] },
   });
-  expect((await c.cluster.get(runtimeClasses, { name: "host" })).scheduling.nodeSelector).toEqual({
+  expect((await h.c.cluster.get(runtimeClasses, { name: "host" })).scheduling.nodeSelector).toEqual({
     "berth.dev/host": "true",
   });
-  await c.advance(30_000);
-  const { spec } = await c.cluster.get(leases, { namespace: "kube-node-lease", name: node.name });
-  expect(c.clock.nowMs() - Date.parse(spec.renewTime)).toBeLessThan(10_000);
+  await h.c.advance(30_000);
+  const { spec } = await h.c.cluster.get(leases, { namespace: "kube-node-lease", name: h.node.name });
+  expect(h.c.clock.nowMs() - Date.parse(spec.renewTime)).toBeLessThan(10_000);
 });
 
 describe("running", () => {
@@ -117,13 +77,12 @@ describe("running", () => {
     ],
     [{}, { securityContext: { runAsUser: 0 } }, "spec.securityContext.runAsUser"],
     [{ securityContext: { allowPrivilegeEscalation: false } }, {}, "allowPrivilegeEscalation"],
-    [{ livenessProbe: { exec: { command: ["true"] } } }, {}, "livenessProbe"],
     [{ command: undefined }, {}, "spec.containers[0].command is required"],
     [withGpus(4), {}, "asks for 4 GPUs"],
   ])("%j %j is refused by name", async (extra, spec, named) => {
     await create("p", sh("touch ran", extra), spec);
     await until("p", { phase: "Failed", message: expect.stringContaining(named) });
-    expect(existsSync(join(folder.dir, "ran"))).toBe(false);
+    expect(existsSync(join(h.folder.dir, "ran"))).toBe(false);
   });
 
   test("a pod that does not ask to be a host process is not run", async () => {
@@ -136,7 +95,7 @@ describe("running", () => {
 
   test("a job sees what it was given and nothing else, once its Secret exists", async () => {
     const metadata = { namespace: "default", name: "source" };
-    await c.cluster.create(configMaps, { metadata, data: { "a.b": "dotted $X", PLAIN: "it's\n`two` lines" } });
+    await h.c.cluster.create(configMaps, { metadata, data: { "a.b": "dotted $X", PLAIN: "it's\n`two` lines" } });
     const env = [
       { name: "TOKEN", valueFrom: { secretKeyRef: { name: "source", key: "token" } } },
       { name: "MAYBE", valueFrom: { configMapKeyRef: { name: "none", key: "k", optional: true } } },
@@ -154,8 +113,8 @@ describe("running", () => {
     };
     await create("p", sh("", extra), {}, { labels: { team: "ml" } });
     await until("p", { containerStatuses: [{ state: { waiting: { message: 'secrets "source" not found' } } }] });
-    await c.cluster.create(secrets, { metadata, stringData: { token: "sécret" } });
-    await c.advance(1000);
+    await h.c.cluster.create(secrets, { metadata, stringData: { token: "sécret" } });
+    await h.c.advance(1000);
     await until("p", { phase: "Succeeded" });
     const [argument, { PATH: _path, PWD: _pwd, SHLVL: _level, ...seen }] = JSON.parse(await log("p"));
     expect(argument).toBe("sécret");
@@ -198,7 +157,7 @@ describe("running", () => {
     ]) {
       const waiting = { reason: "CrashLoopBackOff", message: expect.stringContaining(`back-off ${seconds}s`) };
       await until("p", { phase: "Running", containerStatuses: [{ restartCount, state: { waiting } }] });
-      await c.advance(seconds * 1000);
+      await h.c.advance(seconds * 1000);
     }
     await until("p", {
       phase: "Succeeded",
@@ -207,14 +166,13 @@ describe("running", () => {
     expect([await log("p", { previous: true }), await log("p")]).toEqual(["run 3\n", "run 4\n"]);
   });
 
-  test("logs can be followed, tailed and limited; times are refused", async () => {
+  test("logs can be followed, tailed and limited", async () => {
     await create("p", sh(`echo a; ${UNTIL_GO}; echo b; echo c`));
     await firstLine("p");
     const followed = log("p", { follow: true });
     go();
     expect(await followed).toBe("a\nb\nc\n");
     expect(await log("p", { tailLines: 2, limitBytes: 3 })).toBe("b\nc");
-    await expect(log("p", { timestamps: true })).rejects.toThrow(/timestamps is not supported/);
     await expect(log("p", { previous: true })).rejects.toThrow(/previous terminated container/);
   });
 
@@ -222,34 +180,37 @@ describe("running", () => {
     const script = `echo $CUDA_VISIBLE_DEVICES; ${UNTIL_GO}`;
     await create("a", sh(script, withGpus(2)));
     expect(await firstLine("a")).toBe("GPU-a,GPU-b");
-    agent.stop();
-    await startAgent();
+    h.agent.stop();
+    await h.restart();
     await create("b", sh(script, withGpus(1)));
     expect(await firstLine("b")).toBe("GPU-c");
     await create("c", sh(script, withGpus(3)));
     await until("c", { containerStatuses: [{ state: { waiting: { reason: "WaitingForGpus" } } }] });
     go();
     for (const name of ["a", "b"]) await until(name, { phase: "Succeeded" });
-    await c.advance(1000);
     expect(await firstLine("c")).toBe("GPU-a,GPU-b,GPU-c");
   });
 });
 
 describe("stopping", () => {
-  test("deletion sends SIGTERM, then SIGKILL to every descendant, and removes the files", async () => {
-    const escapee = `require("child_process").spawn("sleep", ["60"], { detached: true }).pid`;
-    const script = `process.on("SIGTERM", () => console.log("no")); console.log(String(${escapee}))`;
-    const pod = await create("p", sh("", { command: [process.execPath, "-e", script] }));
-    const pid = await firstLine("p");
-    await c.cluster.delete(pods, pod.metadata, { gracePeriodSeconds: 20 });
-    await eventually(async () => expect(await log("p")).toBe(`${pid}\nno\n`));
-    await c.advance(19_000);
-    expect(isAlive(pid)).toBe(true);
-    await c.advance(1000);
-    await gone(pod);
-    expect(isAlive(pid)).toBe(false);
-    expect((await c.cluster.list(pods)).items).toEqual([]);
-  });
+  test.each([{ isAdopted: false }, { isAdopted: true }])(
+    "deletion sends SIGTERM once, then SIGKILL, even to a daemon that has left everything behind: %j",
+    async ({ isAdopted }) => {
+      const daemon = `process.on("SIGTERM", () => console.log("no")); console.log(String(process.pid)); setTimeout(() => {}, 60000)`;
+      const parent = `child_process.spawn(process.execPath, ["-e", process.argv[1]], { detached: true, env: {}, stdio: "inherit" }).unref()`;
+      const pod = await create("p", sh(`"$0" -e "$1" "$2"; ${UNTIL_GO}`, { args: [process.execPath, parent, daemon] }));
+      const pid = await firstLine("p");
+      if (isAdopted) await h.restart();
+      await h.c.cluster.delete(pods, pod.metadata, { gracePeriodSeconds: 20 });
+      await eventually(async () => expect(await log("p")).toBe(`${pid}\nno\n`));
+      await h.c.advance(19_000);
+      expect(isAlive(pid)).toBe(true);
+      await h.c.advance(1000);
+      await gone(pod);
+      expect(isAlive(pid)).toBe(false);
+      expect((await h.c.cluster.list(pods)).items).toEqual([]);
+    },
+  );
 
   test("a deadline fails the pod even if the command then exits with 0", async () => {
     await create("p", sh(`trap 'exit 0' TERM; echo; ${UNTIL_GO}`), {
@@ -257,11 +218,11 @@ describe("stopping", () => {
       restartPolicy: "Always",
     });
     await firstLine("p");
-    await c.advance(60_000);
+    await h.c.advance(60_000);
     await until("p", { phase: "Failed", reason: "DeadlineExceeded", ...endedWith(0) });
   });
 
-  test.each(["sleep 60", "trap '' TERM; sleep 60 >/dev/null 2>&1", "trap '' TERM; sleep 60"])(
+  test.each(["sleep 60", "env -i setsid sleep 60 >/dev/null 2>&1", "trap '' TERM; sleep 60"])(
     "what a command leaves behind ends with it: %s",
     async (script) => {
       await create("p", sh(`${script} & echo $!; exit 5`));
@@ -272,11 +233,11 @@ describe("stopping", () => {
   );
 
   test("without a data folder, jobs end with Berth", async () => {
-    agent.stop();
-    await startAgent(null);
+    h.agent.stop();
+    await h.restart({ dataDir: undefined });
     await create("p", sh(`echo $$$$; ${UNTIL_GO}`));
     const pid = await firstLine("p");
-    agent.stop();
+    h.agent.stop();
     await eventually(() => expect(isAlive(pid)).toBe(false));
   });
 });
@@ -286,11 +247,11 @@ describe("after a restart", () => {
     const pod = await create("p", sh(`echo $$$$ | tee -a starts; ${UNTIL_GO}; echo done; exit 7`));
     const pid = await firstLine("p");
     await until("p", { phase: "Running" });
-    agent.stop();
+    h.agent.stop();
     const recordPath = join(podDir(pod), "main.0.json");
     return { pod, pid, recordPath, record: JSON.parse(readFileSync(recordPath, "utf8")) };
   }
-  const starts = () => readFileSync(join(folder.dir, "starts"), "utf8");
+  const starts = () => readFileSync(join(h.folder.dir, "starts"), "utf8");
 
   test.each([{ endsMeanwhile: true }, { endsMeanwhile: false }])("a job is adopted: %j", async ({ endsMeanwhile }) => {
     const { pid, record } = await startThenStopAgent();
@@ -298,8 +259,8 @@ describe("after a restart", () => {
       go();
       await eventually(() => expect(isAlive(record.shim.group)).toBe(false));
     }
-    await startAgent();
-    await c.settle();
+    await h.restart();
+    await h.c.settle();
     go();
     await until("p", endedWith(7));
     expect([await log("p"), starts()]).toEqual([`${pid}\ndone\n`, `${pid}\n`]);
@@ -307,8 +268,8 @@ describe("after a restart", () => {
 
   test("a job whose pod has gone is stopped", async () => {
     const { pod, pid } = await startThenStopAgent();
-    await c.cluster.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
-    await startAgent();
+    await h.c.cluster.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });
+    await h.restart();
     await gone(pod);
     expect(isAlive(pid)).toBe(false);
   });
@@ -319,9 +280,9 @@ describe("after a restart", () => {
     const stranger = spawn("sleep", ["60"], { detached: true });
     onTestFinished(() => stranger.kill());
     writeFileSync(recordPath, JSON.stringify({ ...record, shim: { ...record.shim, group: stranger.pid } }));
-    await startAgent();
+    await h.restart();
     await until("p", { phase: "Failed", ...endedWith(137, { reason: "ContainerStatusUnknown" }) });
-    await c.cluster.delete(pods, pod.metadata);
+    await h.c.cluster.delete(pods, pod.metadata);
     await gone(pod);
     expect(isAlive(stranger.pid)).toBe(true);
   });
@@ -330,7 +291,7 @@ describe("after a restart", () => {
     const { pod, pid, record } = await startThenStopAgent();
     process.kill(-record.shim.group, "SIGKILL");
     for (const file of readdirSync(podDir(pod))) rmSync(join(podDir(pod), file), { recursive: true });
-    await startAgent();
+    await h.restart();
     await until("p", { phase: "Failed", ...endedWith(137, { reason: "ContainerStatusUnknown" }) });
     expect(starts()).toBe(`${pid}\n`);
   });

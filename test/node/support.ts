@@ -17,15 +17,15 @@ export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, 
 export function isAlive(pid) {
   try {
     process.kill(Number(pid), 0);
-    return process.platform !== "linux" || !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z ");
+    return process.platform !== "linux" || !readFileSync(`/proc/${Number(pid)}/stat`, "utf8").includes(") Z ");
   } catch {
     return false;
   }
 }
 
 /** A bare API server, on which a node's agent can be stopped and started again. */
-export async function nodeCluster() {
-  const c = await testCluster({ keep: true, controllers: "serviceaccount" });
+export async function nodeCluster(options = {}) {
+  const c = await testCluster({ keep: true, controllers: "serviceaccount", ...options });
   return {
     ...c,
     async stop() {

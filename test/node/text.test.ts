@@ -3,9 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { commandJob } from "../../src/cli/command-job.ts";
-import { parseGpus } from "../../src/node/host/gpus.ts";
-import { expand } from "../../src/node/host/launch.ts";
-import { readLogFile } from "../../src/node/host/log-file.ts";
+import { expand } from "../../src/node/host/environment.ts";
+import { readLog } from "../../src/node/host/log-file.ts";
 import { scratch } from "../support/real-cluster.ts";
 import { textOf } from "./support.ts";
 
@@ -47,19 +46,10 @@ test("a tail is the last lines, wherever the chunks fall", async () => {
       const lines = isCut ? [...whole, "end"] : whole;
       writeFileSync(path, lines.join(""));
       return (
-        (await textOf(readLogFile(path, { tailLines }, () => false))) ===
+        (await textOf(readLog({ logPath: path, isGrowing: () => false }, { tailLines }))) ===
         lines.slice(Math.max(lines.length - tailLines, 0)).join("")
       );
     },
   );
   await fc.assert(property, { seed: 1 });
-});
-
-test("GPUs are read from nvidia-smi's CSV", () => {
-  expect(
-    parseGpus("WARNING: infoROM is corrupted\nGPU-a1, 81559, NVIDIA H100 80GB HBM3\r\nGPU-b2, [N/A], NVIDIA GB10\n"),
-  ).toEqual([
-    { uuid: "GPU-a1", product: "NVIDIA H100 80GB HBM3", memoryMib: 81559 },
-    { uuid: "GPU-b2", product: "NVIDIA GB10", memoryMib: undefined },
-  ]);
 });

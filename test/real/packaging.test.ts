@@ -67,10 +67,10 @@ test.each([
   );
 });
 
-test("kubectl is warned that a host process's memory limit is not enforced", async () => {
-  await up(clone, "bin/berth.js", "--in-memory --write-kubeconfig limits.kubeconfig");
-  const limited = "kubectl set resources --local -f examples/host-job.yaml --limits memory=1Mi -o json";
+test("kubectl is warned that a host process's cpu limit is not enforced", async () => {
+  await up(clone, "bin/berth.js", "--in-cpu --write-kubeconfig limits.kubeconfig");
+  const limited = "kubectl set resources --local -f examples/host-job.yaml --limits cpu=1Mi -o json";
   expect(await shell(`export KUBECONFIG=limits.kubeconfig; ${limited} | kubectl create -f - 2>&1`, clone)).toContain(
-    "Warning: the memory limit is not enforced",
+    "Warning: the cpu limit is not enforced",
   );
 });

@@ -1,14 +1,20 @@
-/** Slices and classes for simulated GPUs, under the names that NVIDIA's driver uses, so that the same claims work. */
+/** Slices and classes for GPUs, real and simulated, under the names that NVIDIA's driver uses, so that the same claims work. */
 import { EXTENDED_RESOURCE_ANNOTATION } from "../../api/berth/names.ts";
 import { canonicalQuantity, wholeValue } from "../../api/quantity.ts";
 import type { Node } from "../../api/types/core-v1.ts";
-import type { Device, DeviceClass, ResourceSlice, ResourceSliceSpec } from "../../api/types/resource-v1.ts";
+import type {
+  Device,
+  DeviceAttribute,
+  DeviceClass,
+  ResourceSlice,
+  ResourceSliceSpec,
+} from "../../api/types/resource-v1.ts";
 import type { ResourceClass, ResourceSlice as OldSlice } from "../../api/types/resource-v1alpha2.ts";
 import { GPU_MODELS, type GpuModel } from "../gpu-models.ts";
 import { GPU_RESOURCE, MIG_LABEL } from "../node-kinds.ts";
 
-const DRIVER = "gpu.nvidia.com";
-const OLD_DRIVER = "gpu.resource.nvidia.com";
+export const DRIVER = "gpu.nvidia.com";
+export const OLD_DRIVER = "gpu.resource.nvidia.com";
 const DRIVER_VERSION = "580.95.5";
 const CUDA_VERSION = "13.0.0";
 const DEVICES_PER_SLICE = 64;
@@ -29,12 +35,31 @@ const WHOLE = { compute: 7, width: MEMORY_SLICES, decoders: 5 };
 type Amounts = Record<string, { readonly value: string }>;
 type Size = typeof WHOLE;
 
-interface Gpu {
-  readonly index: number;
+/** What is known of a card, or of one MIG instance that has been made of it. */
+export interface GpuFacts {
   readonly uuid: string;
-  readonly pcieRoot: string;
+  readonly product: string;
+  readonly memoryMib: number | undefined;
+  readonly architecture?: string | undefined;
+  readonly computeCapability?: string | undefined;
+  readonly driverVersion?: string | undefined;
+  readonly cudaVersion?: string | undefined;
+  readonly pcieRoot?: string | undefined;
+  readonly mig?: { readonly profile: string; readonly parentUuid: string } | undefined;
+}
+
+export interface MachineGpu extends GpuFacts {
+  readonly index: number;
+  /** Present while it does not answer. */
+  readonly taint?: "NoSchedule" | "NoExecute" | undefined;
+}
+
+interface Gpu extends MachineGpu {
   readonly model: GpuModel;
 }
+
+const LOST_TAINT = "berth.dev/gpu-lost";
+const LONGEST_STRING = 64;
 
 const range = (length: number): number[] => Array.from({ length }, (_, i) => i);
 const amountsOf = (values: Record<string, number | string>): Amounts =>
@@ -51,21 +76,37 @@ function gpusOf({ metadata, status }: Node): Gpu[] {
   return range(count).map((index) => ({
     index,
     model,
+    product: model.product.replaceAll("-", " "),
+    memoryMib: model.memoryGib * 1024,
+    architecture: model.architecture,
+    computeCapability: model.computeCapability,
+    driverVersion: DRIVER_VERSION,
+    cudaVersion: CUDA_VERSION,
     uuid: `GPU-${metadata.name?.slice(-48)}-${index}`,
     pcieRoot: index < count / 2 ? "pci0000:00" : "pci0000:80",
   }));
 }
 
-function attributesOf({ model, pcieRoot }: Gpu, own: Record<string, string>): Device["attributes"] {
-  const { product, architecture } = model;
-  const strings = { ...own, productName: product.replaceAll("-", " "), brand: "Nvidia", architecture };
-  return {
-    ...Object.fromEntries(Object.entries(strings).map(([name, string]) => [name, { string }])),
-    "resource.kubernetes.io/pcieRoot": { string: pcieRoot },
-    cudaComputeCapability: { version: model.computeCapability },
-    driverVersion: { version: DRIVER_VERSION },
-    cudaDriverVersion: { version: CUDA_VERSION },
+function known<T>(values: Record<string, string | undefined>, wrap: (value: string) => T): [string, T][] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    value ? [[name, wrap(value.slice(0, LONGEST_STRING))]] : [],
+  );
+}
+
+function attributesOf(gpu: GpuFacts, own: Record<string, string>): Device["attributes"] {
+  const { product, architecture, pcieRoot, computeCapability, driverVersion, cudaVersion } = gpu;
+  const strings = {
+    ...own,
+    productName: product,
+    brand: "Nvidia",
+    architecture,
+    "resource.kubernetes.io/pcieRoot": pcieRoot,
   };
+  const versions = { cudaComputeCapability: computeCapability, driverVersion, cudaDriverVersion: cudaVersion };
+  return Object.fromEntries<DeviceAttribute>([
+    ...known(strings, (string) => ({ string })),
+    ...known(versions, (version) => ({ version })),
+  ]);
 }
 
 function capacityOf({ memoryGib, migMultiprocessors = 0 }: GpuModel, { compute, width, decoders }: Size): Amounts {
@@ -89,11 +130,20 @@ function countersOf(model: GpuModel, size: Size, start: number): Amounts {
   ]);
 }
 
-function wholeGpu(gpu: Gpu): Device {
+export function gpuNameOf({ index, mig }: MachineGpu): string {
+  return mig ? `mig-${index}-${mig.profile.replace(/[^a-z0-9]/g, "")}` : `gpu-${index}`;
+}
+
+function deviceOf(gpu: MachineGpu): Device {
+  const { uuid, mig, memoryMib, taint } = gpu;
+  const own: Record<string, string> = mig
+    ? { type: "mig", uuid, parentUUID: mig.parentUuid, profile: mig.profile }
+    : { type: "gpu", uuid };
   return {
-    name: `gpu-${gpu.index}`,
-    attributes: attributesOf(gpu, { type: "gpu", uuid: gpu.uuid }),
-    capacity: amountsOf({ memory: `${gpu.model.memoryGib}Gi` }),
+    name: gpuNameOf(gpu),
+    attributes: attributesOf(gpu, own),
+    ...(memoryMib !== undefined && { capacity: amountsOf({ memory: `${memoryMib}Mi` }) }),
+    ...(taint && { taints: [{ key: LOST_TAINT, effect: taint }] }),
   };
 }
 
@@ -115,7 +165,7 @@ function partitionedGpu(gpu: Gpu): Pick<ResourceSliceSpec, "devices" | "sharedCo
   });
   return {
     sharedCounters: [{ name: counterSet, counters: countersOf(model, WHOLE, 0) }],
-    devices: [{ ...wholeGpu(gpu), ...consuming(WHOLE, 0) }, ...partitions],
+    devices: [{ ...deviceOf(gpu), ...consuming(WHOLE, 0) }, ...partitions],
   };
 }
 
@@ -133,12 +183,10 @@ export function deviceCountOf(node: Node): number {
   return gpus.length * (canPartition(node, gpus) ? 1 + MIG_PROFILES.flatMap(({ starts }) => starts).length : 1);
 }
 
-export function gpuSlicesOf(node: Node): ResourceSlice[] {
-  const { name: nodeName = "" } = node.metadata;
-  const gpus = gpusOf(node);
-  const parts = canPartition(node, gpus)
-    ? gpus.map(partitionedGpu)
-    : inChunks(gpus.map(wholeGpu)).map((devices) => ({ devices }));
+function slicesOf(
+  nodeName: string,
+  parts: readonly Pick<ResourceSliceSpec, "devices" | "sharedCounters">[],
+): ResourceSlice[] {
   const pool = { name: nodeName, generation: 1, resourceSliceCount: parts.length };
   return parts.map((part, i) => ({
     metadata: { name: `${nodeName}-${DRIVER}-${i}` },
@@ -146,30 +194,66 @@ export function gpuSlicesOf(node: Node): ResourceSlice[] {
   }));
 }
 
-/** That generation has no counters, so a GPU is offered whole. */
-export function oldGpuSlicesOf(node: Node): OldSlice[] {
-  const { name: nodeName = "" } = node.metadata;
-  const instances = gpusOf(node).map(({ index, uuid, model }) => ({
-    name: `gpu-${index}`,
-    attributes: [
-      { name: "index", int: index },
-      { name: "uuid", string: uuid },
-      { name: "mig-enabled", bool: isMig(node) },
-      { name: "memory", quantity: `${model.memoryGib}Gi` },
-      { name: "product-name", string: model.product.replaceAll("-", " ") },
-      { name: "brand", string: "Nvidia" },
-      { name: "architecture", string: model.architecture },
-      { name: "cuda-compute-capability", version: model.computeCapability },
-      { name: "driver-version", version: DRIVER_VERSION },
-      { name: "cuda-driver-version", version: CUDA_VERSION },
-    ],
+export function gpuSlicesOf(node: Node): ResourceSlice[] {
+  const gpus = gpusOf(node);
+  const parts = canPartition(node, gpus)
+    ? gpus.map(partitionedGpu)
+    : inChunks(gpus.map(deviceOf)).map((devices) => ({ devices }));
+  return slicesOf(node.metadata.name ?? "", parts);
+}
+
+/** A card can be shared out by its memory. A request that names no amount takes all of it. */
+export function machineSlicesOf(nodeName: string, gpus: readonly MachineGpu[]): ResourceSlice[] {
+  const offered = gpus.map((gpu) => ({
+    ...deviceOf(gpu),
+    ...(!gpu.mig && gpu.memoryMib && { allowMultipleAllocations: true }),
   }));
+  return slicesOf(
+    nodeName,
+    inChunks(offered).map((devices) => ({ devices })),
+  );
+}
+
+/** That generation has no counters, so a GPU is offered whole. */
+function oldSlicesOf(nodeName: string, gpus: readonly MachineGpu[], isMigEnabled: boolean): OldSlice[] {
+  const instances = gpus.map((gpu) => {
+    const { index, uuid, memoryMib, product, architecture, computeCapability, driverVersion, cudaVersion } = gpu;
+    const strings = { uuid, "product-name": product, brand: "Nvidia", architecture };
+    const versions = {
+      "cuda-compute-capability": computeCapability,
+      "driver-version": driverVersion,
+      "cuda-driver-version": cudaVersion,
+    };
+    const attributes = [
+      ...known(strings, (string) => ({ string })),
+      ...known(versions, (version) => ({ version })),
+      ...known({ memory: memoryMib === undefined ? undefined : canonicalQuantity(`${memoryMib}Mi`) }, (quantity) => ({
+        quantity,
+      })),
+    ].map(([name, value]) => ({ name, ...value }));
+    return {
+      name: gpuNameOf(gpu),
+      attributes: [{ name: "index", int: index }, { name: "mig-enabled", bool: isMigEnabled }, ...attributes],
+    };
+  });
   return inChunks(instances).map((chunk, i) => ({
     metadata: { name: `${nodeName}-${OLD_DRIVER}-${i}` },
     nodeName,
     driverName: OLD_DRIVER,
     namedResources: { instances: chunk },
   }));
+}
+
+export const oldGpuSlicesOf = (node: Node): OldSlice[] =>
+  oldSlicesOf(node.metadata.name ?? "", gpusOf(node), isMig(node));
+
+/** Nor has it taints, or a class for MIG instances, so only whole cards that answer are offered. */
+export function oldMachineSlicesOf(nodeName: string, gpus: readonly MachineGpu[]): OldSlice[] {
+  return oldSlicesOf(
+    nodeName,
+    gpus.filter(({ mig, taint }) => !mig && !taint),
+    false,
+  );
 }
 
 function classOf(type: string, extendedResourceName?: string): DeviceClass {

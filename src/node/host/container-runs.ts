@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { formatTime } from "../../api/time.ts";
 import type { Container, ContainerState, ContainerStateWaiting, ContainerStatus } from "../../api/types/core-v1.ts";
 import { containerStatus } from "../pod-status.ts";
-import { lostOutcome, Run, type RunContext } from "./run.ts";
-import type { Launch } from "./shim.ts";
+import { lostOutcome, type Plan, Run, type RunContext } from "./run.ts";
+import type { Supervisor } from "./supervisor.ts";
 
 const FIRST_BACKOFF_MS = 10_000;
 const LONGEST_BACKOFF_MS = 300_000;
@@ -21,6 +21,8 @@ function stateOf({ record: { startedAtMs, outcome } }: Run): ContainerState {
 export class ContainerRuns {
   current: Run | undefined;
   previous: Run | undefined;
+  /** Of the current run, while that is live. */
+  supervisor: Supervisor | undefined;
   /** Why the next attempt cannot start, apart from backoff. */
   obstacle: ContainerStateWaiting | undefined;
   private readonly prefix: string;
@@ -35,8 +37,13 @@ export class ContainerRuns {
     return this.current !== undefined && this.current.outcome === undefined;
   }
 
+  /** One that had to be stopped for failing a probe has not, whatever its exit code. */
   get hasSucceeded(): boolean {
-    return this.current?.outcome?.exitCode === 0;
+    return this.current?.outcome?.exitCode === 0 && this.current.record.fault === undefined;
+  }
+
+  get nextAttempt(): number {
+    return (this.current?.record.attempt ?? -1) + 1;
   }
 
   adopt(attempt: number): void {
@@ -67,10 +74,10 @@ export class ContainerRuns {
     );
   }
 
-  start(launch: Launch): void {
-    const attempt = (this.current?.record.attempt ?? -1) + 1;
+  start(plan: Plan): void {
+    const attempt = this.nextAttempt;
     this.obstacle = undefined;
-    this.push(Run.start(`${this.prefix}.${attempt}`, { attempt, streak: this.failuresInARow() }, launch, this.context));
+    this.push(Run.start(`${this.prefix}.${attempt}`, { attempt, streak: this.failuresInARow() }, plan, this.context));
   }
 
   status(container: Container, policy: string, notYet: ContainerStateWaiting): ContainerStatus {
@@ -78,9 +85,13 @@ export class ContainerRuns {
     if (current === undefined) return containerStatus(container, { waiting: this.obstacle ?? notYet });
     const { attempt, outcome } = current.record;
     const dueAtMs = this.dueAtMs(policy);
-    if (dueAtMs === undefined || outcome === undefined) {
-      return containerStatus(container, stateOf(current), attempt, previous && stateOf(previous));
+    const lastState = previous && stateOf(previous);
+    if (outcome === undefined) {
+      const { hasBegun = true, isStarted: started = false, isReady: ready = false } = this.supervisor ?? {};
+      const state = hasBegun ? stateOf(current) : { waiting: { reason: "ContainerCreating" } };
+      return { ...containerStatus(container, state, attempt, lastState), started, ready };
     }
+    if (dueAtMs === undefined) return containerStatus(container, stateOf(current), attempt, lastState);
     const message = `back-off ${Math.round((dueAtMs - outcome.finishedAtMs) / 1000)}s restarting failed container=${container.name}`;
     const waiting = this.obstacle ?? { reason: "CrashLoopBackOff", message };
     return containerStatus(container, { waiting }, attempt, stateOf(current));
@@ -96,5 +107,6 @@ export class ContainerRuns {
     this.previous?.removeFiles();
     this.previous = this.current;
     this.current = run;
+    this.supervisor = undefined;
   }
 }

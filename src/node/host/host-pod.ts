@@ -1,191 +1,200 @@
-import { mkdirSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
+import { readdirSync } from "node:fs";
+import { RENDEZVOUS_CONDITION } from "../../api/berth/names.ts";
 import { messageOf } from "../../api/errors.ts";
-import type { Stored } from "../../api/object.ts";
-import { containerTotals, isSidecar } from "../../api/pod-resources.ts";
-import { wholeValue } from "../../api/quantity.ts";
+import { controllerOf, type Stored } from "../../api/object.ts";
+import { isSidecar } from "../../api/pod-resources.ts";
+import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
-import type {
-  Container,
-  ContainerStateWaiting,
-  ContainerStatus,
-  Pod,
-  PodSpec,
-  PodStatus,
-} from "../../api/types/core-v1.ts";
+import type { Container, ContainerStateWaiting, ContainerStatus, Pod, PodStatus } from "../../api/types/core-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
-import { GPU_RESOURCE } from "../../model/node-kinds.ts";
+import type { EventRecorder } from "../../client/events.ts";
 import { isPodFinished } from "../../model/pod.ts";
-import type { ClaimGate } from "../claims.ts";
-import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";
+import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs, reportedStatuses } from "../pod-status.ts";
+import { awaitsRendezvous, isFirstMember } from "../rendezvous.ts";
+import { accept, type Gatekeeping } from "./acceptance.ts";
 import { ContainerRuns } from "./container-runs.ts";
-import type { GpuPool } from "./gpus.ts";
-import { resolveLaunch } from "./launch.ts";
-import type { Machine } from "./machine.ts";
+import { ContainerRunner } from "./containers/container-runner.ts";
+import { Engine } from "./containers/engine.ts";
+import { type Given, resolveGiven, type Sources } from "./environment.ts";
+import type { Target } from "./handlers.ts";
+import { Obstacle, Refusal } from "./obstacle.ts";
+import { PodFolder } from "./pod-folder.ts";
 import { PodPorts } from "./ports.ts";
+import { ProcessRunner } from "./process-runner.ts";
 import { processTrees } from "./process-table.ts";
-import { refusalOf } from "./refusals.ts";
+import { takeFreePort } from "./rendezvous-port.ts";
 import type { Run, RunContext } from "./run.ts";
-import { readRecord, writeRecord } from "./state-files.ts";
+import type { Runner } from "./runner.ts";
+import type { Entrance } from "./streams.ts";
+import { SHORTEST_GRACE_SECONDS, Supervisor } from "./supervisor.ts";
+import { startVisit } from "./visit.ts";
 
-export interface PodContext extends RunContext {
+export interface PodContext extends RunContext, Gatekeeping {
   readonly cluster: Cluster;
-  readonly machine: Machine;
-  readonly gpuPool: GpuPool;
-  readonly claims: ClaimGate;
+  readonly events: EventRecorder;
   readonly takenPorts: Set<number>;
-}
-
-interface PodRecord {
-  /** Set, with the GPUs, when the node accepts the pod. */
-  readonly startedAtMs?: number;
-  readonly gpus?: readonly string[];
-  /** Set once the pod is being stopped; nothing starts after that. */
-  readonly killAtMs?: number;
-  readonly failure?: { readonly reason: string; readonly message: string };
+  readonly onGpusFreed: () => void;
 }
 
 const RETRY_MS = 1000;
 const DEFAULT_GRACE_SECONDS = 30;
-/** What the kubelet allows even a pod that was deleted by force. */
-const SHORTEST_GRACE_SECONDS = 2;
-const NO_CONTAINER_RUNTIME = {
-  reason: "NoContainerRuntime",
-  message: `this node runs no container images; set runtimeClassName: ${HOST_RUNTIME_CLASS} to run the command as a process`,
-};
 
-function gpusAskedBy(spec: PodSpec): number {
-  return wholeValue(containerTotals(spec, "limits").get(GPU_RESOURCE) ?? "0");
+const containersIn = ({ spec }: Pod): Container[] => [...(spec.initContainers ?? []), ...spec.containers];
+const graceSecondsOf = ({ metadata, spec }: Pod): number =>
+  Number(metadata.deletionGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS);
+
+function waitingFor(error: unknown): ContainerStateWaiting {
+  return { reason: error instanceof Obstacle ? error.reason : "CreateContainerConfigError", message: messageOf(error) };
 }
 
-/** The processes of one pod, and their files. */
+/** The life of one pod on this machine, whether it runs as processes or as containers. */
 export class HostPod {
-  readonly dir: string;
+  readonly folder: PodFolder;
   readonly ports: PodPorts;
   private readonly context: PodContext;
   private readonly containers = new Map<string, ContainerRuns>();
-  private record: PodRecord;
-  private holdsGpus = false;
+  private readonly targets = new WeakMap<Run, Promise<Target>>();
+  /** Ends the work, such as a pull, that only serves to start containers. */
+  private readonly starting = new AbortController();
+  private hasGivenBack = false;
+  private runner: Runner | undefined;
   private obstacle: ContainerStateWaiting | undefined;
 
   /** Adopts whatever an earlier Berth left in the folder. */
   constructor(dir: string, context: PodContext) {
-    this.dir = dir;
+    this.folder = new PodFolder(dir);
     this.context = context;
-    mkdirSync(join(dir, "work"), { recursive: true, mode: 0o700 });
-    this.record = readRecord<PodRecord>(join(dir, "pod.json")) ?? {};
     this.ports = new PodPorts(dir, {
       taken: context.takenPorts,
-      processIds: () => [...processTrees([...this.liveGroups().values()]).values()].flatMap((tree) => [...tree.keys()]),
-      onDrained: context.onEnd,
+      ownAddress: () => (this.address === context.machine.address ? undefined : this.address),
+      processIds: () => [...processTrees([...this.liveRuns().values()]).values()].flatMap((tree) => [...tree.keys()]),
+      onDrained: context.onChange,
     });
     const found = readdirSync(dir).flatMap((file) => {
       const [, name, attempt] = /^([^.]+)\.(\d+)\.json$/.exec(file) ?? [];
       return name === undefined ? [] : [{ name, attempt: Number(attempt) }];
     });
     for (const { name, attempt } of found.sort((a, b) => a.attempt - b.attempt)) this.runsOf(name).adopt(attempt);
-    if (this.record.killAtMs === undefined || this.isRunning) this.holdGpus();
+    const { grant, port } = this.folder.record;
+    if (this.isOver) return;
+    context.gpuPool.hold(this.folder.uid, grant?.holds ?? []);
+    if (port !== undefined) context.takenPorts.add(port);
   }
 
   get isRunning(): boolean {
-    return this.liveRuns().length > 0;
+    return [...this.containers.values()].some(({ isRunning }) => isRunning);
   }
 
-  liveRuns(): Run[] {
-    return [...this.containers.values()].flatMap(({ current, isRunning }) => (current && isRunning ? [current] : []));
+  /** It has been stopped, and nothing of it runs. */
+  get isOver(): boolean {
+    return this.folder.record.killAtMs !== undefined && !this.isRunning;
   }
 
-  /** The process group of each running container, by its name. */
-  liveGroups(): Map<string, number> {
-    const groups = new Map<string, number>();
-    for (const [name, { current, isRunning }] of this.containers)
-      if (isRunning && current?.record.shim) groups.set(name, current.record.shim.group);
-    return groups;
+  /** Once it has one. */
+  get address(): string | undefined {
+    return this.runner?.address;
+  }
+
+  /** By the name of the container. */
+  liveRuns(): Map<string, Run> {
+    return new Map(
+      [...this.containers].flatMap(([name, { current, isRunning }]) => (current && isRunning ? [[name, current]] : [])),
+    );
   }
 
   runsOf(name: string): ContainerRuns {
     let runs = this.containers.get(name);
-    if (runs === undefined) this.containers.set(name, (runs = new ContainerRuns(this.dir, name, this.context)));
+    if (runs === undefined) this.containers.set(name, (runs = new ContainerRuns(this.folder.dir, name, this.context)));
     return runs;
   }
 
   /** Starts and stops what the pod, or its absence, calls for. Returns when to look again, which may be never. */
   async advance(pod: Stored<Pod> | undefined): Promise<number> {
     if (pod === undefined) return this.stop(SHORTEST_GRACE_SECONDS);
-    const { metadata, spec, status } = pod;
-    for (const reported of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
-      this.runsOf(reported.name).catchUpWith(reported);
-    }
-    const drainsUntilMs = metadata.deletionTimestamp && this.ports.drain(pod, this.nowMs());
+    const { folder } = this;
+    for (const reported of reportedStatuses(pod)) this.runsOf(reported.name).catchUpWith(reported);
+    for (const container of containersIn(pod)) this.supervise(pod, container);
+    const drainsUntilMs = pod.metadata.deletionTimestamp && this.ports.drain(pod, this.nowMs());
     if (drainsUntilMs) return drainsUntilMs;
-    const isWanted = !metadata.deletionTimestamp && !isPodFinished(pod) && this.record.killAtMs === undefined;
+    const isWanted = !pod.metadata.deletionTimestamp && !isPodFinished(pod) && folder.record.killAtMs === undefined;
     if (isWanted) {
-      if (this.record.startedAtMs === undefined) this.accept(pod);
-      const { startedAtMs, failure } = this.record;
-      if (startedAtMs === undefined) return this.obstacle === NO_CONTAINER_RUNTIME ? Infinity : this.nowMs() + RETRY_MS;
+      if (folder.record.startedAtMs === undefined) await this.accept(pod);
+      const { startedAtMs, failure } = folder.record;
+      if (startedAtMs === undefined) return this.nowMs() + RETRY_MS;
       const limitMs = deadlineMs(pod, startedAtMs);
       if (failure === undefined && !this.isDone(pod)) {
-        if (this.nowMs() >= limitMs) this.save({ failure: DEADLINE_EXCEEDED });
+        if (this.nowMs() >= limitMs) folder.save({ failure: DEADLINE_EXCEEDED });
         else {
           const wakeAtMs = await this.startDue(pod);
           if (!this.isDone(pod)) return Math.min(wakeAtMs, limitMs);
         }
       }
     }
-    const grace = metadata.deletionGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
-    return this.stop(Math.max(Number(grace), SHORTEST_GRACE_SECONDS), spec.initContainers?.filter(isSidecar));
+    return this.stop(Math.max(graceSecondsOf(pod), SHORTEST_GRACE_SECONDS), pod.spec.initContainers?.filter(isSidecar));
   }
 
-  status(pod: Pod): PodStatus {
+  status(pod: Stored<Pod>): PodStatus {
     const { initContainers, containers } = pod.spec;
-    const { startedAtMs, killAtMs, failure } = this.record;
-    const { address } = this.context.machine;
+    const { startedAtMs, killAtMs, failure, port } = this.folder.record;
     const notYet = this.obstacle ?? { reason: initContainers?.length ? "PodInitializing" : "ContainerCreating" };
     const statusOf = (container: Container): ContainerStatus => {
       const policy = killAtMs === undefined ? this.policyOf(pod, container) : "Never";
       return this.runsOf(container.name).status(container, policy, notYet);
     };
     const mains = containers.map(({ name }) => this.runsOf(name));
-    let phase = mains.every(({ current }) => current) ? "Running" : "Pending";
-    if (killAtMs !== undefined && !this.isRunning) {
-      phase = !failure && mains.every(({ hasSucceeded }) => hasSucceeded) ? "Succeeded" : "Failed";
-    }
+    const hasBegun = ({ current, previous, isRunning, supervisor }: ContainerRuns): boolean =>
+      current !== undefined && (previous !== undefined || !isRunning || supervisor?.hasBegun !== false);
+    let phase = mains.every(hasBegun) ? "Running" : "Pending";
+    if (this.isOver) phase = !failure && mains.every(({ hasSucceeded }) => hasSucceeded) ? "Succeeded" : "Failed";
+    const conditions = pod.status?.conditions ?? [];
+    const isOfferNew = port !== undefined && !conditions.some(({ type }) => type === RENDEZVOUS_CONDITION);
     return {
       phase,
       ...failure,
-      ...addresses(address, address),
+      ...addresses(this.context.machine.address, this.address ?? pod.status?.podIP),
+      ...(isOfferNew && {
+        conditions: [...conditions, { type: RENDEZVOUS_CONDITION, status: "True", message: `${port}` }],
+      }),
       startTime: startedAtMs === undefined ? undefined : formatTime(startedAtMs),
       initContainerStatuses: initContainers?.map((container) => asInitStatus(statusOf(container))),
       containerStatuses: containers.map(statusOf),
     };
   }
 
-  private accept(pod: Stored<Pod>): void {
-    if (pod.spec.runtimeClassName !== HOST_RUNTIME_CLASS) return void (this.obstacle = NO_CONTAINER_RUNTIME);
-    const { gpuPool } = this.context;
-    const startedAtMs = this.nowMs();
-    const refusal = refusalOf(pod);
-    if (refusal) return this.save({ startedAtMs, failure: { reason: "UnsupportedOnHost", message: refusal } });
-    this.obstacle = this.context.claims.obstacleTo(pod);
-    if (this.obstacle) return;
-    const count = gpusAskedBy(pod.spec);
-    if (count > gpuPool.size) {
-      const message = `the pod asks for ${count} GPUs, and this machine has ${gpuPool.size}`;
-      return this.save({ startedAtMs, failure: { reason: `OutOf${GPU_RESOURCE}`, message } });
-    }
-    const gpus = gpuPool.findFree(count);
-    this.obstacle = gpus
-      ? undefined
-      : { reason: "WaitingForGpus", message: "another pod's processes still hold the GPUs" };
-    if (gpus === undefined) return;
-    this.save({ startedAtMs, gpus });
-    this.holdGpus();
+  /** Nothing unless the container runs. */
+  async entrance(name: string): Promise<Entrance | undefined> {
+    const run = this.liveRuns().get(name);
+    return (run && this.targets.get(run))?.catch(() => undefined);
   }
 
-  private holdGpus(): void {
-    this.context.gpuPool.hold(this.record.gpus ?? []);
-    this.holdsGpus = true;
+  /** Berth is stopping. */
+  leave(): void {
+    this.starting.abort();
+  }
+
+  private async accept(pod: Stored<Pod>): Promise<void> {
+    const { folder, context } = this;
+    this.obstacle = undefined;
+    try {
+      const decisions = await accept(pod, context);
+      if (context.signal.aborted) return;
+      folder.save({ ...decisions, startedAtMs: this.nowMs() });
+    } catch (error) {
+      if (!(error instanceof Obstacle)) throw error;
+      // Its controller would replace a failed pod at once, and without end.
+      const isReplaced = pod.spec.restartPolicy === "Always" && controllerOf(pod) !== undefined;
+      if (!(error instanceof Refusal) || isReplaced) this.obstacle = waitingFor(error);
+      else folder.save({ startedAtMs: this.nowMs(), failure: { reason: error.reason, message: error.message } });
+    }
+  }
+
+  private runnerFor(pod: Pod): Runner {
+    const { folder, context } = this;
+    const { engine } = folder.record;
+    const { address } = context.machine;
+    return (this.runner ??= engine
+      ? new ContainerRunner(folder, new Engine(engine), pod, address, { ...context, signal: this.starting.signal })
+      : new ProcessRunner(folder, pod, address));
   }
 
   private policyOf({ spec }: Pod, container: Container): string {
@@ -207,68 +216,135 @@ export class HostPod {
   }
 
   private async startDue(pod: Stored<Pod>): Promise<number> {
-    const { initContainers = [], containers } = pod.spec;
+    const { folder } = this;
+    this.obstacle = undefined;
+    if (awaitsRendezvous(pod)) {
+      if (isFirstMember(pod) && folder.record.port === undefined)
+        folder.save({ port: await takeFreePort(this.context.takenPorts) });
+      this.obstacle = { reason: "WaitingForRendezvous" };
+      return Infinity;
+    }
+    const all = containersIn(pod);
+    // What has let a later container start does not hold the others up again.
+    const reached = all.findLastIndex(({ name }) => this.runsOf(name).current);
     let wakeAtMs = Infinity;
-    let spareGpus = this.record.gpus ?? [];
-    for (const container of [...initContainers, ...containers]) {
+    for (const [position, container] of all.entries()) {
       const runs = this.runsOf(container.name);
-      const count = gpusAskedBy({ containers: [container] });
-      wakeAtMs = Math.min(wakeAtMs, await this.startIfDue(pod, container, spareGpus.slice(0, count)));
-      const isInit = initContainers.includes(container);
-      // An init container's GPUs pass to those after it.
-      if (!isInit || isSidecar(container)) spareGpus = spareGpus.slice(count);
-      const hasStarted = runs.current !== undefined && runs.current.outcome?.reason !== "StartError";
-      if (isInit && !(isSidecar(container) ? hasStarted : runs.hasSucceeded)) break;
+      wakeAtMs = Math.min(wakeAtMs, await this.startIfDue(pod, container));
+      const isInit = !pod.spec.containers.includes(container);
+      const isHooked = !runs.isRunning || runs.supervisor?.hasBegun;
+      const letsOthersStart = isInit
+        ? isSidecar(container)
+          ? runs.supervisor?.isStarted
+          : runs.hasSucceeded
+        : isHooked;
+      if (position >= reached && !letsOthersStart) break;
     }
     return wakeAtMs;
   }
 
-  private async startIfDue(pod: Stored<Pod>, container: Container, gpus: readonly string[]): Promise<number> {
+  private async startIfDue(pod: Stored<Pod>, container: Container): Promise<number> {
     const runs = this.runsOf(container.name);
     const dueAtMs = (): number => runs.dueAtMs(this.policyOf(pod, container)) ?? Infinity;
     if (dueAtMs() > this.nowMs()) return dueAtMs();
-    const { cluster, machine, signal } = this.context;
-    const scratchDir = join(this.dir, "work");
-    await this.ports.assign(pod);
-    const portVariables = this.ports.variablesOf(container);
-    const launch = await resolveLaunch({ cluster, machine, pod, container, gpus, scratchDir, portVariables }).catch(
-      (error: unknown) => {
-        runs.obstacle = { reason: "CreateContainerConfigError", message: messageOf(error) };
-      },
-    );
-    if (launch === undefined || signal.aborted) return this.nowMs() + RETRY_MS;
-    runs.start(launch);
-    return dueAtMs();
+    const runner = this.runnerFor(pod);
+    const start = { sources: this.sourcesOf(pod), container, attempt: runs.nextAttempt, gpus: this.gpusOf(container) };
+    try {
+      if (!this.folder.record.engine) await this.ports.assign(pod);
+      await runner.prepare(start);
+      const given = await this.resolve(pod, container);
+      const plan = await runner.plan(start, given);
+      if (this.context.signal.aborted) return Infinity;
+      runs.start(plan);
+      this.supervise(pod, container, given);
+      return dueAtMs();
+    } catch (error) {
+      runs.obstacle = waitingFor(error);
+      return this.nowMs() + RETRY_MS;
+    }
   }
 
-  /** Sidecars are told last. The GPUs are free only when every process has gone. */
+  private sourcesOf(pod: Stored<Pod>): Sources {
+    return { cluster: this.context.cluster, machine: this.context.machine, pod, address: this.address };
+  }
+
+  private gpusOf({ name }: Container): readonly string[] {
+    return this.folder.record.grant?.visible.find(([container]) => container === name)?.[1] ?? [];
+  }
+
+  private resolve(pod: Stored<Pod>, container: Container): Promise<Given> {
+    return resolveGiven(
+      this.sourcesOf(pod),
+      container,
+      this.gpusOf(container),
+      this.folder.record.engine ? [] : this.ports.variablesOf(container),
+    );
+  }
+
+  /** Variables are never written to disk, so those of an adopted run are resolved again when first needed. */
+  private supervise(pod: Stored<Pod>, container: Container, given?: Given): void {
+    const { context } = this;
+    const runs = this.runsOf(container.name);
+    const run = runs.current;
+    if (run === undefined || !runs.isRunning || runs.supervisor) return;
+    const runner = this.runnerFor(pod);
+    const target = runner
+      .enter(run, container, async () => (given ??= await this.resolve(pod, container)))
+      .then((enter): Target => ({
+        run,
+        container,
+        clock: context.clock,
+        dial: (port) => this.ports.dial(port),
+        account: run.record.container ? undefined : this.folder.record.account,
+        async visit(argv, { stdin, tty }, signal) {
+          return startVisit(
+            context.shells,
+            await enter(argv, { hasInput: stdin, hasTerminal: tty }),
+            run.record.shim?.tag,
+            signal,
+          );
+        },
+      }));
+    this.targets.set(run, target);
+    runs.supervisor = new Supervisor(run, context, {
+      target,
+      container,
+      graceSeconds: graceSecondsOf(pod),
+      reported: reportedStatuses(pod).find(
+        ({ name, restartCount }) => name === container.name && restartCount === run.record.attempt,
+      ),
+      warn: (reason, message) => context.events.warning(pods, pod, reason, message),
+    });
+  }
+
+  /** Sidecars are told last, one by one in reverse. The GPUs are free only when every process has gone. */
   private stop(graceSeconds: number, sidecars: readonly Container[] = []): number {
-    const killAtMs = Math.min(this.record.killAtMs ?? Infinity, this.nowMs() + graceSeconds * 1000);
-    if (killAtMs !== this.record.killAtMs) this.save({ killAtMs });
-    const live = this.liveRuns();
-    if (live.length === 0) {
-      if (this.holdsGpus) this.context.gpuPool.release(this.record.gpus ?? []);
-      this.holdsGpus = false;
-      this.ports.release();
-    } else if (this.nowMs() >= killAtMs) {
-      for (const run of live) run.kill();
-    } else {
-      const first = live.filter((run) => !sidecars.some(({ name }) => this.runsOf(name).current === run));
-      for (const run of first.length > 0 ? first : live) run.terminate();
-      return killAtMs;
+    const { folder, context } = this;
+    this.starting.abort();
+    const killAtMs = Math.min(folder.record.killAtMs ?? Infinity, this.nowMs() + graceSeconds * 1000);
+    if (killAtMs !== folder.record.killAtMs) folder.save({ killAtMs });
+    const live = [...this.liveRuns()];
+    if (live.length === 0) this.giveBack();
+    const turnOf = (name: string): number =>
+      sidecars.length - (sidecars.findIndex((each) => each.name === name) + 1 || sidecars.length + 1);
+    const turn = Math.min(...live.map(([name]) => turnOf(name)));
+    for (const [name, run] of live) {
+      if (turnOf(name) > turn && this.nowMs() < killAtMs) continue;
+      (this.runsOf(name).supervisor ??= new Supervisor(run, context, undefined)).stop(killAtMs);
     }
-    return Infinity;
+    return live.length > 0 && this.nowMs() < killAtMs ? killAtMs : Infinity;
+  }
+
+  private giveBack(): void {
+    const { folder, context } = this;
+    if (this.hasGivenBack) return;
+    this.hasGivenBack = true;
+    this.ports.release();
+    context.takenPorts.delete(folder.record.port ?? 0);
+    if (context.gpuPool.release(folder.uid)) context.onGpusFreed();
   }
 
   private nowMs(): number {
     return this.context.clock.nowMs();
-  }
-
-  private save(change: PodRecord): void {
-    const record = { ...this.record, ...change };
-    // A pod must stop even on a full disk, but must not start on one.
-    if (change.killAtMs !== undefined) this.record = record;
-    writeRecord(join(this.dir, "pod.json"), record);
-    this.record = record;
   }
 }

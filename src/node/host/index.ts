@@ -1,5 +1,4 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { badRequest } from "../../api/errors.ts";
@@ -8,27 +7,35 @@ import type { Stored } from "../../api/object.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { EventRecorder } from "../../client/events.ts";
 import { Informer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import type { NodeAccess } from "../access.ts";
 import { ClaimGate } from "../claims.ts";
-import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
-import { inheritableDescriptors } from "./descriptors.ts";
-import { discoverGpus, type Gpu, GpuPool } from "./gpus.ts";
+import { confirmDeletion, loggedContainer, noPreviousLog, reportedStatuses, reportStatus } from "../pod-status.ts";
+import { engineCandidates } from "./containers/engine.ts";
+import { GpuPool } from "./gpus/pool.ts";
+import { type Gpu, type Survey, surveyGpus } from "./gpus/survey.ts";
 import { HostPod } from "./host-pod.ts";
-import { readLogFile, refuseTimeOptions } from "./log-file.ts";
+import { readLog } from "./log-file.ts";
+import { DEFAULT_ROTATION, type Rotation } from "./log-writer.ts";
 import { describeMachine, type NodeSettings, stateDirIn } from "./machine.ts";
+import { enforceMemoryLimits } from "./memory-guard.ts";
 import { Meter } from "./meter.ts";
 import { registerMachine } from "./registration.ts";
 import type { Run } from "./run.ts";
+import { Shells } from "./shell.ts";
+import { streamOf } from "./streams.ts";
+import { isLikelyToAnswer, startUpkeep, surveyor } from "./upkeep.ts";
 
 export interface HostNodeOptions {
   /** Processes outlive Berth, and are adopted from here at its next start. Without one, they end with it. */
   readonly dataDir: string | undefined;
   /** By default, what nvidia-smi reports. */
-  readonly gpus?: readonly Gpu[];
+  readonly gpus?: readonly Gpu[] | (() => Promise<Survey>);
+  readonly rotation?: Rotation;
   readonly settings?: NodeSettings;
   /** A joined machine writes only its own objects. A removed one writes none, and only ends what it still runs. */
   readonly role?: "server" | "joined" | "removed";
@@ -41,46 +48,46 @@ export interface HostNode extends NodeAccess {
 /** Real time, as processes know no other. */
 const POLL_MS = 250;
 
-/** Makes this machine a node that runs `runtimeClassName: host` pods as processes. */
-export async function startHostNode(
-  runtime: Runtime,
-  { dataDir, gpus, settings, role = "server" }: HostNodeOptions,
-): Promise<HostNode> {
+/** Makes this machine a node that runs `runtimeClassName: host` pods as processes, and others as containers. */
+export async function startHostNode(runtime: Runtime, options: HostNodeOptions): Promise<HostNode> {
+  const { dataDir, gpus, settings, role = "server", rotation = DEFAULT_ROTATION } = options;
   const { cluster, clock, signal, reportError } = runtime;
-  gpus ??= await discoverGpus().catch((error: unknown) => {
-    reportError("counting GPUs, so this machine offers none", error);
-    return [];
-  });
   const isEphemeral = dataDir === undefined;
   const stateDir = isEphemeral ? mkdtempSync(join(tmpdir(), "berth-node-")) : stateDirIn(dataDir);
   const podsDir = join(stateDir, "pods");
   mkdirSync(podsDir, { recursive: true, mode: 0o700 });
-  const machine = describeMachine(stateDir, gpus, settings);
-  const gpuPool = new GpuPool(gpus);
-  const hiddenFds = inheritableDescriptors();
+  const machine = describeMachine(stateDir, settings);
+  const gpuPool = new GpuPool(stateDir);
+  const survey = typeof gpus === "object" ? async () => ({ gpus, cards: [] }) : (gpus ?? surveyGpus);
+  const upkeep = { machine, gpuPool, survey, enginePaths: engineCandidates(settings?.engine ?? "none") };
+  machine.awaitsEngine = isLikelyToAnswer(upkeep.enginePaths);
+  const surveyNow = surveyor(runtime, upkeep);
+  const firstSurvey = await surveyNow();
   const claims = new ClaimGate(runtime, ({ metadata }) => queue.add(metadata.uid));
   const mirror = new Informer(runtime, pods, { fieldSelector: `spec.nodeName=${machine.name}` });
   /** By uid, since a name can be reused while its processes are still dying. */
   const bound = new Map<string, Stored<Pod>>();
   const hosted = new Map<string, HostPod>();
   const running = new Set<HostPod>();
-  const takenPorts = new Set<number>();
+  const shared = {
+    ...runtime,
+    machine,
+    gpuPool,
+    claims,
+    isEphemeral,
+    rotation,
+    shells: new Shells(),
+    events: new EventRecorder(runtime, "kubelet"),
+    takenPorts: new Set<number>(),
+    onGpusFreed() {
+      for (const [uid, pod] of bound) if (pod.status?.phase === "Pending") queue.add(uid);
+    },
+  };
 
   function hostPod(uid: string): HostPod {
     let found = hosted.get(uid);
-    if (found === undefined) {
-      const context = {
-        ...runtime,
-        machine,
-        gpuPool,
-        claims,
-        isEphemeral,
-        hiddenFds,
-        takenPorts,
-        onEnd: () => queue.add(uid),
-      };
-      hosted.set(uid, (found = new HostPod(join(podsDir, uid), context)));
-    }
+    if (found === undefined)
+      hosted.set(uid, (found = new HostPod(join(podsDir, uid), { ...shared, onChange: () => queue.add(uid) })));
     return found;
   }
 
@@ -93,13 +100,18 @@ export async function startHostNode(
     if (signal.aborted) return;
     // Set before writing, so that a server that refuses writes cannot put off a kill.
     if (wakeAtMs < Infinity) queue.addAt(uid, wakeAtMs);
-    if (!processes.isRunning) running.delete(processes);
+    const { isOver } = processes;
+    if (isOver) running.delete(processes);
+    if (pod && !isPodFinished(pod)) await reportStatus(cluster, pod, processes.status(pod), formatTime(clock.nowMs()));
+    if (!isOver) return;
     if (pod === undefined) {
-      if (processes.isRunning) return;
-      await rm(processes.dir, { recursive: true, force: true });
+      await processes.folder.remove();
       hosted.delete(uid);
-    } else if (!isPodFinished(pod)) await reportStatus(cluster, pod, processes.status(pod), formatTime(clock.nowMs()));
-    else if (!processes.isRunning) await confirmDeletion(cluster, pod);
+      queue.forget(uid);
+    } else if (isPodFinished(pod)) {
+      await confirmDeletion(cluster, pod);
+      await processes.folder.release();
+    }
   }
 
   const queue = new WorkQueue(runtime, { name: "host pod", after: [mirror.synced], reconcile });
@@ -116,35 +128,52 @@ export async function startHostNode(
     queue.add(metadata.uid);
   });
 
-  const liveRuns = (): Run[] => [...running].flatMap((processes) => processes.liveRuns());
-  const polling = setInterval(() => liveRuns().forEach((run) => run.poll()), POLL_MS).unref();
+  const liveRuns = (): Run[] => [...running].flatMap((processes) => [...processes.liveRuns().values()]);
+  async function poll(): Promise<void> {
+    for (const run of liveRuns()) run.poll();
+    await enforceMemoryLimits(liveRuns());
+  }
+  const polling = setTimeout(() => {
+    void poll()
+      .catch((error: unknown) => signal.aborted || reportError("watching over processes", error))
+      .finally(() => signal.aborted || polling.refresh());
+  }, POLL_MS).unref();
   signal.addEventListener("abort", () => {
-    clearInterval(polling);
+    clearTimeout(polling);
+    for (const processes of running) processes.leave();
     if (!isEphemeral) return;
     for (const run of liveRuns()) run.kill();
+    for (const { folder } of hosted.values()) folder.abandon();
     rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });
   });
-  if (role !== "removed") await registerMachine(runtime, machine, role === "joined");
+  if (role !== "removed") {
+    await registerMachine(runtime, machine, role === "joined");
+    await startUpkeep(runtime, upkeep, surveyNow, firstSurvey);
+  }
 
-  const meter = new Meter(() => [...running].flatMap((processes) => [...processes.liveGroups().values()]));
+  const meter = new Meter(liveRuns);
   return {
     name: machine.name,
     connect: (uid, port) =>
       hosted.get(uid)?.ports.connect(port) ?? Promise.reject(new Error("the pod does not run here")),
-    openStream() {
-      throw badRequest("a host process cannot be entered");
+    async *openStream(pod, streamOptions, input) {
+      if (isPodFinished(pod))
+        throw badRequest(`cannot exec into a container in a completed pod; current phase is ${pod.status?.phase}`);
+      const entrance = await hosted.get(pod.metadata.uid)?.entrance(streamOptions.container);
+      if (entrance === undefined) throw badRequest(`container ${streamOptions.container} is not running`);
+      yield* streamOf(entrance, streamOptions, input, signal);
     },
     async usage() {
       const reading = await meter.read();
       return { ...reading.machine, windowMs: reading.windowMs, atMs: clock.nowMs() };
     },
     async podUsage(asked) {
-      const { groups, windowMs } = await meter.read();
+      const { loads, windowMs } = await meter.read();
       const reports = new Map<string, PodReport>();
       for (const { uid } of asked.map((pod) => pod.metadata)) {
         const containers = new Map<string, Load>();
-        for (const [name, group] of hosted.get(uid)?.liveGroups() ?? []) {
-          const load = groups.get(group);
+        for (const [name, run] of hosted.get(uid)?.liveRuns() ?? []) {
+          const load = loads.get(run);
           if (load) containers.set(name, load);
         }
         if (containers.size > 0) reports.set(uid, { containers, windowMs, atMs: clock.nowMs() });
@@ -152,20 +181,12 @@ export async function startHostNode(
       return reports;
     },
     async *readLogs(pod, options) {
-      refuseTimeOptions(options);
       const name = loggedContainer(pod, options.container);
       const runs = hosted.get(pod.metadata.uid)?.runsOf(name);
-      const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-      const waiting = [...initContainerStatuses, ...containerStatuses].find((c) => c.name === name)?.state?.waiting;
+      const waiting = reportedStatuses(pod).find((c) => c.name === name)?.state?.waiting;
       // While a container waits to restart, its latest run is also its previous one.
       const run = options.previous && !(waiting && runs?.current?.outcome) ? runs?.previous : runs?.current;
-      if (run) {
-        return yield* readLogFile(run.logPath, options, () => {
-          // A follower must be able to tell a server that stopped from a command that ended.
-          signal.throwIfAborted();
-          return run.outcome === undefined;
-        });
-      }
+      if (run) return yield* readLog(run, options);
       if (options.previous) throw noPreviousLog(pod, name);
       const subject = `container "${name}" in pod "${pod.metadata.name}"`;
       if (isPodFinished(pod)) throw badRequest(`${subject} never ran: ${pod.status?.message ?? "the pod ended first"}`);

@@ -1,11 +1,14 @@
 import { availableParallelism, hostname, release, type } from "node:os";
-import { join, resolve } from "node:path";
-import { HOST_KEY } from "../../api/berth/names.ts";
+import { basename, join, resolve } from "node:path";
+import { ACCOUNTS_ANNOTATION, ENGINE_LABEL, ENGINE_UNCHECKED, HOST_KEY } from "../../api/berth/names.ts";
 import { LOOPBACK } from "../../api/network/address.ts";
 import type { Node, Taint } from "../../api/types/core-v1.ts";
-import { baseNodeStatus, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
+import type { AccountPolicy } from "../../model/accounts.ts";
+import type { MachineGpu } from "../../model/devices/nvidia.ts";
+import { baseNodeStatus, GPU_PRESENT_LABEL, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
+import { type AccountOptions, accountPolicyOf } from "./accounts.ts";
 import { allocatableOf, memoryCapacity, type Reservations, storageCapacity } from "./allocatable.ts";
-import type { Gpu } from "./gpus.ts";
+import type { EngineChoice, EngineInfo } from "./containers/engine.ts";
 import { readRecord, writeRecord } from "./state-files.ts";
 
 /** What the node flags say. */
@@ -15,14 +18,22 @@ export interface NodeSettings {
   readonly labels?: Readonly<Record<string, string>>;
   readonly taints?: readonly Taint[];
   readonly reservations?: Reservations;
+  readonly accounts?: AccountOptions;
+  /** By default, none. */
+  readonly engine?: EngineChoice;
 }
 
 export interface Machine {
   readonly settings: NodeSettings;
   readonly name: string;
   readonly address: string;
+  /** Apart from GPUs. */
   readonly capacity: Readonly<Record<string, string>>;
-  readonly gpus: readonly Gpu[];
+  readonly accounts: AccountPolicy;
+  /** These three change while it runs. */
+  gpus: readonly MachineGpu[];
+  engine?: EngineInfo | undefined;
+  awaitsEngine?: boolean;
 }
 
 export const stateDirIn = (dataDir: string): string => resolve(dataDir, "node");
@@ -48,19 +59,21 @@ function nodeName(stateDir: string): string {
   return name;
 }
 
-export function describeMachine(stateDir: string, gpus: readonly Gpu[], settings: NodeSettings = {}): Machine {
+export function describeMachine(stateDir: string, settings: NodeSettings = {}): Machine {
   const capacity = {
     cpu: `${availableParallelism()}`,
     memory: memoryCapacity(),
     ...storageCapacity(stateDir),
     pods: "110",
-    ...(gpus.length > 0 && { [GPU_RESOURCE]: `${gpus.length}` }),
   };
   const { name = nodeName(stateDir), address = LOOPBACK } = settings;
-  return { settings, name, address, capacity, gpus };
+  return { settings, name, address, capacity, accounts: accountPolicyOf(settings.accounts ?? {}), gpus: [] };
 }
 
-export function nodeOf({ settings, name, address, capacity, gpus }: Machine): Node {
+export function nodeOf(machine: Machine): Node {
+  const { settings, name, address, accounts, engine, awaitsEngine } = machine;
+  const gpus = machine.gpus.filter(({ mig, taint }) => !mig && !taint);
+  const capacity = { ...machine.capacity, ...(machine.gpus.length > 0 && { [GPU_RESOURCE]: `${gpus.length}` }) };
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   const [gpu] = gpus;
   const isUniform = gpu !== undefined && gpus.every(({ product }) => product === gpu.product);
@@ -70,11 +83,15 @@ export function nodeOf({ settings, name, address, capacity, gpus }: Machine): No
     "kubernetes.io/os": process.platform,
     "kubernetes.io/arch": architecture,
     ...(isUniform && gpuLabels(gpus.length, gpu.product, gpu.memoryMib)),
+    ...(machine.gpus.length > 0 && { [GPU_PRESENT_LABEL]: "true" }),
+    ...((engine ?? awaitsEngine) && { [ENGINE_LABEL]: engine ? basename(engine.path) : ENGINE_UNCHECKED }),
     ...settings.labels,
   };
+  // It keeps away the pods that need a container.
+  const taints = engine ? [] : [{ key: HOST_KEY, value: "true", effect: "NoSchedule" }];
   return {
-    metadata: { name, labels },
-    spec: { taints: [{ key: HOST_KEY, value: "true", effect: "NoSchedule" }, ...(settings.taints ?? [])] },
+    metadata: { name, labels, annotations: { [ACCOUNTS_ANNOTATION]: JSON.stringify(accounts) } },
+    spec: { taints: [...taints, ...(settings.taints ?? [])] },
     status: {
       capacity,
       allocatable: allocatableOf(capacity, settings.reservations),

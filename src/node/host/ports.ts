@@ -8,7 +8,7 @@ import { allListeners, descriptorsOf, type Listener, targetOf } from "./listener
 import { readRecord, writeRecord } from "./state-files.ts";
 
 /** Below both the ports of outgoing connections and the node ports of Services. */
-const SPARE_PORTS = { first: 20_000, last: 29_999 };
+export const SPARE_PORTS = { first: 20_000, last: 29_999 };
 const LONGEST_DRAIN_MS = 10_000;
 const CONNECT_TIMEOUT_MS = 3000;
 /** For this long, requests share one search of the machine's sockets. */
@@ -30,7 +30,7 @@ function hostsOf({ ip, id }: Listener, onPort: readonly Listener[]): string[] {
   return onPort.every((other) => other.id === id) ? ["::1", LOOPBACK] : ["::1"];
 }
 
-async function open(host: string, port: number): Promise<Socket> {
+export async function open(host: string, port: number): Promise<Socket> {
   const socket = connect({ host, port, noDelay: true });
   const timer = setTimeout(() => socket.destroy(new Error("the pod accepts no connection")), CONNECT_TIMEOUT_MS);
   await once(socket, "connect").finally(() => clearTimeout(timer));
@@ -40,6 +40,8 @@ async function open(host: string, port: number): Promise<Socket> {
 export interface PortsContext {
   /** The ports that the node's pods have been given. */
   readonly taken: Set<number>;
+  /** Present if the pod has a network of its own, where nobody else can listen. */
+  readonly ownAddress: () => string | undefined;
   readonly processIds: () => Iterable<number>;
   /** The last connection to a pod that is being deleted has closed. */
   readonly onDrained: () => void;
@@ -102,7 +104,9 @@ export class PodPorts {
   }
 
   /** Where the pod itself listens for a port: on the one that it was given or, if it ignored that, on the number as it is. */
-  async find(declared: number): Promise<Door> {
+  async find(declared: number): Promise<Pick<Door, "hosts" | "port">> {
+    const address = this.context.ownAddress();
+    if (address !== undefined) return { hosts: [address], port: declared };
     const known = this.doors.get(declared);
     if (known && targetOf(known.descriptor) === known.id) return known;
     const own = await (this.search ??= this.ownDoors().finally(() =>
@@ -116,6 +120,15 @@ export class PodPorts {
     return door;
   }
 
+  /** For probes and hooks, which go on while the pod drains. */
+  async dial(declared: number): Promise<Socket> {
+    const {
+      hosts: [first = "", second],
+      port,
+    } = await this.find(declared);
+    return open(first, port).catch((error: unknown) => (second ? open(second, port) : Promise.reject(error)));
+  }
+
   async connect(declared: number): Promise<Socket> {
     if (this.drainEndsAtMs !== undefined) throw new Error("the pod is being deleted");
     const close = (): void => {
@@ -123,13 +136,7 @@ export class PodPorts {
     };
     this.openCount++;
     try {
-      const {
-        hosts: [first = "", second],
-        port,
-      } = await this.find(declared);
-      const socket = await open(first, port).catch((error: unknown) =>
-        second ? open(second, port) : Promise.reject(error),
-      );
+      const socket = await this.dial(declared);
       return socket.once("close", close);
     } catch (error) {
       close();

@@ -1,57 +1,97 @@
 import { execFileSync } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { hasCode } from "../../api/errors.ts";
+import { lazy } from "../../api/lazy.ts";
 
 export interface ProcessEntry {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
-  readonly commandLine: string;
   /** Used so far, by it and by the children that it has waited for. */
   readonly cpuMs: number;
-  /** Where there is no /proc to ask. */
+  readonly isZombie?: boolean;
+  /** These two are known at once where there is no /proc to ask. */
+  readonly commandLine?: string;
   readonly residentBytes?: number;
+}
+
+/** By process id. */
+export type Tree = ReadonlyMap<number, ProcessEntry>;
+
+/** A tree is the processes that match any of these, and their descendants. */
+export interface TreeRoot {
+  readonly group?: number | undefined;
+  readonly pid?: number | undefined;
+  readonly tag?: number | undefined;
+  /** Anyone can read a tag and take it on, so it counts only under this account. */
+  readonly uid?: number | undefined;
+  /** Leaves out Berth's own helpers, which have this on their command line. */
+  readonly exceptMarked?: string | undefined;
 }
 
 /** /proc counts 100 ticks a second on every architecture that Node runs on. */
 const TICK_MS = 10;
 const GONE_OR_HIDDEN = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
+const HAS_PROC = process.platform === "linux";
 
-function fromProc(pid: number): ProcessEntry[] {
+function procText(pid: number | "self", file: string): string {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const [, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const cpuMs = rest.slice(8, 12).reduce((sum, ticks) => sum + Number(ticks) * TICK_MS, 0);
-    const commandLine = readFileSync(`/proc/${pid}/cmdline`, "utf8");
-    return [{ pid, parent: Number(parent), group: Number(group), commandLine, cpuMs }];
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
   } catch (error) {
-    if (hasCode(error, ...GONE_OR_HIDDEN)) return [];
+    if (hasCode(error, ...GONE_OR_HIDDEN)) return "";
     throw error;
   }
 }
 
+const lockLimitOf = (pid: number | "self"): number =>
+  Number(/^Max file locks +(\S+)/m.exec(procText(pid, "limits"))?.[1]);
+const highestTag = lazy(() => Math.min(lockLimitOf("self") || Infinity, 2 ** 47));
+
+/**
+ * A random limit on file locks, which Linux has long ceased to enforce. Every descendant inherits it, whatever it does
+ * to its group, its session, its parent or its environment, and none but root can raise it again.
+ */
+export function newTag(): number | undefined {
+  return HAS_PROC ? randomInt(Math.floor(highestTag() / 2), highestTag()) : undefined;
+}
+
+function fromProc(pid: number): ProcessEntry[] {
+  const stat = procText(pid, "stat");
+  if (stat === "") return [];
+  const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const cpuMs = rest.slice(8, 12).reduce((sum, ticks) => sum + Number(ticks) * TICK_MS, 0);
+  return [{ pid, parent: Number(parent), group: Number(group), cpuMs, isZombie: state === "Z" }];
+}
+
 function fromPs(): ProcessEntry[] {
-  const table = execFileSync("ps", ["-A", "-S", "-ww", "-o", "pid=,ppid=,pgid=,rss=,time=,args="], { maxBuffer: 1 << 28 }).toString();
-  return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) +(\d+) +(\S+) (.*)$/gm)].map(([, pid, parent, group, kib, time = "", commandLine = ""]) => ({
-    pid: Number(pid),
-    parent: Number(parent),
-    group: Number(group),
-    commandLine,
-    cpuMs: time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0) * 1000,
-    residentBytes: Number(kib) * 1024,
-  }));
+  const columns = "pid=,ppid=,pgid=,rss=,time=,args=";
+  const table = execFileSync("ps", ["-A", "-S", "-ww", "-o", columns], { maxBuffer: 1 << 28 }).toString();
+  return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) +(\d+) +(\S+) (.*)$/gm)].map(
+    ([, pid, parent, group, kib, time = "", commandLine = ""]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      commandLine,
+      cpuMs: time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0) * 1000,
+      residentBytes: Number(kib) * 1024,
+    }),
+  );
 }
 
 function allProcesses(): ProcessEntry[] {
-  if (process.platform !== "linux") return fromPs();
+  if (!HAS_PROC) return fromPs();
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []));
 }
 
+const isMarked = ({ pid, commandLine }: ProcessEntry, mark: string): boolean =>
+  (commandLine ?? procText(pid, "cmdline")).includes(mark);
+
 /** A process id alone proves nothing, since ids are reused. A group is ours while a member carries our mark. */
 export function isGroupMarked(group: number, mark: string): boolean {
-  const isMarked = (entry: ProcessEntry): boolean => entry.group === group && entry.commandLine.includes(mark);
-  return (process.platform === "linux" && fromProc(group).some(isMarked)) || allProcesses().some(isMarked);
+  const isOurs = (entry: ProcessEntry): boolean => entry.group === group && isMarked(entry, mark);
+  return (HAS_PROC && fromProc(group).some(isOurs)) || allProcesses().some(isOurs);
 }
 
 /** A negative id names a group. One that has gone is no fault. */
@@ -63,40 +103,82 @@ export function sendSignal(id: number, signal: NodeJS.Signals): void {
   }
 }
 
-/** For each group, by process id: its members, and their descendants that have left it, as the workers of torchrun do. */
-export function processTrees(groups: readonly number[]): Map<number, Map<number, ProcessEntry>> {
-  const trees = new Map(groups.map((group) => [group, new Map<number, ProcessEntry>()]));
+const realUidOf = (pid: number): number => Number(/^Uid:\s+(\d+)/m.exec(procText(pid, "status"))?.[1]);
+
+/** The tree of each, from a single pass over the machine's processes. */
+export function processTrees<T extends { readonly root: TreeRoot }>(owners: readonly T[]): Map<T, Tree> {
+  const all = owners.length > 0 ? allProcesses() : [];
   const children = new Map<number, ProcessEntry[]>();
-  for (const entry of groups.length > 0 ? allProcesses() : []) {
-    trees.get(entry.group)?.set(entry.pid, entry);
-    const siblings = children.get(entry.parent) ?? [];
-    children.set(entry.parent, siblings);
-    siblings.push(entry);
+  const groups = new Map<number, ProcessEntry[]>();
+  const tagged = new Map<number, ProcessEntry[]>();
+  const file = (index: Map<number, ProcessEntry[]>, key: number, entry: ProcessEntry): unknown =>
+    index.get(key)?.push(entry) ?? index.set(key, [entry]);
+  const needsTags = owners.some(({ root }) => root.tag !== undefined);
+  for (const entry of all) {
+    file(children, entry.parent, entry);
+    file(groups, entry.group, entry);
+    // Group 0 holds the kernel's threads.
+    if (needsTags && entry.group !== 0) file(tagged, lockLimitOf(entry.pid), entry);
   }
-  for (const tree of trees.values())
-    for (const pid of tree.keys()) for (const child of children.get(pid) ?? []) tree.set(child.pid, child);
-  return trees;
-}
-
-/** Pages that processes share are divided among them, so that forked workers do not count their parent's again. */
-export async function memoryBytesOf({ pid, residentBytes }: ProcessEntry): Promise<number> {
-  if (residentBytes !== undefined) return residentBytes;
-  const kibIn = async (file: string, line: RegExp): Promise<string | undefined> => {
-    try {
-      return line.exec(await readFile(`/proc/${pid}/${file}`, "utf8"))?.[1];
-    } catch (error) {
-      if (hasCode(error, ...GONE_OR_HIDDEN)) return undefined;
-      throw error;
-    }
+  const treeOf = ({ group = -1, pid, tag = -1, uid, exceptMarked }: TreeRoot): Tree => {
+    const members = [
+      ...(groups.get(group) ?? []),
+      ...(tagged.get(tag) ?? []).filter((entry) => realUidOf(entry.pid) === uid),
+      ...(pid === undefined ? [] : all.filter((entry) => entry.pid === pid)),
+    ];
+    const tree = new Map(members.map((entry) => [entry.pid, entry]));
+    for (const id of tree.keys()) for (const child of children.get(id) ?? []) tree.set(child.pid, child);
+    if (exceptMarked === undefined) return tree;
+    // A job could put the mark on its own command line, but cannot shed the tag.
+    const own = new Set(tagged.get(tag));
+    return new Map([...tree].filter(([, entry]) => own.has(entry) || !isMarked(entry, exceptMarked)));
   };
-  // A process that has changed its user, as under sudo, shows only its resident size.
-  const kib = (await kibIn("smaps_rollup", /^Pss:\s+(\d+)/m)) ?? (await kibIn("status", /^VmRSS:\s+(\d+)/m));
-  return Number(kib ?? 0) * 1024;
+  return new Map(owners.map((owner) => [owner, treeOf(owner.root)]));
 }
 
-/** Kills a group's whole tree. */
-export function killTree(group: number): void {
-  const doomed = processTrees([group]).get(group)?.keys() ?? [];
-  sendSignal(-group, "SIGKILL");
-  for (const pid of doomed) sendSignal(pid, "SIGKILL");
+export const liveMembersOf = (root: TreeRoot): ProcessEntry[] =>
+  [...processTrees([{ root }]).values()].flatMap((tree) => [...tree.values()].filter(({ isZombie }) => !isZombie));
+
+/** Says whether there was anything to kill. A process may fork meanwhile, so only `false` proves that all have gone. */
+export function killTree(root: TreeRoot): boolean {
+  const doomed = liveMembersOf(root);
+  if (root.group !== undefined) sendSignal(-root.group, "SIGKILL");
+  for (const { pid } of doomed) sendSignal(pid, "SIGKILL");
+  return doomed.length > 0;
+}
+
+async function bytesIn(pid: number, file: string, lines: RegExp): Promise<number | undefined> {
+  try {
+    const found = [...(await readFile(`/proc/${pid}/${file}`, "utf8")).matchAll(lines)];
+    return found.length > 0 ? found.reduce((sum, [, kib]) => sum + Number(kib) * 1024, 0) : undefined;
+  } catch (error) {
+    if (hasCode(error, ...GONE_OR_HIDDEN)) return undefined;
+    throw error;
+  }
+}
+
+async function sumOver(tree: Tree, bytesOf: (pid: number) => Promise<number | undefined>): Promise<number> {
+  let sum = 0;
+  for (const { pid, residentBytes } of tree.values()) sum += residentBytes ?? (await bytesOf(pid)) ?? 0;
+  return sum;
+}
+
+/**
+ * Pages that processes share are divided among them, so that forked workers do not count their parent's again.
+ * A process that has changed its user, as under sudo, shows only its resident size.
+ */
+export function memoryBytesOf(tree: Tree): Promise<number> {
+  return sumOver(
+    tree,
+    async (pid) =>
+      (await bytesIn(pid, "smaps_rollup", /^Pss:\s+(\d+)/gm)) ?? bytesIn(pid, "status", /^VmRSS:\s+(\d+)/gm),
+  );
+}
+
+/** Mapped files do not count, since the kernel can drop them. The exact figure is slow to get, so a bound comes first. */
+export async function isOverLimit(tree: Tree, limitBytes: number): Promise<boolean> {
+  const atMost = (pid: number): Promise<number | undefined> => bytesIn(pid, "status", /^Rss(?:Anon|Shmem):\s+(\d+)/gm);
+  const exactly = async (pid: number): Promise<number | undefined> =>
+    (await bytesIn(pid, "smaps_rollup", /^Pss_(?:Anon|Shmem):\s+(\d+)/gm)) ?? atMost(pid);
+  return (await sumOver(tree, atMost)) > limitBytes && (await sumOver(tree, exactly)) > limitBytes;
 }

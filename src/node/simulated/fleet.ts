@@ -4,7 +4,8 @@ import type { Node } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
 import { registerNode } from "../node-object.ts";
-import { FLEET_ANNOTATION, inBatches, installDevices } from "./devices.ts";
+import { inBatches } from "../slices.ts";
+import { FLEET_ANNOTATION, installDevices } from "./devices.ts";
 
 /** Registers the fleet's nodes and their GPUs, and removes those that only an earlier fleet had. */
 export async function installFleet(runtime: Runtime, fleet: readonly Node[]): Promise<void> {

@@ -2,13 +2,7 @@ import { SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION } from "../../api/ber
 import type { Draft, KubeObject } from "../../api/object.ts";
 import type { User } from "../request.ts";
 
-/** Who submitted the object, or the one that it descends from. Only the server writes this. */
-export function submitterOf({ metadata: { annotations } }: KubeObject): User | undefined {
-  const name = annotations?.[SUBMITTER_ANNOTATION];
-  return name === undefined
-    ? undefined
-    : { name, groups: JSON.parse(annotations?.[SUBMITTER_GROUPS_ANNOTATION] ?? "[]") as string[] };
-}
+export { submitterOf } from "../../api/berth/submitter.ts";
 
 /** Replaces whatever the caller wrote there. */
 export function stampSubmitter({ metadata }: Draft<KubeObject>, user: User | undefined): void {

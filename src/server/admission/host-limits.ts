@@ -8,7 +8,7 @@ import { type Attempt, definePlugin, type Extension } from "../extension.ts";
 function warn({ operation, request }: Pick<Attempt, "operation" | "request">, spec: PodSpec | undefined): void {
   if (operation !== "CREATE" || spec?.runtimeClassName !== HOST_RUNTIME_CLASS) return;
   const limits = podLimits(spec);
-  for (const name of ["cpu", "memory", "ephemeral-storage"]) {
+  for (const name of ["cpu", "ephemeral-storage"]) {
     if (limits.has(name)) request.warnings.push(`the ${name} limit is not enforced on a host process`);
   }
 }

@@ -1,5 +1,3 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import { ignoreNotFound } from "../../api/errors.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
@@ -8,19 +6,15 @@ import { configMaps, secrets } from "../../api/resources.ts";
 import type { Container, EnvVarSource, Pod, ResourceFieldSelector } from "../../api/types/core-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import type { Machine } from "./machine.ts";
-import type { Launch } from "./shim.ts";
 
-const BASE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-export interface LaunchContext {
+/** Where a pod's variables and files take their values from. */
+export interface Sources {
   readonly cluster: Cluster;
   readonly machine: Machine;
   readonly pod: Stored<Pod>;
-  readonly container: Container;
-  readonly gpus: readonly string[];
-  /** Where the command runs if it names no folder. */
-  readonly scratchDir: string;
-  readonly portVariables: readonly (readonly [string, string])[];
+  /** The pod's, where it is known before its containers start. */
+  readonly address: string | undefined;
+  readonly container?: Container;
 }
 
 /** Kubernetes' rule: `$(NAME)` becomes its value if it has one, `$$` becomes `$`, and all else stays. */
@@ -35,22 +29,38 @@ export function expand(text: string, variables: ReadonlyMap<string, string>): st
   return head + text.slice(end).replaceAll("$$", "$");
 }
 
-async function dataOf(
-  { cluster, pod }: LaunchContext,
+interface Reference {
+  readonly name?: string | undefined;
+  readonly optional?: boolean | undefined;
+}
+
+export async function bytesOf(
+  { cluster, pod }: Sources,
   kind: "ConfigMap" | "Secret",
-  { name = "", optional }: { readonly name?: string; readonly optional?: boolean },
-): Promise<Map<string, string>> {
+  { name = "", optional }: Reference,
+  withBinaryData = true,
+): Promise<Map<string, Buffer>> {
   const source = { namespace: pod.metadata.namespace, name };
   const reading = kind === "Secret" ? cluster.get(secrets, source) : cluster.get(configMaps, source);
   const object = await (optional ? reading.catch(ignoreNotFound) : reading);
-  const decode = (value: string): string => (kind === "Secret" ? Buffer.from(value, "base64").toString() : value);
-  return new Map(Object.entries(object?.data ?? {}).map(([key, value]) => [key, decode(value)]));
+  const decoded = (data: Record<string, string> = {}, encoding: BufferEncoding): [string, Buffer][] =>
+    Object.entries(data).map(([key, value]) => [key, Buffer.from(value, encoding)]);
+  const binary = withBinaryData && object && "binaryData" in object ? object.binaryData : undefined;
+  return new Map([...decoded(object?.data, kind === "Secret" ? "base64" : "utf8"), ...decoded(binary, "base64")]);
 }
 
-function fieldValue({ pod: { metadata, spec }, machine }: LaunchContext, path: string): string {
+function fieldValue({ pod: { metadata, spec }, machine, address }: Sources, path: string): string {
   const [, map, key = ""] = /^metadata\.(labels|annotations)\['(.*)'\]$/.exec(path) ?? [];
   if (map) return getOwn(map === "labels" ? metadata.labels : metadata.annotations, key) ?? "";
-  if (/^status\.(host|pod)IPs?$/.test(path)) return machine.address;
+  if (path === "metadata.labels" || path === "metadata.annotations") {
+    const entries = Object.entries((path === "metadata.labels" ? metadata.labels : metadata.annotations) ?? {});
+    return entries
+      .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+      .sort()
+      .join("\n");
+  }
+  if (/^status\.hostIPs?$/.test(path)) return machine.address;
+  if (/^status\.podIPs?$/.test(path)) return address ?? "";
   const fields = {
     "metadata.name": metadata.name,
     "metadata.namespace": metadata.namespace ?? "",
@@ -63,7 +73,7 @@ function fieldValue({ pod: { metadata, spec }, machine }: LaunchContext, path: s
   return value;
 }
 
-function resourceValue(context: LaunchContext, { containerName, resource, divisor }: ResourceFieldSelector): string {
+function resourceValue(context: Sources, { containerName, resource, divisor }: ResourceFieldSelector): string {
   const { containers, initContainers = [] } = context.pod.spec;
   const owner = containerName
     ? [...containers, ...initContainers].find((c) => c.name === containerName)
@@ -77,35 +87,49 @@ function resourceValue(context: LaunchContext, { containerName, resource, diviso
   return `${Math.ceil(milliValue(amount ?? "0") / (milliValue(divisor ?? "1") || 1000))}`;
 }
 
-async function valueFrom(context: LaunchContext, source: EnvVarSource): Promise<string | undefined> {
+export function downwardValue(
+  context: Sources,
+  source: Pick<EnvVarSource, "fieldRef" | "resourceFieldRef">,
+): string | undefined {
   if (source.fieldRef) return fieldValue(context, source.fieldRef.fieldPath);
-  if (source.resourceFieldRef) return resourceValue(context, source.resourceFieldRef);
+  return source.resourceFieldRef && resourceValue(context, source.resourceFieldRef);
+}
+
+async function valueFrom(context: Sources, source: EnvVarSource): Promise<string | undefined> {
   const reference = source.secretKeyRef ?? source.configMapKeyRef;
-  if (reference === undefined) return undefined;
+  if (reference === undefined) return downwardValue(context, source);
   const kind = source.secretKeyRef ? "Secret" : "ConfigMap";
-  const value = (await dataOf(context, kind, reference)).get(reference.key);
-  if (value !== undefined || reference.optional) return value;
+  const value = (await bytesOf(context, kind, reference, false)).get(reference.key);
+  if (value !== undefined || reference.optional) return value?.toString();
   throw new Error(`couldn't find key ${reference.key} in ${kind} ${context.pod.metadata.namespace}/${reference.name}`);
 }
 
+/** A container's variables and words, with every reference resolved. */
+export interface Given {
+  readonly env: ReadonlyMap<string, string>;
+  readonly command: readonly string[];
+  readonly args: readonly string[];
+}
+
 /** Nothing of Berth's own environment is passed on. Throws if a ConfigMap or Secret is not there yet. */
-export async function resolveLaunch(context: LaunchContext): Promise<Launch> {
-  const { pod, container, gpus, scratchDir } = context;
-  const given = new Map(context.portVariables);
+export async function resolveGiven(
+  sources: Sources,
+  container: Container,
+  gpus: readonly string[],
+  defaults: readonly (readonly [string, string])[],
+): Promise<Given> {
+  const context = { ...sources, container };
+  const env = new Map(defaults);
   for (const { prefix = "", configMapRef, secretRef } of container.envFrom ?? []) {
-    const data = await dataOf(context, secretRef ? "Secret" : "ConfigMap", secretRef ?? configMapRef ?? {});
-    for (const [key, value] of data) given.set(prefix + key, value);
+    const data = await bytesOf(context, secretRef ? "Secret" : "ConfigMap", secretRef ?? configMapRef ?? {}, false);
+    for (const [key, value] of data) env.set(prefix + key, value.toString());
   }
   for (const { name, value = "", valueFrom: source } of container.env ?? []) {
-    const resolved = source ? await valueFrom(context, source) : expand(value, given);
-    if (resolved !== undefined) given.set(name, resolved);
+    const resolved = source ? await valueFrom(context, source) : expand(value, env);
+    if (resolved !== undefined) env.set(name, resolved);
   }
   // It comes last, so that a job is not pointed at another's GPUs by an inherited setting.
-  given.set("CUDA_VISIBLE_DEVICES", gpus.join(","));
-  const base = { PATH: BASE_PATH, HOME: homedir(), HOSTNAME: pod.spec.hostname ?? pod.metadata.name };
-  return {
-    argv: [...(container.command ?? []), ...(container.args ?? [])].map((word) => expand(word, given)),
-    env: new Map([...Object.entries(base), ...given]),
-    cwd: resolve(scratchDir, container.workingDir ?? ""),
-  };
+  env.set("CUDA_VISIBLE_DEVICES", gpus.join(","));
+  const expanded = (words: readonly string[] = []): string[] => words.map((word) => expand(word, env));
+  return { env, command: expanded(container.command), args: expanded(container.args) };
 }
