@@ -1,9 +1,10 @@
 // Declares the commands. Each loads its own code when it runs, so that starting costs little.
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { DEFAULT_INSTALL_NAMESPACE } from "../operator/names.ts";
+import { addExamples } from "./examples.ts";
 import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
@@ -99,7 +100,15 @@ clientCommand("submit", "queue a command, to run in this folder and environment"
 clientCommand("queue", "show what runs, what waits, and why")
   .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
   .option("-a, --all", "list every ended job, not just the latest")
+  .option("-w, --watch", "keep it up to date until Ctrl-C")
   .action(async (options) => (await import("./commands/queue.ts")).queue(options));
+
+program
+  .command("nodes")
+  .description("show each node's GPUs: in use, idle, reserved or stranded")
+  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
+  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .action(async (options) => (await import("./commands/nodes.ts")).nodes(options));
 
 clientCommand("why", "say what a job lacks, whom it is behind, and when it should start")
   .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
@@ -123,7 +132,26 @@ clientCommand("logs", "print a job's output")
 
 clientCommand("cancel", "stop jobs and remove them, with their logs")
   .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
-  .action(async (names, options) => (await import("./commands/cancel.ts")).cancel(names, options));
+  .action(async (names, options) =>
+    (await import("./commands/steer.ts")).steerJobs(names, { verb: "cancel" }, options),
+  );
+
+clientCommand("hold", "keep waiting jobs from starting; they keep their age")
+  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
+  .action(async (names, options) => (await import("./commands/steer.ts")).steerJobs(names, { verb: "hold" }, options));
+
+clientCommand("release", "let held jobs start")
+  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
+  .action(async (names, options) =>
+    (await import("./commands/steer.ts")).steerJobs(names, { verb: "release" }, options),
+  );
+
+clientCommand("priority", "queue a Job or an AppWrapper by another PriorityClass")
+  .argument("<name>", "as `berth queue` shows it; KIND/NAME if two share it")
+  .argument("<class>", "as `kubectl get priorityclasses` shows it")
+  .action(async (name, className, options) =>
+    (await import("./commands/steer.ts")).steerJobs([name], { verb: "priority", className }, options),
+  );
 
 program
   .command("user")
@@ -216,6 +244,19 @@ program
   .command("demo")
   .description("watch a mix of gangs drain through a throwaway, simulated GPU fleet")
   .action(async () => (await import("./commands/demo.ts")).demo());
+
+program
+  .command("completion")
+  .description("print a script that completes commands, flags and job names in your shell")
+  .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))
+  .action(async (shell) => (await import("./completion.ts")).printScript(shell));
+
+program
+  .command("__complete", { hidden: true })
+  .argument("[word...]")
+  .action(async (words) => (await import("./completion.ts")).printCandidates(program, words));
+
+addExamples(program);
 
 // Losing the terminal must not end a server.
 process.stderr.on("error", () => {});

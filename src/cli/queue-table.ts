@@ -1,9 +1,15 @@
 import { formatAge } from "../api/duration.ts";
 import type { QueueRow } from "../model/queue-rows.ts";
-import type { PlacedRow } from "./queue-places.ts";
+import type { PlacedRow } from "../dispatch/queue/places.ts";
 import { formatTable } from "./terminal.ts";
 
-export const hasEnded = ({ state }: Pick<QueueRow, "state">): boolean => state === "Completed" || state === "Failed";
+export const STATE_COLOURS = {
+  Running: "green",
+  Starting: "cyan",
+  Waiting: "yellow",
+  Completed: "dim",
+  Failed: "red",
+} as const;
 
 export function formatStart(time: string): string {
   const waitMs = Date.parse(time) - Date.now();

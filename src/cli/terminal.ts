@@ -1,3 +1,4 @@
+import { styleText } from "node:util";
 import { messageOf } from "../api/errors.ts";
 
 /** Control characters, line breaks and direction overrides. */
@@ -25,6 +26,24 @@ export function say(message: string): void {
 
 export function reportError(doing: string, error: unknown): void {
   say(`${doing}: ${messageOf(error)}`);
+}
+
+/** Only on a terminal that has colours, which NO_COLOR and TERM=dumb deny. */
+export function coloured(style: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+export type Paint = (line: string, index: number) => string;
+
+/** Draws each frame over the last. A line that wrapped or scrolled away could not be redrawn, so frames are cut to fit. */
+export function redrawer(): (lines: readonly string[], paint: Paint) => void {
+  let drawn = 0;
+  return (lines, paint) => {
+    const { rows, columns } = process.stdout;
+    const fitted = lines.slice(0, (rows || 24) - 1).map((line, i) => paint(line.slice(0, (columns || 80) - 1), i));
+    process.stdout.write(`${drawn > 0 ? `\x1b[${drawn}F\x1b[J` : ""}${fitted.join("\n")}\n`);
+    drawn = fitted.length;
+  };
 }
 
 export function formatTable(rows: readonly (readonly string[])[]): string[] {

@@ -2,14 +2,24 @@ import { appWrappers, DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/bert
 import { ApiError } from "../api/errors.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
-import { jobs, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import {
+  jobs,
+  pods,
+  priorityClasses,
+  resourceClaims,
+  resourceClaimTemplates,
+  runtimeClasses,
+} from "../api/resources.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
-import { type QueueRow, queueRows } from "../model/queue-rows.ts";
+import type { ResourceClaim } from "../api/types/resource-v1.ts";
+import { type QueueItem, queueItems, type QueueRow } from "../model/queue-rows.ts";
 
 export interface Snapshot {
   readonly rows: readonly QueueRow[];
+  readonly items: readonly QueueItem[];
   readonly pods: readonly Stored<Pod>[];
+  readonly claims: readonly ResourceClaim[];
 }
 
 export interface Scope {
@@ -20,26 +30,44 @@ export interface Scope {
   readonly isEmbedded: boolean;
 }
 
-export async function readQueue({ cluster, namespace, isEmbedded }: Scope): Promise<Snapshot> {
-  const list = async <T extends KubeObject>(resource: Resource<T>): Promise<readonly Stored<T>[]> =>
-    (await cluster.list(resource, resource.namespaced ? { namespace } : {})).items;
-  // A cluster may lack the CRD, and a user the right to read classes.
-  const listIfAble = <T extends KubeObject>(resource: Resource<T>, code: number): Promise<readonly Stored<T>[]> =>
-    list(resource).catch((error: unknown) => {
-      if (error instanceof ApiError && error.code === code) return [];
-      throw error;
-    });
-  const [wrappers, jobList, podList, priorities, runtimes] = await Promise.all([
-    listIfAble(appWrappers, 404),
-    list(jobs),
-    list(pods),
-    listIfAble(priorityClasses, 403),
-    listIfAble(runtimeClasses, 403),
+/** Refusals with one of the `excused` codes give an empty list: a cluster may lack a kind, and a user the right to read it. */
+export async function listIn<T extends KubeObject>(
+  { cluster, namespace }: Scope,
+  resource: Resource<T>,
+  ...excused: number[]
+): Promise<readonly Stored<T>[]> {
+  try {
+    return (await cluster.list(resource, resource.namespaced ? { namespace } : {})).items;
+  } catch (error) {
+    if (error instanceof ApiError && excused.includes(error.code)) return [];
+    throw error;
+  }
+}
+
+export const schedulerNamesOf = ({ isEmbedded }: Pick<Scope, "isEmbedded">): string[] =>
+  isEmbedded ? [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME] : [SCHEDULER_NAME];
+
+export async function readQueue(scope: Scope): Promise<Snapshot> {
+  const [wrappers, jobList, podList, priorities, runtimes, claims, claimTemplates] = await Promise.all([
+    listIn(scope, appWrappers, 404),
+    listIn(scope, jobs),
+    listIn(scope, pods),
+    listIn(scope, priorityClasses, 403),
+    listIn(scope, runtimeClasses, 403),
+    listIn(scope, resourceClaims, 403, 404),
+    listIn(scope, resourceClaimTemplates, 403, 404),
   ]);
-  const schedulerNames = isEmbedded ? [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME] : [SCHEDULER_NAME];
-  const classes = { priorityClasses: priorities, runtimeClasses: runtimes };
-  const rows = queueRows({ wrappers, jobs: jobList, pods: podList, ...classes, schedulerNames }, Date.now());
-  return { rows, pods: podList };
+  const listing = {
+    wrappers,
+    jobs: jobList,
+    pods: podList,
+    priorityClasses: priorities,
+    runtimeClasses: runtimes,
+    claims,
+    claimTemplates,
+  };
+  const items = queueItems({ ...listing, schedulerNames: schedulerNamesOf(scope) }, Date.now());
+  return { rows: items.map(({ row }) => row), items, pods: podList, claims };
 }
 
 export type Found = Pick<QueueRow, "kind" | "name" | "pods" | "podNames" | "reason" | "state">;

@@ -1,9 +1,9 @@
-import { QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { PRIORITY_CLASS_ANNOTATION, QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
 import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
-import { estimateFaultIn, millisecondsOf, standingOf, type Workload } from "./workload.ts";
+import { annotatedObstacleIn, millisecondsOf, standingOf, type Workload } from "./workload.ts";
 import { isWrapped } from "./wrapped-item.ts";
 
 /** A wrapped Job is queued as part of its wrapper, whatever its labels. */
@@ -51,6 +51,9 @@ export function timeLimitOf({ spec }: Job): number | undefined {
   return limitMs < Infinity ? limitMs : undefined;
 }
 
+/** The system's own classes are for its pods, and no annotation confers them. */
+export const isChoosableClass = (name: string): boolean => !name.startsWith("system-");
+
 export function jobWorkloadOf(
   job: Job,
   classes: Classes,
@@ -68,16 +71,24 @@ export function jobWorkloadOf(
   );
   const locality = localityOf([job.metadata.annotations, metadata?.annotations]);
   const scheduler = schedulerOf(spec);
+  const className = job.metadata.annotations?.[PRIORITY_CLASS_ANNOTATION];
+  const chosen = className && isChoosableClass(className) ? classes.priority.get(className) : undefined;
   return {
-    ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
+    ...standingOf(
+      job,
+      "Job",
+      chosen ? (chosen.value ?? 0) : priority,
+      job.metadata.annotations?.[REQUEUED_AT_ANNOTATION],
+    ),
     limitMs: timeLimitOf(job),
-    neverPreempts,
+    neverPreempts: neverPreempts || chosen?.preemptionPolicy === "Never",
     podSets: [{ shape, identity, count: slotsWantedBy(job, succeededPods) }],
     locality,
     // Another scheduler honours its pods' rules itself.
     obstacle:
       missingClass ??
-      estimateFaultIn(job) ??
+      (className && !chosen ? `${PRIORITY_CLASS_ANNOTATION}: no usable PriorityClass "${className}"` : undefined) ??
+      annotatedObstacleIn(job) ??
       (schedulerNames.includes(scheduler) ? unsupported : foreignLocalityFault(locality, scheduler)),
   };
 }

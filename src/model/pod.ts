@@ -7,7 +7,7 @@ import { type Locality, localityOf } from "./topology/locality.ts";
 import type { Identity } from "./topology/selection.ts";
 import { readPodVolumes } from "./topology/volumes.ts";
 import { unsupportedIn } from "./unsupported.ts";
-import { estimateFaultIn, millisecondsOf, type Standing, standingOf } from "./workload.ts";
+import { annotatedObstacleIn, millisecondsOf, type Standing, standingOf } from "./workload.ts";
 
 /** One pod that holds room or wants some. */
 export interface PodModel extends Standing {
@@ -92,7 +92,7 @@ export function podModelOf(pod: Pod, classes: Classes): PodModel {
     isLeaving,
     goneByMs: isLeaving ? Date.parse(metadata.deletionTimestamp ?? "") : undefined,
     isPermanent: spec.restartPolicy === "Always" && !estimateMs && !limitMs && controllerOf(pod) !== undefined,
-    obstacle: node ? undefined : (obstacleIn(spec) ?? volumes?.obstacle ?? estimateFaultIn(pod)),
+    obstacle: node ? undefined : (obstacleIn(spec) ?? volumes?.obstacle ?? annotatedObstacleIn(pod)),
   };
 }
 

@@ -1,13 +1,15 @@
 import type { AppWrapper } from "../api/berth/app-wrapper.ts";
 import { REASON_ANNOTATION, SCHEDULER_NAME } from "../api/berth/names.ts";
+import { lazy } from "../api/lazy.ts";
 import { type KubeObject, parseKey } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
-import { gpusIn } from "./amounts.ts";
+import { type ClaimListing, gpusOf, listedClaims } from "./devices/listed-claims.ts";
 import { isQueuedJob, jobWorkloadOf, outcomeOf } from "./job.ts";
 import { gangSizeOf, isPodFinished, podModelOf, schedulerOf, tiesOf, unschedulableConditionOf } from "./pod.ts";
+import { withClaims } from "./shape.ts";
 import type { Classes } from "./template.ts";
 import { compareStanding, podsIn, type Workload } from "./workload.ts";
 import { wrapperKeyOf } from "./wrapped-item.ts";
@@ -35,7 +37,7 @@ export interface QueueRow {
   readonly podNames: readonly string[];
 }
 
-export interface QueueListing {
+export interface QueueListing extends ClaimListing {
   readonly wrappers: readonly AppWrapper[];
   readonly jobs: readonly Job[];
   readonly pods: readonly Pod[];
@@ -46,8 +48,36 @@ export interface QueueListing {
   readonly schedulerNames?: readonly string[];
 }
 
+/** A row, with what it was read from. */
+export interface QueueItem {
+  readonly row: QueueRow;
+  readonly workload: Workload;
+  /** For a gang, its first pod. */
+  readonly object: KubeObject;
+  readonly members: readonly Pod[];
+}
+
+/** What has been read of objects before. It holds only while the classes stay the same. */
+export type Readings = WeakMap<KubeObject, Workload>;
+
+interface Reader {
+  readonly classes: Classes;
+  readonly schedulerNames: readonly string[];
+  readonly readings: Readings | undefined;
+}
+
+function readOnce({ readings }: Reader, object: KubeObject, read: () => Workload): Workload {
+  const known = readings?.get(object);
+  if (known) return known;
+  const workload = read();
+  // What a claim asks for is in other objects.
+  if (workload.podSets.every(({ shape }) => shape.claims.length === 0)) readings?.set(object, workload);
+  return workload;
+}
+
 interface Entry extends Pick<QueueRow, "id" | "namespace" | "name" | "kind"> {
   readonly workload: Workload;
+  readonly object: KubeObject;
   readonly createdMs: number;
   readonly members: Pod[];
   readonly outcome: "Completed" | "Failed" | undefined;
@@ -65,12 +95,16 @@ const identityOf = ({ metadata }: KubeObject): Pick<Entry, "id" | "namespace" | 
   createdMs: Date.parse(metadata.creationTimestamp ?? "") || 0,
 });
 
-function wrapperEntry(wrapper: AppWrapper, classes: Classes, schedulerNames: readonly string[]): Entry {
+function wrapperEntry(wrapper: AppWrapper, reader: Reader): Entry {
+  const { classes, schedulerNames } = reader;
   const { state, canrun, message } = wrapper.status ?? {};
   return {
     ...identityOf(wrapper),
     kind: "AppWrapper",
-    workload: wrapperWorkloadOf(wrapper, readWrapper(wrapper, classes, schedulerNames)),
+    object: wrapper,
+    workload: readOnce(reader, wrapper, () =>
+      wrapperWorkloadOf(wrapper, readWrapper(wrapper, classes, schedulerNames)),
+    ),
     members: [],
     outcome: state === "Completed" ? state : state === "Failed" || state === "Deleted" ? "Failed" : undefined,
     isHeld: !canrun,
@@ -78,14 +112,16 @@ function wrapperEntry(wrapper: AppWrapper, classes: Classes, schedulerNames: rea
   };
 }
 
-function jobEntry(job: Job, classes: Classes, schedulerNames: readonly string[]): Entry {
+function jobEntry(job: Job, reader: Reader): Entry {
+  const { classes, schedulerNames } = reader;
   const outcome = outcomeOf(job);
   const failure = job.status?.conditions?.find(({ type }) => type === "Failed");
   return {
     ...identityOf(job),
     kind: "Job",
+    object: job,
     // Its size as submitted, not what is left of it.
-    workload: jobWorkloadOf({ ...job, status: undefined }, classes, schedulerNames),
+    workload: readOnce(reader, job, () => jobWorkloadOf({ ...job, status: undefined }, classes, schedulerNames)),
     members: [],
     outcome,
     isHeld: job.spec?.suspend === true,
@@ -93,16 +129,27 @@ function jobEntry(job: Job, classes: Classes, schedulerNames: readonly string[])
   };
 }
 
-function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, classes: Classes): Entry {
-  const { shape, queue, priority, arrivalMs } = podModelOf(first, classes);
-  const podSets = members.map((pod) => ({ shape: podModelOf(pod, classes).shape, count: 1 }));
-  if (gangKey) podSets.push({ shape, count: Math.max(0, (gangSizeOf(first) ?? 0) - members.length) });
+function podWorkloadOf(pod: Pod, reader: Reader): Workload {
+  return readOnce(reader, pod, () => {
+    const { shape, queue, priority, arrivalMs, user, estimateMs, limitMs } = podModelOf(pod, reader.classes);
+    const claims = pod.spec.resourceClaims && reader.classes.claims?.(pod.metadata.namespace ?? "", pod.spec, []);
+    const podSets = [{ shape: claims ? withClaims(shape, claims) : shape, count: 1 }];
+    return { queue, priority, arrivalMs, user, estimateMs, limitMs, podSets };
+  });
+}
+
+function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, reader: Reader): Entry {
+  const own = podWorkloadOf(first, reader);
+  const podSets = members.flatMap((pod) => podWorkloadOf(pod, reader).podSets);
+  const missing = gangKey ? (gangSizeOf(first) ?? 0) - members.length : 0;
+  if (missing > 0) podSets.push(...own.podSets.map(({ shape }) => ({ shape, count: missing })));
   const hasFailed = members.some(({ status }) => status?.phase === "Failed");
   return {
     ...identityOf(first),
     ...(gangKey && { id: gangKey, name: parseKey(gangKey).name }),
     kind: gangKey ? "Gang" : "Pod",
-    workload: { queue, priority, arrivalMs, podSets },
+    object: first,
+    workload: { ...own, podSets },
     members,
     outcome: members.every(isPodFinished) ? (hasFailed ? "Failed" : "Completed") : undefined,
     isHeld: members.every(({ spec }) => !spec.nodeName),
@@ -134,7 +181,7 @@ function rowOf(entry: Entry, nowMs: number): QueueRow {
     queue: workload.queue,
     priority: workload.priority,
     pods: podsIn(workload.podSets),
-    gpus: workload.podSets.reduce((sum, { shape, count }) => sum + count * gpusIn(shape.requests), 0),
+    gpus: gpusOf(workload.podSets),
     state: outcome ?? (isHeld || isRefused ? "Waiting" : isRunning ? "Running" : "Starting"),
     reason: trouble ?? entry.reason ?? refusal ?? "",
     ageMs: Math.max(0, nowMs - entry.createdMs),
@@ -144,13 +191,23 @@ function rowOf(entry: Entry, nowMs: number): QueueRow {
 
 const STATE_ORDER: Record<QueueState, number> = { Running: 0, Starting: 1, Waiting: 2, Completed: 3, Failed: 3 };
 
-/** One row per workload: those that run, then those that wait in queue order, then those that have ended. */
-export function queueRows(listing: QueueListing, nowMs: number): QueueRow[] {
+export const hasEnded = ({ state }: Pick<QueueRow, "state">): boolean => state === "Completed" || state === "Failed";
+
+/** Puts `job-2` before `job-10`. */
+export const nameOrder = lazy(() => new Intl.Collator("en", { numeric: true }));
+
+/** One per workload: those that run, then those that wait in queue order, then those that have ended. */
+export function queueItems(listing: QueueListing, nowMs: number, readings?: Readings): QueueItem[] {
   const { schedulerNames = [SCHEDULER_NAME] } = listing;
-  const classes = { priority: byName(listing.priorityClasses), runtime: byName(listing.runtimeClasses) };
-  const wrappers = new Map(listing.wrappers.map((w) => [wrapperKeyOf(w), wrapperEntry(w, classes, schedulerNames)]));
+  const classes = {
+    priority: byName(listing.priorityClasses),
+    runtime: byName(listing.runtimeClasses),
+    claims: listedClaims(listing),
+  };
+  const reader = { classes, schedulerNames, readings };
+  const wrappers = new Map(listing.wrappers.map((w) => [wrapperKeyOf(w), wrapperEntry(w, reader)]));
   const queued = listing.jobs.filter(isQueuedJob);
-  const jobs = new Map(queued.map((job) => [job.metadata.uid ?? "", jobEntry(job, classes, schedulerNames)]));
+  const jobs = new Map(queued.map((job) => [job.metadata.uid ?? "", jobEntry(job, reader)]));
   const entries = [...wrappers.values(), ...jobs.values()];
   const gangs = new Map<string, [Pod, ...Pod[]]>();
   for (const pod of listing.pods) {
@@ -158,20 +215,30 @@ export function queueRows(listing: QueueListing, nowMs: number): QueueRow[] {
     const owner = (jobUid && jobs.get(jobUid)) || (wrapperKey && wrappers.get(wrapperKey));
     if (owner) owner.members.push(pod);
     else if (!schedulerNames.includes(schedulerOf(pod.spec))) continue;
-    else if (gangKey === undefined) entries.push(podsEntry(pod, [pod], undefined, classes));
+    else if (gangKey === undefined) entries.push(podsEntry(pod, [pod], undefined, reader));
     else if (!gangs.get(gangKey)?.push(pod)) gangs.set(gangKey, [pod]);
   }
   for (const [key, members] of gangs) {
     members.sort((a, b) => identityOf(a).createdMs - identityOf(b).createdMs);
-    entries.push(podsEntry(members[0], members, key, classes));
+    entries.push(podsEntry(members[0], members, key, reader));
   }
+  const names = nameOrder();
   return entries
-    .map((entry) => ({ row: rowOf(entry, nowMs), standing: entry.workload }))
+    .map((entry) => ({
+      row: rowOf(entry, nowMs),
+      workload: entry.workload,
+      object: entry.object,
+      members: entry.members,
+    }))
     .sort(
       (a, b) =>
         STATE_ORDER[a.row.state] - STATE_ORDER[b.row.state] ||
-        compareStanding(a.standing, b.standing) ||
-        `${a.row.namespace}/${a.row.name}`.localeCompare(`${b.row.namespace}/${b.row.name}`, "en", { numeric: true }),
-    )
-    .map(({ row }) => row);
+        compareStanding(a.workload, b.workload) ||
+        (a.row.namespace === b.row.namespace
+          ? names.compare(a.row.name, b.row.name)
+          : names.compare(a.row.namespace, b.row.namespace)),
+    );
 }
+
+export const queueRows = (listing: QueueListing, nowMs: number): QueueRow[] =>
+  queueItems(listing, nowMs).map(({ row }) => row);

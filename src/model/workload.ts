@@ -1,4 +1,10 @@
-import { DEFAULT_QUEUE, ESTIMATE_ANNOTATION, QUEUE_LABEL, SUBMITTER_ANNOTATION } from "../api/berth/names.ts";
+import {
+  DEFAULT_QUEUE,
+  ESTIMATE_ANNOTATION,
+  HOLD_ANNOTATION,
+  QUEUE_LABEL,
+  SUBMITTER_ANNOTATION,
+} from "../api/berth/names.ts";
 import { parseDurationMs } from "../api/duration.ts";
 import { jsonEqual } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
@@ -85,8 +91,12 @@ function estimateIn({ annotations }: KubeObject["metadata"]): number | undefined
   return estimateMs > 0 ? estimateMs : undefined;
 }
 
-/** A mistyped estimate would cost the work its backfill without a word. */
-export function estimateFaultIn({ metadata }: KubeObject): string | undefined {
+export const isOnHold = ({ metadata }: KubeObject): boolean => metadata.annotations?.[HOLD_ANNOTATION] === "true";
+
+/** A hold, or a mistyped estimate, which would cost the work its backfill without a word. */
+export function annotatedObstacleIn(object: KubeObject): string | undefined {
+  if (isOnHold(object)) return "on hold; `berth release` lets it go on";
+  const { metadata } = object;
   const text = metadata.annotations?.[ESTIMATE_ANNOTATION];
   if (text === undefined || estimateIn(metadata) !== undefined) return undefined;
   return `the annotation ${ESTIMATE_ANNOTATION} must be a duration such as 90m, not ${JSON.stringify(text.slice(0, 40))}`;

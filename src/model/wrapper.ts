@@ -15,7 +15,7 @@ import { makeShape } from "./shape.ts";
 import { type Classes, readTemplate, type TemplateReading } from "./template.ts";
 import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
 import { labelsToCome, textMapOf } from "./topology/template-metadata.ts";
-import { estimateFaultIn, type PodSet, standingOf, type Workload } from "./workload.ts";
+import { annotatedObstacleIn, type PodSet, standingOf, type Workload } from "./workload.ts";
 import { isJobItem, isPodItem, itemNameOf, objectAt, podTemplatesIn, renderItem, textAt } from "./wrapped-item.ts";
 import { runTimesOf } from "./wrapper-times.ts";
 
@@ -219,6 +219,8 @@ export function wrapperWorkloadOf(
     podSets: items.flatMap((item, index) => resized(item, podsWanted(index))),
     locality,
     obstacle:
-      obstacle ?? estimateFaultIn(wrapper) ?? (foreignScheduler && foreignLocalityFault(locality, foreignScheduler)),
+      obstacle ??
+      annotatedObstacleIn(wrapper) ??
+      (foreignScheduler && foreignLocalityFault(locality, foreignScheduler)),
   };
 }

@@ -274,7 +274,7 @@ describe("time", () => {
     const [gang, long] = await Promise.all(["gang", "long"].map((name) => s.get(jobs, name)));
     const ticket = ticketOf(gang.metadata.uid);
     expect(places).toEqual([
-      { ticket, position: 1, reserved: true, start: gang.status.startTime },
+      { ticket, position: 1, reserved: true, nodes: ["n0", "n1"], start: gang.status.startTime },
       {
         ticket: ticketOf(long.metadata.uid),
         position: 2,

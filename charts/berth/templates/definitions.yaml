@@ -1040,6 +1040,12 @@ spec:
                 reserved:
                   description: It holds the reservation.
                   type: boolean
+                nodes:
+                  description: The nodes on which room is kept for it.
+                  type: array
+                  items:
+                    description: A node's name.
+                    type: string
                 behind:
                   description: Whom it is behind.
                   type: array

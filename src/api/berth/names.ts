@@ -14,6 +14,11 @@ export const GANG_SIZE_ANNOTATION = "berth.dev/gang-size";
 /** How long a Job, a pod or an AppWrapper expects to run, such as `90m`. It is not stopped then. */
 export const ESTIMATE_ANNOTATION = "berth.dev/estimate";
 
+/** With the value "true", work that waits is not admitted. */
+export const HOLD_ANNOTATION = "berth.dev/hold";
+/** On a Job: the PriorityClass that it is queued by. Its template's cannot be changed. */
+export const PRIORITY_CLASS_ANNOTATION = "berth.dev/priority-class";
+
 /** The signed record of an admission, on a Job or on the first pod of a gang. */
 export const ADMISSION_ANNOTATION = "berth.dev/admission";
 /** Why a Job waits. */

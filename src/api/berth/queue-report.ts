@@ -43,6 +43,7 @@ export interface ReportedPlace {
   readonly position: number;
   readonly start?: string | undefined;
   readonly reserved?: boolean | undefined;
+  readonly nodes?: readonly string[] | undefined;
   readonly behind?: readonly Ticket[] | undefined;
 }
 
@@ -97,6 +98,7 @@ export const queueReportCrd = definitionOf(
             position: count("From 1, over all queues."),
             start: time("When it is expected to start."),
             reserved: flag("It holds the reservation."),
+            nodes: list("The nodes on which room is kept for it.", text("A node's name.")),
             behind: list(
               "Whom it is behind.",
               object("A workload.", { ticket, queue: text("Its queue.") }, ["ticket", "queue"]),

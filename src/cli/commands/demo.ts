@@ -1,15 +1,14 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { styleText } from "node:util";
 import { QUEUE_LABEL, RUN_FOR_ANNOTATION, SCHEDULER_NAME } from "../../api/berth/names.ts";
 import { jobs, priorityClasses } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import { fleetFromShortForm } from "../../model/fleet.ts";
 import { GPU_RESOURCE } from "../../model/node-kinds.ts";
-import type { QueueRow } from "../../model/queue-rows.ts";
+import { hasEnded, type QueueRow } from "../../model/queue-rows.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { startControlPlane } from "../control-plane.ts";
-import { hasEnded } from "../queue-table.ts";
-import { formatTable, reportError } from "../terminal.ts";
+import { STATE_COLOURS } from "../queue-table.ts";
+import { coloured, formatTable, redrawer, reportError } from "../terminal.ts";
 import { readQueue } from "../workloads.ts";
 
 const FLEET = "8xa100-8";
@@ -57,22 +56,17 @@ type View = (rows: readonly QueueRow[], elapsed: string) => void;
 
 /** Redraws one frame in place. */
 function terminalView(): View {
-  const colours = { Running: "green", Starting: "cyan", Waiting: "yellow", Completed: "dim", Failed: "red" } as const;
-  let drawn = 0;
+  const redraw = redrawer();
   return (rows, elapsed) => {
     const busy = rows.reduce((sum, { state, gpus }) => sum + (state === "Running" ? gpus : 0), 0);
     const bar = "█".repeat(Math.ceil(busy / 2)).padEnd(FLEET_GPUS / 2, "░");
     const cells = rows.map(({ name, pods, gpus, state, reason }) => [name, `${pods}`, `${gpus}`, state, reason]);
     const table = formatTable([["NAME", "PODS", "GPUS", "STATE", "REASON"], ...cells]);
-    // A line that wrapped or scrolled away could not be redrawn.
-    const lines = [`${elapsed}  ${bar}  ${busy} of ${FLEET_GPUS} GPUs busy`, ...table]
-      .slice(0, (process.stdout.rows || 24) - 1)
-      .map((line, i) => {
-        const [fitted, row] = [line.slice(0, (process.stdout.columns || 80) - 1), rows[i - 2]];
-        return row && process.stdout.hasColors() ? styleText(colours[row.state], fitted) : fitted;
-      });
-    process.stdout.write(`${drawn > 0 ? `\x1b[${drawn}F\x1b[J` : ""}${lines.join("\n")}\n`);
-    drawn = lines.length;
+    const lines = [`${elapsed}  ${bar}  ${busy} of ${FLEET_GPUS} GPUs busy`, ...table];
+    redraw(lines, (line, i) => {
+      const row = rows[i - 2];
+      return row ? coloured(STATE_COLOURS[row.state], line) : line;
+    });
   };
 }
 

@@ -1,27 +1,63 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { ignoreForbidden } from "../../api/errors.ts";
-import { placeRows, readReports } from "../queue-places.ts";
-import { hasEnded, queueTable } from "../queue-table.ts";
-import { type ClientOptions, withSession } from "../session.ts";
-import { printableJson } from "../terminal.ts";
+import { type PlacedRow, placeRows, placesIn, readReports } from "../../dispatch/queue/places.ts";
+import { hasEnded } from "../../model/queue-rows.ts";
+import { queueTable, STATE_COLOURS } from "../queue-table.ts";
+import { type ClientOptions, type Session, withSession } from "../session.ts";
+import { coloured, type Paint, printable, printableJson, redrawer } from "../terminal.ts";
 import { readQueue } from "../workloads.ts";
 
 interface QueueOptions extends ClientOptions {
   readonly output: "table" | "json";
   readonly all?: boolean;
+  readonly watch?: boolean;
 }
 
 const ENDED_SHOWN = 10;
+const WATCH_MS = 1000;
+/** On a long queue, a watch rests this many times as long as it reads. */
+const REST_FACTOR = 10;
+
+async function readRows(session: Session, { namespace }: QueueOptions): Promise<PlacedRow[]> {
+  // A user who may not see every namespace sees their own.
+  const wide = await readQueue({ ...session, namespace }).catch(ignoreForbidden);
+  return placeRows((wide ?? (await readQueue(session))).rows, placesIn(await readReports(session.cluster)));
+}
+
+function frameOf(rows: readonly PlacedRow[], { all }: QueueOptions): { lines: string[]; paint: Paint } {
+  const ended = rows.filter(hasEnded).sort((a, b) => b.ageMs - a.ageMs);
+  const shown = [...rows.filter((row) => !hasEnded(row)), ...(all ? ended : ended.slice(-ENDED_SHOWN))];
+  const lines = rows.length > 0 ? queueTable(shown) : ["The queue is empty. Try: berth submit --wait -- echo hello"];
+  if (shown.length < rows.length) lines.push(`${rows.length - shown.length} more have ended; --all lists them.`);
+  const paint: Paint = (line, i) => {
+    const state = shown[i - 1]?.state;
+    return state ? line.replace(`  ${state}`, `  ${coloured(STATE_COLOURS[state], state)}`) : line;
+  };
+  return { lines, paint };
+}
+
+/** Redraws a terminal. Anything else gets the table again, or a line of JSON, whenever more than the time has changed. */
+async function watch(session: Session, options: QueueOptions): Promise<never> {
+  const redraw = process.stdout.isTTY && options.output === "table" ? redrawer() : undefined;
+  for (let told = ""; ;) {
+    const startedMs = Date.now();
+    const rows = await readRows(session, options);
+    const { lines, paint } = frameOf(rows, options);
+    const gist = JSON.stringify(rows.map((row) => ({ ...row, ageMs: 0 })));
+    if (redraw) redraw(lines, paint);
+    else if (gist !== told)
+      console.log(options.output === "json" ? printable(JSON.stringify(rows)) : `${lines.join("\n")}\n`);
+    told = gist;
+    await pause(Math.max(WATCH_MS, REST_FACTOR * (Date.now() - startedMs)));
+  }
+}
 
 export function queue(options: QueueOptions): Promise<void> {
   return withSession(options, async (session) => {
-    // A user who may not see every namespace sees their own.
-    const wide = await readQueue({ ...session, namespace: options.namespace }).catch(ignoreForbidden);
-    const rows = placeRows((wide ?? (await readQueue(session))).rows, await readReports(session.cluster));
+    if (options.watch) return watch(session, options);
+    const rows = await readRows(session, options);
     if (options.output === "json") return console.log(printableJson(rows));
-    if (rows.length === 0) return console.log("The queue is empty. Try: berth submit --wait -- echo hello");
-    const ended = rows.filter(hasEnded).sort((a, b) => b.ageMs - a.ageMs);
-    const shown = options.all ? ended : ended.slice(-ENDED_SHOWN);
-    console.log(queueTable([...rows.filter((row) => !hasEnded(row)), ...shown]).join("\n"));
-    if (shown.length < ended.length) console.log(`${ended.length - shown.length} more have ended; --all lists them.`);
+    const { lines, paint } = frameOf(rows, options);
+    console.log(lines.map(paint).join("\n"));
   });
 }

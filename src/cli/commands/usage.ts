@@ -1,6 +1,6 @@
 import type { QueueReport, ReportedUsage } from "../../api/berth/queue-report.ts";
 import { HOUR_MS } from "../../model/quota.ts";
-import { readReports } from "../queue-places.ts";
+import { readReports } from "../../dispatch/queue/places.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { formatTable, printableJson } from "../terminal.ts";
 

@@ -3,7 +3,7 @@ import type { ReportedPlace, Ticket } from "../../api/berth/queue-report.ts";
 import { ignoreForbidden } from "../../api/errors.ts";
 import { ticketOf } from "../../dispatch/queue/report.ts";
 import type { QueueRow } from "../../model/queue-rows.ts";
-import { placesIn, readReports } from "../queue-places.ts";
+import { placesIn, readReports } from "../../dispatch/queue/places.ts";
 import { formatStart } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { formatTable, printable, printableJson } from "../terminal.ts";

@@ -1,27 +1,14 @@
 /** The claims that a workload's pods will have, read before either exists. */
-import { decodeObject } from "../../api/codec/decode.ts";
-import { builtIn } from "../../api/facts/index.ts";
 import type { JsonObject } from "../../api/json.ts";
-import { keyOf, type KubeObject } from "../../api/object.ts";
+import { keyOf } from "../../api/object.ts";
 import { claimEntriesOf } from "../../api/pod-claims.ts";
-import { apiVersionOf, type Resource } from "../../api/resource.ts";
 import type { PodSpec } from "../../api/types/core-v1.ts";
 import { type ClaimUse, NO_REQUESTS } from "../../model/devices/claim.ts";
+import { companion } from "../../model/devices/listed-claims.ts";
 import type { ClaimMeaning, ClaimsReading, NodeRule } from "../../model/devices/reading.ts";
-import { objectAt } from "../../model/wrapped-item.ts";
 import { type ClaimBook, DEFINITIONS, topicOf } from "./claim-book.ts";
 
 type Companions = readonly JsonObject[];
-
-function companion<T extends KubeObject>(companions: Companions, resource: Resource<T>, name: string): T | undefined {
-  const found = companions.find(
-    (object) =>
-      object["apiVersion"] === apiVersionOf(resource) &&
-      object["kind"] === resource.kind &&
-      objectAt(object, "metadata")["name"] === name,
-  );
-  return found && (decodeObject(builtIn(resource).schema, found) as T);
-}
 
 function ofShared(book: ClaimBook, namespace: string, name: string, companions: Companions): ClaimMeaning | string {
   const coming = companion(companions, book.dialect.claims, name);

@@ -28,12 +28,13 @@ const usageOf = ({ gpuMs, recentMs }: Reading, gpus: number): ReportedUsage => (
   recentHours: hoursOf(recentMs),
 });
 
-function placeOf({ id, position, startMs, isReserved, behind }: Place): ReportedPlace {
+function placeOf({ id, position, startMs, isReserved, reservedNodes, behind }: Place): ReportedPlace {
   return {
     ticket: ticketOf(id),
     position,
     start: startMs === undefined ? undefined : formatTime(startMs),
     reserved: isReserved || undefined,
+    nodes: reservedNodes.length > 0 ? reservedNodes : undefined,
     behind: behind.length > 0 ? behind.map((other) => ({ ticket: ticketOf(other.id), queue: other.queue })) : undefined,
   };
 }
@@ -62,7 +63,7 @@ export function gistOf(statement: Statement, places: readonly Place[], nowMs: nu
   const steady = Math.round((usage.total.gpuMs - gpus * nowMs) / 1000);
   const own = places
     .slice(0, MOST_PLACES)
-    .map(({ id, position, startMs, isReserved }) => [id, position, startMs, isReserved]);
+    .map(({ id, position, startMs, isReserved, reservedNodes }) => [id, position, startMs, isReserved, reservedNodes]);
   const period = model.budget && [model.budget.gpuMs, usage.total.periodStartMs];
   return JSON.stringify([model.parent, admitted, waiting, gpus, steady, period, [...userGpus.values()], own]);
 }

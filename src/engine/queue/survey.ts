@@ -17,6 +17,8 @@ export interface Place extends Waiter {
   readonly startMs: number | undefined;
   /** It holds the reservation. */
   readonly isReserved: boolean;
+  /** The nodes on which room is kept for it. */
+  readonly reservedNodes: readonly string[];
   /** Those that room or quota is being kept for, and the one just before it. */
   readonly behind: readonly Waiter[];
 }
@@ -56,6 +58,7 @@ export function survey(scheduler: Scheduler): Place[] {
       position: index + 1,
       startMs: starts.get(request),
       isReserved: entry === holder,
+      reservedNodes: entry === holder ? [...new Set(front.reservation()?.shares.map(({ host }) => host.name))] : [],
       behind: behind.flatMap((other) => (other ? waiterOf(other) : [])),
     };
   });

@@ -10,7 +10,7 @@ import { schedulerOf } from "../pod.ts";
 import { type Classes, readTemplate } from "../template.ts";
 import { foreignLocalityFault, localityOf } from "../topology/locality.ts";
 import { textMapOf } from "../topology/template-metadata.ts";
-import { estimateFaultIn, standingOf, type Workload } from "../workload.ts";
+import { annotatedObstacleIn, standingOf, type Workload } from "../workload.ts";
 import { isWrapped } from "../wrapped-item.ts";
 import { podSpecOf } from "../wrapper.ts";
 import { findAll, type Found, rootOf, valueAt } from "./paths.ts";
@@ -87,7 +87,7 @@ function countOf({ rule: { count = [], unless }, group }: Group): number {
 }
 
 function demandOf(kind: JobKind, job: KubeObject, classes: Classes, schedulerNames: readonly string[]): Workload {
-  let obstacle = estimateFaultIn(job);
+  let obstacle = annotatedObstacleIn(job);
   const groups = groupsOf(kind, job);
   const templateOf = ({ rule, group }: Group): unknown => valueAt(group.value, rule.template);
   const locality = localityOf([

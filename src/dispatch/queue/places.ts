@@ -1,8 +1,8 @@
-import { type QueueReport, queueReports, type ReportedPlace } from "../api/berth/queue-report.ts";
-import { ApiError } from "../api/errors.ts";
-import type { Cluster } from "../client/cluster.ts";
-import { ticketOf } from "../dispatch/queue/report.ts";
-import type { QueueRow } from "../model/queue-rows.ts";
+import { type QueueReport, queueReports, type ReportedPlace } from "../../api/berth/queue-report.ts";
+import { ApiError } from "../../api/errors.ts";
+import type { Cluster } from "../../client/cluster.ts";
+import { ticketOf } from "./report.ts";
+import type { QueueRow } from "../../model/queue-rows.ts";
 
 /** A row with what only the scheduler knows of it. Each is null unless it waits and that is known. */
 export interface PlacedRow extends QueueRow {
@@ -22,15 +22,22 @@ export async function readReports(cluster: Cluster): Promise<readonly QueueRepor
   }
 }
 
-export function placesIn(reports: readonly QueueReport[] | string): (row: QueueRow) => ReportedPlace | undefined {
+export type PlaceFinder = (row: QueueRow) => ReportedPlace | undefined;
+
+export function placesIn(reports: readonly QueueReport[] | string, ticketFor = ticketOf): PlaceFinder {
   const places = typeof reports === "string" ? [] : reports.flatMap((report) => report.places ?? []);
   const byTicket = new Map(places.map((place) => [place.ticket, place]));
-  return ({ id, state }) => (state === "Waiting" ? byTicket.get(ticketOf(id)) : undefined);
+  return ({ id, state }) => (state === "Waiting" ? byTicket.get(ticketFor(id)) : undefined);
+}
+
+/** The nodes on which room is being gathered for the first workload that does not fit. */
+export function reservedNodesIn(reports: readonly QueueReport[] | string): Set<string> {
+  const places = typeof reports === "string" ? [] : reports.flatMap((report) => report.places ?? []);
+  return new Set(places.flatMap(({ nodes = [] }) => nodes));
 }
 
 /** Those that wait are put in the scheduler's order, with those that have no place last. */
-export function placeRows(rows: readonly QueueRow[], reports: readonly QueueReport[] | string): PlacedRow[] {
-  const placeOf = placesIn(reports);
+export function placeRows(rows: readonly QueueRow[], placeOf: PlaceFinder): PlacedRow[] {
   const placed = rows.map((row) => {
     const place = placeOf(row);
     return { ...row, position: place?.position ?? null, expectedStart: place?.start ?? null };

@@ -1,0 +1,57 @@
+import { nodes as nodeResource, resourceSlices } from "../../api/resources.ts";
+import { readReports, reservedNodesIn } from "../../dispatch/queue/places.ts";
+import { formatAmount } from "../../model/amounts.ts";
+import { type Gauge, gpuTotalsOf, type NodeRow, nodeRows } from "../../model/node-rows.ts";
+import { type ClientOptions, withSession } from "../session.ts";
+import { coloured, formatTable, printableJson } from "../terminal.ts";
+import { listIn, readQueue } from "../workloads.ts";
+
+interface NodesOptions extends ClientOptions {
+  readonly output: "table" | "json";
+}
+
+const HEADER = ["NAME", "STATE", "MODEL", "GPUS", "CPU", "MEMORY", "PODS", "QUEUES", "FREE GPUS"];
+
+const gaugeText = (resource: string, { used, total }: Gauge): string =>
+  `${formatAmount(resource, used)}/${formatAmount(resource, total)}`;
+
+function cellsOf(row: NodeRow): string[] {
+  const { name, state, model, cpu, memory, pods, gpus, vacancy, reason } = row;
+  const { used, total } = gpuTotalsOf([row]);
+  const queues = [...new Set(gpus.flat().flatMap(({ job }) => job?.queue ?? []))].join(",");
+  const free = used < total ? `${total - used} ${vacancy}${reason && `: ${reason}`}` : "";
+  return [
+    name,
+    state,
+    model,
+    `${used}/${total}`,
+    gaugeText("cpu", cpu),
+    gaugeText("memory", memory),
+    `${pods}`,
+    queues,
+    free,
+  ];
+}
+
+export function nodes(options: NodesOptions): Promise<void> {
+  return withSession(options, async (session) => {
+    const scope = { ...session, namespace: undefined };
+    const [snapshot, nodeList, slices, reports] = await Promise.all([
+      readQueue(scope),
+      listIn(scope, nodeResource),
+      listIn(scope, resourceSlices, 403, 404),
+      readReports(session.cluster),
+    ]);
+    const rows = nodeRows({ ...snapshot, nodes: nodeList, slices, reservedNodes: reservedNodesIn(reports) });
+    if (options.output === "json") return console.log(printableJson(rows));
+    if (rows.length === 0)
+      return console.log("There are no nodes. `berth up --simulate 2xa100-8` adds simulated ones.");
+    const lines = formatTable([HEADER, ...rows.map(cellsOf)]);
+    console.log(
+      lines.map((line, i) => (i > 0 && rows[i - 1]?.state !== "Ready" ? coloured("red", line) : line)).join("\n"),
+    );
+    const { total, used, idle, reserved, stranded } = gpuTotalsOf(rows);
+    if (total > 0)
+      console.log(`\n${total} GPUs: ${used} in use, ${idle} idle, ${reserved} reserved, ${stranded} stranded`);
+  });
+}

@@ -1,0 +1,22 @@
+import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
+import { type ClientOptions, withSession } from "../session.ts";
+import { printable } from "../terminal.ts";
+import { findWorkload, readQueue } from "../workloads.ts";
+
+const DONE = { cancel: "cancelled", hold: "held", release: "released", priority: "has a new priority" };
+
+/** `berth cancel`, `hold`, `release` and `priority`. */
+export function steerJobs(references: readonly string[], order: Order, options: ClientOptions): Promise<void> {
+  return withSession(options, async (session) => {
+    const { cluster, namespace } = session;
+    const snapshot = await readQueue(session);
+    // Every name is checked before anything is changed.
+    const targets = references.map((text) => ({ ...findWorkload(snapshot, text, namespace), namespace }));
+    const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
+    if (refusal) throw new Error(refusal);
+    for (const target of targets) {
+      await steer(cluster, target, order);
+      console.log(printable(`${target.kind.toLowerCase()}/${target.name} ${DONE[order.verb]}`));
+    }
+  });
+}
