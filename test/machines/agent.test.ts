@@ -1,7 +1,17 @@
 import { writeFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { nodes, pods, resourceClaims, secrets } from "../../src/api/resources.ts";
+import { systemClock } from "../../src/api/clock.ts";
+import { CHANNEL, frameOf } from "../../src/api/pod-streams.ts";
+import {
+  nodes,
+  pods,
+  resourceClaims,
+  resourceSlices,
+  resourceSlicesV1alpha2,
+  secrets,
+} from "../../src/api/resources.ts";
 import { installHostClasses } from "../../src/node/host/registration.ts";
 import { eventually, isAlive, UNTIL_GO } from "../node/support.ts";
 import { testCluster } from "../support/cluster.ts";
@@ -51,6 +61,40 @@ test("a joined machine runs a pod with its Secret, and serves logs and usage ove
   expect((await followed).split("\n")).toHaveLength(200_002);
   await podIs(c, "p", { phase: "Succeeded" });
   expect([...c.errors, ...machine.agent.errors]).toEqual([]);
+});
+
+test("exec carries input, output and the exit code over the link", async () => {
+  const { c, run, go } = await stage();
+  const pod = await run("p", UNTIL_GO);
+  await podIs(c, "p", { phase: "Running" });
+  const sent = "x".repeat(600_000);
+  const input = [frameOf(CHANNEL.stdin, sent), frameOf(CHANNEL.close, Buffer.of(CHANNEL.stdin))];
+  const options = { container: "main", command: ["sh", "-c", "cat; echo bad >&2; exit 4"], tty: false };
+  const streams = { stdin: true, stdout: true, stderr: true, signal: new AbortController().signal };
+  const heard = ["", "", "", ""];
+  for await (const frame of c.machines.find("far").openStream(pod, { ...options, ...streams }, Readable.from(input)))
+    heard[frame[0]] += frame.subarray(1).toString();
+  expect([heard[1] === sent, heard[2], JSON.parse(heard[3]).details.causes[0].message]).toEqual([true, "bad\n", "4"]);
+  go();
+});
+
+test.each(["1.34", "1.30"])("its GPUs are published and handed out under Kubernetes %s", async (kubeVersion) => {
+  const c = await testCluster({ kubeVersion, clock: systemClock });
+  await installHostClasses(c.runtime);
+  const { agent } = await joinedMachine(c, "far", [
+    { index: 0, uuid: "GPU-a", product: "NVIDIA L4", memoryMib: 23_034 },
+  ]);
+  const slices = kubeVersion === "1.30" ? resourceSlicesV1alpha2 : resourceSlices;
+  expect((await c.cluster.list(slices)).items).toHaveLength(1);
+  const resources = { limits: { "nvidia.com/gpu": "1" } };
+  const containers = [{ name: "main", image: "host", command: ["printenv", "CUDA_VISIBLE_DEVICES"], resources }];
+  await c.cluster.create(pods, {
+    metadata: at("p"),
+    spec: { runtimeClassName: "host", restartPolicy: "Never", containers },
+  });
+  await podIs(c, "p", { phase: "Succeeded" });
+  expect(await text(c.cluster.logs(at("p")))).toBe("GPU-a\n");
+  expect([...c.errors, ...agent.errors]).toEqual([]);
 });
 
 test("a pod there waits for its claim", async () => {

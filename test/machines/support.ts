@@ -18,12 +18,12 @@ export async function invite(c, seconds = 60) {
 export const enrol = async (c, name, more) => join(await invite(c), { name, ...more });
 
 /** An agent in this process. `links` collects what it says of its connection. */
-export async function startAgent(membership, dataDir) {
+export async function startAgent(membership, dataDir, gpus = []) {
   const stopping = new AbortController();
   const [links, errors] = [[], []];
   const ending = runAgent({
     membership,
-    host: { dataDir, gpus: [] },
+    host: { dataDir, gpus },
     clock: systemClock,
     signal: stopping.signal,
     reportError: (doing, error) => errors.push(`${doing}: ${String(error)}`),
@@ -34,10 +34,10 @@ export async function startAgent(membership, dataDir) {
 }
 
 /** A joined machine that ends with the test, and leaves no process behind. */
-export async function joinedMachine(c, name) {
+export async function joinedMachine(c, name, gpus?) {
   const { dir, remove } = scratch();
   const membership = await enrol(c, name);
-  const machine = { dir, membership, agent: await startAgent(membership, dir) };
+  const machine = { dir, membership, agent: await startAgent(membership, dir, gpus) };
   onTestFinished(async () => {
     await machine.agent.stop();
     remove();

@@ -66,7 +66,7 @@ export class HostPod {
     this.context = context;
     this.ports = new PodPorts(dir, {
       taken: context.takenPorts,
-      ownAddress: () => (this.address === context.machine.address ? undefined : this.address),
+      ownAddress: async () => this.runner?.confirmedAddress?.([...this.liveRuns().values()][0]),
       processIds: () => [...processTrees([...this.liveRuns().values()]).values()].flatMap((tree) => [...tree.keys()]),
       onDrained: context.onChange,
     });

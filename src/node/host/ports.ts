@@ -41,7 +41,7 @@ export interface PortsContext {
   /** The ports that the node's pods have been given. */
   readonly taken: Set<number>;
   /** Present if the pod has a network of its own, where nobody else can listen. */
-  readonly ownAddress: () => string | undefined;
+  readonly ownAddress: () => Promise<string | undefined>;
   readonly processIds: () => Iterable<number>;
   /** The last connection to a pod that is being deleted has closed. */
   readonly onDrained: () => void;
@@ -105,7 +105,7 @@ export class PodPorts {
 
   /** Where the pod itself listens for a port: on the one that it was given or, if it ignored that, on the number as it is. */
   async find(declared: number): Promise<Pick<Door, "hosts" | "port">> {
-    const address = this.context.ownAddress();
+    const address = await this.context.ownAddress();
     if (address !== undefined) return { hosts: [address], port: declared };
     const known = this.doors.get(declared);
     if (known && targetOf(known.descriptor) === known.id) return known;

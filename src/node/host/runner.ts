@@ -17,6 +17,8 @@ export type Enter = (argv: readonly string[], streams: Pick<Launch, "hasInput" |
 export interface Runner {
   /** The pod's, once it has one. */
   readonly address: string | undefined;
+  /** For a pod with a network of its own: its address as the engine has it while this run lasts. Rejects without one. */
+  confirmedAddress?(run: Run | undefined): Promise<string | undefined>;
   /** Whatever must come before a container's variables are resolved. */
   prepare(start: Start): Promise<void>;
   plan(start: Start, given: Given): Promise<Plan>;

@@ -30,6 +30,8 @@ export class ContainerRunner implements Runner {
   private readonly obtained = new Map<string, ImageFacts>();
   private readonly sandbox: string | undefined;
   private readonly label: string;
+  private readonly hasOwnNetwork: boolean;
+  private readonly confirmed = new WeakMap<Run, string>();
   private readonly signal: AbortSignal;
 
   /** The context's signal aborts when the pod is stopped. */
@@ -40,6 +42,7 @@ export class ContainerRunner implements Runner {
     this.sandbox = needsSandbox(spec) ? sandboxNameOf(folder.uid) : undefined;
     this.label = `--label=${POD_LABEL}=${folder.uid}`;
     this.address = spec.hostNetwork ? machineAddress : status?.podIP;
+    this.hasOwnNetwork = !spec.hostNetwork;
     this.signal = context.signal;
   }
 
@@ -105,6 +108,19 @@ export class ContainerRunner implements Runner {
     return { ...this.client(["start", ...options, name]), ...streams, container: { engine: engine.info, name } };
   }
 
+  /** `address` may have come from the pod's status, which others can write, or have passed to another container since. */
+  async confirmedAddress(run: Run | undefined): Promise<string | undefined> {
+    if (!this.hasOwnNetwork) return undefined;
+    const container = run?.record.container?.name;
+    if (!run || !container) throw new Error("no container of the pod runs");
+    if (!this.confirmed.has(run)) {
+      const facts = await this.engine.inspect(this.sandbox ? this.holderOf(this.sandbox) : container);
+      if (!facts?.pid || !facts.address) throw new Error("the pod has no address that the node can reach");
+      this.confirmed.set(run, facts.address);
+    }
+    return this.confirmed.get(run);
+  }
+
   async enter(run: Run): Promise<Enter> {
     const { name = "" } = run.record.container ?? {};
     for (let pauseMs = STARTING_PAUSE_MS; run.containerPid === undefined; pauseMs = Math.min(pauseMs * 1.5, 5000)) {
@@ -143,9 +159,13 @@ export class ContainerRunner implements Runner {
     );
   }
 
+  private holderOf(sandbox: string): string {
+    return this.engine.isPodman ? `${sandbox}-infra` : sandbox;
+  }
+
   private async sandboxAddress(name: string, sources: Start["sources"]): Promise<string | undefined> {
     const { engine, signal } = this;
-    const holder = engine.isPodman ? `${name}-infra` : name;
+    const holder = this.holderOf(name);
     const known = await engine.inspect(holder);
     if (known?.pid) return known.address;
     const flags = [`--name=${name}`, ...networkFlags(sources.pod)];
