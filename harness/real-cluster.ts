@@ -29,6 +29,7 @@ export interface RealCluster {
   readonly kubeconfigPath: string;
   /** Holds `tls.crt` and `tls.key`, which serve 127.0.0.1. */
   readonly dir: string;
+  readonly etcdUrl: string;
   readonly pids: readonly number[];
   /** Kills the API server, and resolves once another is ready in its place. */
   readonly restartApiServer: () => Promise<void>;
@@ -158,5 +159,12 @@ export async function startRealCluster(options: RealClusterOptions = {}): Promis
   for (const part of parts) {
     daemons.push(startPart(part, kubeconfigPath, { ...options, flags: part === "controller-manager" ? signing : [] }));
   }
-  return { kubeconfigPath, dir: folder.dir, pids: daemons.map((daemon) => daemon.pid), restartApiServer, stop };
+  return {
+    etcdUrl,
+    kubeconfigPath,
+    dir: folder.dir,
+    pids: daemons.map((daemon) => daemon.pid),
+    restartApiServer,
+    stop,
+  };
 }

@@ -13,9 +13,9 @@ export function restoreWireNames(value: unknown, schema?: Schema): void {
     for (const item of value) restoreWireNames(item, schema?.type === "array" ? schema.items : undefined);
   if (!isJsonObject(value)) return;
   const { apiVersion, kind } = value;
-  const shape =
-    schema ??
-    (typeof apiVersion === "string" && typeof kind === "string" ? builtInSchemaOf(apiVersion, kind) : undefined);
+  const isOpen = !schema || (schema.type === "object" && schema.preserveUnknown);
+  const isTyped = isOpen && typeof apiVersion === "string" && typeof kind === "string";
+  const shape = (isTyped ? builtInSchemaOf(apiVersion, kind) : undefined) ?? schema;
   const { fields, values } = shape?.type === "object" ? shape : {};
   for (const [given, member] of Object.entries(value)) {
     const name =

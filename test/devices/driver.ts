@@ -30,7 +30,7 @@ export function classicDriver(cluster, driverName, room) {
     if (!isConflict(error) && !isNotFound(error)) throw error;
   };
   return {
-    async step({ only = (_) => true } = {}) {
+    async step({ only = (_name) => true } = {}) {
       writes = 0;
       for (const claim of (await client.list(resourceClaimsV1alpha2)).items)
         await tendClaim(client, driver, claim).catch(unlessOvertaken);

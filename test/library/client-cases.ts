@@ -242,9 +242,8 @@ export function clientCases(open: (options?: api.ClientOptions) => Promise<api.C
     } as any);
     expect(policy.spec.ingress).toEqual([{ from: _from }]);
     const data = JSON.parse('{"_from":"a","_default":"b","__proto__":"c"}');
-    expect(Object.entries((await client.create(configMaps, { metadata: { name: "a" }, data })).data).sort()).toEqual(
-      Object.entries(data).sort(),
-    );
+    const stored = await client.create(configMaps, { metadata: { name: "a" }, data });
+    expect(new Map(Object.entries(stored.data))).toEqual(new Map(Object.entries(data)));
   });
 
   test("an AppWrapper is applied, zeros and all, and extracted for each manager", async () => {

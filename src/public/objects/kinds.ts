@@ -80,7 +80,9 @@ export function decoded(
   const unknownFields: string[] = [];
   const result = decodeObject(schema, object, { unknownFields, partial });
   if (unknownFields[0] !== undefined && !dropUnknownFields) throw new DecodeError("unknown field", unknownFields[0]);
-  return result;
+  // It is text for people too, who look for the type and the name first.
+  const { apiVersion, kind } = object;
+  return Object.assign({ apiVersion, kind, metadata: result.metadata }, result);
 }
 
 /** The arguments of a function that takes a resource first, or does without. */

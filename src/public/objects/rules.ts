@@ -10,9 +10,10 @@ import type { Kind } from "../../api/kind.ts";
 import { selectorsIn } from "../../api/kinds/resource/selectors.ts";
 import type { Draft, KubeObject } from "../../api/object.ts";
 import { apiVersionOf, qualifiedName, type Resource } from "../../api/resource.ts";
-import { customResourceDefinitions } from "../../api/resources.ts";
+import { customResourceDefinitions, services } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { CustomResourceDefinition } from "../../api/types/apiextensions-v1.ts";
+import type { Service } from "../../api/types/core-v1.ts";
 import { validateMetadata, validateMetadataUpdate } from "../../api/validation/metadata.ts";
 import * as deviceCompiler from "../../cel/devices.ts";
 import { typedError } from "../../client/typed/errors.ts";
@@ -20,6 +21,8 @@ import { selectorCheckOf } from "../../server/admission/devices.ts";
 import { kindsOf } from "../../server/custom-resources/kinds.ts";
 import * as definitionRules from "../../server/custom-resources/rules/index.ts";
 import { provideRules } from "../../server/custom-resources/rules/loader.ts";
+import { settleAddresses } from "../../server/services/index.ts";
+import { NodePorts } from "../../server/services/node-ports.ts";
 import { readDefinition } from "./definitions.ts";
 import { decoded, definedKinds, kindOf, splitResource, type Subject, subjectOf } from "./kinds.ts";
 
@@ -80,6 +83,15 @@ function prepare(kind: Kind, object: Parts, old: Parts | undefined): void {
   kind.prepareCreate?.(object, nowMs, []);
 }
 
+/** A Service is validated with what it has been given. Any cluster might have either IP family, and any range of ports. */
+function assignToService(object: Parts, old: Parts | undefined): FieldFault[] {
+  const [spec = {}, oldSpec] = [object, old].map((service) => (service as Draft<Service> | undefined)?.spec);
+  const at = FieldPath.root().child("spec");
+  settleAddresses(spec, oldSpec, ["IPv4", "IPv6"], at);
+  new NodePorts({ first: 1, last: 65_535 }).assign(spec, oldSpec);
+  return at.faults;
+}
+
 function check(subject: Subject, previous: Subject | undefined, at: FieldPath): void {
   const sentAs = knownKind(subject);
   const unknownFields: string[] = [];
@@ -93,6 +105,10 @@ function check(subject: Subject, previous: Subject | undefined, at: FieldPath): 
   // One that no server has seen is taken as if it had been created.
   if (old && !old.metadata.uid) prepare(kind, old, undefined);
   prepare(kind, object, old);
+  if (kind.resource === services) {
+    if (old) assignToService(old, undefined);
+    if (at.faults.push(...assignToService(object, old)) > 0) return;
+  }
   validateMetadata(object.metadata, kind, at.child("metadata"));
   kind.validate?.(object, at, old);
   if (old) {

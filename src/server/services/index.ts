@@ -27,6 +27,21 @@ function inheritAddresses(spec: Draft<ServiceSpec>, old: ServiceSpec | undefined
     spec.clusterIPs = [spec.clusterIP];
 }
 
+/** Completes and checks what a spec says of its addresses, before any is handed out. `families` are the cluster's. */
+export function settleAddresses(
+  spec: Draft<ServiceSpec>,
+  old: ServiceSpec | undefined,
+  families: readonly string[],
+  at: FieldPath,
+): void {
+  // Validation refuses an address here, by its place in `clusterIPs`.
+  if (spec.type === "ExternalName") return inheritAddresses(spec, undefined);
+  inheritAddresses(spec, old);
+  defaultFamilyPolicy(spec, old);
+  addressing(spec, at);
+  if (at.faults.length === 0) settleFamilies(spec, old, families, at);
+}
+
 /** Runs the steps in order, and refuses the write after the first that finds a fault. */
 function refuseOnFault({ metadata }: Service, ...steps: ((at: FieldPath) => void)[]): void {
   const at = FieldPath.root().child("spec");
@@ -87,15 +102,8 @@ export function serviceAllocation({
       const { object } = attempt;
       const [spec, old] = [object?.spec, attempt.old?.spec];
       if (!object || !spec || spec === old) return;
-      // Validation refuses an address here, by its place in `clusterIPs`.
-      if (spec.type === "ExternalName") return inheritAddresses(spec, undefined);
-      inheritAddresses(spec, old);
-      defaultFamilyPolicy(spec, old);
-      refuseOnFault(
-        object,
-        (at) => addressing(spec, at),
-        (at) => settleFamilies(spec, old, ips.families, at),
-      );
+      refuseOnFault(object, (at) => settleAddresses(spec, old, ips.families, at));
+      if (spec.type === "ExternalName") return;
       ips.assign(spec);
       ports.assign(spec, old);
       guard(attempt);
