@@ -40,6 +40,15 @@ function submit({ api, queue, schedulerName }: Trial, name: string, size: number
   });
 }
 
+/** By the API server's own count, whoever sent them. */
+async function writesServed(api: Trial["api"]): Promise<number> {
+  const [, metrics] = await api.send("GET", "/metrics");
+  const counts = metrics.matchAll(
+    /^apiserver_request_total\{.*verb="(?:POST|CREATE|PUT|UPDATE|PATCH|APPLY|DELETE)".* (\S+)$/gm,
+  );
+  return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
+}
+
 /** Four times more work than fits at once. A gang finishes as soon as all its pods are bound, and not before. */
 export async function gangsWorkload(trial: Trial): Promise<Figures> {
   const { api, scaled, pick } = trial;
@@ -51,16 +60,20 @@ export async function gangsWorkload(trial: Trial): Promise<Figures> {
   await watchBindings(api, ({ metadata }) => {
     const gang = gangs.get(metadata.labels.gang ?? "");
     if (gang === undefined || gang.bound.push(metadata.name) !== gang.size) return;
-    for (const name of gang.bound) api.patch(`${PODS}/${name}/status`, { status: { phase: "Succeeded" } }).catch(api.fail);
+    for (const name of gang.bound)
+      api.patch(`${PODS}/${name}/status`, { status: { phase: "Succeeded" } }).catch(api.fail);
   });
   const complete = new Set<string>();
   await api.watch<BenchJob>(JOBS, (_, { metadata, status }) => {
     if (status.conditions?.some((c) => c.type === "Complete" && c.status === "True")) complete.add(metadata.name);
   });
+  const writesBefore = await writesServed(api);
   const startMs = performance.now();
   await inParallel([...gangs], ([name, { size }]) => submit(trial, name, size));
   await until(() => complete.size === gangs.size);
   const seconds = (performance.now() - startMs) / 1000;
-  for (const [name, { size, bound }] of gangs) audit(bound.length === size, `${name} ran ${bound.length} of ${size} pods`);
-  return { jobs: gangs.size, seconds: round(seconds), rate: round(gangs.size / seconds) };
+  for (const [name, { size, bound }] of gangs)
+    audit(bound.length === size, `${name} ran ${bound.length} of ${size} pods`);
+  const writesPerJob = round(((await writesServed(api)) - writesBefore) / gangs.size);
+  return { jobs: gangs.size, seconds: round(seconds), rate: round(gangs.size / seconds), writesPerJob };
 }

@@ -13,6 +13,7 @@ import {
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { ResourceClaim } from "../api/types/resource-v1.ts";
+import { STOCK_RESOURCES } from "../model/job-kinds/table.ts";
 import { type QueueItem, queueItems, type QueueRow } from "../model/queue-rows.ts";
 
 export interface Snapshot {
@@ -48,7 +49,7 @@ export const schedulerNamesOf = ({ isEmbedded }: Pick<Scope, "isEmbedded">): str
   isEmbedded ? [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME] : [SCHEDULER_NAME];
 
 export async function readQueue(scope: Scope): Promise<Snapshot> {
-  const [wrappers, jobList, podList, priorities, runtimes, claims, claimTemplates] = await Promise.all([
+  const [wrappers, jobList, podList, priorities, runtimes, claims, claimTemplates, ...custom] = await Promise.all([
     listIn(scope, appWrappers, 404),
     listIn(scope, jobs),
     listIn(scope, pods),
@@ -56,11 +57,13 @@ export async function readQueue(scope: Scope): Promise<Snapshot> {
     listIn(scope, runtimeClasses, 403),
     listIn(scope, resourceClaims, 403, 404),
     listIn(scope, resourceClaimTemplates, 403, 404),
+    ...STOCK_RESOURCES.map((resource) => listIn(scope, resource, 403, 404)),
   ]);
   const listing = {
     wrappers,
     jobs: jobList,
     pods: podList,
+    customObjects: custom.flat(),
     priorityClasses: priorities,
     runtimeClasses: runtimes,
     claims,

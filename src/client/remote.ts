@@ -31,7 +31,7 @@ type Sender = Pick<Requester, "json" | "stream" | "close">;
 /** Opens no connection before the first request. */
 export function connect(config: Kubeconfig, clock: Clock = systemClock, options: RemoteOptions = {}): RemoteCluster {
   const context = currentContext(config);
-  return new RemoteCluster(new Requester(context, clock, options), context.namespace);
+  return new RemoteCluster(new Requester(context, clock, options), context.namespace, options.dropsManagedFields);
 }
 
 /** Any Kubernetes API server, over HTTP. */
@@ -39,8 +39,10 @@ export class RemoteCluster implements Cluster {
   /** The namespace of the kubeconfig's context. */
   readonly namespace: string;
   private readonly requester: Sender;
+  private readonly dropsManagedFields: boolean;
 
-  constructor(requester: Sender, namespace: string) {
+  constructor(requester: Sender, namespace: string, dropsManagedFields = false) {
+    this.dropsManagedFields = dropsManagedFields;
     this.requester = requester;
     this.namespace = namespace;
   }
@@ -85,7 +87,7 @@ export class RemoteCluster implements Cluster {
           query: { labelSelector, fieldSelector, ...page },
         });
         // The items of a built-in list come without their type.
-        for (const item of reply.items ?? []) items.push(Object.assign(item, type));
+        for (const item of reply.items ?? []) items.push(this.trimmed(Object.assign(item, type)));
         if (!reply.metadata.continue) return { items, resourceVersion: reply.metadata.resourceVersion ?? "" };
         page = { limit: PAGE_SIZE, continue: reply.metadata.continue };
       } catch (error) {
@@ -120,6 +122,7 @@ export class RemoteCluster implements Cluster {
         for (const line of lines) {
           const event = parseTrustedJson(line) as WatchEvent<T> | { type: "ERROR"; object: Status };
           if (event.type === "ERROR") throw ApiError.fromStatus(event.object);
+          this.trimmed(event.object);
           onEvent(event);
         }
       }
@@ -197,6 +200,11 @@ export class RemoteCluster implements Cluster {
   /** Safe from anywhere, the callback of a reply included. */
   close(): void {
     this.requester.close();
+  }
+
+  private trimmed<T extends KubeObject>(object: T): T {
+    if (this.dropsManagedFields) Object.assign(object.metadata, { managedFields: undefined });
+    return object;
   }
 }
 

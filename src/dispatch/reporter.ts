@@ -73,7 +73,7 @@ export class Reporter {
   }
 
   private checkChanged(): void {
-    for (const subject of this.changed) this.check(subject, false);
+    for (const subject of this.changed) this.check(subject, false, this.waiting.size > FIGURES_PER_TICK);
     this.changed.clear();
   }
 
@@ -90,13 +90,13 @@ export class Reporter {
     for (const subject of this.round) {
       if (checks-- === 0) break;
       this.round.delete(subject);
-      if (this.check(subject, writes < FIGURES_PER_TICK, writes >= FIGURES_PER_TICK)) writes++;
+      if (this.check(subject, writes < FIGURES_PER_TICK, this.waiting.size > FIGURES_PER_TICK)) writes++;
     }
     this.flush(false);
   }
 
   /** Returns whether it queued a write. */
-  private check(subject: Subject, mayUpdateFigures: boolean, isBusy = false): boolean {
+  private check(subject: Subject, mayUpdateFigures: boolean, isBusy: boolean): boolean {
     const reason = subject.reason();
     const shown = subject.shownReason();
     if (reason === undefined || reason === shown) return false;

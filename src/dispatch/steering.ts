@@ -5,6 +5,7 @@ import { badRequest, ignoreNotFound } from "../api/errors.ts";
 import type { Resource } from "../api/resource.ts";
 import { jobs, pods, priorityClasses } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
+import { STOCK_RESOURCES } from "../model/job-kinds/table.ts";
 import { isChoosableClass } from "../model/job.ts";
 import type { QueueRow } from "../model/queue-rows.ts";
 
@@ -41,7 +42,7 @@ export async function steer(cluster: Cluster, target: Target, order: Order): Pro
   const refusal = refusalOf(target, order);
   if (refusal) throw badRequest(refusal);
   const { kind, namespace } = target;
-  const resource: Resource = kind === "Job" ? jobs : kind === "AppWrapper" ? appWrappers : pods;
+  const resource: Resource = [jobs, appWrappers, ...STOCK_RESOURCES].find((known) => known.kind === kind) ?? pods;
   const body = order.verb === "cancel" ? undefined : await changeFor(cluster, target, order);
   const write = (name: string): Promise<unknown> =>
     body

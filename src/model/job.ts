@@ -1,15 +1,10 @@
-import { PRIORITY_CLASS_ANNOTATION, QUEUE_LABEL, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { PRIORITY_CLASS_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import type { KubeObject } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
 import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
 import { annotatedObstacleIn, millisecondsOf, standingOf, type Workload } from "./workload.ts";
-import { isWrapped } from "./wrapped-item.ts";
-
-/** A wrapped Job is queued as part of its wrapper, whatever its labels. */
-export function isQueuedJob(job: Job): boolean {
-  return job.metadata.labels?.[QUEUE_LABEL] !== undefined && !isWrapped(job);
-}
 
 const OUTCOMES = new Map<string, "Completed" | "Failed">([
   ["Complete", "Completed"],
@@ -54,6 +49,16 @@ export function timeLimitOf({ spec }: Job): number | undefined {
 /** The system's own classes are for its pods, and no annotation confers them. */
 export const isChoosableClass = (name: string): boolean => !name.startsWith("system-");
 
+/** A class chosen by annotation takes the place of the template's in the queue. */
+export function withChosenClass({ metadata }: KubeObject, classes: Classes, workload: Workload): Workload {
+  const className = metadata.annotations?.[PRIORITY_CLASS_ANNOTATION];
+  if (!className) return workload;
+  const chosen = isChoosableClass(className) ? classes.priority.get(className) : undefined;
+  if (!chosen) return { ...workload, obstacle: `${PRIORITY_CLASS_ANNOTATION}: no usable PriorityClass "${className}"` };
+  const neverPreempts = workload.neverPreempts || chosen.preemptionPolicy === "Never";
+  return { ...workload, priority: chosen.value ?? 0, neverPreempts };
+}
+
 export function jobWorkloadOf(
   job: Job,
   classes: Classes,
@@ -71,24 +76,16 @@ export function jobWorkloadOf(
   );
   const locality = localityOf([job.metadata.annotations, metadata?.annotations]);
   const scheduler = schedulerOf(spec);
-  const className = job.metadata.annotations?.[PRIORITY_CLASS_ANNOTATION];
-  const chosen = className && isChoosableClass(className) ? classes.priority.get(className) : undefined;
-  return {
-    ...standingOf(
-      job,
-      "Job",
-      chosen ? (chosen.value ?? 0) : priority,
-      job.metadata.annotations?.[REQUEUED_AT_ANNOTATION],
-    ),
+  return withChosenClass(job, classes, {
+    ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
     limitMs: timeLimitOf(job),
-    neverPreempts: neverPreempts || chosen?.preemptionPolicy === "Never",
+    neverPreempts,
     podSets: [{ shape, identity, count: slotsWantedBy(job, succeededPods) }],
     locality,
     // Another scheduler honours its pods' rules itself.
     obstacle:
       missingClass ??
-      (className && !chosen ? `${PRIORITY_CLASS_ANNOTATION}: no usable PriorityClass "${className}"` : undefined) ??
       annotatedObstacleIn(job) ??
       (schedulerNames.includes(scheduler) ? unsupported : foreignLocalityFault(locality, scheduler)),
-  };
+  });
 }

@@ -1,13 +1,16 @@
 import type { AppWrapper } from "../api/berth/app-wrapper.ts";
 import { REASON_ANNOTATION, SCHEDULER_NAME } from "../api/berth/names.ts";
 import { lazy } from "../api/lazy.ts";
-import { type KubeObject, parseKey } from "../api/object.ts";
+import { controllerOf, type KubeObject, parseKey } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
 import { type ClaimListing, gpusOf, listedClaims } from "./devices/listed-claims.ts";
-import { isQueuedJob, jobWorkloadOf, outcomeOf } from "./job.ts";
+import { adapterFor, isQueuedAlone } from "./job-kinds/adapter.ts";
+import { valueAt } from "./job-kinds/paths.ts";
+import { STOCK_JOB_KINDS } from "./job-kinds/table.ts";
+import { jobWorkloadOf, outcomeOf } from "./job.ts";
 import { gangSizeOf, isPodFinished, podModelOf, schedulerOf, tiesOf, unschedulableConditionOf } from "./pod.ts";
 import { withClaims } from "./shape.ts";
 import type { Classes } from "./template.ts";
@@ -23,7 +26,8 @@ export interface QueueRow {
   readonly id: string;
   readonly namespace: string;
   readonly name: string;
-  readonly kind: "AppWrapper" | "Job" | "Gang" | "Pod";
+  /** `AppWrapper`, `Job`, `Gang`, `Pod`, or a custom kind such as `JobSet`. */
+  readonly kind: string;
   readonly queue: string;
   readonly priority: number;
   readonly pods: number;
@@ -41,6 +45,8 @@ export interface QueueListing extends ClaimListing {
   readonly wrappers: readonly AppWrapper[];
   readonly jobs: readonly Job[];
   readonly pods: readonly Pod[];
+  /** Jobs of the stock custom kinds, and the objects between them and their pods. */
+  readonly customObjects?: readonly KubeObject[];
   /** Without these, a Job's priority class counts as zero. */
   readonly priorityClasses?: readonly PriorityClass[];
   readonly runtimeClasses?: readonly RuntimeClass[];
@@ -129,6 +135,23 @@ function jobEntry(job: Job, reader: Reader): Entry {
   };
 }
 
+function customEntries(objects: readonly KubeObject[], reader: Reader): Entry[] {
+  return STOCK_JOB_KINDS.map(adapterFor).flatMap((adapter) =>
+    objects
+      .filter((job) => job.kind === adapter.resource.kind && isQueuedAlone(job, STOCK_JOB_KINDS))
+      .map((job) => ({
+        ...identityOf(job),
+        kind: adapter.resource.kind,
+        object: job,
+        workload: readOnce(reader, job, () => adapter.workloadOf(job, reader.classes, reader.schedulerNames)),
+        members: [],
+        outcome: adapter.outcomeOf(job),
+        isHeld: valueAt(job, adapter.suspendPath) === true,
+        reason: job.metadata.annotations?.[REASON_ANNOTATION],
+      })),
+  );
+}
+
 function podWorkloadOf(pod: Pod, reader: Reader): Workload {
   return readOnce(reader, pod, () => {
     const { shape, queue, priority, arrivalMs, user, estimateMs, limitMs } = podModelOf(pod, reader.classes);
@@ -198,7 +221,7 @@ export const nameOrder = lazy(() => new Intl.Collator("en", { numeric: true }));
 
 /** One per workload: those that run, then those that wait in queue order, then those that have ended. */
 export function queueItems(listing: QueueListing, nowMs: number, readings?: Readings): QueueItem[] {
-  const { schedulerNames = [SCHEDULER_NAME] } = listing;
+  const { schedulerNames = [SCHEDULER_NAME], customObjects = [] } = listing;
   const classes = {
     priority: byName(listing.priorityClasses),
     runtime: byName(listing.runtimeClasses),
@@ -206,13 +229,19 @@ export function queueItems(listing: QueueListing, nowMs: number, readings?: Read
   };
   const reader = { classes, schedulerNames, readings };
   const wrappers = new Map(listing.wrappers.map((w) => [wrapperKeyOf(w), wrapperEntry(w, reader)]));
-  const queued = listing.jobs.filter(isQueuedJob);
+  const queued = listing.jobs.filter((job) => isQueuedAlone(job, STOCK_JOB_KINDS));
   const jobs = new Map(queued.map((job) => [job.metadata.uid ?? "", jobEntry(job, reader)]));
+  for (const entry of customEntries(customObjects, reader)) jobs.set(entry.id, entry);
+  const parents = new Map(
+    [...listing.jobs, ...customObjects].map((object) => [object.metadata.uid, controllerOf(object)?.uid]),
+  );
   const entries = [...wrappers.values(), ...jobs.values()];
   const gangs = new Map<string, [Pod, ...Pod[]]>();
   for (const pod of listing.pods) {
-    const { wrapperKey, jobUid, gangKey } = tiesOf(pod);
-    const owner = (jobUid && jobs.get(jobUid)) || (wrapperKey && wrappers.get(wrapperKey));
+    const { wrapperKey, gangKey } = tiesOf(pod);
+    const ownerUid = controllerOf(pod)?.uid ?? "";
+    const owner =
+      jobs.get(ownerUid) || jobs.get(parents.get(ownerUid) ?? "") || (wrapperKey && wrappers.get(wrapperKey));
     if (owner) owner.members.push(pod);
     else if (!schedulerNames.includes(schedulerOf(pod.spec))) continue;
     else if (gangKey === undefined) entries.push(podsEntry(pod, [pod], undefined, reader));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { customResourceDefinitions, jobs, pods } from "../../src/api/resources.ts";
+import { readQueue } from "../../src/cli/workloads.ts";
 import { adapterFor } from "../../src/model/job-kinds/adapter.ts";
 import { assertJobKinds, withStockKinds } from "../../src/model/job-kinds/configuration.ts";
 import { STOCK_JOB_KINDS } from "../../src/model/job-kinds/table.ts";
@@ -45,6 +46,11 @@ test.each(threePods())(
     await makePods(s, resource);
     expect(await s.nodesOf("train")).toEqual(["n0", "n1", "n2"]);
     expect(await s.nodesOf("rival")).toEqual([]);
+
+    expect((await readQueue({ cluster: s.cluster, namespace })).rows).toMatchObject([
+      { kind: resource.kind, name: "train", gpus: 24, state: "Running", podNames: { length: 3 } },
+      { name: "rival" },
+    ]);
 
     // Its slots stay its own until it has ended.
     for (const name of await s.names(pods))

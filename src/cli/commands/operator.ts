@@ -85,8 +85,8 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
     return leftMs;
   };
   const jobKinds = await readJobKinds(options.jobKinds);
-  const agents = await connectAgents(options, { fence });
-  const cluster = connect(config, clock, { fence });
+  const agents = await connectAgents(options, { fence, dropsManagedFields: true });
+  const cluster = connect(config, clock, { fence, dropsManagedFields: true });
   const basis = { cluster, clock, signal, reportError };
   const runtime = isObserving
     ? observing(basis, (intent) => process.stdout.write(`${printable(JSON.stringify(intent))}\n`))

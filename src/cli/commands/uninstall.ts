@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { sleep } from "../../api/clock.ts";
 import { stringifyYaml } from "../../api/codec/yaml.ts";
 import { formatAge } from "../../api/duration.ts";
@@ -17,6 +18,7 @@ import { valuesWith } from "../../operator/install/values.ts";
 import { LEASE_NAME, WEBHOOK_NAME } from "../../operator/names.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
 import { withRemoteRuntime } from "../session.ts";
+import { interruption } from "../signals.ts";
 import { say } from "../terminal.ts";
 
 interface UninstallOptions {
@@ -32,6 +34,7 @@ interface UninstallOptions {
 const POLL_MS = 2000;
 const MOST_LISTED = 10;
 const WIDTH = 16;
+const STANDARD_OUTPUT = 1;
 
 function listed(dependants: readonly Dependant[]): string {
   const titles = [...new Set(dependants.map(({ title }) => title))];
@@ -59,12 +62,15 @@ async function drained(
   }
 }
 
-/** Returns how many could not be handed over. */
+/** Returns how many could not be handed over. An interruption lets those under way finish. */
 async function handOverAll(dependants: readonly Dependant[]): Promise<number> {
   const remaining = dependants.values();
   let failures = 0;
+  let isInterrupted = false;
+  void interruption().then(() => (isInterrupted = true));
   const lane = async (): Promise<void> => {
     for (const { title, handOver } of remaining) {
+      if (isInterrupted) return;
       await handOver?.().then(
         () => say(`${title} is now the default scheduler's`),
         (error: unknown) => {
@@ -75,6 +81,7 @@ async function handOverAll(dependants: readonly Dependant[]): Promise<number> {
     }
   };
   await Promise.all(Array.from({ length: WIDTH }, lane));
+  if (isInterrupted) throw new Error("interrupted, so Berth stays; run this again");
   return failures;
 }
 
@@ -94,7 +101,8 @@ async function removeManifests({ cluster }: Runtime, namespace: string): Promise
 export async function uninstall(options: UninstallOptions): Promise<void> {
   const jobKinds = await readJobKinds(options.jobKinds);
   await withRemoteRuntime(await loadKubeconfig(options.kubeconfig), async (runtime) => {
-    const onReplace = (object: KubeObject): void => void process.stdout.write(`---\n${stringifyYaml(object)}`);
+    // Written at once, so that a closed pipe stops the deletion and does not end the process halfway.
+    const onReplace = (object: KubeObject): void => writeFileSync(STANDARD_OUTPUT, `---\n${stringifyYaml(object)}`);
     const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), onReplace });
     const failures = await handOverAll(await drained(runtime, handover, options));
     if (failures > 0 && !options.force)

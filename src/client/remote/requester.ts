@@ -26,6 +26,8 @@ export interface RemoteOptions {
   readonly timeoutMs?: number;
   /** Asked just before each try of a write leaves. It throws to stop it, or tells how long the server may work on it. */
   readonly fence?: () => number | undefined;
+  /** Lists and watches leave out `managedFields`, to keep mirrors small. */
+  readonly dropsManagedFields?: boolean;
   /** Where proxy settings are read, and what exec plugins inherit. */
   readonly env?: NodeJS.ProcessEnv;
 }

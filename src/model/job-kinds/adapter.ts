@@ -5,7 +5,7 @@ import { controllerOf, type KubeObject } from "../../api/object.ts";
 import { parseApiVersion, type Resource } from "../../api/resource.ts";
 import { jobs } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
-import { jobWorkloadOf, outcomeOf } from "../job.ts";
+import { jobWorkloadOf, outcomeOf, withChosenClass } from "../job.ts";
 import { schedulerOf } from "../pod.ts";
 import { type Classes, readTemplate } from "../template.ts";
 import { foreignLocalityFault, localityOf } from "../topology/locality.ts";
@@ -138,7 +138,7 @@ export function adapterFor(kind: JobKind): JobAdapter {
     },
     workloadOf(job, classes, schedulerNames) {
       try {
-        const workload = demandOf(kind, job, classes, schedulerNames);
+        const workload = withChosenClass(job, classes, demandOf(kind, job, classes, schedulerNames));
         return { ...workload, obstacle: faultOf(job) ?? workload.obstacle };
       } catch (error) {
         return {

@@ -98,3 +98,6 @@ export const resourceOf = ({ group, version, kind, plural }: CustomResource): Re
   plural,
   namespaced: true,
 });
+
+/** The stock kinds, and those between them and their pods. */
+export const STOCK_RESOURCES = STOCK_JOB_KINDS.flatMap((kind) => [kind, ...(kind.through ?? [])]).map(resourceOf);

@@ -75,14 +75,15 @@ export class Agent {
 
   /** Queues the wrapper for room here. The agent's own queue sees to quota and time limits. */
   offer(wrapper: Stored<AppWrapper>): void {
-    const { uid, generation } = wrapper.metadata;
-    if (!this.isMirrored || this.described.get(uid) === String(generation)) return;
-    this.described.set(uid, String(generation));
-    const { podSets, priority, arrivalMs, namespace, obstacle } = wrapperWorkloadOf(
+    const { uid, generation, annotations } = wrapper.metadata;
+    const version = JSON.stringify([generation, annotations]);
+    if (!this.isMirrored || this.described.get(uid) === version) return;
+    this.described.set(uid, version);
+    const { podSets, priority, arrivalMs, namespace, locality, obstacle } = wrapperWorkloadOf(
       wrapper,
       readWrapper(wrapper, this.classes, [SCHEDULER_NAME]),
     );
-    this.engine.setWorkload(uid, { queue: DEFAULT_QUEUE, podSets, priority, arrivalMs, namespace, obstacle });
+    this.engine.setWorkload(uid, { queue: DEFAULT_QUEUE, podSets, priority, arrivalMs, namespace, locality, obstacle });
   }
 
   /** Keeps room for a wrapper that has been sent here, until its pods show for themselves. */

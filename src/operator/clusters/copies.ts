@@ -1,6 +1,11 @@
 /** What a dispatcher puts on an agent, and what it takes back. */
 import type { AppWrapper, AppWrapperStatus } from "../../api/berth/app-wrapper.ts";
-import { ESTIMATE_ANNOTATION } from "../../api/berth/names.ts";
+import {
+  HOLD_ANNOTATION,
+  SUBMITTER_ANNOTATION,
+  SUBMITTER_GROUPS_ANNOTATION,
+  VOUCHED_ANNOTATION,
+} from "../../api/berth/names.ts";
 import type { Stored } from "../../api/object.ts";
 import type { StatusChange } from "../../dispatch/wrapper-status.ts";
 import { isWrapperFinished } from "../../model/wrapper.ts";
@@ -10,6 +15,13 @@ const DISPATCHED_LABEL = "IsDispatched";
 /** Tells apart the dispatchers that share an agent. */
 const DISPATCHER_LABEL = "berth.dev/dispatcher";
 const ORIGIN_ANNOTATION = "berth.dev/origin";
+/** The rest of Berth's annotations, such as an estimate or a topology, go with the copy. */
+const LOCAL_ANNOTATIONS = new Set([
+  HOLD_ANNOTATION,
+  SUBMITTER_ANNOTATION,
+  SUBMITTER_GROUPS_ANNOTATION,
+  VOUCHED_ANNOTATION,
+]);
 
 export interface Origin {
   readonly uid: string;
@@ -21,12 +33,11 @@ export interface Origin {
 
 export function copyOf({ metadata, spec }: Stored<AppWrapper>, dispatcherId: string, agent: string): AppWrapper {
   const { namespace, name, uid, generation = 0 } = metadata;
-  const estimate = metadata.annotations?.[ESTIMATE_ANNOTATION];
+  const wishes = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => key.startsWith("berth.dev/") && !LOCAL_ANNOTATIONS.has(key),
+  );
   const labels = { ...metadata.labels, [DISPATCHED_LABEL]: "true", [DISPATCHER_LABEL]: dispatcherId };
-  const annotations = {
-    [ORIGIN_ANNOTATION]: `${uid}/${generation}/${agent}`,
-    ...(estimate && { [ESTIMATE_ANNOTATION]: estimate }),
-  };
+  const annotations = { ...Object.fromEntries(wishes), [ORIGIN_ANNOTATION]: `${uid}/${generation}/${agent}` };
   return { metadata: { namespace, name, labels, annotations }, spec };
 }
 

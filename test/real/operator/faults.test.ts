@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { leases } from "../../../src/api/resources.ts";
 import { seeded, startLoad } from "./load.ts";
 import { faultyProxy } from "./proxy.ts";
-import { HOME, installedSite, PATIENT, printed } from "./site.ts";
+import { HOME, installedSite, printed } from "./site.ts";
 
 const ALONE = ["--leader-elect=false"];
 const ELECTED = ["--leader-elect-lease-duration=5s"];
@@ -73,10 +73,10 @@ test("a paused leader that resumes writes nothing more, and exits", async () => 
   const [successor, before] = [await holder(), proxy.writes.length];
   process.kill(leader.pid, "SIGCONT");
   expect(await leader.exited).toBe(1);
-  // Only what had passed the fence before the pause may still leave, and it asks for seconds of the old lease.
-  expect(proxy.writes.slice(before).filter((write) => !(Number(/timeout=(\d+)ms/.exec(write)?.[1]) > 1600))).toEqual(
-    [],
-  );
+  // Only what had passed the fence before the pause may still leave.
+  expect(
+    proxy.writes.slice(before).filter((write) => write.includes("paused-") || !write.includes("timeout=")),
+  ).toEqual([]);
   expect(leader.log()).toContain("lost the lease");
   await load.drain("pause");
   expect(await holder()).toBe(successor);

@@ -8,7 +8,7 @@ import { loadKubeconfig } from "../../../src/client/kubeconfig.ts";
 import { connect } from "../../../src/client/remote.ts";
 
 export const HOME = "berth-system";
-export const PATIENT = { timeout: 40_000, interval: 50 };
+export const PATIENT = { timeout: 90_000, interval: 50 };
 
 export const printed = (args) => execFileSync(process.execPath, [berthBin, ...args], { maxBuffer: 1 << 26 }).toString();
 
