@@ -1,12 +1,13 @@
 import type { AppWrapper, GenericItem } from "../api/berth/app-wrapper.ts";
 import { itemsOf } from "../api/berth/wrapped-items.ts";
+import { conditionOf } from "../api/conditions.ts";
 import { isJsonObject } from "../api/json.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import { parseApiVersion, type Resource } from "../api/resource.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import { slotsWantedBy } from "../model/job.ts";
-import { isPodFinished } from "../model/pod.ts";
+import { isPodFinished, isPodLive } from "../model/pod.ts";
 import { isJobItem, isPodItem, itemNameOf, textAt } from "../model/wrapped-item.ts";
 
 interface Sighting {
@@ -27,6 +28,14 @@ function hasTrueCondition(object: KubeObject & { readonly status?: unknown }, fr
   });
 }
 
+const keyOfItem = (group: string, kind: string, name: string): string => `${group}/${kind}/${name}`;
+
+function keyAt(wrapper: AppWrapper, index: number): string {
+  const template = itemsOf(wrapper)[index]?.generictemplate;
+  const { group } = parseApiVersion(textAt(template, "apiVersion"));
+  return keyOfItem(group, textAt(template, "kind"), itemNameOf(wrapper, index));
+}
+
 /** What has become of a wrapper's items. The last state of a deleted one is kept: a finished Job may be removed at once. */
 export class ItemProgress {
   /** The items were made before this process started, so one that is not seen has gone. */
@@ -34,9 +43,12 @@ export class ItemProgress {
   private readonly sightings = new Map<string, Sighting>();
   private readonly removedUids = new Set<string>();
 
-  observe({ group, kind }: Resource, object: Stored, isGone: boolean): void {
-    const { uid, name } = object.metadata;
-    if (!this.removedUids.has(uid)) this.sightings.set(`${group}/${kind}/${name}`, { object, isGone });
+  observe({ group, kind }: Resource, object: Stored, isGone: boolean, isDispatched: boolean): void {
+    const { uid, name, deletionTimestamp } = object.metadata;
+    const key = keyOfItem(group, kind, name);
+    // An earlier attempt left it, before this process started.
+    if (!isDispatched && deletionTimestamp !== undefined && !this.sightings.has(key)) this.discard(uid);
+    if (!this.removedUids.has(uid)) this.sightings.set(key, { object, isGone });
     else if (isGone) this.removedUids.delete(uid);
   }
 
@@ -70,21 +82,38 @@ export class ItemProgress {
     }, 0);
   }
 
+  /** Why one of its Pod items was taken off its node, if one was. Nothing makes such a pod again. */
+  disruptionOf(wrapper: AppWrapper): string | undefined {
+    for (const [index, item] of itemsOf(wrapper).entries()) {
+      const sighting = isPodItem(item) ? this.sightingOf(wrapper, index) : undefined;
+      if (sighting === undefined) continue;
+      const object: KubeObject = sighting.object;
+      const condition = conditionOf(object as Pod, "DisruptionTarget");
+      if (condition?.status === "True" && (sighting.isGone || !isPodLive(object as Pod)))
+        return `it lost its pod ${object.metadata.name}: ${condition.message ?? condition.reason}`;
+    }
+    return undefined;
+  }
+
+  /** The items that have met their `completionstatus`. One that was deleted before a restart is known from the status. */
+  doneItems(wrapper: AppWrapper): string[] {
+    return itemsOf(wrapper).flatMap((item, index) => {
+      const types = completionTypesOf(item);
+      if (types.length === 0) return [];
+      const key = keyAt(wrapper, index);
+      const sighting = this.sightings.get(key);
+      const isDone = sighting ? hasTrueCondition(sighting.object, types) : wrapper.status?.doneItems?.includes(key);
+      return isDone ? key : [];
+    });
+  }
+
   /** A wrapper none of whose items has a `completionstatus` never completes. */
   areAllDone(wrapper: AppWrapper): boolean {
-    const watched = itemsOf(wrapper)
-      .map((item, index) => ({ types: completionTypesOf(item), index }))
-      .filter(({ types }) => types.length > 0);
-    const isDone = ({ types, index }: (typeof watched)[number]): boolean => {
-      const sighting = this.sightingOf(wrapper, index);
-      return sighting !== undefined && hasTrueCondition(sighting.object, types);
-    };
-    return watched.length > 0 && watched.every(isDone);
+    const watched = itemsOf(wrapper).filter((item) => completionTypesOf(item).length > 0);
+    return watched.length > 0 && this.doneItems(wrapper).length === watched.length;
   }
 
   private sightingOf(wrapper: AppWrapper, index: number): Sighting | undefined {
-    const template = itemsOf(wrapper)[index]?.generictemplate;
-    const { group } = parseApiVersion(textAt(template, "apiVersion"));
-    return this.sightings.get(`${group}/${textAt(template, "kind")}/${itemNameOf(wrapper, index)}`);
+    return this.sightings.get(keyAt(wrapper, index));
   }
 }

@@ -138,7 +138,7 @@ export class Registry {
       const tracker = owner && this.workloads.get(owner.uid);
       if (object === undefined || !(tracker instanceof WrapperTracker)) return;
       if (object.metadata.namespace !== tracker.latest.value.metadata.namespace) return;
-      tracker.progress.observe(resource, object, item === undefined);
+      tracker.progress.observe(resource, object, item === undefined, tracker.isDispatched);
       this.context.touch(tracker);
     });
   }

@@ -17,7 +17,7 @@ type Step = Pick<AppWrapperCondition, "type" | "reason" | "message">;
 const INIT: Step = { type: "Init" };
 const QUEUED: Step = { type: "Queueing", reason: "AwaitingHeadOfLine" };
 const TRIED: Step = { type: "HeadOfLine", reason: "FrontOfQueue." };
-const RELEASED = { canrun: false, admission: null } as const;
+const RELEASED = { canrun: false, admission: null, doneItems: null } as const;
 const NO_CAPACITY: Step = {
   type: "Backoff",
   reason: "AppWrapperNotRunnable.",

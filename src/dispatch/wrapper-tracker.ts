@@ -70,6 +70,10 @@ export class WrapperTracker implements Tracker {
     return this.status.state !== "Completed";
   }
 
+  get isDispatched(): boolean {
+    return this.status.state === "Running" || this.status.state === "RunningHoldCompletion";
+  }
+
   /** The priority or runtime classes have changed. */
   reread(): void {
     this.cached = undefined;
@@ -161,10 +165,6 @@ export class WrapperTracker implements Tracker {
     return isEvicted(this.status);
   }
 
-  private get isDispatched(): boolean {
-    return this.status.state === "Running" || this.status.state === "RunningHoldCompletion";
-  }
-
   private get isDone(): boolean {
     return this.census.pending + this.census.running === 0 && this.progress.areAllDone(this.latest.value);
   }
@@ -204,6 +204,9 @@ export class WrapperTracker implements Tracker {
     const wrapper = this.latest.value;
     const ofSlots = this.attempt.judge(this.census, this.podsNeeded());
     const needed = this.status.state === "Running" ? minAvailableOf(wrapper) : 0;
+    const isWholeGang = this.status.state === "Running" && needed === 0;
+    const loss = isWholeGang ? this.progress.disruptionOf(wrapper) : undefined;
+    if (loss !== undefined) return { kind: "requeue", cause: loss };
     const available = needed > 0 ? this.census.running + this.succeededPods() : 0;
     this.shortSinceMs = available < needed ? (this.shortSinceMs ?? this.nowMs) : undefined;
     if (this.shortSinceMs === undefined) return ofSlots;
@@ -301,7 +304,9 @@ export class WrapperTracker implements Tracker {
       const admission = attempt.record(this.attemptNumber);
       if (admission !== status.admission) return this.write({ admission });
     }
-    return this.writeCounts(status.queuejobstate === "Dispatched" && census.running > 0 ? this.steps.running() : {});
+    const step = status.queuejobstate === "Dispatched" && census.running > 0 ? this.steps.running() : {};
+    const doneItems = status.admission === undefined ? [] : this.progress.doneItems(this.latest.value);
+    return this.writeCounts(doneItems.length > 0 ? { ...step, doneItems } : step);
   }
 
   /** As in MCAD, a wrapper that chose no leaf of a quota tree is labelled with the one that it was given. */

@@ -88,13 +88,17 @@ function declaredSet(
   };
 }
 
-function checkIdentity(wrapper: AppWrapper, object: JsonObject): void {
+function checkIdentity(wrapper: AppWrapper, object: JsonObject, taken: Set<string>): void {
   const metadata = objectAt(object, "metadata");
   for (const field of ["apiVersion", "kind"]) if (!textAt(object, field)) throw new Error(`${field} is missing`);
   if (!textAt(metadata, "name")) throw new Error("metadata.name is missing");
   const namespace = textAt(metadata, "namespace");
   if (namespace && namespace !== wrapper.metadata.namespace)
     throw new Error(`metadata.namespace is "${namespace}", but the AppWrapper is in "${wrapper.metadata.namespace}"`);
+  const title = `${textAt(object, "kind")} "${textAt(metadata, "name")}"`;
+  const identity = `${textAt(object, "apiVersion")} ${title}`;
+  if (taken.has(identity)) throw new Error(`an earlier item is the ${title} too`);
+  taken.add(identity);
 }
 
 const faulty = (fault: string): WrapperReading => ({
@@ -124,10 +128,11 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
   let neverPreempts = false;
   let isEndless = itemsOf(wrapper).every(({ completionstatus }) => !completionstatus?.trim());
   let itemsLimitMs = 0;
+  const identities = new Set<string>();
   for (const [index, item] of itemsOf(wrapper).entries()) {
     try {
       const object = renderItem(wrapper, index, schedulerNames[0] ?? SCHEDULER_NAME);
-      checkIdentity(wrapper, object);
+      checkIdentity(wrapper, object, identities);
       const templates = podTemplatesIn(object);
       const added = labelsToCome(textAt(object, "kind"), itemNameOf(wrapper, index), wrapper.metadata.uid ?? "");
       annotations.push(...[object, ...templates].map((part) => textMapOf(part, "annotations")));

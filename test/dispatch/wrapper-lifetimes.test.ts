@@ -223,3 +223,55 @@ test("a wrapper that runs under MCAD is taken over though its author is unchecke
   ]);
   expect(s.writes.filter((write) => /^(create|delete) jobs/.test(write))).toEqual([]);
 });
+
+const podItem = (name, gpus, more = {}) => ({
+  generictemplate: { apiVersion: "v1", kind: "Pod", ...pod(name, gpus, more) },
+});
+
+test("after a restart, what an earlier attempt left does not shrink a waiting wrapper", async () => {
+  const s = await stage(1, { settings: { ...DEFAULT_QUEUE_SETTINGS, preemption: true } });
+  await s.create(appWrappers, wrapper("a", [podItem("a", 8, { finalizers: ["example.com/keep"] })]));
+  await s.create(appWrappers, wrapper("b", [jobItem("b", 1, 8)], { priority: 1 }));
+  await s.advance(5000);
+  s.kill();
+  await s.start();
+  await s.patch(pods, "a", { metadata: { finalizers: null } });
+  await s.advance(5000);
+  expect(await s.status("a")).toMatchObject({ state: "Pending", canrun: false });
+  await s.advance(60_000);
+  expect(await s.nodesOf("a")).toEqual(["n0"]);
+});
+
+test("an item that finished and was deleted before a restart still counts as done", async () => {
+  const s = await stage(1);
+  const items = [jobItem("early", 1, 1, { runFor: "5s", ttlSecondsAfterFinished: 0 }), jobItem("late", 1, 1)];
+  await s.create(appWrappers, wrapper("a", items));
+  await s.advance(10_000);
+  expect(await s.names(jobs)).toEqual(["late"]);
+  s.kill();
+  await s.start();
+  expect((await s.status("a")).state).toBe("Running");
+  await s.advance(60_000);
+  expect((await s.status("a")).state).toBe("Completed");
+});
+
+test.each([
+  { loses: "a node", resource: nodes, name: "n0", spec: {}, running: ["n1", "n2"] },
+  { loses: "a node that it can spare", resource: nodes, name: "n0", spec: needing(1), running: ["n1"] },
+  { loses: "a pod to its user", resource: pods, name: "a-0", spec: {}, running: ["n1"] },
+])("a wrapper of bare pods that loses $loses runs on $running", async ({ resource, name, spec, running }) => {
+  const s = await stage(3);
+  await s.create(appWrappers, wrapper("a", [podItem("a-0", 8), podItem("a-1", 8)], spec));
+  await s.delete(resource, name);
+  await s.advance(120_000);
+  expect(await s.nodesOf("a")).toEqual(running);
+});
+
+test("two items that are one object fail the wrapper", async () => {
+  const s = await stage(1);
+  await s.create(appWrappers, wrapper("a", [jobItem("same", 1, 1), jobItem("same", 1, 2)]));
+  expect(await s.status("a")).toMatchObject({
+    state: "Failed",
+    message: 'spec.resources.GenericItems[1].generictemplate: an earlier item is the Job "same" too',
+  });
+});

@@ -547,6 +547,12 @@ spec:
               admission:
                 description: "The signed record of the admission: the attempt and its slots."
                 type: string
+              doneItems:
+                description: The items that have met their completionstatus, while others have not.
+                type: array
+                items:
+                  description: group/kind/name
+                  type: string
         required:
         - spec
 ---

@@ -139,6 +139,7 @@ const status = object("What Berth has done and seen.", {
   sender: text(UNUSED),
   local: flag(UNUSED),
   admission: text("The signed record of the admission: the attempt and its slots."),
+  doneItems: list("The items that have met their completionstatus, while others have not.", text("group/kind/name")),
 });
 
 export const appWrapperCrd = definitionOf(

@@ -100,6 +100,8 @@ export interface AppWrapperStatus {
   readonly local?: boolean;
   /** Berth's own: the signed record of the admission. */
   readonly admission?: string;
+  /** Berth's own: the items that are done, as `group/kind/name`, while others are not. */
+  readonly doneItems?: readonly string[];
 }
 
 export interface PendingPod {
