@@ -8,6 +8,7 @@ import { addExamples } from "./examples.ts";
 import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
+import { withJobOptions } from "./submit/options.ts";
 import { printableLines, say } from "./terminal.ts";
 
 const DEFAULT_PORT = 7443;
@@ -85,16 +86,14 @@ withNodeFlags(program.command("node"))
   .option("--ttl <duration>", "how long its token lasts, up to 24h (default: 15m)", duration)
   .action(async (options) => (await import("./commands/node-invite.ts")).inviteNode(options));
 
-clientCommand("submit", "queue a command, to run in this folder and environment")
-  .argument("<command...>")
-  .option("--name <name>", "the job's name (default: the command's, with a random ending)")
-  .option("--gpus <n>", "GPUs for each pod", wholeNumber(0, 1024), 0)
-  .option("--pods <n>", "copies that start together or not at all", wholeNumber(1, 100_000), 1)
-  .option("--queue <name>", "the queue", "default")
-  .option("--time <duration>", "stop it after it has run this long, such as 90s or 2h", duration)
+withJobOptions(clientCommand("submit", "queue a command, to run in this folder and environment"))
+  .argument("[command...]")
   .option("--wait", "stream its output and exit with its code; Ctrl-C cancels it")
   .passThroughOptions()
-  .addHelpText("after", "\nExample:\n  berth submit --gpus 2 --time 2h --wait -- python train.py")
+  .addHelpText(
+    "after",
+    "\nExample:\n  berth submit --gpus 2 --time 2h --wait -- python train.py\n  berth submit --gpus 0.5 -it",
+  )
   .action(async (argv, options) => (await import("./commands/submit.ts")).submit(argv, options));
 
 clientCommand("queue", "show what runs, what waits, and why")
@@ -161,8 +160,11 @@ program
   .argument("<name>")
   .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
   .option("-n, --namespace <name>", "where --role and --host apply (default: a namespace of their name)")
-  .option("--role <name>", "bind this ClusterRole there, such as view, edit or admin (default: no rights)")
-  .option("--host", "also let them run commands on the server's machine, under the server's account")
+  .option(
+    "--role <name>",
+    "bind this ClusterRole there, such as view, edit or admin (default: none; with --host, edit)",
+  )
+  .option("--host", "also let them run commands on the machines; it tells under which account")
   .option("--group <name...>", "their groups")
   .option("--days <n>", "how long the certificate lasts", wholeNumber(1, 3650), 365)
   .option("--output <file>", "write the kubeconfig there, readable by you alone (default: standard output)")

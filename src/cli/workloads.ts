@@ -1,4 +1,5 @@
 import { appWrappers, DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/berth/index.ts";
+import { ARRAY_LABEL } from "../api/berth/names.ts";
 import { ApiError } from "../api/errors.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
@@ -10,6 +11,7 @@ import {
   resourceClaimTemplates,
   runtimeClasses,
 } from "../api/resources.ts";
+import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { ResourceClaim } from "../api/types/resource-v1.ts";
@@ -21,6 +23,7 @@ export interface Snapshot {
   readonly items: readonly QueueItem[];
   readonly pods: readonly Stored<Pod>[];
   readonly claims: readonly ResourceClaim[];
+  readonly jobs: readonly Stored<Job>[];
 }
 
 export interface Scope {
@@ -70,10 +73,19 @@ export async function readQueue(scope: Scope): Promise<Snapshot> {
     claimTemplates,
   };
   const items = queueItems({ ...listing, schedulerNames: schedulerNamesOf(scope) }, Date.now());
-  return { rows: items.map(({ row }) => row), items, pods: podList, claims };
+  return { rows: items.map(({ row }) => row), items, pods: podList, claims, jobs: jobList };
 }
 
 export type Found = Pick<QueueRow, "kind" | "name" | "pods" | "podNames" | "reason" | "state">;
+
+/** The tasks of the array of that name, unless a workload has it too. */
+export function tasksOf({ rows, jobs: all }: Snapshot, name: string): Found[] {
+  if (rows.some((row) => row.name === name)) return [];
+  const names = new Set(
+    all.filter(({ metadata }) => metadata.labels?.[ARRAY_LABEL] === name).map(({ metadata }) => metadata.name),
+  );
+  return rows.filter((row) => row.kind === "Job" && names.has(row.name));
+}
 
 /** Takes `NAME` or `KIND/NAME`. A pod's name is the last resort. */
 export function findWorkload(snapshot: Snapshot, reference: string, namespace: string): Found {
@@ -88,5 +100,7 @@ export function findWorkload(snapshot: Snapshot, reference: string, namespace: s
   if ((kind === "" || kind === "pod") && snapshot.pods.some(({ metadata }) => metadata.name === name)) {
     return { kind: "Pod", name, pods: 1, podNames: [name], reason: "", state: "Starting" };
   }
+  const [task] = tasksOf(snapshot, name);
+  if (task) throw new Error(`"${name}" is an array; name one of its tasks, such as ${task.name}`);
   throw new Error(`no job named "${reference}" in namespace ${namespace}; \`berth queue\` lists them`);
 }

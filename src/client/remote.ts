@@ -1,7 +1,9 @@
+import type { WebSocket } from "ws";
 import { systemClock, type Clock } from "../api/clock.ts";
 import { parseTrustedJson } from "../api/codec/json.ts";
 import { ApiError, badRequest, isExpired } from "../api/errors.ts";
 import type { KubeObject, ObjectName, Stored } from "../api/object.ts";
+import { STREAM_PROTOCOLS, type StreamOptions } from "../api/pod-streams.ts";
 import { apiVersionOf, type Resource } from "../api/resource.ts";
 import { pods } from "../api/resources.ts";
 import type { DeleteOptions, ListMeta, Status } from "../api/types/meta-v1.ts";
@@ -26,7 +28,7 @@ import { Requester, type Call, type RemoteOptions } from "./remote/requester.ts"
 
 const PAGE_SIZE = 2000;
 
-type Sender = Pick<Requester, "json" | "stream" | "close">;
+type Sender = Pick<Requester, "json" | "stream" | "webSocket" | "close">;
 
 /** Opens no connection before the first request. */
 export function connect(config: Kubeconfig, clock: Clock = systemClock, options: RemoteOptions = {}): RemoteCluster {
@@ -60,6 +62,7 @@ export class RemoteCluster implements Cluster {
       };
     };
     const sender: Sender = {
+      webSocket: (call, protocol) => requester.webSocket(call, protocol),
       json: (call) => requester.json(extended(call)),
       stream: (call) => requester.stream(extended(call)),
       close: () => requester.close(),
@@ -177,6 +180,11 @@ export class RemoteCluster implements Cluster {
   ): Promise<Reply> {
     const path = subresource ? objectPath(resource, name, subresource) : collectionPath(resource, name.namespace);
     return this.requester.json({ method, path, body, query: { labelSelector } });
+  }
+
+  /** Joins the command of a pod's only container. Messages are the frames of `pod-streams.ts`. */
+  attach(pod: ObjectName, query: Partial<Pick<StreamOptions, "stdin" | "stdout" | "tty">>): Promise<WebSocket> {
+    return this.requester.webSocket({ path: objectPath(pods, pod, "attach"), query }, STREAM_PROTOCOLS[0]);
   }
 
   async *logs(pod: ObjectName, { signal, ...query }: LogOptions = {}): AsyncIterable<Uint8Array> {

@@ -9,6 +9,7 @@ import { syncDeviceApi } from "./devices/index.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../model/queue-settings.ts";
 import { type JobKind, STOCK_JOB_KINDS } from "../model/job-kinds/table.ts";
 import { syncCustomKinds } from "./custom-jobs.ts";
+import { followDependencies } from "./dependencies.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { quotaResources } from "./queue/quota-feed.ts";
 import { Notary } from "./records.ts";
@@ -103,6 +104,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     jobKinds,
     onPass: options.onPass,
   });
+  followDependencies(runtime);
   dispatcher.followDevices(devices);
   dispatcher.followCustomKinds(customKinds);
   dispatcher.start(hasWrappers);

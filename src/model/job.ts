@@ -1,4 +1,4 @@
-import { PRIORITY_CLASS_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { AFTER_ANNOTATION, AFTER_FAULT_ANNOTATION, PRIORITY_CLASS_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";
@@ -59,6 +59,19 @@ export function withChosenClass({ metadata }: KubeObject, classes: Classes, work
   return { ...workload, priority: chosen.value ?? 0, neverPreempts };
 }
 
+/** The names of the Jobs that have yet to complete before this one may start. */
+export function awaitedBy({ metadata }: Job): string[] {
+  return metadata.annotations?.[AFTER_ANNOTATION]?.match(/[^,\s]+/g) ?? [];
+}
+
+function dependencyOf(job: Job): string | undefined {
+  const [first, ...others] = awaitedBy(job);
+  const fault = job.metadata.annotations?.[AFTER_FAULT_ANNOTATION];
+  if (first === undefined) return undefined;
+  if (fault) return `it is to run after others, but ${fault}`;
+  return `it is to run after job ${first}${others.length > 0 ? " and others" : ""}`;
+}
+
 export function jobWorkloadOf(
   job: Job,
   classes: Classes,
@@ -84,6 +97,7 @@ export function jobWorkloadOf(
     locality,
     // Another scheduler honours its pods' rules itself.
     obstacle:
+      dependencyOf(job) ??
       missingClass ??
       annotatedObstacleIn(job) ??
       (schedulerNames.includes(scheduler) ? unsupported : foreignLocalityFault(locality, scheduler)),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { expect, vi } from "vitest";
@@ -36,8 +37,12 @@ export async function nodeCluster(options = {}) {
     incarnation() {
       const stopping = new AbortController();
       const signal = AbortSignal.any([stopping.signal, c.runtime.signal]);
+      setMaxListeners(0, signal);
       const host = { ...c.runtime, signal };
       return { runtime: { ...host, informers: new Informers(host) }, stop: () => stopping.abort() };
     },
   };
 }
+
+/** The node flags under which a user's jobs run, whoever runs the tests. */
+export const lettingIn = (user) => (process.getuid() === 0 ? ["--run-as", `${user}=nobody`] : ["--share-with", user]);

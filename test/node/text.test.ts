@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { commandJob } from "../../src/cli/command-job.ts";
+import { commandJob } from "../../src/cli/submit/command-job.ts";
 import { expand } from "../../src/node/host/environment.ts";
 import { readLog } from "../../src/node/host/log-file.ts";
 import { scratch } from "../support/real-cluster.ts";

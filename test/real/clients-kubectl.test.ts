@@ -3,11 +3,12 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { apiVersionOf } from "../../src/api/resource.ts";
+import { lettingIn } from "../node/support.ts";
 import { berthBin, kubectlPath } from "../support/real-cluster.ts";
 import { deployment } from "./differential/objects.ts";
 import { useBerth } from "./clients/support.ts";
 
-const here = useBerth(["--simulate", "3xa100-8"]);
+const here = useBerth([...lettingIn("colleague"), "--simulate", "3xa100-8"]);
 const { kubectl } = here;
 const PATIENT = { timeout: 30_000 };
 
@@ -119,7 +120,8 @@ test("a token from create token has the rights of its account", async () => {
 });
 
 test("berth user add gives a colleague a namespace, and the host only when asked", async () => {
-  const berth = (args: string[], options = {}) => here.run(process.execPath, [berthBin, ...args], options);
+  const berth = (args: string[], options = {}) =>
+    here.run(process.execPath, [berthBin, ...args], { cwd: "/", ...options });
   const file = join(here.dir, "colleague");
   const env = { KUBECONFIG: file };
   const add = ["user", "add", "colleague", "--role", "edit", "--group", "team", "--output", file];

@@ -62,6 +62,9 @@ export const HOST_USER_ROLE = "berth:host-user";
 /** The ClusterRole that reads Queues and their reports. They are cluster-scoped, so no role in a namespace can. */
 export const QUEUE_VIEWER_ROLE = "berth:queue-viewer";
 
+/** The ClusterRole that shows its holders what they can ask for: machines, GPUs and priorities. */
+export const MACHINE_VIEWER_ROLE = "berth:machine-viewer";
+
 /** Stamped by the server on work that is queued, wrapped or run on the host. The groups are a JSON list. */
 export const SUBMITTER_ANNOTATION = "berth.dev/submitter";
 export const SUBMITTER_GROUPS_ANNOTATION = "berth.dev/submitter-groups";

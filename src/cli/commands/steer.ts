@@ -1,7 +1,7 @@
 import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { printable } from "../terminal.ts";
-import { findWorkload, readQueue } from "../workloads.ts";
+import { findWorkload, readQueue, tasksOf } from "../workloads.ts";
 
 const DONE = { cancel: "cancelled", hold: "held", release: "released", priority: "has a new priority" };
 
@@ -11,7 +11,13 @@ export function steerJobs(references: readonly string[], order: Order, options: 
     const { cluster, namespace } = session;
     const snapshot = await readQueue(session);
     // Every name is checked before anything is changed.
-    const targets = references.map((text) => ({ ...findWorkload(snapshot, text, namespace), namespace }));
+    const targets = references.flatMap((text) => {
+      const tasks = tasksOf(snapshot, text).map((task) => ({ ...task, namespace }));
+      // An order for an array is for those of its tasks that can take it.
+      const able = tasks.filter((task) => !refusalOf(task, order));
+      if (tasks.length > 0) return able.length > 0 ? able : tasks;
+      return [{ ...findWorkload(snapshot, text, namespace), namespace }];
+    });
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
     if (refusal) throw new Error(refusal);
     for (const target of targets) {

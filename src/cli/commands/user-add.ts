@@ -1,17 +1,25 @@
 import { readFileSync } from "node:fs";
-import { HOST_USER_ROLE, QUEUE_VIEWER_ROLE } from "../../api/berth/names.ts";
+import {
+  ACCOUNTS_ANNOTATION,
+  HOST_KEY,
+  HOST_USER_ROLE,
+  MACHINE_VIEWER_ROLE,
+  QUEUE_VIEWER_ROLE,
+} from "../../api/berth/names.ts";
 import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
 import {
   certificateSigningRequests,
   clusterRoleBindings,
   clusterRoles,
   namespaces,
+  nodes,
   roleBindings,
 } from "../../api/resources.ts";
 import { dnsLabel } from "../../api/validation/names.ts";
 import type { RoleBinding } from "../../api/types/rbac-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { certificateKubeconfig, currentContext } from "../../client/kubeconfig.ts";
+import { type AccountPolicy, accountNameFor } from "../../model/accounts.ts";
 import { createSigningRequest, type KeyPair } from "../../server/access/certificates.ts";
 import { CLIENT_SIGNER } from "../../server/access/users.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
@@ -33,7 +41,9 @@ export async function addUser(name: string, options: UserOptions): Promise<void>
   if (!/^[^\p{C}/%]{1,64}$/u.test(name) || name.startsWith("system:")) {
     throw new Error("a user's name has 1 to 64 printable characters, without / or %, and does not start with system:");
   }
-  const roles = [options.role, options.host && HOST_USER_ROLE].filter((role) => typeof role === "string");
+  const roles = [options.role ?? (options.host && "edit"), options.host && HOST_USER_ROLE].filter(
+    (role) => typeof role === "string",
+  );
   // Those who share a namespace share its Secrets, so by default nobody does.
   const namespace = options.namespace ?? (roles.length > 0 ? name : undefined);
   if (namespace !== undefined && !dnsLabel.test(namespace))
@@ -52,9 +62,27 @@ export async function addUser(name: string, options: UserOptions): Promise<void>
       return say(`${name} has no rights yet; give some with --role edit, and --host to run commands`);
     await grant(cluster, name, namespace, roles);
     say(
-      `${name} has ${roles.join(" and ")} in namespace ${namespace}; to withdraw that, delete the RoleBindings and the ClusterRoleBinding berth:${name}:*`,
+      `${name} has ${roles.join(" and ")} in namespace ${namespace}; to withdraw that, delete the RoleBindings and ClusterRoleBindings berth:${name}:*`,
     );
+    if (options.host) await describeAccounts(cluster, name, options.group ?? []);
   });
+}
+
+/** The permission lets their work in, and each machine then decides as whom it runs. */
+async function describeAccounts(cluster: Cluster, name: string, groups: readonly string[]): Promise<void> {
+  for (const { metadata } of (await cluster.list(nodes, { labelSelector: HOST_KEY })).items) {
+    const policy = metadata.annotations?.[ACCOUNTS_ANNOTATION];
+    if (policy === undefined) continue;
+    const choice = accountNameFor({ name, groups }, JSON.parse(policy) as AccountPolicy);
+    const on = `on ${metadata.name}, their jobs`;
+    if (choice.kind === "own") say(`${on} run under the node's own account`);
+    else if (choice.kind === "none") say(`${on} will be refused: ${choice.why}`);
+    else if (choice.isMapped) say(`${on} run as ${choice.name}`);
+    else
+      say(
+        `${on} run as the account ${name}, which must exist there; to choose another, start it with --run-as ${name}=ACCOUNT`,
+      );
+  }
 }
 
 /** The key is made here and never reaches the server. */
@@ -112,5 +140,6 @@ async function grant(cluster: Cluster, user: string, namespace: string, roles: r
     await cluster
       .create(roleBindings, { ...binding, metadata: { ...binding.metadata, namespace } })
       .catch(keepExisting);
-  await cluster.create(clusterRoleBindings, bindingTo(QUEUE_VIEWER_ROLE)).catch(keepExisting);
+  for (const role of [QUEUE_VIEWER_ROLE, ...(roles.includes(HOST_USER_ROLE) ? [MACHINE_VIEWER_ROLE] : [])])
+    await cluster.create(clusterRoleBindings, bindingTo(role)).catch(keepExisting);
 }

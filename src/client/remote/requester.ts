@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Readable } from "node:stream";
+import type { WebSocket } from "ws";
 import { sleep, type Clock } from "../../api/clock.ts";
 import { parseTrustedJson, stringifyJson } from "../../api/codec/json.ts";
 import { ApiError } from "../../api/errors.ts";
@@ -44,6 +45,7 @@ export class Requester {
   private readonly credentials: Credentials;
   private readonly clock: Clock;
   private readonly options: RemoteOptions;
+  private readonly host: string;
   private readonly pathPrefix: string;
   private readonly closing = new AbortController();
 
@@ -53,6 +55,7 @@ export class Requester {
     this.credentials = new Credentials(context, clock, env, this.closing.signal);
     this.clock = clock;
     this.options = options;
+    this.host = new URL(context.cluster.server).host;
     this.pathPrefix = new URL(context.cluster.server).pathname.replace(/\/$/, "");
     setMaxListeners(0, this.closing.signal);
   }
@@ -67,6 +70,29 @@ export class Requester {
 
   disconnect(): void {
     this.transport.disconnect();
+  }
+
+  /** On a connection of its own, which is the caller's to close. */
+  async webSocket({ path, query }: Pick<Call, "path" | "query">, protocol: string): Promise<WebSocket> {
+    const [{ WebSocket }, identity] = await Promise.all([
+      import("ws"),
+      this.credentials.fresh ?? this.credentials.renew(),
+    ]);
+    const connection = await this.transport.dial(identity, ["http/1.1"]);
+    const options = {
+      headers: identity.headers,
+      createConnection: () => connection,
+      handshakeTimeout: WRITE_TIMEOUT_MS,
+    };
+    const socket = new WebSocket(`ws://${this.host}${this.pathPrefix}${path}${searchOf(query)}`, protocol, options);
+    return new Promise((resolve, reject) => {
+      socket.on("error", reject).once("open", () => resolve(socket));
+      socket.once("unexpected-response", (_, body) => {
+        void refusalOf({ status: body.statusCode ?? 0, headers: body.headers, body })
+          .then(reject, reject)
+          .finally(() => socket.terminate());
+      });
+    });
   }
 
   close(): void {

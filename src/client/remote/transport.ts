@@ -65,7 +65,7 @@ export class Transport {
     return connection;
   }
 
-  private async dial({ cert, key }: Identity, ALPNProtocols: string[]): Promise<net.Socket> {
+  async dial({ cert, key }: Identity, ALPNProtocols: string[]): Promise<net.Socket> {
     const { url, proxy, cluster } = this;
     const address = addressOf(url);
     const ca = pemOf(cluster["certificate-authority-data"], cluster["certificate-authority"]);

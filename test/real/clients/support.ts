@@ -5,12 +5,14 @@ import { helmPath, kubectlPath, scratch, startBerth, type RunningBerth } from ".
 interface RunOptions {
   input?: unknown;
   env?: object;
+  cwd?: string;
+  timeoutMs?: number;
   /** Gives the outcome rather than throwing. */
   mayFail?: boolean;
 }
 
 /** Runs `berth up` for the tests of a file, and points the real clients at it. */
-export function useBerth(flags: string[]) {
+export function useBerth(flags: string[], serverEnv = {}) {
   const folder = scratch();
   const here = {
     dir: folder.dir,
@@ -20,7 +22,7 @@ export function useBerth(flags: string[]) {
     run,
     envOf,
   };
-  beforeAll(async () => void (here.server = await startBerth({ flags })));
+  beforeAll(async () => void (here.server = await startBerth({ flags, env: { TMPDIR: folder.dir, ...serverEnv } })));
   afterAll(async () => {
     await here.server?.stop("SIGTERM");
     folder.remove();
@@ -36,9 +38,9 @@ export function useBerth(flags: string[]) {
     return { ...process.env, ...here.server.env, ...homes, KUBECONFIG: here.server.kubeconfigPath, ...more };
   }
 
-  function run(program: string, args: string[], { input = "", env, mayFail }: RunOptions = {}) {
+  function run(program: string, args: string[], { input = "", env, cwd, mayFail, timeoutMs = 60_000 }: RunOptions = {}) {
     return new Promise<{ code: number; stdout: string; stderr: string }>((resolve, reject) => {
-      const options = { env: envOf(env), timeout: 60_000, maxBuffer: 2 ** 26 };
+      const options = { env: envOf(env), cwd, timeout: timeoutMs, maxBuffer: 2 ** 26 };
       const child = execFile(program, args, options, (error, stdout, stderr) =>
         error && !mayFail ? reject(error) : resolve({ code: Number(error?.code ?? 0), stdout, stderr }),
       );

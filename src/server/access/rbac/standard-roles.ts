@@ -1,5 +1,10 @@
 import { appWrappers } from "../../../api/berth/app-wrapper.ts";
-import { HOST_RUNTIME_CLASS, HOST_USER_ROLE, QUEUE_VIEWER_ROLE } from "../../../api/berth/names.ts";
+import {
+  HOST_RUNTIME_CLASS,
+  HOST_USER_ROLE,
+  MACHINE_VIEWER_ROLE,
+  QUEUE_VIEWER_ROLE,
+} from "../../../api/berth/names.ts";
 import { queues } from "../../../api/berth/queue.ts";
 import { queueReports } from "../../../api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../../api/berth/quota-subtree.ts";
@@ -173,6 +178,11 @@ export const standardClusterRoles: readonly ClusterRole[] = [
   role("berth:aggregate-to-view", [...VIEW_QUEUEING, VIEW_OLD], aggregateTo("view")),
   role(QUEUE_VIEWER_ROLE, [rule(READ, queues.group, `${queues.plural} ${queueReports.plural}`)]),
   role(HOST_USER_ROLE, [rule("use", "node.k8s.io", "runtimeclasses", HOST_RUNTIME_CLASS)]),
+  role(MACHINE_VIEWER_ROLE, [
+    rule(READ, "core", "nodes"),
+    rule(READ, "resource.k8s.io", "resourceslices"),
+    rule(READ, "scheduling.k8s.io", "priorityclasses"),
+  ]),
   role("system:auth-delegator", DELEGATED_AUTH),
   role("system:basic-user", [
     rule("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
