@@ -1,4 +1,5 @@
-// Installs every Kubernetes release that the real suites use.
-import { KUBE_VERSIONS, kubeBinary } from "./binaries.ts";
+// Installs every Kubernetes release that the real suites use, and the current Node.js.
+import { currentNodePath, KUBE_VERSIONS, kubeBinary } from "./binaries.ts";
 
 for (const version of KUBE_VERSIONS) console.log(kubeBinary("kube-apiserver", version));
+console.log(currentNodePath());

@@ -1,5 +1,6 @@
 import { startCluster } from "berth";
 import { configMaps, connect } from "berth/client";
+import { build } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
 import { clientCases } from "./client-cases.ts";
 
@@ -34,4 +35,18 @@ test.each([
   [{ kubeconfig: "{}", context: "other" }, /no context named "other"/],
 ])("connect(%j) is refused", async (options: any, message) => {
   await expect(connect(options)).rejects.toThrow(message);
+});
+
+test("berth/client holds no server code", async () => {
+  const options = {
+    entryPoints: ["src/public/client.ts"],
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+    write: false,
+    metafile: true,
+  } as const;
+  const folders = Object.keys((await build(options as any)).metafile.inputs).map((path) => path.split("/")[1]);
+  expect(new Set(folders)).toEqual(new Set(["api", "client", "public"]));
 });

@@ -77,6 +77,16 @@ test.each(["90", "soon", "-1s"])("run-for %j fails the pod and says why", async 
   });
 });
 
+test.each([
+  ["3", { containerStatuses: [{ state: { terminated: { exitCode: 3 } } }] }],
+  ["256", { reason: "InvalidExitCode" }],
+  ["", { reason: "InvalidExitCode" }],
+])("exit-code %j fails the pod", async (code, want) => {
+  await run("p", "1s", {}, { annotations: { "berth.dev/run-for": "1s", "berth.dev/exit-code": code } });
+  await c.advance(1000);
+  expect((await c.pod("p")).status).toMatchObject({ phase: "Failed", ...want });
+});
+
 test("a restart keeps end times and addresses", async () => {
   const before = await run("z", "90s");
   await c.advance(60_000);

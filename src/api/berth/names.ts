@@ -71,6 +71,8 @@ export const SUBMITTER_GROUPS_ANNOTATION = "berth.dev/submitter-groups";
 
 export const SIMULATED_ANNOTATION = "berth.dev/simulated";
 export const RUN_FOR_ANNOTATION = "berth.dev/run-for";
+/** How a simulated pod ends once it has run for that long. */
+export const EXIT_CODE_ANNOTATION = "berth.dev/exit-code";
 /** What a simulated pod reports to the metrics APIs, such as `cpu=250m,memory=1Gi`. */
 export const USAGE_ANNOTATION = "berth.dev/usage";
 

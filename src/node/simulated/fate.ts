@@ -1,4 +1,4 @@
-import { RUN_FOR_ANNOTATION } from "../../api/berth/names.ts";
+import { EXIT_CODE_ANNOTATION, RUN_FOR_ANNOTATION } from "../../api/berth/names.ts";
 import { parseDurationMs } from "../../api/duration.ts";
 import { isSidecar } from "../../api/pod-resources.ts";
 import { formatTime } from "../../api/time.ts";
@@ -22,11 +22,16 @@ export function fateOf(pod: Pod, startedAtMs: number, nowMs: number): Fate {
     const message = `annotation ${RUN_FOR_ANNOTATION}: ${JSON.stringify(runFor)} is not a duration such as 90s or 1h30m`;
     return { atMs: nowMs, exitCode: 1, reason: "InvalidRunFor", message };
   }
+  const code = pod.metadata.annotations?.[EXIT_CODE_ANNOTATION] ?? "0";
+  if (!/^\d+$/.test(code) || Number(code) > 255) {
+    const message = `annotation ${EXIT_CODE_ANNOTATION}: ${JSON.stringify(code)} is not a number from 0 to 255`;
+    return { atMs: nowMs, exitCode: 1, reason: "InvalidExitCode", message };
+  }
   const limitMs = deadlineMs(pod, startedAtMs);
   const fate: Fate =
     limitMs < startedAtMs + runForMs
       ? { atMs: limitMs, exitCode: TERMINATED_CODE, ...DEADLINE_EXCEEDED }
-      : { atMs: startedAtMs + runForMs, exitCode: 0 };
+      : { atMs: startedAtMs + runForMs, exitCode: Number(code) };
   return pod.metadata.deletionTimestamp && nowMs < fate.atMs ? { atMs: nowMs, exitCode: TERMINATED_CODE } : fate;
 }
 
