@@ -3,10 +3,12 @@ import type { Share } from "../arrange.ts";
 import { isAllowed } from "../feasible.ts";
 import type { Host } from "../inventory.ts";
 import { podsFitting } from "../need.ts";
+import type { Appraiser } from "../queue/appraiser.ts";
 import type { Entry } from "../queue/entry.ts";
 import type { Tenant } from "../queue/tenant.ts";
 import type { Trial } from "../queue/trial.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
+import type { Demand } from "../quota/tariff.ts";
 import type { Rights } from "./rights.ts";
 import type { Bench, Candidate } from "./victims.ts";
 
@@ -19,6 +21,7 @@ export interface Allowance {
 export interface Terms {
   readonly entry: Entry;
   readonly trial: Trial;
+  readonly appraiser: Appraiser;
   readonly rights: Rights;
   readonly outlookOf: (account: Account) => Amounts;
   /** One for each of the tenant's pods and each budget that covers it. */
@@ -60,15 +63,17 @@ export class VictimBench implements Bench {
   }
 
   fits(): boolean {
-    const { entry, trial, outlookOf } = this.terms;
-    const isShort = (account: Account): boolean => {
-      const change = addAmounts(new Map(outlookOf(account)), this.taken.get(account) ?? NOTHING, -1);
-      return account.shortageOf(entry.demand.amounts, change) !== undefined;
-    };
-    if (!trial.mayFit || entry.billing.limited.some(isShort)) return false;
+    const { entry, trial, outlookOf, appraiser } = this.terms;
+    const isShortOf = ({ amounts }: Demand): boolean =>
+      entry.billing.limited.some((account) => {
+        const change = addAmounts(new Map(outlookOf(account)), this.taken.get(account) ?? NOTHING, -1);
+        return account.shortageOf(amounts, change) !== undefined;
+      });
+    if (!trial.mayFit || isShortOf(entry.demand)) return false;
     const shares = trial.place();
-    if (typeof shares !== "string") this.shares = shares;
-    return typeof shares !== "string";
+    if (typeof shares === "string" || isShortOf(appraiser.priceOf(entry, shares))) return false;
+    this.shares = shares;
+    return true;
   }
 
   isUseful({ model, state }: Host): boolean {

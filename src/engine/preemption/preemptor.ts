@@ -111,7 +111,7 @@ export class Preemptor {
       const hasQuota = !entry.billing.limited.some((account) => account.shortageOf(entry.demand.amounts));
       if (hasQuota && claim.triedAt !== this.version) {
         const shares = scheduler.place(entry, this.bookings(entry));
-        if (typeof shares !== "string" && scheduler.isAffordable(entry, shares)) {
+        if (typeof shares !== "string") {
           scheduler.front.discardReservation();
           const grant = scheduler.grant(entry, shares);
           this.shield(entry, claim);

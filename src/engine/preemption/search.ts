@@ -133,14 +133,14 @@ export class VictimSearch {
     bookings: readonly Booking[],
   ): Omit<Strike, "victims"> | undefined {
     const { entry, rights, outlookOf, disruptions: allowancesOf = () => [] } = this;
-    const { site, tenancy, preemptor } = this.scheduler;
+    const { site, tenancy, preemptor, appraiser } = this.scheduler;
     const leavingRooms = leaving.flatMap(({ rooms }) => rooms);
     for (const room of leavingRooms) site.lift(room, 1);
     const claimed = preemptor.bookings().map(({ shares }) => ({ shares, isGoneBy: () => false }));
     const undo = withhold(site, tenancy, [...claimed, ...bookings]);
     const trial = new Trial(site, entry.request.sets);
     try {
-      const bench = new VictimBench({ entry, rights, outlookOf, trial, allowancesOf }, leaving);
+      const bench = new VictimBench({ entry, rights, outlookOf, trial, appraiser, allowancesOf }, leaving);
       const isConstrained = ({ tenant }: Candidate): boolean =>
         allowancesOf(tenant).length > 0 ||
         (tenant.billing?.accounts.some(({ guarantee }) => guarantee.size > 0) ?? false);

@@ -47,6 +47,8 @@ export class Explainer {
   private lackOfQuota(entry: Entry): string | undefined {
     const account = this.scheduler.accountShortOf(entry);
     if (account === undefined) return undefined;
+    const fault = account.faultOfSize(entry.demand.amounts);
+    if (fault !== undefined) return fault;
     const promised = this.scheduler.preemptor.promisedIn(account);
     const name = account.shortageOf(entry.demand.amounts, promised) ?? "";
     const show = (amount: number): string => formatAmount(name, amount);

@@ -8,6 +8,7 @@ import type { Account } from "../quota/account.ts";
 import { Forest, runMsOf } from "../quota/forest.ts";
 import { periodStartOf } from "../quota/meter.ts";
 import type { Demand, Tariff } from "../quota/tariff.ts";
+import { Appraiser } from "./appraiser.ts";
 import { type Booking, withhold } from "./booking.ts";
 import type { Entry, Request } from "./entry.ts";
 import { Front } from "./front.ts";
@@ -41,6 +42,7 @@ export class Scheduler {
   readonly list: WaitList;
   readonly front: Front;
   readonly preemptor: Preemptor;
+  readonly appraiser = new Appraiser(this);
   /** In the queue, or waiting for their victims to leave. */
   readonly entries = new Map<Request, Entry>();
   /** Those that the forest rules out as it is, and why. */
@@ -135,6 +137,7 @@ export class Scheduler {
     if (request.standing.prioritySlope) this.sloped--;
     this.front.forget(entry, heir);
     this.preemptor.forget(entry, heir);
+    this.appraiser.forget(entry);
     this.list.delete(entry);
     this.entries.delete(request);
   }
@@ -143,12 +146,14 @@ export class Scheduler {
   noteFleetChange(): void {
     this.front.discardReservation();
     this.list.reviveHopeless();
+    this.appraiser.review(true);
   }
 
   /** Takes in the time and the changes since the last step. */
   catchUp(): void {
     this.tenancy.review();
     this.followCharges();
+    this.appraiser.review();
     this.list.notice();
     this.front.review();
   }
@@ -179,15 +184,20 @@ export class Scheduler {
     return billing.limited.find((account) => account.shortageOf(demand.amounts, this.preemptor.promisedIn(account)));
   }
 
+  /** No ending of other work would leave it enough quota. */
+  isBeyondLimits({ billing, demand }: Entry): boolean {
+    return billing.limited.some((account) => account.faultOfSize(demand.amounts) !== undefined);
+  }
+
   accountOutOfBudget({ billing, demand, request }: Entry): Account | undefined {
     if (demand.gpus === 0 || request.tenant.rooms.length > 0) return undefined;
     return billing.queue.path.find((account) => account.isBudgetSpent(this.tenancy.nowMs));
   }
 
   /** On success the room is charged to the nodes. */
-  place({ request }: Entry, bookings: readonly Booking[]): readonly Share[] | Refusal {
-    const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings, request.sets) : undefined;
-    const shares = this.site.placer.place(request.sets);
+  place(entry: Entry, bookings: readonly Booking[]): readonly Share[] | Refusal | "too dear" {
+    const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings, entry.request.sets) : undefined;
+    const shares = this.appraiser.placeAffordably(entry);
     undo?.();
     return shares;
   }
@@ -207,16 +217,6 @@ export class Scheduler {
     if (!standing || !this.accountShortOf({ billing: this.forest.billingOf(standing), demand })) return shares;
     this.site.unplace(shares);
     return undefined;
-  }
-
-  /** Which devices a claim gets, and so what it is charged, may be known only once it is placed. */
-  isAffordable(entry: Entry, shares: readonly Share[]): boolean {
-    if (!shares.some(({ set }) => set.need.shape.claims.length > 0)) return true;
-    const demand = this.tariff.totalOf(shares, (id) => this.tenancy.isPaidFor(id));
-    if (!entry.billing.limited.some((account) => account.shortageOf(demand.amounts))) return true;
-    this.site.unplace(shares);
-    entry.demand = demand;
-    return false;
   }
 
   private get epochLengthMs(): number {
@@ -251,8 +251,8 @@ export class Scheduler {
   private attempt(entry: Entry, reservation: Reservation | undefined): Step {
     const bookings = this.preemptor.bookings();
     const shares = this.place(entry, reservation ? [...bookings, reservation] : bookings);
+    if (shares === "too dear") return "again";
     if (typeof shares !== "string") {
-      if (!this.isAffordable(entry, shares)) return "again";
       this.front.noteStart(entry);
       return this.grant(entry, shares);
     }
@@ -270,7 +270,7 @@ export class Scheduler {
     if (budget) this.renewalMs = Math.min(this.renewalMs, periodStartOf(budget, nowMs) + budget.periodMs);
     const account = spent ?? this.accountShortOf(entry);
     if (account !== undefined) {
-      front.noteShortage(entry, spent ? undefined : account);
+      front.noteShortage(entry, spent || this.isBeyondLimits(entry) ? undefined : account);
       list.restrict(entry, account, -Infinity);
       return false;
     }

@@ -1,4 +1,4 @@
-import type { Amounts } from "../../model/amounts.ts";
+import { type Amounts, formatAmount } from "../../model/amounts.ts";
 import { type AccountModel, QUEUE_TREE } from "../../model/quota.ts";
 import { Meter } from "./meter.ts";
 
@@ -60,6 +60,17 @@ export class Account {
     for (const [name, limit] of this.limit) {
       const amount = more.get(name) ?? 0;
       if (amount > 0 && this.heldOf(name) + (adjustment.get(name) ?? 0) + amount > limit) return name;
+    }
+    return undefined;
+  }
+
+  /** Why these amounts would pass the limit even if nothing were held. */
+  faultOfSize(amounts: Amounts): string | undefined {
+    for (const [name, most] of this.limit) {
+      const amount = amounts.get(name) ?? 0;
+      if (amount <= most) continue;
+      const [needed, allowed] = [formatAmount(name, amount), formatAmount(name, most)];
+      return `Insufficient quota: needs ${needed} ${name}, but ${this.title} can never hold more than ${allowed}`;
     }
     return undefined;
   }

@@ -1,9 +1,9 @@
 import { formatDurationMs } from "../../api/duration.ts";
 import { getOwn } from "../../api/json.ts";
-import { type Amounts, formatAmount } from "../../model/amounts.ts";
+import type { Amounts } from "../../model/amounts.ts";
 import { type AccountModel, QUEUE_TREE, queueAccountsOf } from "../../model/quota.ts";
 import type { Standing } from "../../model/workload.ts";
-import { Account, NOTHING } from "./account.ts";
+import { Account } from "./account.ts";
 
 /** The leaf that an AppWrapper has in a tree for which it has no label. */
 export const DEFAULT_LEAF = "default";
@@ -127,17 +127,13 @@ export class Forest {
     const { namespace, estimateMs = Infinity, limitMs = Infinity } = standing;
     const askedMs = Math.min(estimateMs, limitMs);
     for (const account of this.billingOf(standing).accounts) {
-      const { namespaces, maxRunMs = Infinity, limit = NOTHING } = account.model;
+      const { namespaces, maxRunMs = Infinity } = account.model;
       if (namespaces && !namespaces.includes(namespace ?? ""))
         return `${account.title} is not open to namespace "${namespace}"`;
       if (askedMs > maxRunMs && askedMs < Infinity)
         return `it asks to run for ${formatDurationMs(askedMs)}, but ${account.title} allows ${formatDurationMs(maxRunMs)}`;
-      for (const [name, most] of limit) {
-        const amount = amounts.get(name) ?? 0;
-        if (amount <= most) continue;
-        const [needed, allowed] = [formatAmount(name, amount), formatAmount(name, most)];
-        return `Insufficient quota: needs ${needed} ${name}, but ${account.title} can never hold more than ${allowed}`;
-      }
+      const fault = account.faultOfSize(amounts);
+      if (fault !== undefined) return fault;
     }
     return undefined;
   }

@@ -79,6 +79,12 @@ export class Tariff {
     return need.shape.claims.length === 0 ? this.leastOf(need) : this.price(need, kit, pays);
   }
 
+  /** The names under which a device of the class is charged. */
+  namesOf(className: string): string[] {
+    const aliases = [...this.classesByResource].flatMap(([resource, backer]) => (backer === className ? resource : []));
+    return [className, ...aliases];
+  }
+
   private leastOf(need: Need): Demand {
     let demand = this.least.get(need);
     if (demand === undefined) this.least.set(need, (demand = this.price(need, undefined, () => false)));
@@ -98,11 +104,9 @@ export class Tariff {
       if (className !== undefined && isGpu(resource)) gpus -= amount;
     }
     for (const [className, count] of devices) {
-      const aliases = [...this.classesByResource].flatMap(([resource, backer]) =>
-        backer === className ? resource : [],
-      );
-      for (const name of count > 0 ? [className, ...aliases] : []) amounts.set(name, (amounts.get(name) ?? 0) + count);
-      if (GPU_CLASS.test(className) || aliases.some(isGpu)) gpus += count;
+      const names = this.namesOf(className);
+      for (const name of count > 0 ? names : []) amounts.set(name, (amounts.get(name) ?? 0) + count);
+      if (GPU_CLASS.test(className) || names.some(isGpu)) gpus += count;
     }
     return { amounts, gpus, cost: gpus || cpu * COST_PER_MILLICORE };
   }

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { queues } from "../../src/api/berth/index.ts";
+import {
+  deviceClasses,
+  jobs,
+  pods,
+  priorityClasses,
+  resourceClaims,
+  resourceClaimTemplates as templates,
+} from "../../src/api/resources.ts";
+import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
+import { job, pod } from "../dispatch/manifests.ts";
+import { attribute, claim, claiming, deviceClass, gpus, template } from "./objects.ts";
+import { deviceStage } from "./stage.ts";
+
+const claimant = (name, source, spec = {}) => pod(name, 0, { spec: { ...claiming(source), ...spec } });
+const ofIndex = (name, test) =>
+  deviceClass(name, { selectors: [{ cel: { expression: `${attribute("index")} ${test}` } }] });
+
+/** One node of four devices, of which two are fast. */
+async function limitedTo(limit, options) {
+  const s = await deviceStage(1, gpus(4), options);
+  await s.create(deviceClasses, ofIndex("fast", "< 2"), ofIndex("slow", ">= 2"));
+  await s.create(queues, { metadata: { name: "default" }, spec: { limit } });
+  await s.create(templates, template("one"), template("all", [{ count: "All" }]));
+  return s;
+}
+
+test.each([
+  { limit: { gpu: 2 }, choices: [{ count: 4 }, { count: 3 }, { count: 2 }, {}], gets: ["r0/s2", "r0/s2"] },
+  { limit: { fast: 0 }, choices: [{ deviceClassName: "fast" }, { deviceClassName: "slow" }], gets: ["r0/s1"] },
+  { limit: { fast: 1 }, choices: [{ deviceClassName: "fast" }, { deviceClassName: "slow" }], gets: ["r0/s0"] },
+])("under a limit of $limit, firstAvailable gets $gets", async ({ limit, choices, gets }) => {
+  const s = await limitedTo(limit);
+  await s.create(templates, template("choosy", [choices]));
+  await s.create(jobs, job("a", 1, 0, { podSpec: claiming("choosy") }));
+  const [{ status }] = await s.claimsOf("a");
+  expect(status.allocation.devices.results.map(({ request }) => request)).toEqual(gets);
+});
+
+test("the alternative that the quota allows is taken once it comes free", async () => {
+  const s = await limitedTo({ fast: 0 });
+  await s.create(
+    templates,
+    template("slow", [{ deviceClassName: "slow", count: 2 }]),
+    template("choosy", [[{ deviceClassName: "fast" }, { deviceClassName: "slow" }]]),
+  );
+  await s.create(pods, claimant("a", "slow"));
+  await s.create(pods, claimant("b", "choosy"));
+  expect(await s.nodesOf("b")).toEqual([]);
+  await s.finish("a");
+  expect(await s.devicesOf("b")).toEqual(["n0/gpu-2"]);
+});
+
+test.each(["all", "=big"])(
+  "claim %s, which comes to more than the limit, says so and blocks nobody",
+  async (source) => {
+    const s = await limitedTo({ gpu: 2 });
+    await s.create(resourceClaims, claim("big", [{ count: 4 }]));
+    await s.create(jobs, job("a", 1, 0, { podSpec: claiming(source) }));
+    await s.create(pods, claimant("b", "one"));
+    await s.create(pods, claimant("c", "one"));
+    expect(await s.jobReason("a")).toBe(
+      'Insufficient quota: needs 4 gpu, but queue "default" can never hold more than 2',
+    );
+    expect(await s.nodesOf("")).toEqual(["n0", "n0"]);
+  },
+);
+
+test("nobody is evicted for devices that the quota then cannot pay for", async () => {
+  const s = await limitedTo({ gpu: 2 }, { settings: { ...DEFAULT_QUEUE_SETTINGS, preemption: true } });
+  await s.create(priorityClasses, { metadata: { name: "high" }, value: 10 });
+  await s.create(pods, claimant("low", "one"));
+  await s.create(pods, claimant("high", "all", { priorityClassName: "high" }));
+  await s.advance(60_000);
+  expect(await s.nodesOf("low")).toEqual(["n0"]);
+});
