@@ -11,6 +11,7 @@ import { FeasibleSets, isAllowed } from "./feasible.ts";
 import { type Charge, Gang, type Holding, type Parts, type Recorded } from "./gang.ts";
 import { type Host, Inventory } from "./inventory.ts";
 import { isAsk, isSlot, Ledger, type PodEntry } from "./ledger.ts";
+import type { NeedSet } from "./need.ts";
 import type { Allowance } from "./preemption/bench.ts";
 import { Explainer } from "./queue/explainer.ts";
 import { POLICIES, type Policy } from "./queue/policy.ts";
@@ -20,6 +21,7 @@ import { type Place, survey } from "./queue/survey.ts";
 import { type Eviction, Tenant } from "./queue/tenant.ts";
 import { Books } from "./quota/books.ts";
 import { Tariff } from "./quota/tariff.ts";
+import { scatteredGpusIn } from "./score.ts";
 import { isSameIdentity, Occupancy } from "./topology/occupancy.ts";
 import { TopologyPlacer } from "./topology/topology-placer.ts";
 
@@ -81,6 +83,8 @@ export class Engine {
   readonly books: Books;
   private readonly gangs = new Map<string, Gang>();
   private readonly pods = new Map<string, PodEntry>();
+  /** Not yet told to the mix, since what their claims come to is known only once devices are in step. */
+  private readonly arrivals: NeedSet[] = [];
   private sequence = 0;
 
   constructor({ policy = POLICIES.default, allowancesOf = () => [] }: EngineOptions = {}) {
@@ -98,6 +102,11 @@ export class Engine {
   /** Changes whenever a reason may have. */
   get version(): number {
     return this.inventory.version + this.scheduler.tenancy.version;
+  }
+
+  /** Idle GPUs on nodes where some are in use. */
+  get scatteredGpus(): number {
+    return scatteredGpusIn(this.inventory.states);
   }
 
   /** What follows happens at this time. It never goes back. */
@@ -150,7 +159,11 @@ export class Engine {
 
   /** Queues a workload, or changes it. Slots that it no longer wants are freed; further ones need a fresh admission. */
   setWorkload(id: string, workload: Workload): void {
-    this.touchGang(id).describe(workload, this.sequence++);
+    const gang = this.touchGang(id);
+    if (gang.workload === undefined)
+      for (const { shape, count } of workload.podSets)
+        this.arrivals.push({ need: this.inventory.resources.needOf(shape), count });
+    gang.describe(workload, this.sequence++);
   }
 
   /** Frees its empty slots. Its bound pods keep theirs until they are removed, and its other pods wait. */
@@ -193,6 +206,7 @@ export class Engine {
       isFirm: false,
     };
     this.pods.set(id, pod);
+    if (old === undefined && crew === undefined) this.arrivals.push({ need: pod.need, count: 1 });
     pod.crew?.members.add(pod);
     if (node === undefined) return this.ledger.wait(pod);
     const host = this.inventory.hostNamed(node);
@@ -286,6 +300,8 @@ export class Engine {
     const workloads = new Set<string>();
     let isComplete = false;
     this.syncDevices();
+    for (const { need, count } of this.arrivals.splice(0))
+      this.inventory.mix.observe(this.placer.appetiteOf(need), count);
     this.settle(admitted, workloads);
     for (let attempts = 0; !isComplete && attempts < mostAttempts; attempts++) {
       const step = scheduler.step();

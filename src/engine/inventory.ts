@@ -1,5 +1,6 @@
 import { jsonEqual } from "../api/json.ts";
 import type { NodeModel } from "../model/node.ts";
+import { Mix, type Outlook, WHOLE } from "./mix.ts";
 import { charged, type Need, Resources, type Vector } from "./need.ts";
 
 /** A size and what is free of it. Nodes in one state share it, and so are fitted and scored once. */
@@ -12,6 +13,15 @@ export interface NodeState {
   readonly gpus: number;
   readonly freeGpus: number;
   readonly openDevices: number;
+  /** The thousandths that are left of each of its own devices that pods share, least first. */
+  readonly gaps: readonly number[];
+  /** Free GPUs of which no share is taken. */
+  readonly wholeGpus: number;
+  /** Those, and the gaps. */
+  readonly idleGpus: number;
+  /** What the score last made of it, and under which outlook. */
+  waste: number;
+  wasteUnder: Outlook | undefined;
   /** By number, so that a choice among equals does not depend on what was tried before. */
   readonly hosts: Host[];
   /** In `Inventory.states`. */
@@ -84,6 +94,7 @@ function positionIn({ hosts }: NodeState, { number }: Host): number {
 /** The nodes and what is free on them. */
 export class Inventory {
   readonly resources = new Resources();
+  readonly mix = new Mix();
   /** Those that at least one node is in. */
   readonly states: NodeState[] = [];
   /** Grows with every change. */
@@ -105,7 +116,7 @@ export class Inventory {
   hostNamed(name: string): Host {
     let host = this.hostsByName.get(name);
     if (host === undefined) {
-      const state = this.stateOf("", [], []);
+      const state = this.stateOf("", [], [], []);
       const number = this.spareNumbers.pop() ?? this.hostsByName.size;
       host = { name, number, model: undefined, state };
       this.enter(host);
@@ -125,7 +136,7 @@ export class Inventory {
       { length: Math.max(size.length, state.free.length) },
       (_, i) => (size[i] ?? 0) - ((state.size[i] ?? 0) - (state.free[i] ?? 0)),
     );
-    this.move(host, this.stateOf(sizeKey, size, free));
+    this.move(host, this.stateOf(sizeKey, size, free, state.gaps));
     host.model = model;
     return true;
   }
@@ -135,14 +146,14 @@ export class Inventory {
     const from = host.state;
     const known = pods === 1 ? from.taken : pods === -1 ? from.given : undefined;
     if (known?.need === need) return this.move(host, known.state);
-    const state = this.stateOf(from.sizeKey, from.size, charged(from.free, need, pods));
+    const state = this.stateOf(from.sizeKey, from.size, charged(from.free, need, pods), from.gaps);
     if (pods === 1) from.taken = { need, state };
     else if (pods === -1) from.given = { need, state };
     this.move(host, state);
   }
 
   /** Shows these figures in place of the node's own, and of any earlier figures. */
-  overlay(host: Host, figures: readonly Figure[]): void {
+  overlay(host: Host, figures: readonly Figure[], gaps: readonly number[]): void {
     const old = this.shifts.get(host);
     if (old === undefined && figures.length === 0) return;
     const [size, free] = [shifted(host.state.size, old, "size", -1), shifted(host.state.free, old, "free", -1)];
@@ -153,7 +164,7 @@ export class Inventory {
     if (shifts.length > 0) this.shifts.set(host, shifts);
     else this.shifts.delete(host);
     const shownSize = shifted(size, shifts, "size");
-    this.move(host, this.stateOf(shownSize.join(), shownSize, shifted(free, shifts, "free")));
+    this.move(host, this.stateOf(shownSize.join(), shownSize, shifted(free, shifts, "free"), gaps));
   }
 
   /** For a node that has gone and holds nothing. */
@@ -202,8 +213,8 @@ export class Inventory {
     }
   }
 
-  private stateOf(sizeKey: string, size: Vector, free: Vector): NodeState {
-    const key = `${sizeKey}/${free.join()}`;
+  private stateOf(sizeKey: string, size: Vector, free: Vector, gaps: readonly number[]): NodeState {
+    const key = `${sizeKey}/${free.join()}/${gaps.join()}`;
     let state = this.statesByKey.get(key);
     if (state === undefined) {
       if (this.statesByKey.size >= 2 * this.states.length + SPARE_STATES) this.forgetSpareStates();
@@ -212,6 +223,7 @@ export class Inventory {
       const counted = resources.gpusIn(size);
       const gpus = counted || resources.openDevicesIn(size);
       const freeGpus = counted > 0 ? resources.gpusIn(free) : openDevices;
+      const wholeGpus = counted > 0 ? freeGpus : openDevices - gaps.length;
       state = {
         key,
         sizeKey,
@@ -220,6 +232,11 @@ export class Inventory {
         gpus,
         freeGpus,
         openDevices,
+        gaps,
+        wholeGpus,
+        idleGpus: wholeGpus + gaps.reduce((sum, gap) => sum + gap, 0) / WHOLE,
+        waste: 0,
+        wasteUnder: undefined,
         hosts: [],
         position: 0,
         taken: undefined,

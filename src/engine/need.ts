@@ -1,5 +1,6 @@
 import { type Amounts, gpusIn, isGpu } from "../model/amounts.ts";
 import type { Shape } from "../model/shape.ts";
+import type { Appetite } from "./mix.ts";
 
 /** Amounts by resource number. Past its end they are zero. */
 export type Vector = readonly number[];
@@ -16,13 +17,10 @@ export interface Part {
 }
 
 /** A shape in the form that the inner loops read. */
-export interface Need {
+export interface Need extends Appetite {
   readonly shape: Shape;
   /** GPUs first: they rule out most nodes. */
   readonly parts: readonly Part[];
-  readonly gpus: number;
-  readonly cpu: number;
-  readonly memory: number;
 }
 
 export interface NeedSet {
@@ -85,7 +83,8 @@ export class Resources {
     const { requests } = shape;
     const parts = [...requests].map(([name, amount]) => ({ name, amount, resource: this.numberOf(name) }));
     parts.sort((a, b) => Number(isGpu(b.name)) - Number(isGpu(a.name)));
-    need = { shape, parts, gpus: gpusIn(requests), cpu: requests.get("cpu") ?? 0, memory: requests.get("memory") ?? 0 };
+    const [cpu, memory] = [requests.get("cpu") ?? 0, requests.get("memory") ?? 0];
+    need = { shape, parts, gpus: gpusIn(requests), share: 0, cpu, memory };
     if (this.needs.size >= REMEMBERED_NEEDS) this.needs.clear();
     this.needs.set(shape.key, need);
     return need;

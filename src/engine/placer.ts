@@ -1,6 +1,7 @@
 import { arrange, type Share } from "./arrange.ts";
 import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "./feasible.ts";
-import type { Host, Inventory } from "./inventory.ts";
+import type { Host, Inventory, NodeState } from "./inventory.ts";
+import type { Appetite } from "./mix.ts";
 import { largestFirst, type Need, type NeedSet, podsFitting } from "./need.ts";
 import { costOf } from "./score.ts";
 
@@ -98,18 +99,18 @@ export class Placer {
 
   /** The best node stays the best for as long as each pod costs no more than the first. */
   private fill(host: Host, need: Need, wanted: number): number {
-    const firstCost = costOf(host.state, need);
+    const firstCost = this.costOf(host.state, need);
     const most = Math.min(wanted, podsFitting(host.state.free, need));
     let pods = 0;
     do this.inventory.charge(host, need, 1);
-    while (++pods < most && costOf(host.state, need) <= firstCost);
+    while (++pods < most && this.costOf(host.state, need) <= firstCost);
     return pods;
   }
 
   private bestHost(need: Need): Host | undefined {
     const feasible = this.feasible.of(need.shape.constraints);
     for (const tier of feasible.tiers) {
-      const host = this.isSmall(tier) ? bestOfHosts(tier, need) : this.bestOfStates(feasible, tier, need);
+      const host = this.isSmall(tier) ? this.bestOfHosts(tier, need) : this.bestOfStates(feasible, tier, need);
       if (host !== undefined) return host;
     }
     return undefined;
@@ -121,7 +122,7 @@ export class Placer {
     let lowest = Infinity;
     for (const state of this.inventory.states) {
       if (state.freeGpus < need.gpus || podsFitting(state.free, need) === 0) continue;
-      const cost = costOf(state, need);
+      const cost = this.costOf(state, need);
       const host = cost <= lowest ? state.hosts.find(isInTier) : undefined;
       if (host === undefined || (cost === lowest && host.number > (best?.number ?? 0))) continue;
       best = host;
@@ -134,16 +135,20 @@ export class Placer {
   protected isSmall(tier: Tier): boolean {
     return tier.hosts.size < Math.max(this.inventory.states.length / 2, 32);
   }
-}
 
-function bestOfHosts({ hosts }: Tier, need: Need): Host | undefined {
-  let best: Host | undefined;
-  let lowest = Infinity;
-  for (const host of hosts) {
-    const cost = podsFitting(host.state.free, need) > 0 ? costOf(host.state, need) : Infinity;
-    if (cost >= lowest) continue;
-    best = host;
-    lowest = cost;
+  protected costOf(state: NodeState, appetite: Appetite): number {
+    return costOf(state, appetite, this.inventory.mix.outlook);
   }
-  return best;
+
+  private bestOfHosts({ hosts }: Tier, need: Need): Host | undefined {
+    let best: Host | undefined;
+    let lowest = Infinity;
+    for (const host of hosts) {
+      const cost = podsFitting(host.state.free, need) > 0 ? this.costOf(host.state, need) : Infinity;
+      if (cost >= lowest) continue;
+      best = host;
+      lowest = cost;
+    }
+    return best;
+  }
 }

@@ -1,6 +1,9 @@
+import type { Consumption } from "../../model/devices/capacity.ts";
 import { type Alternative, type Backing, type ClaimModel, claimModelOf } from "../../model/devices/claim.ts";
 import type { Figure, Host, Inventory } from "../inventory.ts";
+import { WHOLE } from "../mix.ts";
 import { type Need, OPEN_DEVICES } from "../need.ts";
+import { capacityFractionLeft } from "./preference.ts";
 import { screenOf } from "./screen.ts";
 import type { Stock } from "./stock.ts";
 import { isTolerable, timesAvailable, type Unit } from "./unit.ts";
@@ -87,13 +90,26 @@ export class Counts {
       backed.set(name, alternative);
     }
     const local = units.filter(({ localTo }) => localTo !== undefined);
-    if (local.length > 0)
-      figures.push({ name: OPEN_DEVICES, size: local.length, free: local.filter((u) => timesAvailable(u) > 0).length });
+    const open = local.filter((unit) => timesAvailable(unit) > 0);
+    if (local.length > 0) figures.push({ name: OPEN_DEVICES, size: local.length, free: open.length });
+    const gaps = open.filter(({ usage }) => usage !== undefined).map(gapOf);
     if (backed.size > 0) this.backed.set(host, backed);
     else this.backed.delete(host);
-    this.inventory.overlay(host, figures);
+    this.inventory.overlay(
+      host,
+      figures,
+      gaps.sort((a, b) => a - b),
+    );
   }
 }
+
+/** Rounded up, so that a share that fits is never thought too large. */
+const gapOf = (unit: Unit): number =>
+  Math.min(Math.max(Math.ceil(WHOLE * capacityFractionLeft(unit) - 1e-6), 0), WHOLE);
+
+/** How often it could be had if nobody held any of it. */
+const timesInAll = (unit: Unit, consumed: Consumption): number =>
+  unit.usage?.shares ? timesAvailable({ ...unit, usage: undefined, counters: [] }, consumed) : Infinity;
 
 function countOf(units: readonly Unit[], alternative: Alternative): { size: number; free: number } {
   const screen = screenOf(alternative);
@@ -102,7 +118,7 @@ function countOf(units: readonly Unit[], alternative: Alternative): { size: numb
     const { consumed } = screen(unit.model.traits);
     if (consumed === undefined) continue;
     const times = isTolerable(unit, alternative) ? Math.min(timesAvailable(unit, consumed), MOST_USES) : 0;
-    count.size += Math.max(times + (unit.usage?.shares ?? 0), 1);
+    count.size += Math.max(Math.min(times + (unit.usage?.shares ?? 0), timesInAll(unit, consumed)), 1);
     count.free += times;
   }
   return count;

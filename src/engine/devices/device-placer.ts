@@ -1,10 +1,11 @@
+import TinyQueue from "tinyqueue";
 import type { Share } from "../arrange.ts";
 import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "../feasible.ts";
 import type { Host, Inventory, NodeState } from "../inventory.ts";
+import { type Appetite, WHOLE } from "../mix.ts";
 import { largestFirst, type Need, type NeedSet, podsFitting } from "../need.ts";
 import { Placer, type Refusal } from "../placer.ts";
 import { keyOfSets } from "../queue/entry.ts";
-import { costOf } from "../score.ts";
 import type { Judge, Plan } from "./allocator.ts";
 import type { Devices } from "./devices.ts";
 import { GangSearch, type Placed } from "./gang-search.ts";
@@ -24,6 +25,19 @@ interface Choice {
   readonly plan: Plan;
   readonly cost: number;
 }
+
+/** Nodes in one state. */
+interface Group {
+  readonly hosts: readonly Host[];
+  readonly cost: number;
+}
+
+const cheaperFirst = (a: Group, b: Group): number =>
+  a.cost - b.cost || (a.hosts[0]?.number ?? 0) - (b.hosts[0]?.number ?? 0);
+
+/** Where this is false, the allocator need not be asked. */
+const mayHold = ({ openDevices, gaps }: NodeState, devices: number, share: number): boolean =>
+  openDevices >= devices && (share === 0 || openDevices > gaps.length || (gaps[gaps.length - 1] ?? 0) >= share);
 
 /** Places pods whose devices have names, and leaves the rest to the plain placer. */
 export class DevicePlacer extends Placer {
@@ -71,8 +85,9 @@ export class DevicePlacer extends Placer {
     if (this.lacksFarDevices(need)) return;
     const judge = this.devices.allocator.judgeOf(need);
     const least = this.leastLocalDevices(need);
+    const share = this.leastShare(need);
     for (const host of this.hostsWithRoom(need)) {
-      const pods = host.state.openDevices < least ? 0 : this.roomOn(host, need, judge);
+      const pods = mayHold(host.state, least, share) ? this.roomOn(host, need, judge) : 0;
       if (pods > 0) yield [host, pods];
     }
   }
@@ -117,6 +132,24 @@ export class DevicePlacer extends Placer {
         }),
       ),
     );
+  }
+
+  /** As the score sees it: the devices of its claims stand in for GPUs. */
+  appetiteOf(need: Need): Appetite {
+    if (need.shape.claims.length === 0) return need;
+    const share = this.leastShare(need);
+    return { ...need, share, gpus: share > 0 ? need.gpus : Math.max(need.gpus, this.leastLocalDevices(need)) };
+  }
+
+  /** In thousandths, if all that it claims is a share of one of a node's own devices; else 0. */
+  private leastShare(need: Need): number {
+    const { allocator, stock } = this.devices;
+    const requests = allocator.openClaimsOf(need).flatMap(({ claim }) => claim.requests);
+    const shares = (requests.length === 1 ? (requests[0]?.alternatives ?? []) : []).map((alternative) => {
+      const { far, leastShare } = stock.surveyOf(alternative);
+      return alternative.isAdmin || alternative.count !== 1 || far.length > 0 ? 0 : leastShare;
+    });
+    return Math.min(...shares, WHOLE) % WHOLE;
   }
 
   /** A node with fewer open devices than this need not be asked. */
@@ -174,36 +207,40 @@ export class DevicePlacer extends Placer {
     const feasible = this.feasible.of(need.shape.constraints);
     const judge = this.devices.allocator.judgeOf(need);
     const least = this.leastLocalDevices(need);
-    const scored = least > need.gpus ? { ...need, gpus: least } : need;
+    const appetite = this.appetiteOf(need);
+    // The learnt score knows what breaking into a whole device is worth.
+    const weighsBreaking = appetite.share === 0 || this.inventory.mix.outlook === undefined;
     for (const tier of feasible.tiers) {
-      const groups = this.isSmall(tier)
-        ? [...tier.hosts].map((host) => ({ state: host.state, hosts: [host] }))
-        : this.inventory.states.map((state) => ({ state, hosts: state.hosts }));
-      const cheapestFirst = groups
-        .filter(({ state }) => state.openDevices >= least && podsFitting(state.free, need) > 0)
-        .map((group) => ({ ...group, cost: costOf(group.state, scored) }))
-        .sort((a, b) => a.cost - b.cost || (a.hosts[0]?.number ?? 0) - (b.hosts[0]?.number ?? 0));
+      const groups: Group[] = [];
+      const offer = (state: NodeState, hosts: readonly Host[]): void => {
+        if (mayHold(state, least, appetite.share) && podsFitting(state.free, need) > 0)
+          groups.push({ hosts, cost: this.costOf(state, appetite) });
+      };
+      if (this.isSmall(tier)) for (const host of tier.hosts) offer(host.state, [host]);
+      else for (const state of this.inventory.states) offer(state, state.hosts);
+      const cheapestFirst = new TinyQueue(groups, cheaperFirst);
       let best: Choice | undefined;
-      for (const group of cheapestFirst) {
-        if (best !== undefined && best.cost <= group.cost) break;
-        best = this.bestIn(group, feasible, tier, judge, best);
-      }
+      for (let group = cheapestFirst.pop(); group && !(best && best.cost <= group.cost); group = cheapestFirst.pop())
+        best = this.bestIn(group, feasible, tier, judge, best, weighsBreaking);
       if (best !== undefined) return best;
     }
     return undefined;
   }
 
   private bestIn(
-    group: { readonly state: NodeState; readonly hosts: readonly Host[]; readonly cost: number },
+    group: Group,
     feasible: FeasibleSet,
     tier: Tier,
     judge: Judge,
     rival: Choice | undefined,
+    weighsBreaking: boolean,
   ): Choice | undefined {
     let best = rival;
     for (const host of group.hosts) {
       if (!feasible.isIn(host, tier)) continue;
-      const { plan, rank, broken, undecided } = judge(host);
+      const verdict = judge(host);
+      const { plan, rank, undecided } = verdict;
+      const broken = weighsBreaking ? verdict.broken : 0;
       this.hasMetUndecided ||= undecided !== undefined;
       if (plan === undefined) continue;
       const cost = group.cost + deviceCostOf({ rank, broken });

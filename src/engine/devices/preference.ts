@@ -5,12 +5,18 @@ const FRESH = 1;
 const FAR = 2;
 const SLOW = 4;
 
-/** From 0 to 1: how much of a shared or partitioned device is still unused. */
-function fractionLeft({ model, usage, counters }: Unit): number {
+/** Up to 1: how much is left of a shared device's scarcest capacity. */
+export function capacityFractionLeft({ model, usage }: Unit): number {
   let left = 1;
   for (const [name, amount] of usage?.consumed ?? [])
     left = Math.min(left, 1 - Number(amount) / (Number(model.traits.capacities.get(name)?.nanos) || Infinity));
-  for (const { counter } of counters)
+  return left;
+}
+
+/** From 0 to 1: how much of a shared or partitioned device is still unused. */
+function fractionLeft(unit: Unit): number {
+  let left = capacityFractionLeft(unit);
+  for (const { counter } of unit.counters)
     if (counter.used > 0n) left = Math.min(left, 1 - Number(counter.used) / Number(counter.value));
   return left;
 }

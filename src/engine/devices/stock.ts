@@ -1,6 +1,7 @@
 import type { Alternative, Pick } from "../../model/devices/claim.ts";
-import type { SliceModel, TaintRule } from "../../model/devices/device.ts";
+import type { SliceModel, TaintRule, Traits } from "../../model/devices/device.ts";
 import type { NodeModel } from "../../model/node.ts";
+import { WHOLE } from "../mix.ts";
 import { type Pool, poolOf } from "./pool.ts";
 import { type Screen, screenOf } from "./screen.ts";
 import type { Unit, Usage } from "./unit.ts";
@@ -17,6 +18,8 @@ export interface Survey {
   readonly hasLocal: boolean;
   readonly far: readonly Unit[];
   readonly hasErrors: boolean;
+  /** The least part of any of them that it takes, in thousandths rounded down. */
+  readonly leastShare: number;
 }
 
 /** `node` is absent if any node may be affected. `isNews` is false for what the engine itself has taken or tried. */
@@ -123,6 +126,7 @@ export class Stock {
       hasLocal: parts.some(({ hasLocal }) => hasLocal),
       far: parts.flatMap(({ far }) => far),
       hasErrors: parts.some(({ hasErrors }) => hasErrors),
+      leastShare: parts.reduce((least, { leastShare }) => Math.min(least, leastShare), WHOLE),
     };
     this.poolSurveys.set(screen, known);
     this.surveys.set(screen, survey);
@@ -193,5 +197,13 @@ function surveyPool({ units }: Pool, screen: Screen): Survey {
     hasLocal: matching.some(({ localTo }) => localTo !== undefined),
     far: matching.filter(({ localTo }) => localTo === undefined),
     hasErrors: units.some(({ model }) => screen(model.traits).error !== undefined),
+    leastShare: matching.reduce((least, { model }) => Math.min(least, shareTakenOf(model.traits, screen)), WHOLE),
   };
+}
+
+function shareTakenOf(traits: Traits, screen: Screen): number {
+  let fraction = traits.isShared && traits.capacities.size === 0 ? 0 : 1;
+  for (const [name, amount] of screen(traits).consumed ?? [])
+    fraction = Math.min(fraction, Number(amount) / (Number(traits.capacities.get(name)?.nanos) || Infinity));
+  return Math.floor(WHOLE * fraction + 1e-6);
 }

@@ -6,7 +6,6 @@ import type { Host, Inventory } from "../inventory.ts";
 import type { Crew, PodEntry, Slot } from "../ledger.ts";
 import { type Need, podsFitting } from "../need.ts";
 import type { Refusal } from "../placer.ts";
-import { costOf } from "../score.ts";
 import { type Player, playersOf } from "./board.ts";
 import { seeksInVain, type Spot } from "./bounds.ts";
 import { choicesFor, placeOf } from "./domains.ts";
@@ -175,7 +174,7 @@ export class TopologyPlacer extends DevicePlacer {
         const fitting = podsFitting(host.state.free, need);
         const room = fitting > 0 && judge ? this.roomOn(host, need, judge) : fitting;
         if (room === 0) continue;
-        spots.push({ host, room, rank, cost: costOf(host.state, need) + (judge ? deviceCostOf(judge(host)) : 0) });
+        spots.push({ host, room, rank, cost: this.costOf(host.state, need) + (judge ? deviceCostOf(judge(host)) : 0) });
       }
     }
     return isSorted ? spots.sort((a, b) => a.rank - b.rank || a.cost - b.cost) : spots;
