@@ -9,6 +9,7 @@ import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, who
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { withJobOptions } from "./submit/options.ts";
+import { declareSimulate } from "./simulate-options.ts";
 import { printableLines, say } from "./terminal.ts";
 
 const DEFAULT_PORT = 7443;
@@ -241,6 +242,8 @@ clientCommand("can-reach", "say whether NetworkPolicies let a connection through
   )
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .action(async (from, to, options) => (await import("./commands/can-reach.ts")).canReach(from, to, options));
+
+declareSimulate(program, FLEET_HELP);
 
 program
   .command("demo")
