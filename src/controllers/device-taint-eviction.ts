@@ -1,3 +1,4 @@
+import { compileTaintRule } from "../api/device-taint-rules.ts";
 import { keyOf, type Stored } from "../api/object.ts";
 import { deviceClasses, deviceTaintRules, pods, resourceClaims, resourceSlices } from "../api/resources.ts";
 import { formatTaint, tolerates } from "../api/taints.ts";
@@ -7,7 +8,7 @@ import type { DeviceTaintRule } from "../api/types/resource-v1alpha3.ts";
 import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
-import type { ControllerOptions, DeviceTest } from "./options.ts";
+import type { ControllerOptions } from "./options.ts";
 import { byConsumerUid } from "./resource-claim/indexes.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
 import { keyBeside } from "./shared/indexes.ts";
@@ -69,27 +70,6 @@ export function startDeviceTaintEviction(
     )[0];
   }
 
-  function selects(
-    { spec }: DeviceTaintRule,
-    result: Result,
-    device: v1.Device | undefined,
-    passes: DeviceTest | undefined,
-  ): boolean {
-    if (!spec.deviceSelector) return false;
-    const {
-      driver = result.driver,
-      pool = result.pool,
-      device: name = result.device,
-      deviceClassName,
-      selectors = [],
-    } = spec.deviceSelector;
-    if (driver !== result.driver || pool !== result.pool || name !== result.device) return false;
-    const deviceClass = deviceClassName === undefined ? { spec: {} } : classes.get(deviceClassName);
-    if (!deviceClass) return false;
-    const { selectors: ofClass = [] }: v1.DeviceClassSpec = deviceClass.spec;
-    return [...ofClass, ...selectors].every(({ cel }) => device && cel && passes?.(cel.expression, driver, device));
-  }
-
   async function evict(pod: Stored<Pod>, { driver, pool, device }: Result, taint: v1.DeviceTaint): Promise<void> {
     const cause = `device ${driver}/${pool}/${device} has the taint ${formatTaint(taint)}`;
     await markDisrupted(runtime, pod, {
@@ -109,8 +89,9 @@ export function startDeviceTaintEviction(
     const passes = evictingRules.size > 0 ? await loadDeviceTest?.() : undefined;
     const threats = resultsOf(claim).flatMap((result) => {
       const device = deviceOf(result);
+      const isPassed = (expression: string): boolean => Boolean(device && passes?.(expression, result.driver, device));
       const ruled = [...evictingRules.values()]
-        .filter((rule) => selects(rule, result, device, passes))
+        .filter((rule) => compileTaintRule(rule, classes)(result, isPassed))
         .map(({ spec }) => spec.taint);
       const taints = [...(device?.taints ?? []).filter(evicts), ...ruled];
       return taints.map((taint) => ({ result, taint, atMs: evictsAtMs(taint, tolerationsOf(claim, result)) }));

@@ -17,7 +17,7 @@ const MOST_RESULTS = 32;
 /** Every class backs the extended resource of this prefix and its name. */
 const CLASS_RESOURCE_PREFIX = "deviceclass.resource.kubernetes.io/";
 
-export const expressionsOf = (selectors: readonly DeviceSelector[] = []): string[] =>
+const expressionsOf = (selectors: readonly DeviceSelector[] = []): string[] =>
   selectors.flatMap(({ cel }) => cel?.expression ?? []);
 
 /** By the name that a result gives: `request`, or `request/subrequest`. */

@@ -1,5 +1,6 @@
 /** The devices of resource.k8s.io/v1, and the rules that taint them. */
 import { stringifyJson } from "../../api/codec/json.ts";
+import { compileTaintRule } from "../../api/device-taint-rules.ts";
 import { getOwn } from "../../api/json.ts";
 import { parseQuantity } from "../../api/quantity.ts";
 import type { Counter, Device, DeviceAttribute, DeviceClass, ResourceSlice } from "../../api/types/resource-v1.ts";
@@ -18,7 +19,6 @@ import {
 import { fieldsReadBy, type FieldsRead } from "./fields-read.ts";
 import { interner } from "./intern.ts";
 import { evaluatorOf, type Selectors } from "./selectors.ts";
-import { expressionsOf } from "./v1-claims.ts";
 
 type Verdicts = ReturnType<typeof interner<boolean | Error>>;
 
@@ -119,19 +119,12 @@ export function sliceReader({ compileDeviceSelector }: Selectors): (slice: Resou
   };
 }
 
-/** A rule with no selector taints nothing, and neither does one whose class is missing or whose expression fails. */
-export function taintRuleOf({ spec }: DeviceTaintRule, classes: Catalog<DeviceClass>): TaintRule {
-  const { deviceClassName, driver, pool, device, selectors } = spec.deviceSelector ?? {};
-  const deviceClass = deviceClassName ? classes.get(deviceClassName) : undefined;
-  const isUsable = spec.deviceSelector !== undefined && (!deviceClassName || deviceClass !== undefined);
-  const expressions = [...expressionsOf(deviceClass?.spec.selectors), ...expressionsOf(selectors)];
+/** An expression that fails on a device does not select it. */
+export function taintRuleOf(rule: DeviceTaintRule, classes: Catalog<DeviceClass>): TaintRule {
+  const matches = compileTaintRule(rule, classes);
   return {
-    taint: spec.taint,
-    appliesTo: ({ traits, ...model }) =>
-      isUsable &&
-      (driver ?? traits.driver) === traits.driver &&
-      (pool ?? model.pool) === model.pool &&
-      (device ?? model.name) === model.name &&
-      expressions.every((expression) => traits.evaluate(expression) === true),
+    taint: rule.spec.taint,
+    appliesTo: ({ traits, pool, name }) =>
+      matches({ driver: traits.driver, pool, device: name }, (expression) => traits.evaluate(expression) === true),
   };
 }
