@@ -189,6 +189,7 @@ export class Dispatcher {
     for (const tracker of this.undecided)
       if (isComplete || engine.viewOf(tracker.id)?.isAdmitted) this.followWorkload(tracker);
     if (!isComplete) return this.passSoon();
+    registry.claims?.idle.follow();
     this.bookkeeper.follow(this.writesUnderWay === 0);
     // The queues start their writes at the end of this turn, and only then can it be told whether there are any.
     this.runtime.activity.begin();

@@ -12,6 +12,7 @@ import { type Charge, Gang, type Holding, type Parts, type Recorded } from "./ga
 import { type Host, Inventory } from "./inventory.ts";
 import { isAsk, isSlot, Ledger, type PodEntry } from "./ledger.ts";
 import type { NeedSet } from "./need.ts";
+import type { Need } from "./need.ts";
 import type { Allowance } from "./preemption/bench.ts";
 import { Explainer } from "./queue/explainer.ts";
 import { POLICIES, type Policy } from "./queue/policy.ts";
@@ -251,11 +252,17 @@ export class Engine {
 
   /** Whether the claim's allocation keeps the pod off a node that has room for it. */
   isKeptOffBy(podId: string, claimId: string): boolean {
-    const { allotments, allocator } = this.deviceParts;
-    const [need, allotment] = [this.pods.get(podId)?.need, allotments.of(claimId)];
-    if (need === undefined || allotment === undefined) return false;
-    for (const { model } of this.placer.hostsWithRoom(need)) if (!allocator.admits(allotment, model)) return true;
-    return false;
+    const need = this.pods.get(podId)?.need;
+    return need !== undefined && this.placer.isKeptOffBy(need, claimId);
+  }
+
+  /** Of these claims, the ones that no slot counts on and that do so to waiting work. */
+  claimsInTheWay(concerns: (claimId: string) => boolean): string[] {
+    const isInTheWay = (need: Need, id: string): boolean =>
+      concerns(id) && !this.devices.isClaimInUse(id) && this.placer.isKeptOffBy(need, id);
+    return this.scheduler.list.refusedClaimants.flatMap((need) =>
+      need.shape.claims.flatMap(({ id }) => (id !== undefined && isInTheWay(need, id) ? id : [])),
+    );
   }
 
   /** Says that the pod's binding is being sent. Until then its slot is taken back if the node stops suiting it. */

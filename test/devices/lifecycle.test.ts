@@ -21,6 +21,10 @@ import { deviceStage } from "./stage.ts";
 const claimant = (name, ...claims) => pod(name, 0, { spec: claiming(...claims) });
 const gangOf = (name, size, ...claims) => range(size).map((i) => gangPod(name, i, size, 0, claiming(...claims)));
 const claimJob = (name, size, more = {}) => job(name, size, 0, { podSpec: claiming("one"), ...more });
+const ON_N0 = {
+  devices: { results: [{ request: "r0", driver: DRIVER, pool: "n0", device: "gpu-0" }] },
+  nodeSelector: { nodeSelectorTerms: [{ matchFields: [{ key: "metadata.name", operator: "In", values: ["n0"] }] }] },
+};
 const refusal = () => new ApiError(403, "Forbidden", "injected");
 
 async function withTemplate(nodes, devices) {
@@ -210,11 +214,7 @@ test.each(range(9))("a crash or a lost reply at write %i leaves a gang and a Job
 test("what another scheduler has allocated is counted, and is let go if nobody uses it and it keeps a pod from fitting", async () => {
   const s = await withTemplate(2, gpus(1));
   await s.create(resourceClaims, claim("theirs"));
-  const allocation = {
-    devices: { results: [{ request: "r0", driver: DRIVER, pool: "n0", device: "gpu-0" }] },
-    nodeSelector: { nodeSelectorTerms: [{ matchFields: [{ key: "metadata.name", operator: "In", values: ["n0"] }] }] },
-  };
-  await s.patch(resourceClaims, "theirs", { status: { allocation } }, { subresource: "status" });
+  await s.patch(resourceClaims, "theirs", { status: { allocation: ON_N0 } }, { subresource: "status" });
   await s.create(pods, claimant("a", "one"), claimant("b", "one"));
   expect(await s.nodesOf("")).toEqual(["n1"]);
   await s.delete(pods, "b");
@@ -392,3 +392,26 @@ test.each([
   expect(Object.fromEntries(given)).toEqual(want);
   expect(results).toHaveLength(Math.max(init, 3));
 });
+
+test.each([
+  { kind: "Job", resource: jobs, make: (podSpec) => job("a", 1, 0, { podSpec }) },
+  { kind: "AppWrapper", resource: appWrappers, make: (podSpec) => wrapper("a", [jobItem("a", 1, 0, { podSpec })]) },
+  { kind: "Pod", resource: pods, make: (spec) => pod("a", 0, { spec }) },
+])(
+  "an unused allocation on a full node is let go for a $kind once another node has room",
+  async ({ resource, make }) => {
+    const s = await withTemplate(2, gpus(1));
+    const containers = [{ name: "main", image: "train", resources: { limits: { cpu: "64" } } }];
+    await s.create(
+      pods,
+      ...["n0", "n1"].map((nodeName) => pod(`on-${nodeName}`, 0, { spec: { containers, nodeName } })),
+    );
+    await s.create(resourceClaims, claim("theirs"));
+    await s.patch(resourceClaims, "theirs", { status: { allocation: ON_N0 } }, { subresource: "status" });
+    await s.create(resource, make({ ...claiming("=theirs"), containers }));
+    await s.advance(10_000);
+    expect(await s.devicesOf("theirs")).toEqual(["n0/gpu-0"]);
+    await s.finish("on-n1");
+    expect([await s.nodesOf("a"), await s.devicesOf("theirs")]).toEqual([["n1"], ["n1/gpu-0"]]);
+  },
+);

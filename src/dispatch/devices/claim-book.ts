@@ -9,6 +9,7 @@ import { loadSelectors, type Selectors } from "../../model/devices/selectors.ts"
 import type { MirrorContext, Subject } from "../tracker.ts";
 import { type ClaimHost, ClaimTracker } from "./claim-tracker.ts";
 import type { ClaimTemplate, Dialect } from "./dialect.ts";
+import { IdleClaims } from "./idle-claims.ts";
 
 /** Longer than any server keeps a request alive. */
 const DOUBT_MS = 120_000;
@@ -33,6 +34,7 @@ export class ClaimBook implements ClaimHost {
   backings: ReadonlyMap<string, Backing> = new Map();
   /** The claims made for extended resources, by the uid of their pod. */
   readonly extendedClaims = new Map<string, ClaimTracker>();
+  readonly idle: IdleClaims;
   private readonly claims = new Map<string, ClaimTracker>();
   private readonly watchers = new Map<string, Set<Subject>>();
   /** What the pod templates of workloads have been read from. */
@@ -47,6 +49,7 @@ export class ClaimBook implements ClaimHost {
     this.context = context;
     this.dialect = dialect;
     this.hooks = hooks;
+    this.idle = new IdleClaims(context);
     const reconcile = async (key: string): Promise<void> => this.claims.get(key)?.settle();
     this.doubts = new WorkQueue(context.runtime, { name: "claim", reconcile });
   }
@@ -101,7 +104,9 @@ export class ClaimBook implements ClaimHost {
     return tracker;
   }
 
-  announce({ claim }: ClaimTracker): void {
+  announce(tracker: ClaimTracker): void {
+    const { claim } = tracker;
+    this.idle.note(tracker);
     this.tell(topicOf("claim", claim.metadata.namespace, claim.metadata.name), false);
     this.hooks.passSoon();
   }

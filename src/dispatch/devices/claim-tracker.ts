@@ -66,6 +66,14 @@ export class ClaimTracker {
     return this.claim.status?.reservedFor ?? [];
   }
 
+  /** It has devices that nobody uses, and that Berth may take back. */
+  get isIdle(): boolean {
+    if (this.isGone || !this.isAllocated || this.consumers.length > 0) return false;
+    const { meaning, claim } = this;
+    // What a driver has allocated is given back only by a pod, which must first withdraw the node that it proposed.
+    return typeof meaning !== "string" && !meaning.delegation && claim.metadata.deletionTimestamp === undefined;
+  }
+
   get meaning(): ClaimMeaning | string {
     const { dialect, definitionsVersion: version } = this.host;
     const { metadata, spec } = this.claim;
@@ -113,9 +121,9 @@ export class ClaimTracker {
   }
 
   /** Takes the pod off its consumers. If `frees`, and nobody else has or awaits it, it gives up its devices too. */
-  withdraw(pod: Stored<Pod>, frees: () => boolean): Promise<void> {
+  withdraw(pod: Stored<Pod> | undefined, frees: () => boolean): Promise<void> {
     return this.inTurn(async () => {
-      const others = this.consumers.filter(({ uid }) => uid !== pod.metadata.uid);
+      const others = this.consumers.filter(({ uid }) => uid !== pod?.metadata.uid);
       if (others.length === 0 && this.isAllocated && frees())
         await this.latest.update(this.host.dialect.deallocated(this.claim), "status");
       else if (others.length < this.consumers.length)

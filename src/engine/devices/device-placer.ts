@@ -104,6 +104,15 @@ export class DevicePlacer extends Placer {
     return room;
   }
 
+  /** Whether the claim's allocation keeps such a pod off a node that has room for it. */
+  isKeptOffBy(need: Need, claimId: string): boolean {
+    const { allotments, allocator } = this.devices;
+    const allotment = allotments.of(claimId);
+    if (allotment === undefined) return false;
+    for (const { model } of this.hostsWithRoom(need)) if (!allocator.admits(allotment, model)) return true;
+    return false;
+  }
+
   /** In resource.k8s.io/v1, a selector that fails on any node that the pod may use stops the whole attempt. */
   selectorErrorOf(need: Need): string | undefined {
     const { allocator, stock } = this.devices;

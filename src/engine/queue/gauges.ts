@@ -24,6 +24,10 @@ export class Gauges<Line> {
     this.site = site;
   }
 
+  get claimants(): Need[] {
+    return Array.from(this.claimed.values(), ({ need }) => need);
+  }
+
   watch(sets: readonly NeedSet[], line: Line): Watch<Line>[] {
     return sets.map(({ need, count }) => {
       const gauge = this.gaugeOf(need);

@@ -1,4 +1,5 @@
 import { Heap } from "../heap.ts";
+import type { Need } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import type { Account } from "../quota/account.ts";
 import type { Entry } from "./entry.ts";
@@ -76,6 +77,11 @@ export class WaitList {
 
   get isSearching(): boolean {
     return this.searching.size > 0;
+  }
+
+  /** The needs with claims among those that have been refused. */
+  get refusedClaimants(): Need[] {
+    return this.gauges.claimants;
   }
 
   lineOf(entry: Entry): Line | undefined {
