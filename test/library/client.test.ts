@@ -1,7 +1,10 @@
+import { once } from "node:events";
+import net from "node:net";
 import { startCluster } from "berth";
-import { configMaps, connect } from "berth/client";
+import { configMaps, connect, ExpiredError } from "berth/client";
 import { build } from "esbuild";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { testCluster } from "../support/cluster.ts";
 import { clientCases } from "./client-cases.ts";
 
 describe.each([
@@ -49,4 +52,38 @@ test("berth/client holds no server code", async () => {
   } as const;
   const folders = Object.keys((await build(options as any)).metafile.inputs).map((path) => path.split("/")[1]);
   expect(new Set(folders)).toEqual(new Set(["api", "client", "public"]));
+});
+
+test("a watch resumes where its connection was lost", async () => {
+  await using cluster = await startCluster({ controllers: "" });
+  const sockets = [];
+  const relay = net.createServer((socket) => {
+    const onward = net.connect(Number(new URL(cluster.url).port), "127.0.0.1");
+    sockets.push(
+      socket.on("error", () => {}),
+      onward.on("error", () => {}),
+    );
+    socket.pipe(onward).pipe(socket);
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+  const kubeconfig = cluster.kubeconfig.replace(
+    cluster.url,
+    `https://127.0.0.1:${(relay.address() as net.AddressInfo).port}`,
+  );
+  await using client = await connect({ kubeconfig, onError() {} });
+  const changes = client.watch(configMaps);
+  for (const name of ["a", "b", "c", "d"]) {
+    await cluster.client.create(configMaps, { metadata: { name } });
+    expect((await changes.next()).value).toMatchObject({ type: "ADDED", object: { metadata: { name } } });
+    for (const socket of sockets.splice(0)) socket.destroy();
+  }
+});
+
+test("a watch from a version that the server has forgotten says so", async () => {
+  const first = await testCluster({ controllers: "" });
+  await first.stop();
+  const { kubeconfig } = await testCluster({ controllers: "", journal: first.journal });
+  await using client = await connect({ kubeconfig });
+  await expect(client.watch(configMaps, { resourceVersion: "2" }).next()).rejects.toThrow(ExpiredError);
 });

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { CoreV1Api, KubeConfig } from "@kubernetes/client-node";
 import { startCluster } from "berth";
@@ -69,6 +70,17 @@ test("virtual time drives CronJobs and reconcilers, and spans asked for at once 
   expect(times).toEqual([0, 25, 50]);
   for (const span of ["soon", "-1s", Number.NaN])
     await expect(clock.advance(span)).rejects.toThrow("is not a span of time");
+});
+
+test("a pod's log is read in process and over HTTP", async () => {
+  const { client, kubeconfig, settle } = await started({ nodes: "1xcpu" });
+  await client.create(api.pods, { metadata: { name: "a" }, spec: { containers } });
+  await settle();
+  await using remote = await api.connect({ kubeconfig });
+  for (const each of [client, remote]) {
+    expect(await text(each.logs("a"))).toMatch(/simulated/);
+    await expect(text(each.logs("absent"))).rejects.toThrow(api.NotFoundError);
+  }
 });
 
 test("a real clock cannot be advanced", async () => {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { badRequest } from "../../api/errors.ts";
 import { type Builds, type Input, plainCopy, plainObject } from "../../api/input.ts";
 import { isJsonObject, type JsonObject } from "../../api/json.ts";
@@ -295,6 +296,8 @@ export class Client implements AsyncDisposable {
   private clusterWith({ signal, fieldValidation = this.options.fieldValidation }: CallOptions): Cluster {
     if (this.link.signal.aborted) throw new Error("the client has been closed");
     signal?.throwIfAborted();
+    // One signal often serves many calls at once, which Node would take for a leak.
+    if (signal) setMaxListeners(0, signal);
     return this.link.clusterWith({
       signal,
       fieldValidation,

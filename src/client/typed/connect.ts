@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { systemClock } from "../../api/clock.ts";
 import { messageOf } from "../../api/errors.ts";
 import { Activity } from "../activity.ts";
@@ -7,7 +6,7 @@ import { connect as connectRemote } from "../remote.ts";
 import type { ReportError } from "../runtime.ts";
 import { Client } from "./client.ts";
 import { typedError } from "./errors.ts";
-import type { Link } from "./link.ts";
+import { followSignals, type Link } from "./link.ts";
 import { checkOptions, CLIENT_OPTIONS, type ClientOptions } from "./options.ts";
 
 export interface ConnectOptions extends ClientOptions {
@@ -43,8 +42,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const config = await kubeconfigOf(options);
   const chosen = { ...config, "current-context": options.context ?? config["current-context"] };
   const remote = connectRemote(chosen, systemClock, { timeoutMs: options.timeoutMs });
-  const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
+  const closing = followSignals();
   const link: Link = {
     clock: systemClock,
     activity: new Activity(),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { CallOptions, Cluster } from "../cluster.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -10,6 +11,7 @@ export interface Link extends Omit<Runtime, "cluster" | "informers"> {
 /** A signal that aborts with the first of these. Unlike `AbortSignal.any`, it leaves nothing on them once stopped. */
 export function followSignals(...sources: (AbortSignal | undefined)[]): AbortController {
   const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
   for (const source of sources) {
     if (source?.aborted) controller.abort(source.reason);
     source?.addEventListener("abort", () => controller.abort(source.reason), { signal: controller.signal });

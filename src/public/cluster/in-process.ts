@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { plainCopy } from "../../api/input.ts";
 import type { ControlPlane } from "../../cli/control-plane.ts";
 import type { CallOptions, Cluster } from "../../client/cluster.ts";
@@ -47,7 +46,6 @@ function clusterOver(
 export function inProcessClient({ runtime, server }: ControlPlane, user: User, options: ClientOptions): Client {
   const closing = followSignals(runtime.signal);
   const { signal } = closing;
-  setMaxListeners(0, signal);
   const { clock, activity } = runtime;
   const clusterWith = (call: CallOptions): Cluster => clusterOver(server.backend, user, call);
   return new Client({ clock, activity, signal, reportError: reporterOf(options), clusterWith }, options, () =>

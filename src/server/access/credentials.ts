@@ -2,6 +2,7 @@ import { generateKeyPairSync, X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
+import { createSecureContext } from "node:tls";
 import { messageOf } from "../../api/errors.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { ADMINISTRATOR, MASTERS } from "./users.ts";
@@ -51,6 +52,8 @@ function readCredentials(path: string): Credentials {
     const pems = [saved.authority, saved.server, saved.admin].flatMap((pair?: KeyPair) => [pair?.cert, pair?.key]);
     if (![...pems, saved.tokenKey].every((pem) => typeof pem === "string"))
       throw new Error("a key or certificate is missing");
+    // The listener would find a damaged key only at its first connection.
+    createSecureContext({ ...saved.server, ca: saved.authority.cert });
     return saved;
   } catch (error) {
     throw new Error(

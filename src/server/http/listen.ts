@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import http from "node:http";
 import http2 from "node:http2";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import tls from "node:tls";
 import { LINK_PROTOCOL } from "../../api/berth/joining.ts";
+import { lazy } from "../../api/lazy.ts";
 import { hostAndPort, isEveryAddress, LOOPBACK } from "../../api/network/address.ts";
 import { certificateHolder } from "../access/authenticate.ts";
 import type { Credentials } from "../access/credentials.ts";
@@ -51,33 +52,38 @@ export async function listen(
     response.once("finish", () => socket.destroySoon());
     handle({ ...http1Exchange(request, response, holders.get(socket)?.()), upgrade: { request, head } });
   });
-  const server = tls.createServer(
-    {
-      ...credentials.server,
-      ca: credentials.authority.cert,
-      requestCert: true,
-      rejectUnauthorized: false,
-      ALPNProtocols: ["h2", "http/1.1", LINK_PROTOCOL],
-      noDelay: true,
-      handshakeTimeout: 10_000,
-    },
-    (socket) => {
-      const holder = certificateHolder(socket);
-      onConnection(socket, holder());
-      if (socket.alpnProtocol === LINK_PROTOCOL) return;
-      if (socket.alpnProtocol === "h2") return serveHttp2(socket, holder, handle);
-      holders.set(socket, holder);
-      http1Server.emit("connection", socket);
-    },
+  // Setting TLS up is a large part of a start, and many a test cluster is never called over HTTP.
+  const secure = lazy(() =>
+    tls.createServer(
+      {
+        ...credentials.server,
+        ca: credentials.authority.cert,
+        requestCert: true,
+        rejectUnauthorized: false,
+        ALPNProtocols: ["h2", "http/1.1", LINK_PROTOCOL],
+        handshakeTimeout: 10_000,
+      },
+      (socket) => {
+        const holder = certificateHolder(socket);
+        onConnection(socket, holder());
+        if (socket.alpnProtocol === LINK_PROTOCOL) return;
+        if (socket.alpnProtocol === "h2") return serveHttp2(socket, holder, handle);
+        holders.set(socket, holder);
+        http1Server.emit("connection", socket);
+      },
+    ),
   );
-  server.on("connection", (socket: Socket) => {
-    sockets.add(socket);
-    socket.once("close", () => sockets.delete(socket));
-  });
+  const plainServer = (): Server =>
+    createServer({ noDelay: true, pauseOnConnect: true }, (socket) => {
+      sockets.add(socket);
+      socket.once("close", () => sockets.delete(socket));
+      secure().emit("connection", socket);
+    });
+  const server = plainServer();
   await once(server.listen(wantedPort, bindAddress), "listening");
   const { port } = server.address() as AddressInfo;
   // Commands on this machine always find the server on loopback.
-  const local = createServer({ noDelay: true, pauseOnConnect: true }, (socket) => server.emit("connection", socket));
+  const local = plainServer();
   if (bindAddress !== LOOPBACK && !isEveryAddress(bindAddress)) {
     await once(local.listen(port, LOOPBACK), "listening").catch((error: unknown) => {
       server.close();
