@@ -97,6 +97,18 @@ test.each(["1.34", "1.30"])("its GPUs are published and handed out under Kuberne
   expect([...c.errors, ...agent.errors]).toEqual([]);
 });
 
+test("the link outlasts more hang-ups than HTTP/2 allows resets", async () => {
+  const { c, machine, run, go } = await stage();
+  const serve = `require("net").createServer((s) => s.on("error", () => {}).resume()).listen(0, "127.0.0.1", function () { console.log(this.address().port) })`;
+  const pod = await run("p", `${process.execPath} -e '${serve}' & ${UNTIL_GO}`);
+  const port = await eventually(async () => Number(/\d+/.exec(await text(c.cluster.logs(at("p"))))[0]));
+  const node = c.machines.find("far");
+  const hangUp = async () => (await node.connect(pod.metadata.uid, port)).destroy();
+  for (let round = 0; round < 15; round++) await Promise.all(Array.from({ length: 100 }, hangUp));
+  expect(machine.agent.links).toEqual(["connected"]);
+  go();
+});
+
 test("a pod there waits for its claim", async () => {
   const { c, run } = await stage();
   const claim = await c.cluster.create(resourceClaims, { metadata: at("seat"), spec: {} });

@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
@@ -97,6 +99,24 @@ describe.each(["the server's machine", "a joined machine"])("on %s", (where) => 
     await once(socket, "close");
     const refused = new WebSocket(url.replace("http", "ws"), { headers: { host: "nobody.test" } });
     await expect(once(refused, "open")).rejects.toThrow("404");
+    expect(c.errors).toEqual([]);
+  });
+
+  test("odd replies and requests get an answer, and harm nothing", async () => {
+    const { c, url, get, serve } = await stage(where);
+    await serve();
+    const heads = {
+      "099 Low": 502,
+      "200 A\u0001B": 200,
+      "200 OK\r\nTrailer: x": 200,
+      "101 Unasked\r\nConnection: upgrade\r\nUpgrade: x": 502,
+      nonsense: 502,
+    };
+    for (const [head, status] of Object.entries(heads))
+      expect((await get("web", `/?raw=${encodeURIComponent(head)}`)).status, head).toBe(status);
+    const client = connect(Number(new URL(url).port), "127.0.0.1");
+    client.write("GET / HTTP/1.1\r\nHost: web.test\r\nTrailer: x\r\nConnection: close\r\n\r\n");
+    expect(await text(client)).toMatch(/^HTTP\/1.1 200/);
     expect(c.errors).toEqual([]);
   });
 

@@ -4,7 +4,7 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 
 /**
- * Answers with its name and what it was sent, after `?wait` milliseconds of rest or `?burn` of work, or with `?bytes`, and echoes on a
+ * Answers with its name and what it was sent, after `?wait` milliseconds of rest or `?burn` of work, or with `?bytes` or a `?raw` head, and echoes on a
  * WebSocket. It dies at once on SIGTERM, and when its folder is removed.
  */
 const SOURCE = `
@@ -12,6 +12,7 @@ const server = require("http").createServer(async (request, response) => {
   const query = new URL("http://pod" + request.url).searchParams;
   const body = await require("stream/consumers").text(request);
   if (query.has("drop")) return request.socket.destroy();
+  if (query.has("raw")) return request.socket.end("HTTP/1.1 " + query.get("raw") + "\\r\\nContent-Length: 2\\r\\n\\r\\n{}");
   if (query.has("bytes")) return response.end(Buffer.alloc(Number(query.get("bytes"))));
   for (const end = Date.now() + Number(query.get("burn")); Date.now() < end; );
   const { url, headers } = request;

@@ -8,10 +8,10 @@ import { pathOfTarget, type RoutingTable } from "./routes.ts";
 
 const MOST_TRIES = 3;
 /** Meant for this hop, or claims about the client that only the proxy can make. */
-const NOT_PASSED_ON = /^(keep-alive|te|expect|http2-settings|proxy(-.*)?|forwarded|x-forwarded-.*|x-real-ip)$/;
+const NOT_PASSED_ON = /^(keep-alive|te|trailer|expect|http2-settings|proxy(-.*)?|forwarded|x-forwarded-.*|x-real-ip)$/;
 
 function refuse(response: ServerResponse, status: number, text: string): void {
-  if (response.headersSent) return void response.destroy();
+  if (response.destroyed) return;
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" });
   response.end(`${text}\n`);
 }
@@ -29,6 +29,13 @@ function describeClient({ headers, socket }: IncomingMessage): void {
   headers["x-forwarded-proto"] = socket instanceof TLSSocket ? "https" : "http";
 }
 
+/** Node parses some replies that it throws on when asked to send them, and no pod may bring the server down. */
+function makeRelayable(reply: IncomingMessage): void {
+  for (const name of ["connection", "keep-alive", "trailer"]) delete reply.headers[name];
+  if ((reply.statusCode ?? 0) < 200) reply.statusCode = 502;
+  reply.statusMessage = undefined;
+}
+
 /** The connection is open already, so the target is a placeholder that is never looked up. */
 function over(upstream: Duplex): ProxyServerOptions {
   const agent = Object.assign(new Agent(), { createConnection: () => upstream });
@@ -42,10 +49,12 @@ function over(upstream: Duplex): ProxyServerOptions {
 export class IngressProxy {
   private readonly table: () => RoutingTable;
   private readonly backends: Backends;
-  private readonly relay = createProxyServer().on("proxyRes", ({ headers }) => {
-    delete headers.connection;
-    delete headers["keep-alive"];
+  private readonly relay = createProxyServer().on("proxyRes", (reply, _, response) => {
+    makeRelayable(reply);
+    this.answered.add(response);
   });
+  /** A pod has begun its reply to these, though the client may not have been sent any of it yet. */
+  private readonly answered = new WeakSet<object>();
 
   constructor(table: () => RoutingTable, backends: Backends) {
     this.table = table;
@@ -54,24 +63,34 @@ export class IngressProxy {
 
   async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     describeClient(request);
-    for (let tries = isSafeToRepeat(request) ? MOST_TRIES : 1; tries > 0 && !response.headersSent; tries--) {
+    for (let tries = isSafeToRepeat(request) ? MOST_TRIES : 1; tries > 0 && !this.answered.has(response); tries--) {
       const upstream = await this.connect(request, response);
       if (!upstream) return;
       const options = { ...over(upstream), headers: { connection: "close" } };
-      const isAnswered = await this.relay.web(request, response, options).then(
-        () => true,
-        () => false,
-      );
+      const isAnswered = await new Promise<boolean>((resolve) => {
+        this.relay.web(request, response, options).then(
+          () => resolve(true),
+          () => resolve(false),
+        );
+        // A pod that switches protocols unasked is hung up on, with no error.
+        upstream.once("close", () => setImmediate(() => this.answered.has(response) || resolve(false)));
+      });
       upstream.destroy();
       if (isAnswered) return;
     }
-    refuse(response, 502, "the pod closed the connection without a valid reply");
+    if (this.answered.has(response)) response.destroy();
+    else refuse(response, 502, "the pod closed the connection without a valid reply");
   }
 
   async serveWebSocket(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {
     describeClient(request);
     const response = Object.assign(new ServerResponse(request), { shouldKeepAlive: false });
-    response.assignSocket(socket);
+    try {
+      response.assignSocket(socket);
+    } catch {
+      // It was sent before the reply to an earlier request had come.
+      return void socket.destroy();
+    }
     response.once("finish", () => socket.destroySoon());
     const upstream = await this.connect(request, response);
     if (!upstream) return;

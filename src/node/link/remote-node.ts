@@ -23,6 +23,11 @@ const loadOf = (load: Load): Load => ({
 /** Dated here, as the machine's clock may be wrong. */
 const sampleOf = ({ windowMs }: Sample): Sample => ({ atMs: Date.now(), windowMs: amount(windowMs) });
 
+/** Resetting the stream would be simpler, but the agent's HTTP/2 drops a connection on which that happens often. */
+function hangUp(stream: ClientHttp2Stream): void {
+  stream.removeAllListeners("data").resume().end();
+}
+
 /** What an HTTP client can take for a socket. */
 function asSocket(stream: ClientHttp2Stream): Duplex {
   const socket = new Duplex({
@@ -34,7 +39,7 @@ function asSocket(stream: ClientHttp2Stream): Duplex {
     },
     final: (done) => void stream.end(() => done()),
     destroy(error, done) {
-      stream.destroy();
+      hangUp(stream);
       done(error);
     },
   });
@@ -111,7 +116,7 @@ export class RemoteNode implements NodeAccess {
       const [text] = await once(stream, "data", { signal: closed });
       throw head[":status"] === 400 ? new ApiError(400, "BadRequest", String(text)) : this.unavailable(String(text));
     } catch (error) {
-      stream.destroy();
+      hangUp(stream);
       throw error instanceof ApiError ? error : this.unavailable("the connection was lost");
     }
   }
@@ -125,17 +130,19 @@ export class RemoteNode implements NodeAccess {
     };
     // A command may end without reading its input; any other failure shows in the reply.
     send(signalOf(stream)).catch(() => {});
+    let isComplete = false;
     try {
       await this.accepted(stream);
       for await (const message of readMessages(stream)) {
-        if (message.length === 0) return;
+        if (message.length === 0) return void (isComplete = true);
         yield message;
       }
       throw this.unavailable("its reply was cut short");
     } catch (error) {
       throw error instanceof ApiError ? error : this.unavailable(messageOf(error));
     } finally {
-      stream.destroy();
+      if (isComplete) hangUp(stream);
+      else stream.destroy();
     }
   }
 

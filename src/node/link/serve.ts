@@ -45,11 +45,10 @@ async function answer(node: NodeAccess, stream: ServerHttp2Stream, headers: Inco
     if (stream.destroyed || stream.closed) return void socket.destroy();
     stream.respond();
     stream.once("close", () => socket.destroy());
-    // The pod may close while the end of its reply is still on its way, so only a fault ends the stream early.
-    socket.once("close", () =>
-      socket.readableEnded ? stream.resume() : stream.destroy(new Error("the pod broke off")),
-    );
-    socket.pipe(stream).pipe(socket);
+    // The server hangs up by ending its side. The pod may close while the end of its reply is still on its way.
+    stream.once("end", () => socket.end(() => socket.destroy()));
+    socket.once("close", () => (socket.errored ? stream.destroy(socket.errored) : stream.resume().end()));
+    socket.pipe(stream).pipe(socket, { end: false });
     return;
   }
   const input = readMessages(stream);
