@@ -92,6 +92,14 @@ describe("the remote client", () => {
     expect(paths).toHaveLength(2);
   });
 
+  test("takes a denial as final, unless the server may just have restarted", async () => {
+    const denial = reply({ ...status(403, "Forbidden"), message: 'User "u" cannot create resource "configmaps"' }, 403);
+    const { api } = await scripted(denial, (_, { stream }) => stream.session.destroy(), denial, reply(item("a")));
+    await expect(api.create(configMaps, item("a"))).rejects.toMatchObject({ code: 403 });
+    await expect(api.create(configMaps, item("a"))).rejects.toThrow();
+    expect(await api.create(configMaps, item("a"))).toEqual(item("a"));
+  });
+
   test("speaks HTTP/1.1 to a server that has no HTTP/2", async () => {
     const { api } = await clientOf(https.createServer(credentials.server, (_, response) => reply(item("a"))(response)));
     expect(await api.get(configMaps, item("a").metadata)).toEqual(item("a"));

@@ -7,8 +7,8 @@ import { ApiError } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
 import { backoffMs } from "../backoff.ts";
 import type { Context } from "../kubeconfig.ts";
-import { type HttpReply, NotProcessedError } from "./connection.ts";
-import { Credentials } from "./credentials.ts";
+import { type Connection, type HttpReply, NotProcessedError } from "./connection.ts";
+import { Credentials, type Identity } from "./credentials.ts";
 import { Transport } from "./transport.ts";
 
 export interface Call {
@@ -39,6 +39,10 @@ const LONGEST_RETRY_AFTER_MS = 60_000;
 const READ_TIMEOUT_MS = 70_000;
 const WRITE_TIMEOUT_MS = 40_000;
 
+/** An API server that has just restarted forbids everything until it has read its roles and readied its plugins. */
+const WARM_UP_MS = 10_000;
+const WARM_UP_REFUSAL = /User ".*" cannot \w+ resource|not yet ready to handle request/;
+
 /** Signs requests, sends again those that the server did not act on, and turns refusals into `ApiError`s. */
 export class Requester {
   private readonly transport: Transport;
@@ -47,6 +51,7 @@ export class Requester {
   private readonly options: RemoteOptions;
   private readonly host: string;
   private readonly pathPrefix: string;
+  private reconnectedAtMs = -Infinity;
   private readonly closing = new AbortController();
 
   constructor(context: Context, clock: Clock, options: RemoteOptions) {
@@ -100,6 +105,13 @@ export class Requester {
     this.transport.close();
   }
 
+  private async open(identity: Identity): Promise<Connection> {
+    const isFirst = !this.transport.hasConnected;
+    const connection = await this.transport.open(identity);
+    if (!isFirst) this.reconnectedAtMs = this.clock.nowMs();
+    return connection;
+  }
+
   private async send(call: Call, isEndless: boolean): Promise<Readable> {
     const { method, path, query, body, contentType = "application/json", accept = "application/json", signal } = call;
     const isWrite = method !== "GET";
@@ -111,7 +123,7 @@ export class Requester {
       const headers = { ...identity.headers, accept, ...(body && { "content-type": contentType }) };
       let delayMs = tries === 1 ? 0 : backoffMs(tries);
       try {
-        const connection = this.transport.usable(identity) ?? (await this.transport.open(identity));
+        const connection = this.transport.usable(identity) ?? (await this.open(identity));
         const leftMs = isWrite ? fence?.() : undefined;
         const timeout = leftMs && `${Math.floor(leftMs)}ms`;
         // Whole seconds, since Node keeps a list of timers for each length.
@@ -132,6 +144,11 @@ export class Requester {
         if (tries >= MOST_TRIES) throw error;
         if (reply.status === 401 && mayRenew && (await this.credentials.replace(identity))) {
           mayRenew = false;
+          continue;
+        }
+        const isWarmingUp = this.clock.nowMs() < this.reconnectedAtMs + WARM_UP_MS;
+        if (reply.status === 403 && isWarmingUp && WARM_UP_REFUSAL.test(error.message)) {
+          await sleep(this.clock, backoffMs(tries + 5, 2000), signal ?? this.closing.signal);
           continue;
         }
         // An eviction that a disruption budget forbids is an answer, not overload.

@@ -25,6 +25,10 @@ export class Transport {
     this.cluster = cluster;
   }
 
+  get hasConnected(): boolean {
+    return this.current !== undefined;
+  }
+
   /** A certificate is shown once for each connection, so a new one needs another. */
   usable(identity: Identity): Connection | undefined {
     const { current } = this;

@@ -113,6 +113,4 @@ test("the API server restarts", async () => {
   await Promise.all([load.offer("restart", seeded(7)), atWrite(15, (done) => void done())]);
   await site.restartApiServer();
   await load.drain("restart");
-  // A server that has just started refuses everyone until it has read its roles.
-  await Promise.all(site.operators.splice(0).map((operator) => operator.stop()));
 });
