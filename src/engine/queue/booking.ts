@@ -1,5 +1,6 @@
+import type { Pick } from "../../model/devices/claim.ts";
 import type { Share } from "../arrange.ts";
-import { allotmentsIn } from "../devices/allotments.ts";
+import { type Allotment, allotmentsIn } from "../devices/allotments.ts";
 import type { Host } from "../inventory.ts";
 import { type NeedSet, type Part, podsFitting } from "../need.ts";
 import type { Site } from "./site.ts";
@@ -31,6 +32,27 @@ function partsToKeep(site: Site, tenancy: Tenancy, host: Host, { shares, isGoneB
   return [...wanted.values()]
     .map((part) => ({ ...part, amount: Math.min(part.amount, host.state.free[part.resource] ?? 0) }))
     .filter(({ amount }) => amount > 0);
+}
+
+/** Whether the sets would join a shared claim whose devices the booking expects to come free. */
+export function wouldProlong(site: Site, tenancy: Tenancy, booking: Booking, sets: readonly NeedSet[]): boolean {
+  const { shares, isGoneBy = (tenant) => !tenant.isPermanent } = booking;
+  const { allotments, stock } = site.devices;
+  const isNeeded = (held: Allotment): boolean =>
+    shares.some(({ host, kit }) => {
+      const booked = allotmentsIn(kit);
+      const picks = booked.includes(held) ? [] : booked.flatMap((allotment) => allotment.picks);
+      // Partitions of one device have different names, so any device of the node may be in the way.
+      const isInTheWay = ({ deviceId, isAdmin }: Pick): boolean =>
+        !isAdmin && (stock.unitNamed(deviceId)?.model.node === host.name || picks.some((p) => p.deviceId === deviceId));
+      return picks.length > 0 && held.picks.some(isInTheWay);
+    });
+  return sets.some(({ need }) =>
+    need.shape.claims.some(({ id = "" }) => {
+      const held = allotments.of(id);
+      return held !== undefined && tenancy.sharersOf(id).every(({ tenant }) => isGoneBy(tenant)) && isNeeded(held);
+    }),
+  );
 }
 
 /** Takes out of reach whatever the bookings need of what is free now. With `rivals`, only where those could go. */

@@ -9,7 +9,7 @@ import { Forest, runMsOf } from "../quota/forest.ts";
 import { periodStartOf } from "../quota/meter.ts";
 import type { Demand, Tariff } from "../quota/tariff.ts";
 import { Appraiser } from "./appraiser.ts";
-import { type Booking, withhold } from "./booking.ts";
+import { type Booking, withhold, wouldProlong } from "./booking.ts";
 import type { Entry, Request } from "./entry.ts";
 import { Front } from "./front.ts";
 import { Gauges } from "./gauges.ts";
@@ -250,7 +250,8 @@ export class Scheduler {
 
   private attempt(entry: Entry, reservation: Reservation | undefined): Step {
     const bookings = this.preemptor.bookings();
-    const shares = this.place(entry, reservation ? [...bookings, reservation] : bookings);
+    const isBarred = reservation && wouldProlong(this.site, this.tenancy, reservation, entry.request.sets);
+    const shares = isBarred ? "no room" : this.place(entry, reservation ? [...bookings, reservation] : bookings);
     if (shares === "too dear") return "again";
     if (typeof shares !== "string") {
       this.front.noteStart(entry);

@@ -84,6 +84,10 @@ export class Tenancy {
     return this.sharers.has(claimId);
   }
 
+  sharersOf(claimId: string): readonly Room[] {
+    return this.sharers.get(claimId) ?? [];
+  }
+
   /** Its devices have become known, or it now pays for a shared claim. */
   reprice(room: Room): void {
     this.charge(room, -1);
