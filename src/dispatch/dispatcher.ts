@@ -17,6 +17,7 @@ import { Disruptions } from "./queue/disruptions.ts";
 import { policyOf, QuotaFeed } from "./queue/quota-feed.ts";
 import { Registry } from "./registry.ts";
 import { Reporter } from "./reporter.ts";
+import { TemplateReaders } from "./template-readers.ts";
 import type { Context, Subject, Tracker } from "./tracker.ts";
 import { VolumeBook } from "./volumes.ts";
 
@@ -24,7 +25,7 @@ import { VolumeBook } from "./volumes.ts";
 const ATTEMPTS_PER_PASS = 500;
 const BINDING_WIDTH = 256;
 
-export type Settings = Omit<Context, "runtime" | "engine" | "classes" | "touch">;
+export type Settings = Omit<Context, "runtime" | "engine" | "classes" | "readers" | "touch">;
 
 /** The loop around the engine: feed it what has changed, let it decide, and start the writes that follow. */
 export class Dispatcher {
@@ -68,6 +69,7 @@ export class Dispatcher {
         claims: (...template) =>
           this.registry.claims ? readTemplateClaims(this.registry.claims, ...template) : NO_DEVICE_API,
       },
+      readers: new TemplateReaders(),
       touch: (subject) => this.touch(subject),
     };
     this.runtime = runtime;
@@ -100,7 +102,7 @@ export class Dispatcher {
     if (dialect === undefined) return;
     registry.claims = new ClaimBook(this.context, dialect, {
       passSoon: () => this.passSoon(),
-      rereadTemplates: () => registry.rereadTemplates(),
+      rereadTemplates: (key) => registry.rereadTemplates(key),
       touchPod: (uid) => registry.touchPod(uid),
     });
     registry.claims.follow(selectors);
@@ -148,6 +150,7 @@ export class Dispatcher {
     this.engine.removeWorkload(tracker.id);
     this.undecided.delete(tracker);
     this.reporter.forget(tracker);
+    this.context.readers.forget(tracker);
     this.passSoon();
   }
 

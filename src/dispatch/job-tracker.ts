@@ -49,13 +49,14 @@ export class JobTracker implements Tracker {
   }
 
   feed(): void {
-    const { engine, classes, schedulerNames } = this.context;
+    const { engine, readers, schedulerNames } = this.context;
     if (!this.isSuspended) this.attempt.notice(this.annotation(ADMISSION_ANNOTATION));
     else if (this.attempt.isCommitted) {
       engine.removeWorkload(this.id);
       this.attempt = new Attempt(this.id, this.context);
     }
     this.census = censusOf(this.members);
+    const classes = readers.classesFor(this, this.context.classes);
     const workload = this.adapter.workloadOf(this.latest.value, classes, schedulerNames, this.census.succeeded);
     this.podsWanted = podsIn(workload.podSets);
     // Berth removes the record when it suspends a Job, so one that still has it was suspended by its owner.

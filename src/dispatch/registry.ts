@@ -72,9 +72,9 @@ export class Registry {
     this.context.runtime.informers.of(pods).subscribe((pod, old) => this.onPod(pod, old));
   }
 
-  /** A priority class or a runtime class has changed. */
-  rereadTemplates(): void {
-    for (const tracker of this.workloads.values()) {
+  /** A class has changed; or with a `key`, a claim or a claim template of that name. */
+  rereadTemplates(key?: string): void {
+    for (const tracker of key === undefined ? this.workloads.values() : this.context.readers.of(key)) {
       if (tracker instanceof WrapperTracker) tracker.reread();
       this.context.touch(tracker);
     }

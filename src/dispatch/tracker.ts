@@ -8,6 +8,7 @@ import type { PodModel } from "../model/pod.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { Classes } from "../model/template.ts";
 import type { Notary } from "./records.ts";
+import type { TemplateReaders } from "./template-readers.ts";
 import type { AuthorCheck } from "./wrapper-authors.ts";
 import type { AsAuthor } from "./wrapper-items.ts";
 
@@ -20,6 +21,7 @@ export interface Context {
   readonly engine: Engine;
   readonly notary: Notary;
   readonly classes: Classes;
+  readonly readers: TemplateReaders;
   readonly schedulerNames: readonly string[];
   readonly jobKinds: readonly JobKind[];
   readonly emptySlotLimitMs: number;

@@ -15,7 +15,7 @@ const classOf = ({ spec }: PersistentVolumeClaim): string | undefined => spec?.s
 
 export interface VolumeListeners {
   touchPod(uid: string): void;
-  rereadTemplates(): void;
+  rereadTemplates(key: string): void;
 }
 
 /** Claims and their volumes. It tells those who have read a claim when it has come to mean something else. */
@@ -71,6 +71,6 @@ export class VolumeBook {
     this.meanings.delete(key);
     for (const pod of this.informers.of(pods).index(claimKeysOf).get(key).values())
       listeners.touchPod(pod.metadata.uid);
-    if (known.isInTemplate) listeners.rereadTemplates();
+    if (known.isInTemplate) listeners.rereadTemplates(key);
   }
 }

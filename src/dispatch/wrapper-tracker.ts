@@ -74,7 +74,7 @@ export class WrapperTracker implements Tracker {
     return this.status.state === "Running" || this.status.state === "RunningHoldCompletion";
   }
 
-  /** The priority or runtime classes have changed. */
+  /** Something that its templates name has changed. */
   reread(): void {
     this.cached = undefined;
   }
@@ -173,7 +173,8 @@ export class WrapperTracker implements Tracker {
     const wrapper = this.latest.value;
     const { generation } = wrapper.metadata;
     if (this.cached === undefined || this.cached.generation !== generation) {
-      this.cached = { generation, reading: readWrapper(wrapper, this.context.classes, this.context.schedulerNames) };
+      const { readers, classes, schedulerNames } = this.context;
+      this.cached = { generation, reading: readWrapper(wrapper, readers.classesFor(this, classes), schedulerNames) };
       this.areItemsWatched = false;
     }
     return this.cached.reading;

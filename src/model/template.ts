@@ -1,4 +1,6 @@
 import { isJsonObject, jsonEqual, type JsonObject } from "../api/json.ts";
+import { keyOf } from "../api/object.ts";
+import { claimEntriesOf } from "../api/pod-claims.ts";
 import type { Labels } from "../api/selector.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
@@ -21,6 +23,8 @@ export interface Classes {
   /** Absent where devices do not matter, as in a listing. */
   readonly claims?: TemplateClaims;
   readonly storage?: { readonly forPods: Storage; readonly forTemplates: Storage };
+  /** Hears the `namespace/name` of each volume claim, resource claim and claim template that a pod template names. */
+  readonly onNamed?: (key: string) => void;
 }
 
 export interface TemplateReading {
@@ -51,6 +55,11 @@ function withRuntimeClass(spec: PodSpec, { scheduling, overhead }: RuntimeClass)
   };
 }
 
+const claimsNamedIn = (spec: PodSpec): (string | undefined)[] => [
+  ...(spec.volumes ?? []).map(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName),
+  ...claimEntriesOf(spec).map((entry) => entry.resourceClaimName || entry.resourceClaimTemplateName),
+];
+
 /** Reads a template as the pod that the server will make of it. */
 export function readTemplate(
   spec: PodSpec,
@@ -65,6 +74,7 @@ export function readTemplate(
   if (priority === undefined) missingClass = `PriorityClass "${spec.priorityClassName}" does not exist`;
   if (spec.runtimeClassName && !runtimeClass) missingClass = `RuntimeClass "${spec.runtimeClassName}" does not exist`;
   const identity = { namespace, labels };
+  for (const name of claimsNamedIn(spec)) if (name) classes.onNamed?.(keyOf({ namespace, name }));
   const isToCome = (name: string): boolean =>
     companions.some(
       ({ kind, metadata }) => kind === "PersistentVolumeClaim" && isJsonObject(metadata) && metadata["name"] === name,

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { queues } from "../../src/api/berth/index.ts";
 import {
   deviceClasses,
@@ -8,9 +8,10 @@ import {
   resourceClaims,
   resourceClaimTemplates as templates,
 } from "../../src/api/resources.ts";
+import { batchJobAdapter } from "../../src/model/job-kinds/adapter.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
 import { job, pod } from "../dispatch/manifests.ts";
-import { attribute, claim, claiming, deviceClass, gpus, template } from "./objects.ts";
+import { attribute, claim, claiming, device, deviceClass, gpus, template } from "./objects.ts";
 import { deviceStage } from "./stage.ts";
 
 const claimant = (name, source, spec = {}) => pod(name, 0, { spec: { ...claiming(source), ...spec } });
@@ -74,4 +75,48 @@ test("nobody is evicted for devices that the quota then cannot pay for", async (
   await s.create(pods, claimant("high", "all", { priorityClassName: "high" }));
   await s.advance(60_000);
   expect(await s.nodesOf("low")).toEqual(["n0"]);
+});
+
+const lasting = (seconds, object) => ({
+  ...object,
+  metadata: {
+    ...object.metadata,
+    annotations: { "berth.dev/run-for": `${seconds}s`, "berth.dev/estimate": `${seconds}s` },
+  },
+});
+
+test.each([
+  { seconds: 50, joins: ["n0"] },
+  { seconds: 500, joins: [] },
+])("a pod of $seconds s joins a claim that a reservation waits for on $joins", async ({ seconds, joins }) => {
+  const s = await limitedTo({});
+  await s.create(resourceClaims, claim("shared"));
+  await s.create(templates, template("four", [{ count: 4 }]));
+  await s.create(pods, lasting(100, claimant("a", "=shared")));
+  await s.create(jobs, lasting(10, job("gang", 1, 0, { podSpec: claiming("four") })));
+  await s.create(pods, lasting(seconds, claimant("b", "=shared")));
+  expect(await s.nodesOf("b")).toEqual(joins);
+  await s.advance(101_000);
+  expect(await s.nodesOf("gang")).toEqual(["n0"]);
+});
+
+test("a share passes a reservation only with capacity that it leaves over", async () => {
+  const s = await deviceStage(1, [device("gpu-0", { isShared: true, capacity: { memory: 80 } })]);
+  await s.create(templates, ...[20, 40, 60].map((memory) => template(`of-${memory}`, [{ capacity: { memory } }])));
+  await s.create(pods, lasting(100, claimant("a", "of-40")));
+  await s.create(jobs, lasting(10, job("gang", 1, 0, { podSpec: claiming("of-60") })));
+  await s.create(pods, lasting(500, claimant("b", "of-20")), lasting(500, claimant("c", "of-20")));
+  await s.advance(101_000);
+  expect(await s.nodesOf("gang")).toEqual(["n0"]);
+});
+
+test("a template that arrives has only the workloads that name it read again", async () => {
+  const s = await deviceStage(1, gpus(4));
+  await s.create(jobs, ...["a", "b"].map((name) => job(name, 1, 0, { podSpec: claiming(`for-${name}`) })));
+  const read = vi.spyOn(batchJobAdapter, "workloadOf");
+  onTestFinished(() => read.mockRestore());
+  await s.create(templates, template("for-a"));
+  expect(new Set(read.mock.calls.map(([{ metadata }]) => metadata.name))).toEqual(new Set(["a"]));
+  await s.create(templates, template("for-b"));
+  expect(await s.nodesOf("")).toEqual(["n0", "n0"]);
 });

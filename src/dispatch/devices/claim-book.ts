@@ -17,7 +17,8 @@ const DOUBT_MS = 120_000;
 export interface Hooks {
   /** The engine has been told something. */
   passSoon(): void;
-  rereadTemplates(): void;
+  /** With a `key`, only those that name an object of that `namespace/name`. */
+  rereadTemplates(key?: string): void;
   touchPod(uid: string): void;
 }
 
@@ -161,10 +162,9 @@ export class ClaimBook implements ClaimHost {
 
   private tell(topic: string, mattersToTemplates: boolean): void {
     for (const subject of this.watchers.get(topic) ?? []) this.context.touch(subject);
-    if (!mattersToTemplates || !this.templateTopics.has(topic)) return;
     // Reading them again notes afresh what they depend on.
-    this.templateTopics.clear();
-    this.hooks.rereadTemplates();
+    if (mattersToTemplates && this.templateTopics.delete(topic))
+      this.hooks.rereadTemplates(topic === DEFINITIONS ? undefined : topic.slice(topic.indexOf(" ") + 1));
   }
 
   private onDefinition(): void {
