@@ -8,7 +8,7 @@ export interface NetworkHost {
   /** The command line that runs another on this host. It keeps the process id. */
   inside(...argv: readonly string[]): [string, string[]];
   /** Pulls its cable, or puts it back. */
-  setConnected(isConnected: boolean): void;
+  setConnected(this: void, isConnected: boolean): void;
 }
 
 export interface Network {
