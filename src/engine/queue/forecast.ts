@@ -40,6 +40,7 @@ function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler
       isRepair: request.isRepair || preemptor.claims.has(entry),
     };
     copies.set(request, twin);
+    if (request === source.order.overdue) copy.order.overdue = twin;
     copy.add(twin);
   }
   copy.front.load(source.front.save(), (request) => copies.get(request));

@@ -1,10 +1,12 @@
-import type { Entry } from "./entry.ts";
+import type { Entry, Request } from "./entry.ts";
 import type { Policy } from "./policy.ts";
 
 /** Who goes before whom. */
 export class Order {
   /** The time at which growing priorities are compared. It moves only when the wait list is sorted again. */
   atMs = 0;
+  /** The gang that goes before other queues' turns. It too is chosen only then. */
+  overdue: Request | undefined;
   private readonly policy: Policy;
 
   constructor(policy: Policy) {
@@ -19,7 +21,11 @@ export class Order {
 
   /** Negative if `a` goes first. */
   readonly compare = (a: Entry, b: Entry): number =>
-    this.compareRanks(a, b) || compareShares(a, b) || a.dueMs - b.dueMs || a.request.sequence - b.request.sequence;
+    this.compareRanks(a, b) ||
+    this.compareOverdue(a, b) ||
+    compareShares(a, b) ||
+    a.dueMs - b.dueMs ||
+    a.request.sequence - b.request.sequence;
 
   /** Whether `a` may take room that is being gathered for `b`. Much smaller work must not, or `b` could starve. */
   outranks(a: Entry, b: Entry): boolean {
@@ -29,8 +35,14 @@ export class Order {
     return a.demand.cost >= b.demand.cost * this.policy.overtakingSize || (isGuaranteed(a) && !isGuaranteed(b));
   }
 
-  private compareRanks(a: Entry, b: Entry): number {
+  compareRanks(a: Entry, b: Entry): number {
     return Number(b.request.isRepair) - Number(a.request.isRepair) || this.priorityOf(b) - this.priorityOf(a);
+  }
+
+  /** It does not pass queues that are owed their guarantee, unless its own is too. */
+  private compareOverdue(a: Entry, b: Entry): number {
+    if (a.request !== this.overdue && b.request !== this.overdue) return 0;
+    return isOwed(a) === isOwed(b) ? Number(b.request === this.overdue) - Number(a.request === this.overdue) : 0;
   }
 
   private priorityOf({ request: { standing } }: Entry): number {
@@ -38,6 +50,8 @@ export class Order {
     return prioritySlope ? priority + (prioritySlope * Math.max(this.atMs - createdMs, 0)) / 1000 : priority;
   }
 }
+
+const isOwed = ({ billing }: Entry): boolean => (billing.queue.path[0]?.share ?? 0) < 0;
 
 /** Level by level from the roots, so that a department's share does not depend on how many queues it has. */
 function compareShares({ billing: { queue: a } }: Entry, { billing: { queue: b } }: Entry): number {

@@ -10,6 +10,8 @@ export interface Policy {
   readonly longestSetbackMs: number;
   /** Work of unknown length is ordered as if it ran this long. */
   readonly assumedRunMs: number;
+  /** A gang that has waited this long, beyond its setback, may go before other queues' turns. */
+  readonly gangPatienceMs: number;
   /** The first workload that does not fit gets a reservation. */
   readonly reserves: boolean;
   /** Work of equal priority that sorts before a reservation's holder takes its place only if it is this large beside it. */
@@ -27,6 +29,7 @@ const DEFAULT: Policy = {
   shortJobFactor: 4,
   longestSetbackMs: 96 * HOUR_MS,
   assumedRunMs: HOUR_MS,
+  gangPatienceMs: 8 * HOUR_MS,
   reserves: true,
   overtakingSize: 0.5,
   holdingMs: 0,
@@ -34,7 +37,7 @@ const DEFAULT: Policy = {
   preemptsForRoom: false,
 };
 
-const BY_ARRIVAL: Policy = { ...DEFAULT, isFairShare: false, shortJobFactor: 0 };
+const BY_ARRIVAL: Policy = { ...DEFAULT, isFairShare: false, shortJobFactor: 0, gangPatienceMs: Infinity };
 
 export const POLICIES = {
   default: DEFAULT,

@@ -14,6 +14,7 @@ import type { Entry, Request } from "./entry.ts";
 import { Front } from "./front.ts";
 import { Gauges } from "./gauges.ts";
 import { Order } from "./order.ts";
+import { Overdue } from "./overdue.ts";
 import type { Policy } from "./policy.ts";
 import type { Reservation } from "./reservation.ts";
 import type { Site } from "./site.ts";
@@ -50,6 +51,7 @@ export class Scheduler {
   readonly site: Site;
   readonly tariff: Tariff;
   readonly policy: Policy;
+  private readonly overdue: Overdue = new Overdue(this);
   private sloped = 0;
   /** When the first spent budget starts anew. */
   private renewalMs = Infinity;
@@ -90,6 +92,7 @@ export class Scheduler {
       for (const account of forest.accounts()) account.share = account.shareAt(nowMs - (nowMs % SHARE_EPOCH_MS));
     if (this.sloped > 0 ? epochMs > order.atMs : hasSharesAged && list.hasSeveralQueues) {
       order.atMs = epochMs;
+      if (hasSharesAged && list.hasSeveralQueues) this.overdue.review();
       list.sortAgain();
       this.front.relieveAll();
       this.site.steps += list.lanes.size;
@@ -139,6 +142,7 @@ export class Scheduler {
     this.preemptor.forget(entry, heir);
     this.appraiser.forget(entry);
     this.list.delete(entry);
+    if (request === this.order.overdue) this.order.overdue = undefined;
     this.entries.delete(request);
   }
 
@@ -255,6 +259,7 @@ export class Scheduler {
     if (shares === "too dear") return "again";
     if (typeof shares !== "string") {
       this.front.noteStart(entry);
+      this.overdue.noteStart(entry);
       return this.grant(entry, shares);
     }
     if (reservation === undefined || shares === "searching") this.list.refuse(entry, shares);
