@@ -120,7 +120,13 @@ program
   .description("show GPU-hours by queue and user")
   .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
   .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
-  .action(async (options) => (await import("./commands/usage.ts")).usage(options));
+  .addOption(
+    new Option("--export", "instead, print the ended jobs as a CSV for `berth simulate replay`").conflicts("output"),
+  )
+  .action(async (options) => {
+    if (options.export) return (await import("./commands/usage-export.ts")).exportUsage(options);
+    return (await import("./commands/usage.ts")).usage(options);
+  });
 
 clientCommand("logs", "print a job's output")
   .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")

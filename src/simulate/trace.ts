@@ -92,7 +92,7 @@ const LONGEST_RUN_MS = 20 * 365 * 86_400_000;
 export function checkedDemand<T extends Demand>(demand: T): T {
   const { gpus, cpus, memoryBytes, pods = 1 } = demand;
   if (Math.min(gpus, cpus, memoryBytes) < 0) throw new RowFault("a negative amount");
-  if (gpus + cpus === 0) throw new RowFault("no GPUs or processors");
+  if (gpus + cpus === 0 && demand.pods === undefined) throw new RowFault("no GPUs or processors");
   if (!Number.isInteger(pods) || pods < 1) throw new RowFault("a count of pods that is not a whole number above 0");
   if (Math.max(gpus, cpus, pods) > MOST_PODS) throw new RowFault(`more than ${MOST_PODS} GPUs, processors or pods`);
   if (gpus > pods && !Number.isInteger(gpus)) throw new RowFault("a share of more than one GPU", `${gpus}`);

@@ -80,7 +80,7 @@ export class Sheet {
     return (row) => {
       const text = textOf(row);
       if (text === undefined || BLANK.test(text)) return undefined;
-      const value = text.length > LONGEST_VALUE ? undefined : parse(text);
+      const value = text.length > LONGEST_VALUE ? undefined : (parse(text) ?? parse(text.normalize("NFKC")));
       if (value === undefined) throw new RowFault(`${name} is not ${what}`, quote(text));
       return value;
     };
