@@ -1,4 +1,4 @@
-import { HOST_KEY, HOST_RUNTIME_CLASS } from "../api/berth/names.ts";
+import { ENGINE_LABEL, ENGINE_UNCHECKED, HOST_KEY, HOST_RUNTIME_CLASS } from "../api/berth/names.ts";
 import { getOwn } from "../api/json.ts";
 import { memoize } from "../api/memo.ts";
 import { compileNodeSelector, compilePreferredNodeAffinity } from "../api/node-affinity.ts";
@@ -9,6 +9,9 @@ import type { NodeRule } from "./devices/reading.ts";
 import { CORDONED_TAINT, type NodeModel, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";
 
 export const HOST_ONLY = `only for pods with runtimeClassName: ${HOST_RUNTIME_CLASS}`;
+
+const isHostOnly = ({ labels }: NodeModel): boolean =>
+  getOwn(labels, HOST_KEY) !== undefined && (getOwn(labels, ENGINE_LABEL) ?? ENGINE_UNCHECKED) === ENGINE_UNCHECKED;
 
 /** Which nodes a pod may use, whatever is running on them. */
 export interface Constraints {
@@ -46,7 +49,7 @@ const compile = memoize((key): Constraints => {
     key,
     refusalOf(node) {
       // Tolerating every taint must not land a container on a node that cannot run one.
-      if (!runsOnHost && getOwn(node.labels, HOST_KEY) !== undefined) return HOST_ONLY;
+      if (!runsOnHost && isHostOnly(node)) return HOST_ONLY;
       if (nodeName !== undefined && node.name !== nodeName) return `not named ${nodeName}`;
       if (!hasLabels(node.labels, nodeSelector)) return outsideSelector;
       if (!matchesAffinity(node)) return "outside the required node affinity";

@@ -73,7 +73,7 @@ test("a gang meets at a port of its own", async () => {
     if (RANK > 0) join();
     else net.createServer(function (peer) { peer.end(MASTER_PORT + "\\n"); if (--left === 0) this.close(); }).listen(MASTER_PORT, MASTER_ADDR);`;
   const gangs = await Promise.all([0, 1].map(() => run("submit --wait --pods 3", process.execPath, "-e", script)));
-  const ports = gangs.map(({ stdout }) => /\d{5}/.exec(stdout)[0]);
+  const ports: number[] = gangs.map(({ stdout }) => Number(/\d{5}/.exec(stdout)[0]));
   expect(gangs.map(linesOf)).toEqual(ports.map((port) => [`[1] ${port}`, `[2] ${port}`]));
   expect(ports[0]).not.toBe(ports[1]);
 });

@@ -80,6 +80,19 @@ describe("probes", () => {
   });
 });
 
+test("a job is not killed because its probe's Secret has gone while Berth was away", async () => {
+  const secret = await h.c.cluster.create(secrets, { metadata: { namespace: "default", name: "source" } });
+  const livenessProbe = probe(exec("true"), { failureThreshold: 1 });
+  await create("p", sh(UNTIL_GO, { livenessProbe, envFrom: [{ secretRef: { name: "source" } }] }));
+  await until("p", ready(true));
+  await h.c.cluster.delete(secrets, secret.metadata);
+  await h.restart();
+  await eventually(async () => expect(await warnings()).toContainEqual(expect.stringContaining('"source" not found')));
+  go();
+  await until("p", { phase: "Succeeded" });
+  expect(await warnings()).not.toContainEqual(expect.stringContaining("failed liveness"));
+});
+
 describe("hooks", () => {
   test("postStart runs once and holds the container back; preStop comes before SIGTERM", async () => {
     const postStart = exec("echo $WORD >>order; while [ ! -e warm ]; do sleep 0.02; done");
@@ -232,7 +245,7 @@ test.each([
     await eventually(async () => expect(await log("p")).toContain(`got ${line}`));
     if (line === "b") session.leave();
   }
-  await until("p", endedWith(6));
+  await until("p", endedWith(6), 10_000);
   expect(await log("p")).toBe(want);
 });
 

@@ -95,10 +95,7 @@ function inImage(main: Container, image: string, cwd: string, isGang: boolean): 
     { mountPath: "/dev/shm", volume: { name: "shared-memory", emptyDir: { medium: "Memory" } } },
   ];
   const volumeMounts = mounts.map(({ mountPath, volume }) => ({ name: volume.name, mountPath }));
-  const expression = { key: names.ENGINE_LABEL, operator: "NotIn", values: [names.ENGINE_UNCHECKED] };
-  const nodeSelectorTerms = [{ matchExpressions: [{ key: names.ENGINE_LABEL, operator: "Exists" }, expression] }];
   return {
-    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
     // Members meet at a machine's address.
     hostNetwork: isGang || undefined,
     volumes: mounts.map(({ volume }) => volume),
@@ -148,8 +145,9 @@ export function commandJob(argv: readonly string[], options: JobOptions, place: 
         spec: {
           schedulerName: names.SCHEDULER_NAME,
           ...(image === undefined
-            ? { runtimeClassName: names.HOST_RUNTIME_CLASS, ...hostScheduling, containers: [main] }
+            ? { runtimeClassName: names.HOST_RUNTIME_CLASS, containers: [main] }
             : inImage(main, image, cwd, isGang)),
+          ...hostScheduling,
           priorityClassName,
           resourceClaims:
             claimTemplateName === undefined

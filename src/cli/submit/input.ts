@@ -31,10 +31,9 @@ export async function passInput(
     const close = (): void => socket.send(frameOf(CHANNEL.close, Buffer.of(CHANNEL.stdin)));
     const send = (chunk: Buffer): void => {
       stdin.pause();
-      socket.send(
-        frameOf(CHANNEL.stdin, chunk),
-        (error) => void (!error && socket.readyState === socket.OPEN && stdin.resume()),
-      );
+      socket.send(frameOf(CHANNEL.stdin, chunk), (error) => {
+        if (!error && socket.readyState === socket.OPEN) stdin.resume();
+      });
     };
     if (tty && stdout.isTTY) resize();
     stdout.on("resize", resize);

@@ -47,6 +47,10 @@ function waitingFor(error: unknown): ContainerStateWaiting {
   return { reason: error instanceof Obstacle ? error.reason : "CreateContainerConfigError", message: messageOf(error) };
 }
 
+function asObstacle(error: unknown): never {
+  throw new Obstacle("CreateContainerConfigError", messageOf(error));
+}
+
 /** The life of one pod on this machine, whether it runs as processes or as containers. */
 export class HostPod {
   readonly folder: PodFolder;
@@ -289,7 +293,7 @@ export class HostPod {
     if (run === undefined || !runs.isRunning || runs.supervisor) return;
     const runner = this.runnerFor(pod);
     const target = runner
-      .enter(run, container, async () => (given ??= await this.resolve(pod, container)))
+      .enter(run, container, async () => (given ??= await this.resolve(pod, container).catch(asObstacle)))
       .then((enter): Target => ({
         run,
         container,

@@ -47,6 +47,7 @@ export interface HostNode extends NodeAccess {
 
 /** Real time, as processes know no other. */
 const POLL_MS = 250;
+const LONGEST_POLL_MS = 2000;
 
 /** Makes this machine a node that runs `runtimeClassName: host` pods as processes, and others as containers. */
 export async function startHostNode(runtime: Runtime, options: HostNodeOptions): Promise<HostNode> {
@@ -130,14 +131,18 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
 
   const liveRuns = (): Run[] => [...running].flatMap((processes) => [...processes.liveRuns().values()]);
   async function poll(): Promise<void> {
-    for (const run of liveRuns()) run.poll();
-    await enforceMemoryLimits(liveRuns());
+    const startMs = performance.now();
+    try {
+      for (const run of liveRuns()) run.poll();
+      await enforceMemoryLimits(liveRuns());
+    } catch (error) {
+      if (!signal.aborted) reportError("watching over processes", error);
+    }
+    // Among thousands of processes a look takes long, and must not take over the machine.
+    const pauseMs = Math.min(Math.max(POLL_MS, 10 * (performance.now() - startMs)), LONGEST_POLL_MS);
+    if (!signal.aborted) polling = setTimeout(() => void poll(), pauseMs).unref();
   }
-  const polling = setTimeout(() => {
-    void poll()
-      .catch((error: unknown) => signal.aborted || reportError("watching over processes", error))
-      .finally(() => signal.aborted || polling.refresh());
-  }, POLL_MS).unref();
+  let polling = setTimeout(() => void poll(), POLL_MS).unref();
   signal.addEventListener("abort", () => {
     clearTimeout(polling);
     for (const processes of running) processes.leave();
@@ -161,7 +166,7 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
         throw badRequest(`cannot exec into a container in a completed pod; current phase is ${pod.status?.phase}`);
       const entrance = await hosted.get(pod.metadata.uid)?.entrance(streamOptions.container);
       if (entrance === undefined) throw badRequest(`container ${streamOptions.container} is not running`);
-      yield* streamOf(entrance, streamOptions, input, signal);
+      yield* streamOf(entrance, streamOptions, input, runtime);
     },
     async usage() {
       const reading = await meter.read();

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { hasCode } from "../../api/errors.ts";
 import type { Volume } from "../../api/types/core-v1.ts";
-import type { Account } from "./accounts.ts";
+import { type Account, ownUid } from "./accounts.ts";
 import { Engine, type EngineInfo } from "./containers/engine.ts";
 import type { GpuGrant } from "./gpus/grant.ts";
 import { runTool } from "./shell.ts";
@@ -28,6 +29,29 @@ export interface PodRecord {
   readonly failure?: { readonly reason: string; readonly message: string };
   /** All has gone but its logs and its working folder. */
   readonly isReleased?: boolean;
+}
+
+/** In a shared place, anyone can take the name of a folder that a reboot or a cleaner has removed. */
+function isOwnFolder(path: string): boolean {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  return found !== undefined && found.isDirectory() && found.uid === ownUid();
+}
+
+/** Only what it holds changes hands, so that the account cannot put a link in the place of anything that root will touch. */
+async function handOver(folder: string, { uid, gid }: Account): Promise<void> {
+  const parts = readdirSync(folder).map((name) => join(folder, name));
+  for (const part of parts) chmodSync(part, 0o700);
+  await runTool(["chown", "-hR", `${uid}:${gid}`, ...parts]);
+  chmodSync(folder, 0o711);
+}
+
+/** A job may have left read-only folders, as Go's module cache is. */
+async function removeOwn(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
+  await remove().catch(async (error: unknown) => {
+    if (!hasCode(error, "EACCES")) throw error;
+    await runTool(["chmod", "-R", "u+rwX", path]).then(remove, remove);
+  });
 }
 
 /** What a pod keeps on the machine, and the record that lets a later Berth find it all. */
@@ -67,15 +91,14 @@ export class PodFolder {
   /** Runs `fill` once in the pod's life, in fresh folders that no other account can touch until it is done. */
   async furnish(owner: Account | undefined, fill: () => Promise<void>): Promise<void> {
     const { hasVolumes, home, memoryHome } = this.record;
-    const isIntact = [home, memoryHome].every((path) => path === undefined || existsSync(path));
+    const isIntact = [home, memoryHome].every((path) => path === undefined || isOwnFolder(path));
     if (hasVolumes && isIntact) return;
     if (home ?? memoryHome) await this.clear([home, memoryHome]);
     for (const name of ["work", "volumes"]) rmSync(join(this.dir, name), { recursive: true, force: true });
     if (owner ?? memoryHome) this.save({ home: owner && mkdtempSync("/var/tmp/berth-pod-"), memoryHome: undefined });
     mkdirSync(this.workDir);
     await fill();
-    for (const path of owner ? [this.record.home, this.record.memoryHome] : [])
-      if (path) await runTool(["chown", "-hR", `${owner?.uid}:${owner?.gid}`, path]);
+    for (const path of [this.record.home, this.record.memoryHome]) if (owner && path) await handOver(path, owner);
     this.save({ hasVolumes: true });
   }
 
@@ -85,7 +108,7 @@ export class PodFolder {
     const volumes = join(home, "volumes");
     if (isReleased || (!engine && !memoryHome && !existsSync(volumes))) return;
     if (engine) await new Engine(engine).removePod(this.uid);
-    await this.clear([volumes, memoryHome]);
+    await this.clear([isOwnFolder(home) ? volumes : undefined, memoryHome]);
     this.save({ isReleased: true });
   }
 
@@ -108,7 +131,7 @@ export class PodFolder {
       if (path === undefined || !existsSync(path)) continue;
       if (engine?.isRootless) await new Engine(engine).removeFiles(path);
       else if (account ?? engine) await runTool(["rm", "-rf", "--one-file-system", "--", path]);
-      else await rm(path, { recursive: true, force: true });
+      else await removeOwn(path);
     }
   }
 }

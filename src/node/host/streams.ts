@@ -3,10 +3,12 @@ import { closeSync, constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { PassThrough, type Writable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
+import { sleep } from "../../api/clock.ts";
 import { badRequest, hasCode, messageOf } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
 import { CHANNEL, exitFrame, frameOf, type Frames, type StreamOptions } from "../../api/pod-streams.ts";
 import type { Container } from "../../api/types/core-v1.ts";
+import type { Runtime } from "../../client/runtime.ts";
 import type { Account } from "./accounts.ts";
 import { readLog } from "./log-file.ts";
 import type { Run } from "./run.ts";
@@ -31,6 +33,11 @@ interface Receiver {
   readonly onClose: () => void;
 }
 
+type NodeLife = Pick<Runtime, "clock" | "signal">;
+
+/** A client that goes without closing its input may only have lost its connection, and has this long to return. */
+const RETURN_WAIT_MS = 60_000;
+const latestInputs = new WeakMap<Run, Writable>();
 const LARGEST_SIZE = 0xffff;
 const RETRY_MS = 10;
 
@@ -112,17 +119,17 @@ async function* attach(
   { run, container, account }: Entrance,
   options: StreamOptions,
   input: Frames,
-  nodeSignal: AbortSignal,
+  node: NodeLife,
 ): Frames {
   const { signal } = options;
   if (options.stdin && !container.stdin) throw badRequest(`container ${container.name} does not set stdin: true`);
   const fd = options.stdin ? await whenReady(run, signal, () => openPipe(run.base + SUFFIXES.input)) : undefined;
   const stdin = fd === undefined ? undefined : new Socket({ fd, readable: false }).on("error", () => {});
+  if (stdin) latestInputs.set(run, stdin);
   const onClose = (): void => {
     stdin?.destroy();
-    // A client that has only lost the server will be back.
-    const end =
-      stdin && container.stdinOnce && !nodeSignal.aborted ? openPipe(run.base + SUFFIXES.endOfInput) : undefined;
+    const isLast = container.stdinOnce && stdin && latestInputs.get(run) === stdin && !node.signal.aborted;
+    const end = isLast ? openPipe(run.base + SUFFIXES.endOfInput) : undefined;
     if (end !== undefined) closeSync(end);
   };
   const terminalPath = (): string | undefined => readIfPresent(run.base + SUFFIXES.terminal)?.trim() || undefined;
@@ -133,12 +140,14 @@ async function* attach(
       if (options.stdout || options.stderr) yield frameOf(options.stdout ? CHANNEL.stdout : CHANNEL.stderr, chunk);
     yield exitFrame(0);
   } finally {
-    onClose();
+    stdin?.destroy();
+    if (stdin && run.outcome === undefined)
+      sleep(node.clock, RETURN_WAIT_MS, node.signal)
+        .then(onClose)
+        .catch(() => {});
   }
 }
 
-export function streamOf(entrance: Entrance, options: StreamOptions, input: Frames, nodeSignal: AbortSignal): Frames {
-  return options.command
-    ? exec(entrance, options.command, options, input)
-    : attach(entrance, options, input, nodeSignal);
+export function streamOf(entrance: Entrance, options: StreamOptions, input: Frames, node: NodeLife): Frames {
+  return options.command ? exec(entrance, options.command, options, input) : attach(entrance, options, input, node);
 }

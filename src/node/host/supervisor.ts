@@ -4,6 +4,7 @@ import { messageOf } from "../../api/errors.ts";
 import type { Handler } from "../../api/host-reach.ts";
 import type { ContainerStatus, Probe } from "../../api/types/core-v1.ts";
 import { runHandler, type Target } from "./handlers.ts";
+import { Obstacle } from "./obstacle.ts";
 import type { Run, RunContext } from "./run.ts";
 
 export interface Duties {
@@ -70,7 +71,7 @@ export class Supervisor {
     this.inBackground(async () => {
       const fault = await this.faultOf(duties, preStop);
       if (this.over.signal.aborted) return;
-      if (fault) duties.warn("FailedPreStopHook", `PreStopHook failed: ${fault}`);
+      if (fault) duties.warn("FailedPreStopHook", `PreStopHook failed: ${fault.message}`);
       run.terminate();
     });
   }
@@ -94,7 +95,7 @@ export class Supervisor {
       if (!this.hasBegun) {
         const fault = postStart && (await this.faultOf(duties, postStart));
         if (this.over.signal.aborted) return;
-        if (fault) return this.fail(duties, "FailedPostStartHook", `PostStartHook failed: ${fault}`);
+        if (fault) return this.fail(duties, "FailedPostStartHook", `PostStartHook failed: ${fault.message}`);
         if (postStart) this.run.note({ hasRunPostStart: true });
         markBegun();
         this.context.onChange();
@@ -148,16 +149,18 @@ export class Supervisor {
       const askedAtMs = clock.nowMs();
       const fault = await this.faultOf(duties, probe, timeoutSeconds);
       if (signal.aborted) return;
-      if (fault) duties.warn("Unhealthy", `${kind} probe failed: ${fault}`);
       const isHealthy = fault === undefined;
-      [wasHealthy, inARow] = [isHealthy, isHealthy === wasHealthy ? inARow + 1 : 1];
-      if (inARow >= (isHealthy ? successThreshold : failureThreshold)) yield isHealthy;
+      // A probe that could not be set up says nothing about the container.
+      const isKnown = !(fault instanceof Obstacle);
+      if (fault) duties.warn("Unhealthy", `${kind} probe ${isKnown ? "failed" : "errored"}: ${fault.message}`);
+      if (isKnown) [wasHealthy, inARow] = [isHealthy, isHealthy === wasHealthy ? inARow + 1 : 1];
+      if (isKnown && inARow >= (isHealthy ? successThreshold : failureThreshold)) yield isHealthy;
       dueAtMs = askedAtMs + (isEager() && !isHealthy ? EAGER_PERIOD_MS : periodSeconds * 1000);
     }
   }
 
   /** The timeout is in real time, as the handler's work is. */
-  private async faultOf({ target }: Duties, handler: Handler, timeoutSeconds?: number): Promise<string | undefined> {
+  private async faultOf({ target }: Duties, handler: Handler, timeoutSeconds?: number): Promise<Error | undefined> {
     const attempt = new AbortController();
     const { signal } = attempt;
     this.over.signal.addEventListener("abort", () => attempt.abort(), { signal });
@@ -166,7 +169,8 @@ export class Supervisor {
       await runHandler(await target, handler, signal);
       return undefined;
     } catch (error) {
-      return signal.aborted ? `timed out after ${timeoutSeconds}s` : messageOf(error) || "the connection failed";
+      if (error instanceof Obstacle) return error;
+      return new Error(signal.aborted ? `timed out after ${timeoutSeconds}s` : messageOf(error));
     } finally {
       clearTimeout(timer);
       attempt.abort();
