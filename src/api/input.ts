@@ -24,7 +24,7 @@ export type Input<T> = unknown extends T
     : T extends object
       ? string extends keyof T
         ? MapInput<T[string & keyof T]>
-        : Builds<T> | { readonly [Name in keyof T]?: InputOfField<Name, T[Name]> }
+        : Builds<T> | { readonly [Name in keyof T]?: InputOfField<Name, T[Name]> | undefined }
       : T;
 
 type MapInput<Value> = unknown extends Value

@@ -4,9 +4,9 @@ import type { DeleteOptions } from "../api/types/meta-v1.ts";
 
 export interface Selection {
   /** Absent means every namespace. */
-  readonly namespace?: string;
-  readonly labelSelector?: string;
-  readonly fieldSelector?: string;
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
 }
 
 export interface ObjectList<T extends KubeObject> {

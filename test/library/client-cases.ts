@@ -143,6 +143,27 @@ export function clientCases(open: (options?: api.ClientOptions) => Promise<api.C
     if (error instanceof api.InvalidError) expect(error.causes[0].field).toMatch(/^(metadata.name|spec)$/);
   });
 
+  test("a review is created like any object", async () => {
+    const { client } = await fresh();
+    const spec = { user: "nobody", resourceAttributes: { verb: "get", resource: "secrets" } };
+    expect((await client.create(api.subjectAccessReviews, { spec })).status.allowed).toBe(false);
+    expect((await client.create(api.selfSubjectReviews, {})).status.userInfo.username).toBe("admin");
+  });
+
+  test.each([
+    [(client) => client.deleteCollection(configMaps, { labelSelecter: "a=b" }), 'no option "labelSelecter"'],
+    [(client) => client.deleteCollection(configMaps, { labelSelector: { a: "b" } }), "labelSelector as text"],
+    [(client) => client.delete(configMaps, "a", { dryrun: true }), 'no option "dryrun"'],
+    [(client) => client.delete(configMaps, "a", { namespace: "other" }), 'no option "namespace"'],
+    [(client) => client.delete("configmaps", "a"), "takes a resource first"],
+    [(client) => client.reconcile(configMaps), "then a function"],
+  ])("slip %# is refused before it does harm", async (call, message) => {
+    const { client } = await fresh();
+    const created = await client.create(configMaps, { metadata: { name: "a" } });
+    await expect(call(client)).rejects.toThrow(message);
+    expect(await client.get(configMaps, "a")).toEqual(created);
+  });
+
   test("warnings arrive whole", async () => {
     const warnings = [];
     const { client } = await fresh({ onWarning: (text) => warnings.push(text) });

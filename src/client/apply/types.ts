@@ -33,7 +33,7 @@ type IsStruct<T> = [T] extends [readonly unknown[]]
 
 type Arguments<Name, T, Table> = [T] extends [readonly (infer Item)[]]
   ? Part<Name, Item, Table>[]
-  : [value: Part<Name, T, Table>];
+  : [value: Part<Name, T, Table> | undefined];
 
 /** Unlike `NonNullable`, it leaves `unknown` as it is. */
 type Present<T> = Exclude<T, undefined>;

@@ -17,6 +17,7 @@ import type {
   ServedResource,
   SubresourceCall,
 } from "../cluster.ts";
+import { checkCall } from "./checks.ts";
 import { NotFoundError, typedError } from "./errors.ts";
 import { followSignals, type Link, untilAborted } from "./link.ts";
 import { type Host, type Informer, informerOver, running, type Running, startFollower } from "./mirror.ts";
@@ -68,28 +69,32 @@ export class Client implements AsyncDisposable {
     this.namespace = options.namespace ?? "default";
   }
 
-  get<T extends KubeObject>(resource: Resource<T>, name: Name, options: RequestOptions = {}): Promise<Stored<T>> {
+  async get<T extends KubeObject>(resource: Resource<T>, name: Name, options: RequestOptions = {}): Promise<Stored<T>> {
+    checkCall("get", resource, options);
     return this.request(options, (cluster) => cluster.get(resource, this.locate(resource, name)));
   }
 
   /** Across all namespaces, unless one is given. */
-  list<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<ObjectList<T>> {
+  async list<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<ObjectList<T>> {
+    checkCall("list", resource, options);
     return this.request(options, (cluster) => cluster.list(resource, selectionOf(options)));
   }
 
-  create<T extends KubeObject>(
+  async create<T extends KubeObject>(
     resource: Resource<T>,
     object: NoInfer<Input<T>>,
     options: WriteOptions = {},
   ): Promise<Stored<T>> {
+    checkCall("create", resource, options);
     return this.write(resource, object, options, (cluster, body, settings) => cluster.create(resource, body, settings));
   }
 
-  update<T extends KubeObject>(
+  async update<T extends KubeObject>(
     resource: Resource<T>,
     object: NoInfer<Input<T>>,
     options: WriteOptions = {},
   ): Promise<Stored<T>> {
+    checkCall("update", resource, options);
     return this.write(resource, object, options, (cluster, body, settings) => cluster.update(resource, body, settings));
   }
 
@@ -101,14 +106,15 @@ export class Client implements AsyncDisposable {
     return this.update(resource, object, { ...options, subresource: "status" });
   }
 
-  patch<T extends KubeObject>(
+  async patch<T extends KubeObject>(
     resource: Resource<T>,
     name: Name,
     patch: NoInfer<Patch<T>>,
     options: WriteOptions = {},
   ): Promise<Stored<T>> {
+    checkCall("patch", resource, options);
     return this.request(options, async (cluster) => {
-      if (!["merge", "strategic", "json"].includes(patch.type))
+      if (!["merge", "strategic", "json"].includes(patch?.type))
         throw badRequest('a patch is { type: "merge", "strategic" or "json", body }');
       const body = patch.type === "json" ? plainCopy(patch.body) : await wireForm(resource, patch.body);
       return cluster.patch(
@@ -150,20 +156,28 @@ export class Client implements AsyncDisposable {
     return this.applyTo("status", args);
   }
 
-  delete(resource: Resource, name: Name, options: DeleteOptions = {}): Promise<void> {
+  async delete(resource: Resource, name: Name, options: DeleteOptions = {}): Promise<void> {
+    checkCall("delete", resource, options);
     return this.request(options, (cluster) =>
       cluster.delete(resource, this.locate(resource, name), deleteBodyOf(options)),
     );
   }
 
   /** In one namespace: the client's, unless another is given. */
-  deleteCollection(resource: Resource, options: ListOptions & DeleteOptions = {}): Promise<void> {
+  async deleteCollection(resource: Resource, options: ListOptions & DeleteOptions = {}): Promise<void> {
+    checkCall("deleteCollection", resource, options);
     const selection = { ...selectionOf(options), namespace: options.namespace ?? this.namespace };
     return this.request(options, (cluster) => cluster.deleteCollection(resource, selection, deleteBodyOf(options)));
   }
 
   /** A subresource whose body is of another kind: `scale`, `eviction`, `binding`, `token`. */
-  call<Reply>(resource: Resource, name: Name, call: SubresourceCall, options: RequestOptions = {}): Promise<Reply> {
+  async call<Reply>(
+    resource: Resource,
+    name: Name,
+    call: SubresourceCall,
+    options: RequestOptions = {},
+  ): Promise<Reply> {
+    checkCall("call", resource, options);
     return this.request(options, (cluster) =>
       cluster.call<Reply>(resource, this.locate(resource, name), {
         ...call,
@@ -183,11 +197,12 @@ export class Client implements AsyncDisposable {
    * lost connection, ends when the client closes, and throws the reason of the signal.
    */
   watch<T extends KubeObject>(resource: Resource<T>, options: WatchOptions = {}): AsyncIterableIterator<Change<T>> {
-    const { resourceVersion, signal } = options;
+    checkCall("watch", resource, options);
+    const { resourceVersion, ...listing } = options;
     // Listed now, so that nothing is missed between this call and the first read.
-    const start = resourceVersion ? Promise.resolve({ items: [], resourceVersion }) : this.list(resource, options);
+    const start = resourceVersion ? Promise.resolve({ items: [], resourceVersion }) : this.list(resource, listing);
     start.catch(() => {});
-    return this.streaming(signal, async function* (host) {
+    return this.streaming(options.signal, async function* (host) {
       yield* followChanges(host, host.cluster, resource, selectionOf(options), await start);
     });
   }
@@ -197,8 +212,10 @@ export class Client implements AsyncDisposable {
     resource: Resource<T>,
     name: Name,
     test: (object: Stored<T>) => unknown = () => true,
-    { signal }: RequestOptions = {},
+    options: RequestOptions = {},
   ): Promise<Stored<T>> {
+    checkCall("waitFor", resource, options);
+    const { signal } = options;
     const place = this.locate(resource, name);
     const fieldSelector = `metadata.name=${place.name.replace(/[\\,=]/g, "\\$&")}`;
     for await (const { type, object } of this.watch(resource, { namespace: place.namespace, fieldSelector, signal }))
@@ -207,7 +224,8 @@ export class Client implements AsyncDisposable {
   }
 
   /** Resolves once the first list is in. */
-  informer<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<Informer<T>> {
+  async informer<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): Promise<Informer<T>> {
+    checkCall("informer", resource, options);
     const locate = (name: Name): ObjectName => this.locate(resource, name, options.namespace);
     return this.start(options.signal, async (host, controller) =>
       informerOver(await startFollower(host, resource, selectionOf(options)), locate, controller),
@@ -215,11 +233,13 @@ export class Client implements AsyncDisposable {
   }
 
   /** Calls the function for each object, and again whenever it or what it owns changes. Resolves once it has begun. */
-  reconcile<T extends KubeObject>(
+  async reconcile<T extends KubeObject>(
     resource: Resource<T>,
     reconcile: Reconcile<T>,
     options: ReconcileOptions = {},
   ): Promise<Running> {
+    checkCall("reconcile", resource, options);
+    if (typeof reconcile !== "function") throw new TypeError("reconcile takes a resource and then a function");
     return this.start(options.signal, async (host, controller) => {
       await startReconciler(host, resource, reconcile, options);
       return running(controller);
@@ -258,6 +278,7 @@ export class Client implements AsyncDisposable {
     const [input, options = {}] = (isResource(first) ? args.slice(1) : args) as [unknown, ApplyOptions?];
     const object = plainObject(input);
     const resource = isResource(first) ? first : await this.resourceOf(object, options);
+    checkCall("apply", resource, options);
     return this.write(resource, object, { subresource, ...options }, (cluster, body, settings) =>
       cluster.patch(
         resource,

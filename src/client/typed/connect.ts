@@ -7,7 +7,8 @@ import type { ReportError } from "../runtime.ts";
 import { Client } from "./client.ts";
 import { typedError } from "./errors.ts";
 import { followSignals, type Link } from "./link.ts";
-import { checkOptions, CLIENT_OPTIONS, type ClientOptions } from "./options.ts";
+import { checkOptions, CLIENT_OPTIONS } from "./checks.ts";
+import type { ClientOptions } from "./options.ts";
 
 export interface ConnectOptions extends ClientOptions {
   /** The text of a kubeconfig, or its parsed form. */

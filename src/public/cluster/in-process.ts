@@ -31,7 +31,13 @@ function clusterOver(
     get: (...args) => reply(() => local.get(...args)),
     list: (...args) => reply(() => local.list(...args)),
     watch: (resource, options, onEvent) => reply(() => local.watch(resource, options, (event) => onEvent(copy(event)))),
-    create: (resource, object, options) => reply(() => local.create(resource, object, options)),
+    create: (resource, object, options) =>
+      reply(() =>
+        // A review is created like any object, though nothing is stored.
+        backend.kinds.findReview(resource.group, resource.version, resource.plural)
+          ? local.call(resource, { name: "", ...object.metadata }, { method: "POST", subresource: "", body: object })
+          : local.create(resource, object, options),
+      ),
     update: (resource, object, options) => reply(() => local.update(resource, object, options)),
     patch: (...args) => reply(() => local.patch(...args)),
     delete: (...args) => reply(() => local.delete(...args)),

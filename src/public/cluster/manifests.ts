@@ -57,10 +57,12 @@ export async function loadManifests(client: Client, manifests: Manifests, settle
   for (const rank of [0, 1]) {
     for (const { object, source } of all.filter((manifest) => rankOf(manifest) === rank)) {
       const name = isJsonObject(object.metadata) ? object.metadata.name : undefined;
-      const options = { fieldValidation: "Strict", force: true } as const;
+      const options = { fieldValidation: "Strict" } as const;
       try {
         const resource = await client.resourceOf(object);
-        await (name ? client.apply(resource, object, options) : client.create(resource, object, options));
+        await (name
+          ? client.apply(resource, object, { ...options, force: true })
+          : client.create(resource, object, options));
       } catch (error) {
         throw cannotLoad(
           `${source}: ${[object.kind, name].filter((word) => typeof word === "string").join(" ")}`,

@@ -11,7 +11,8 @@ import { startControlPlane } from "../../cli/control-plane.ts";
 import { readFleet } from "../../cli/fleet-flag.ts";
 import type { Client } from "../../client/typed/client.ts";
 import { reporterOf } from "../../client/typed/connect.ts";
-import { checkOptions, CLIENT_OPTIONS, type ClientOptions } from "../../client/typed/options.ts";
+import { checkOptions, CLIENT_OPTIONS } from "../../client/typed/checks.ts";
+import type { ClientOptions } from "../../client/typed/options.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../../model/queue-settings.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import {

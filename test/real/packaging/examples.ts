@@ -47,6 +47,8 @@ export function writeExamples(project: string) {
   );
   const compilerOptions = {
     strict: true,
+    exactOptionalPropertyTypes: true,
+    noUncheckedIndexedAccess: true,
     target: "es2023",
     module: "nodenext",
     outDir: "out",
