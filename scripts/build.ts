@@ -30,6 +30,16 @@ rmSync("dist", { recursive: true, force: true });
 const results = await Promise.all([
   build({ ...bundling, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist" }),
   build({ ...bundling, entryPoints: entries.map((name) => `src/public/${name}.ts`), outdir: "dist/lib" }),
+  build({
+    entryPoints: ["web/main.tsx", "web/style.css", "web/index.html", "web/icon.svg"],
+    outdir: "dist/web",
+    bundle: true,
+    minify: true,
+    format: "esm",
+    loader: { ".html": "copy", ".svg": "copy" },
+    metafile: true,
+    logLevel: "warning",
+  }),
   writeDeclarations(entries.map((name) => `public/${name}`)),
 ]);
 writeNotices(

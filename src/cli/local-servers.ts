@@ -4,11 +4,14 @@ import { connect } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { writePrivateFile } from "../store/private-file.ts";
+import type { Door } from "../ui/links.ts";
 import { say } from "./terminal.ts";
 
 interface Presence {
   readonly pid: number;
   readonly dataDir: string | undefined;
+  /** Its dashboard. */
+  readonly page?: Door | undefined;
 }
 
 interface LocalServer extends Presence {
@@ -22,9 +25,9 @@ export const defaultAgentDir = (): string => `${defaultDataDir()}-node`;
 const serversDir = (): string => join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "berth/servers");
 
 /** Returns the kubeconfig's path. The file goes when this process exits. */
-export function announceServer(kubeconfig: object, port: number, dataDir: string | undefined): string {
+export function announceServer(kubeconfig: object, port: number, dataDir: string | undefined, page?: Door): string {
   const path = join(serversDir(), `${port}.json`);
-  const extension: Presence = { pid: process.pid, dataDir };
+  const extension: Presence = { pid: process.pid, dataDir, page };
   mkdirSync(serversDir(), { recursive: true, mode: 0o700 });
   writePrivateFile(path, JSON.stringify({ ...kubeconfig, extensions: [{ name: "berth", extension }] }));
   process.on("exit", () => rmSync(path, { force: true }));
@@ -47,16 +50,16 @@ async function liveServer(file: string): Promise<LocalServer[]> {
   const port = Number(/^(\d+)\.json$/.exec(file)?.[1]);
   try {
     const { extensions } = JSON.parse(readFileSync(path, "utf8")) as { extensions: [{ extension: Presence }] };
-    const { pid, dataDir } = extensions[0].extension;
+    const { pid, dataDir, page } = extensions[0].extension;
     process.kill(pid, 0);
-    return (await isListening(port)) ? [{ pid, dataDir, path, port, startedMs: statSync(path).mtimeMs }] : [];
+    return (await isListening(port)) ? [{ pid, dataDir, page, path, port, startedMs: statSync(path).mtimeMs }] : [];
   } catch {
     return [];
   }
 }
 
-/** The kubeconfig of the server on the default data folder, or else of the one started last. */
-export async function findLocalServer(): Promise<string> {
+/** The server on the default data folder, or else the one started last. */
+export async function chooseLocalServer(): Promise<LocalServer> {
   const files = existsSync(serversDir()) ? readdirSync(serversDir()) : [];
   const servers = (await Promise.all(files.map(liveServer))).flat().sort((a, b) => b.startedMs - a.startedMs);
   const chosen = servers.find(({ dataDir }) => dataDir === defaultDataDir()) ?? servers[0];
@@ -66,5 +69,8 @@ export async function findLocalServer(): Promise<string> {
   if (servers.length > 1) {
     say(`${servers.length} servers are running; using the one on port ${chosen.port} (--kubeconfig chooses another)`);
   }
-  return chosen.path;
+  return chosen;
 }
+
+/** Resolves to the path of its kubeconfig. */
+export const findLocalServer = async (): Promise<string> => (await chooseLocalServer()).path;

@@ -57,6 +57,8 @@ withNodeFlags(queueCommand("up", "run the control plane, with this machine as a 
     duration,
   )
   .option("--write-kubeconfig <file>", "write a kubeconfig there once the server is ready")
+  .option("--ui-port <n>", "the dashboard's loopback port (default: any free one)", wholeNumber(0, 65_535))
+  .option("--no-ui", "serve no dashboard")
   .option("--no-host-node", "run no commands on this machine")
   .option("--simulate <fleet>", `add simulated nodes: ${FLEET_HELP}`)
   .option("--controllers <list>", "the controllers to run, such as '*,-nodelifecycle'", "*")
@@ -110,6 +112,10 @@ program
   .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
   .action(async (options) => (await import("./commands/nodes.ts")).nodes(options));
 
+clientCommand("ui", "print a link to the local dashboard, or with any flag serve one with your own rights")
+  .option("--port <n>", "the loopback port (default: any free one)", wholeNumber(0, 65_535))
+  .action(async (options) => (await import("./commands/ui.ts")).ui(options));
+
 clientCommand("why", "say what a job lacks, whom it is behind, and when it should start")
   .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
   .addOption(new Option("-o, --output <format>", "the format").choices(["text", "json"]).default("text"))
@@ -154,7 +160,7 @@ clientCommand("release", "let held jobs start")
 
 clientCommand("priority", "queue a Job or an AppWrapper by another PriorityClass")
   .argument("<name>", "as `berth queue` shows it; KIND/NAME if two share it")
-  .argument("<class>", "as `kubectl get priorityclasses` shows it")
+  .argument("<class>", "a PriorityClass, or a number")
   .action(async (name, className, options) =>
     (await import("./commands/steer.ts")).steerJobs([name], { verb: "priority", className }, options),
   );

@@ -7,7 +7,7 @@ import { testCluster } from "../support/cluster.ts";
 
 export const example = (name) => parseYamlDocuments(readFileSync(`examples/${name}`, "utf8"));
 
-export function podSpec({ gpus = 1, cpu = undefined, ...rest } = {}) {
+export function podSpec({ gpus = 1, cpu, ...rest } = {}) {
   const limits = { ...(gpus && { "nvidia.com/gpu": `${gpus}` }), ...(cpu && { cpu }) };
   return { restartPolicy: "Never", containers: [{ name: "main", image: "x", resources: { limits } }], ...rest };
 }

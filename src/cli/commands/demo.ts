@@ -1,13 +1,14 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { QUEUE_LABEL, RUN_FOR_ANNOTATION, SCHEDULER_NAME } from "../../api/berth/names.ts";
 import { jobs, priorityClasses } from "../../api/resources.ts";
-import type { Job } from "../../api/types/batch-v1.ts";
 import { fleetFromShortForm } from "../../model/fleet.ts";
-import { GPU_RESOURCE } from "../../model/node-kinds.ts";
 import { hasEnded, type QueueRow } from "../../model/queue-rows.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
+import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
+import { openOwnPage } from "../dashboard.ts";
+import { type Gang, jobOf, keepBusy } from "../demo-load.ts";
 import { STATE_COLOURS } from "../queue-table.ts";
+import { interruption } from "../signals.ts";
 import { coloured, formatTable, redrawer, reportError } from "../terminal.ts";
 import { readQueue } from "../workloads.ts";
 
@@ -17,7 +18,6 @@ const URGENT = "urgent";
 const FRAME_MS = 100;
 const PATIENCE_MS = 60_000;
 
-type Gang = readonly [name: string, pods: number, gpusEach: number, seconds: number];
 const GANGS: readonly Gang[] = [
   ["pretrain", 4, 8, 3],
   ["finetune-a", 2, 8, 2],
@@ -39,18 +39,6 @@ Next, with this machine as the node (from a clone, write npx berth):
   berth submit --wait -- echo hello   run a command through the queue
   berth queue                         see what runs, what waits, and why
   berth up --simulate 64xa100-8       also add 512 simulated GPUs, for kubectl`;
-
-function jobOf([name, pods, gpus, seconds]: Gang, priorityClassName?: string): Job {
-  const containers = [{ name: "main", image: "simulated", resources: { limits: { [GPU_RESOURCE]: `${gpus}` } } }];
-  const template = {
-    metadata: { annotations: { [RUN_FOR_ANNOTATION]: `${seconds}s` } },
-    spec: { schedulerName: SCHEDULER_NAME, restartPolicy: "Never", priorityClassName, containers },
-  };
-  return {
-    metadata: { namespace: "default", name, labels: { [QUEUE_LABEL]: "default" } },
-    spec: { suspend: true, parallelism: pods, completions: pods, template },
-  };
-}
 
 type View = (rows: readonly QueueRow[], elapsed: string) => void;
 
@@ -95,12 +83,13 @@ export async function demo(): Promise<void> {
   try {
     await installFleet(plane.runtime, fleetFromShortForm(FLEET));
     await cluster.create(priorityClasses, { metadata: { name: URGENT }, value: 100, preemptionPolicy: "Never" });
-    console.log(`${GANGS.length + 1} gangs share a simulated fleet, ${FLEET}. Each starts whole or not at all.\n`);
+    console.log(`${GANGS.length + 1} gangs share a simulated fleet, ${FLEET}. Each starts whole or not at all.`);
+    console.log(`Watch it at ${linkTo(await openOwnPage(plane, "demo"), Date.now())}\n`);
     const view = process.stdout.isTTY ? terminalView() : pipeView();
     const startMs = Date.now();
-    for (const gang of GANGS) await cluster.create(jobs, jobOf(gang));
+    for (const gang of GANGS) await cluster.create(jobs, jobOf(gang, "default"));
     for (let frame = 0; ; frame++) {
-      if (frame === 1000 / FRAME_MS) await cluster.create(jobs, jobOf(LATECOMER, URGENT));
+      if (frame === 1000 / FRAME_MS) await cluster.create(jobs, jobOf(LATECOMER, "default", URGENT));
       const { rows } = await readQueue({ cluster, namespace: undefined, isEmbedded: true });
       const elapsedMs = Date.now() - startMs;
       view(rows, `${(elapsedMs / 1000).toFixed(1).padStart(4)}s`);
@@ -109,6 +98,11 @@ export async function demo(): Promise<void> {
       await pause(FRAME_MS);
     }
     console.log(`\nThe queue has drained.\n${NEXT_STEPS}`);
+    if (!process.stdout.isTTY || !process.stdin.isTTY) return;
+    console.log("\nThe page above stays up, with three teams' jobs to watch, until Ctrl-C.");
+    const stopping = new AbortController();
+    void interruption().then(() => stopping.abort());
+    await keepBusy(plane.runtime, GANGS, stopping.signal);
   } finally {
     await plane.stop();
   }

@@ -1,5 +1,6 @@
 import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
 import { type ClientOptions, withSession } from "../session.ts";
+import { priorityClassFor } from "../submit/priority.ts";
 import { printable } from "../terminal.ts";
 import { findWorkload, readQueue, tasksOf } from "../workloads.ts";
 
@@ -20,8 +21,9 @@ export function steerJobs(references: readonly string[], order: Order, options: 
     });
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
     if (refusal) throw new Error(refusal);
+    const given = order.verb === "priority" ? { ...order, className: await priorityClassFor(cluster, order.className) } : order;
     for (const target of targets) {
-      await steer(cluster, target, order);
+      await steer(cluster, target, given);
       console.log(printable(`${target.kind.toLowerCase()}/${target.name} ${DONE[order.verb]}`));
     }
   });

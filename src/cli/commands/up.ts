@@ -9,7 +9,9 @@ import { installHostClasses, markHostAbsent } from "../../node/host/registration
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { parseServiceRanges } from "../../server/services/cluster-ips.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
+import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
+import { openOwnPage } from "../dashboard.ts";
 import { type DoorFlags, doorsOf, openIngress, openMetrics } from "../doors.ts";
 import { serveHealthProbe } from "../health-probe.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
@@ -30,6 +32,8 @@ interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly nodeMonitorGracePeriod?: number;
   readonly writeKubeconfig?: string;
   readonly hostNode: boolean;
+  readonly ui: boolean;
+  readonly uiPort?: number;
   readonly simulate?: string;
   readonly controllers: string;
   readonly runtimeConfig?: RuntimeConfig;
@@ -110,10 +114,11 @@ export async function up(options: UpOptions): Promise<void> {
     const ingressUrl = ingress && (await openIngress(plane, ingress, { nodeIp: nodeSettings.address }));
     const metricsUrl = metrics && (await openMetrics(plane, metrics));
     if (fleet) await installFleet(plane.runtime, fleet);
+    const page = options.ui ? await openOwnPage(plane, new URL(plane.url).host, options.uiPort) : undefined;
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
     let announcedPath: string | undefined;
     try {
-      announcedPath = announceServer(plane.kubeconfig, Number(new URL(plane.url).port), dataDir);
+      announcedPath = announceServer(plane.kubeconfig, Number(new URL(plane.url).port), dataDir, page);
     } catch (error) {
       if (!kubeconfigPath) throw new Error(`${messageOf(error)}; set XDG_STATE_HOME, or use --write-kubeconfig FILE`);
       reportError("client commands will need --kubeconfig", error);
@@ -130,6 +135,8 @@ export async function up(options: UpOptions): Promise<void> {
         : [
             `  network  ${hostAndPort(bindAddress, Number(new URL(plane.url).port))}; add a machine with \`berth node invite\``,
           ]),
+      // A link gives the administrator's rights, so none goes into a log.
+      ...(page ? [`  page     ${process.stdout.isTTY ? linkTo(page, Date.now()) : `${page.url} (\`berth ui\` prints a link to it)`}`] : []),
       ...(ingressUrl ? [`  ingress  ${ingressUrl}`] : []),
       ...(metricsUrl ? [`  metrics  ${metricsUrl}`] : []),
       `  kubectl  export KUBECONFIG=${kubeconfigPath}`,

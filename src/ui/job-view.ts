@@ -1,0 +1,68 @@
+import { REQUEUES_ANNOTATION } from "../api/berth/names.ts";
+import type { Event, Pod } from "../api/types/core-v1.ts";
+import type { ResourceClaim } from "../api/types/resource-v1.ts";
+import { refusalOf } from "../dispatch/steering.ts";
+import { byKey } from "../model/devices/listed-claims.ts";
+import { isChoosableClass } from "../model/job.ts";
+import { devicesHeldBy } from "../model/node-rows.ts";
+import { nameOrder } from "../model/queue-rows.ts";
+import type { EventLine, JobView, PodLine } from "./contract.ts";
+import type { Scene } from "./scene.ts";
+
+const MOST_PODS = 256;
+const MOST_EVENTS = 50;
+
+function podLineOf(pod: Pod, claims: ReadonlyMap<string, ResourceClaim>): PodLine {
+  const { metadata, spec, status } = pod;
+  return {
+    name: metadata.name ?? "",
+    phase: metadata.deletionTimestamp ? "Terminating" : (status?.phase ?? "Pending"),
+    node: spec.nodeName ?? "",
+    restarts: (status?.containerStatuses ?? []).reduce((sum, { restartCount }) => sum + restartCount, 0),
+    devices: devicesHeldBy(pod, claims).map(({ id }) => id.slice(id.lastIndexOf("/") + 1)),
+    containers: [...spec.containers, ...(spec.initContainers ?? [])].map(({ name }) => name),
+  };
+}
+
+function eventLineOf({
+  metadata,
+  lastTimestamp,
+  eventTime,
+  type,
+  involvedObject,
+  reason = "",
+  message = "",
+}: Event): EventLine {
+  const atMs = Date.parse(lastTimestamp ?? eventTime ?? metadata.creationTimestamp ?? "") || 0;
+  return { atMs, isWarning: type === "Warning", about: involvedObject.name ?? "", reason, message };
+}
+
+/** Null if it has gone. */
+export function jobViewOf({ items, contents, lineOf, placeOf, ticketFor }: Scene, id: string): JobView | null {
+  const item = items.get(id);
+  if (item === undefined) return null;
+  const { row, workload, object, members } = item;
+  const uids = new Set([object, ...members].map(({ metadata }) => metadata.uid));
+  const events = [...contents.events()].filter(({ involvedObject }) => uids.has(involvedObject.uid)).map(eventLineOf);
+  const tickets = placeOf(row)?.behind?.map(({ ticket }) => ticket) ?? [];
+  const rivals =
+    tickets.length > 0 ? [...items.values()].filter((each) => tickets.includes(ticketFor(each.row.id))) : [];
+  const wrapper = contents.wrappers.find((each) => each === object);
+  const claims = byKey(contents.claims);
+  const classes = (refusalOf(row, { verb: "priority" }) ? [] : (contents.priorityClasses ?? []))
+    .map(({ metadata: { name = "" }, value }) => ({ name, value }))
+    .filter(({ name }) => isChoosableClass(name));
+  return {
+    line: lineOf(row),
+    user: workload.user,
+    requeues: Number(wrapper?.status?.numberOfRequeueings ?? object.metadata.annotations?.[REQUEUES_ANNOTATION]) || 0,
+    behind: rivals.map((each) => lineOf(each.row)),
+    podCount: members.length,
+    pods: members
+      .map((pod) => podLineOf(pod, claims))
+      .sort((a, b) => nameOrder().compare(a.name, b.name))
+      .slice(0, MOST_PODS),
+    events: events.sort((a, b) => b.atMs - a.atMs).slice(0, MOST_EVENTS),
+    classes: classes.sort((a, b) => b.value - a.value),
+  };
+}

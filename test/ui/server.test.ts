@@ -1,0 +1,87 @@
+import { request } from "node:http";
+import { expect, test } from "vitest";
+import { jobs, namespaces, roleBindings } from "../../src/api/resources.ts";
+import { openDashboard } from "../../src/ui/index.ts";
+import { linkTo } from "../../src/ui/links.ts";
+import { fleetCluster, job } from "./support.ts";
+
+async function dashboard(c, user, namespace = "default") {
+  const cluster = c.server.context.clusterAs(user);
+  const door = await openDashboard({ ...c.runtime, cluster, title: "test", namespace, schedulerNames: ["berth"] }, 0);
+  const send = (method, path, headers) =>
+    new Promise((resolve, reject) => {
+      const given = Object.entries({ origin: door.url, ...headers }).filter(([, value]) => value !== undefined);
+      request(door.url + path, { method, headers: Object.fromEntries(given) }, (reply) =>
+        resolve(reply.toArray().then((parts) => ({ status: reply.statusCode, headers: reply.headers, text: parts.join("") }))),
+      ).on("error", reject).end();
+    });
+  const newToken = (at = door) => linkTo(at, c.clock.nowMs()).split("=")[1];
+  const spend = (token) => send("POST", "/api/session", { "berth-key": token });
+  const { headers, text } = await spend(newToken());
+  const session = { cookie: headers["set-cookie"][0].split(";")[0], "berth-key": text };
+  const ask = (method, path, changes) => send(method, path, { ...session, ...changes });
+  const view = async (path) => JSON.parse((await ask("GET", `/api/${path}`)).text);
+  return { door, newToken, spend, ask, view };
+}
+
+test("a link works once, for an hour, and only with the server that it is for", async () => {
+  const c = await fleetCluster("1xa100-1");
+  const { door, newToken, spend } = await dashboard(c);
+  const [token, late] = [newToken(), newToken()];
+  expect((await spend(token)).headers["set-cookie"][0]).toMatch(/HttpOnly; SameSite=Strict/);
+  for (const bad of [token, `${token}.`, "", newToken({ ...door, linkKey: "other" })]) expect((await spend(bad)).status).toBe(401);
+  await c.advance(3_600_000);
+  expect((await spend(late)).status).toBe(401);
+});
+
+test.each([
+  ["the page itself", {}, 204],
+  ["the cookie alone, which other ports are sent too", { "berth-key": undefined }, 401],
+  ["the key alone", { cookie: undefined }, 401],
+  ["another port's page", { origin: "http://127.0.0.1:1" }, 403],
+  ["no origin", { origin: undefined }, 403],
+  ["another host name", { host: "example.test", origin: "http://example.test" }, 403],
+])("an order from %s", async (_, changes, status) => {
+  const c = await fleetCluster("1xa100-1");
+  await c.add(jobs, job("train"));
+  const { ask } = await dashboard(c);
+  const reply = await ask("POST", `/api/order?verb=cancel&id=${(await c.row("train")).id}`, changes);
+  expect(reply).toMatchObject({ status, headers: { "content-security-policy": expect.stringMatching(/^default-src 'none'/) } });
+  await c.advance(60_000);
+  expect((await c.row("train")) === undefined).toBe(status === 204);
+});
+
+test("a viewer sees and does only what their own rights allow", async () => {
+  const c = await fleetCluster("1xa100-2");
+  await c.add(namespaces, { metadata: { name: "team" } });
+  await c.add(roleBindings, {
+    metadata: { namespace: "team", name: "reader" },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "view" },
+    subjects: [{ kind: "User", name: "reader" }],
+  });
+  await c.add(jobs, job("theirs"), job("ours", { namespace: "team" }));
+  const { ask, view } = await dashboard(c, { name: "reader", groups: ["system:authenticated"] }, "team");
+  const { summary, view: queue } = await view("queue");
+  expect(queue.lines.map(({ name }) => name)).toEqual(["ours"]);
+  expect(summary).toMatchObject({ nodes: 0, notices: [expect.stringContaining("team"), expect.stringContaining("nodes")] });
+  const [theirs, ours] = [await c.row("theirs"), await c.row("ours")];
+  expect((await view(`job?id=${theirs.id}`)).view).toBeNull();
+  expect((await ask("POST", `/api/order?verb=cancel&id=${ours.id}`)).status).toBe(403);
+  expect((await ask("GET", `/api/log?namespace=default&pod=${theirs.podNames[0]}`)).status).toBe(403);
+});
+
+test("the views tell of the reservation, backfill and use over time, and follow changes", async () => {
+  const c = await fleetCluster("1xa100-8");
+  await c.add(jobs, job("first", { gpus: 4 }), job("gang", { gpus: 8 }), job("short", { runFor: "10m" }));
+  const { ask, view } = await dashboard(c);
+  const [short, first, gang] = (await view("queue")).view.timeline;
+  expect([short, first].map(({ name, isBackfill }) => [name, isBackfill])).toEqual([["short", true], ["first", false]]);
+  expect(gang).toMatchObject({ name: "gang", position: 1, isReserved: true, startMs: first.endMs });
+  expect((await view("queue?state=running&search=SHO&offset=-1e9")).view).toMatchObject({ total: 1, offset: 0 });
+  const { headers } = await ask("GET", "/api/fleet");
+  expect((await ask("GET", `/api/fleet?since=${headers["berth-version"]}`)).status).toBe(204);
+  await c.advance(1_200_000);
+  const { lines, history } = (await view("quota")).view;
+  expect(lines).toMatchObject([{ name: "default", used: 4, running: 1, waiting: 1 }]);
+  expect([history.series[0].gpus[30], history.series[0].gpus[90]]).toEqual([5, 4]);
+});

@@ -1,0 +1,103 @@
+/** Small pieces that every view uses. */
+import type { ComponentChildren, VNode } from "preact";
+import { formatAge } from "../src/api/duration.ts";
+import type { JobLine } from "../src/ui/contract.ts";
+import { nowMs } from "./server.ts";
+
+const COLOURS = 8;
+
+export type Palette = (queue: string | undefined) => string;
+
+export function paletteOf(queues: readonly string[]): Palette {
+  const colours = new Map(queues.map((queue, i) => [queue, `var(--queue-${i % COLOURS})`]));
+  return (queue) => colours.get(queue ?? "") ?? "var(--other)";
+}
+
+export const figure = (value: number): string => value.toLocaleString("en", { maximumFractionDigits: 1 });
+export const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (fraction: number): string => `${(100 * Math.min(Math.max(fraction || 0, 0), 1)).toFixed(2)}%`;
+export const since = (timeMs: number): string => formatAge(Math.max(0, nowMs() - timeMs));
+export const until = (timeMs: number): string =>
+  timeMs - nowMs() < 1000 ? "now" : `in ${formatAge(timeMs - nowMs())}`;
+export const jobHref = (id: string): string => `#/job/${encodeURIComponent(id)}`;
+
+export function timing({ state, startMs, endMs }: JobLine): string {
+  if (state === "Waiting") return startMs ? `starts ${until(startMs)}` : "";
+  if (state === "Completed" || state === "Failed") return endMs ? `ended ${since(endMs)} ago` : "";
+  if (endMs && endMs > nowMs()) return `ends ${until(endMs)}`;
+  return startMs ? `up for ${since(startMs)}` : "";
+}
+
+export function StateBadge({ line }: { readonly line: JobLine }): VNode {
+  const state = line.isHeld ? "Held" : line.state;
+  return <span class={`badge ${state}`}>{state}</span>;
+}
+
+export function QueueName({ name, palette }: { readonly name: string; readonly palette: Palette }): VNode {
+  return (
+    <span class="queue-name">
+      <i class="swatch" style={{ background: palette(name) }} />
+      {name}
+    </span>
+  );
+}
+
+interface CardProps {
+  readonly title: string;
+  readonly aside?: ComponentChildren;
+  readonly children: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps): VNode {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Empty({
+  title,
+  command,
+  children,
+}: {
+  readonly title: string;
+  readonly command?: string;
+  readonly children?: ComponentChildren;
+}): VNode {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      {children && <p>{children}</p>}
+      {command && <code>{command}</code>}
+    </div>
+  );
+}
+
+/** It scrolls sideways on a narrow screen, so the keyboard must be able to reach it. */
+export function Table({
+  head,
+  children,
+}: {
+  readonly head: readonly string[];
+  readonly children: ComponentChildren;
+}): VNode {
+  return (
+    <div class="table" tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {head.map((name) => (
+              <th key={name}>{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,174 @@
+import type { VNode } from "preact";
+import { formatAge } from "../src/api/duration.ts";
+import type { History, QuotaLine, QuotaView } from "../src/ui/contract.ts";
+import { Card, Empty, figure, type Palette, percent, QueueName, Table } from "./parts.tsx";
+import { useLive } from "./server.ts";
+import { Shell } from "./shell.tsx";
+
+const QUARTERS = [1, 0.75, 0.5, 0.25, 0];
+const COLUMNS = [
+  "Queue",
+  "GPUs",
+  "In use",
+  "Guarantee",
+  "Borrowed",
+  "Limit",
+  "Running",
+  "Waiting",
+  "GPU-hours",
+  "Budget",
+];
+
+const optional = (value: number | undefined): string => (value === undefined ? "–" : figure(value));
+
+function Row({
+  line,
+  scale,
+  palette,
+}: {
+  readonly line: QuotaLine;
+  readonly scale: number;
+  readonly palette: Palette;
+}): VNode {
+  const { name, depth, used, guarantee, limit, running, waiting, gpuHours, budget, notes } = line;
+  const borrowed = guarantee === undefined ? undefined : Math.max(0, used - guarantee);
+  return (
+    <tr>
+      <td style={{ paddingLeft: `${depth * 20}px` }}>
+        <QueueName name={name} palette={palette} />
+        {notes.map((note) => (
+          <small key={note} class="note">
+            {note}
+          </small>
+        ))}
+      </td>
+      <td class="wide">
+        <span class="share" style={{ width: percent((limit ?? scale) / scale), "--tint": palette(name) }}>
+          <span class="used" style={{ width: percent((used - (borrowed ?? 0)) / (limit ?? scale)) }} />
+          <span class="borrowed" style={{ width: percent((borrowed ?? 0) / (limit ?? scale)) }} />
+          {guarantee !== undefined && <span class="mark" style={{ left: percent(guarantee / (limit ?? scale)) }} />}
+        </span>
+      </td>
+      {[used, guarantee, borrowed, limit, running, waiting, gpuHours].map((value, i) => (
+        <td key={i}>{optional(value)}</td>
+      ))}
+      <td class={budget && budget.spentGpuHours >= budget.gpuHours ? "bad" : undefined}>
+        {budget ? `${figure(budget.spentGpuHours)} of ${figure(budget.gpuHours)} h` : "–"}
+      </td>
+    </tr>
+  );
+}
+
+function Chart({
+  history: { fromMs, toMs, series },
+  palette,
+}: {
+  readonly history: History;
+  readonly palette: Palette;
+}): VNode {
+  let tops: readonly number[] = [];
+  const layers = series.map(({ queue, gpus }) => ({
+    queue,
+    tops: (tops = gpus.map((value, i) => value + (tops[i] ?? 0))),
+  }));
+  const peak = Math.max(1, ...tops);
+  const unit = 4 * 2 ** Math.max(0, Math.floor(Math.log2(peak)) - 4);
+  const ceiling = Math.ceil(peak / unit) * unit;
+  const outline = (values: readonly number[]): string =>
+    `M0 ${ceiling}${values.map((value) => `V${ceiling - value}h1`).join("")}V${ceiling}z`;
+  return (
+    <div class="chart">
+      <div class="scale">
+        {QUARTERS.map((part) => (
+          <span key={part}>{figure(part * ceiling)}</span>
+        ))}
+      </div>
+      <svg
+        viewBox={`0 0 ${tops.length} ${ceiling}`}
+        preserveAspectRatio="none"
+        role="img"
+        aria-label={`GPUs in use by queue; at most ${figure(peak)}`}
+      >
+        {QUARTERS.map((part) => (
+          <path key={part} class="rule" d={`M0 ${part * ceiling}H${tops.length}`} />
+        ))}
+        {layers.toReversed().map(({ queue, tops: values }) => (
+          <path key={queue} d={outline(values)} style={{ fill: palette(queue) }}>
+            <title>{queue}</title>
+          </path>
+        ))}
+      </svg>
+      <div class="times">
+        {QUARTERS.map((part) => (
+          <span key={part}>{part ? `−${formatAge(part * (toMs - fromMs))}` : "now"}</span>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+const SHARE_LEGEND = (
+  <p class="legend">
+    <span>
+      <i class="swatch used" />
+      own
+    </span>
+    <span>
+      <i class="swatch borrowed" />
+      borrowed
+    </span>
+    <span>
+      <i class="swatch mark" />
+      guarantee
+    </span>
+    <span>
+      <i class="swatch idle" />
+      up to the limit
+    </span>
+  </p>
+);
+
+export function QuotaPage(): VNode {
+  return (
+    <Shell tab="Quota" live={useLive<QuotaView>("quota")}>
+      {({ lines, history }, palette, { gpus }) => {
+        const scale = Math.max(
+          1,
+          gpus.total,
+          ...lines.flatMap(({ used, limit = 0, guarantee = 0 }) => [used, limit, guarantee]),
+        );
+        const legend = (
+          <p class="legend">
+            {history.series.slice(0, 8).map(({ queue }) => (
+              <QueueName key={queue} name={queue} palette={palette} />
+            ))}
+          </p>
+        );
+        return (
+          <>
+            <Card title="Queues" aside={lines.length > 0 && SHARE_LEGEND}>
+              {lines.length > 0 ? (
+                <Table head={COLUMNS}>
+                  {lines.map((line) => (
+                    <Row key={line.name} line={line} scale={scale} palette={palette} />
+                  ))}
+                </Table>
+              ) : (
+                <Empty title="No queues yet" command="kubectl apply -f examples/queues/teams.yaml">
+                  Work goes to the queue “default”, which has no limits. To divide the fleet:
+                </Empty>
+              )}
+            </Card>
+            <Card title="GPUs in use over time" aside={legend}>
+              {history.series.length > 0 ? (
+                <Chart history={history} palette={palette} />
+              ) : (
+                <Empty title="No GPU work has run yet" />
+              )}
+            </Card>
+          </>
+        );
+      }}
+    </Shell>
+  );
+}
