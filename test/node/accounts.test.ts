@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { afterEach, describe, expect, test } from "vitest";
 import * as r from "../../src/api/resources.ts";
 import { accountNameFor } from "../../src/model/accounts.ts";
 import { accountPolicyOf } from "../../src/node/host/accounts.ts";
@@ -44,6 +44,12 @@ describe("on a node", () => {
     : { shareWith: ["colleague"] };
   const h = hostFixture({ settings: { accounts } }, { controllers: "serviceaccount,clusterrole-aggregation" });
   const namespace = "default";
+  // Another account's files lie outside the test's folder, and go only with their pod.
+  afterEach(async () => {
+    const { items } = await h.c.cluster.list(r.pods);
+    await h.c.cluster.deleteCollection(r.pods, { namespace });
+    await Promise.all(items.map(h.gone));
+  });
   async function actingAs(name, ...roles) {
     const apiGroup = "rbac.authorization.k8s.io";
     for (const role of roles) {

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { afterEach, beforeEach, expect } from "vitest";
@@ -92,6 +92,8 @@ export function hostFixture(defaults = {}, clusterOptions = {}) {
   });
   afterEach(async () => {
     await h.c.stop();
+    // Jobs outlive their node, and may still be writing there.
+    await eventually(() => rmSync(h.folder.dir, { recursive: true, force: true }));
     h.folder.remove();
   });
   return h;
