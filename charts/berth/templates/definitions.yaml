@@ -139,6 +139,23 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth:queue-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups:
+  - berth.dev
+  resources:
+  - queues
+  - queuereports
+  verbs:
+  - get
+  - list
+  - watch
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

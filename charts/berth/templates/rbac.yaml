@@ -441,6 +441,14 @@ rules:
     - berth-webhook
   {{- end }}
   - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - list
+    - create
+    - delete
+  - apiGroups:
     - coordination.k8s.io
     resources:
     - leases

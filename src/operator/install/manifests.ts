@@ -4,7 +4,7 @@ import { appWrappers, berthCrds, QUEUE_LABEL } from "../../api/berth/index.ts";
 import { jobs } from "../../api/resources.ts";
 import { STOCK_JOB_KINDS } from "../../model/job-kinds/table.ts";
 import { MUTATE_PATH, OPERATOR_NAME, VALIDATE_PATH, WEBHOOK_NAME } from "../names.ts";
-import { RBAC_MANIFESTS } from "./rbac.ts";
+import { QUEUE_VIEWER, RBAC_MANIFESTS } from "./rbac.ts";
 import { type Blank, each, entry, fillList, json, namespace, not, setting, text, when } from "./template.ts";
 
 const PROBE_PORT = 8081;
@@ -163,6 +163,7 @@ const validating = configuration(
 export const DEFINITIONS: readonly object[] = [
   authorPolicy,
   authorPolicyBinding,
+  QUEUE_VIEWER,
   ...berthCrds.map((crd) => ({
     ...crd,
     metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, "helm.sh/resource-policy": "keep" } },

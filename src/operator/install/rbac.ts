@@ -1,4 +1,6 @@
 import { appWrappers, queues, quotaSubtrees } from "../../api/berth/index.ts";
+import { QUEUE_VIEWER_ROLE } from "../../api/berth/names.ts";
+import { queueReports } from "../../api/berth/queue-report.ts";
 import { qualifiedName } from "../../api/resource.ts";
 import { KEY_SECRET } from "../../dispatch/records.ts";
 import { STOCK_JOB_KINDS } from "../../model/job-kinds/table.ts";
@@ -57,7 +59,7 @@ const CLUSTER_RULES = [
     rule(group, [plural], MIRROR),
     rule(group, [`${plural}/status`], ["update"]),
   ]),
-  rule(queues.group, ["queuereports"], [...MIRROR, "create", "update"]),
+  rule(queues.group, [queueReports.plural], [...MIRROR, "create", "update"]),
   // Some clusters ask for these of whoever makes an object that blocks its owner's deletion.
   rule(appWrappers.group, [`${appWrappers.plural}/finalizers`], ["update"]),
   rule("", ["pods/finalizers"], ["update"]),
@@ -96,6 +98,8 @@ const NAMESPACE_RULES = [
   rule("", ["secrets"], ["create"]),
   rule("", ["secrets"], ["get"], [KEY_SECRET]),
   when(setting("webhook.enabled"), rule("", ["secrets"], [...MIRROR, "update"], [WEBHOOK_NAME])),
+  // Uninstalling stores each object that it replaces.
+  rule("", ["configmaps"], ["list", "create", "delete"]),
   rule("coordination.k8s.io", ["leases"], ["create"]),
   rule("coordination.k8s.io", ["leases"], ["get", "update"], [LEASE_NAME]),
 ];
@@ -116,6 +120,14 @@ const forUsers = (role: string, verbs: readonly string[]): object => ({
   metadata: { name: `berth-${role}`, labels: { [`${RBAC}/aggregate-to-${role}`]: "true" } },
   rules: [rule(appWrappers.group, [appWrappers.plural], verbs)],
 });
+
+/** For `berth why` and `berth usage`. */
+export const QUEUE_VIEWER = {
+  apiVersion: `${RBAC}/v1`,
+  kind: "ClusterRole",
+  metadata: { name: QUEUE_VIEWER_ROLE, labels: { [`${RBAC}/aggregate-to-view`]: "true" } },
+  rules: [rule(queues.group, [queues.plural, queueReports.plural], ["get", ...MIRROR])],
+};
 
 export const RBAC_MANIFESTS: readonly object[] = [
   { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: OPERATOR_NAME, namespace } },
