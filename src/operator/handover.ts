@@ -2,13 +2,13 @@
 import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
 import {
   ADMISSION_ANNOTATION,
+  AFTER_ANNOTATION,
   DEFAULT_SCHEDULER_NAME,
   QUEUE_LABEL,
   REASON_ANNOTATION,
   SCHEDULER_NAME,
 } from "../api/berth/names.ts";
-import { sleep } from "../api/clock.ts";
-import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
+import { ignoreNotFound } from "../api/errors.ts";
 import { isJsonObject } from "../api/json.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import { applyMergePatch } from "../api/patch/merge.ts";
@@ -27,7 +27,9 @@ import {
 import { patchAt, valueAt } from "../model/job-kinds/paths.ts";
 import type { JobKind } from "../model/job-kinds/table.ts";
 import { isPodLive } from "../model/pod.ts";
+import { isOnHold } from "../model/workload.ts";
 import { isWrapperFinished } from "../model/wrapper.ts";
+import { type Replacement, Replacements } from "./replacements.ts";
 
 /** Work that depends on Berth. What has no `handOver` has to finish first. */
 export interface Dependant {
@@ -38,8 +40,8 @@ export interface Dependant {
 export interface HandoverOptions {
   readonly jobKinds: readonly JobKind[];
   readonly authors: AuthorCheck | undefined;
-  /** Hears an object's replacement before the object is deleted, so that an interruption loses nothing. */
-  readonly onReplace: (replacement: KubeObject) => void;
+  /** Where an object's replacement is stored while the object is being deleted. */
+  readonly namespace: string;
 }
 
 /** What the server generates for a Job from its uid. */
@@ -52,10 +54,12 @@ const UNQUEUED = {
   labels: { [QUEUE_LABEL]: null },
   annotations: { [REASON_ANNOTATION]: null, [ADMISSION_ANNOTATION]: null },
 };
-const REMOVAL_POLL_MS = 100;
-const REMOVAL_LIMIT_MS = 60_000;
 
-const titleOf = ({ kind }: Resource, { metadata }: Stored): string => `${kind} ${keyOf(metadata)}`;
+const titleOf = ({ kind }: Resource, { metadata }: Replacement["object"]): string => `${kind} ${keyOf(metadata)}`;
+
+/** Its owner has said that it must not start yet, which no other scheduler would know. */
+const mustWait = (work: KubeObject): boolean =>
+  isOnHold(work) || Boolean(work.metadata.annotations?.[AFTER_ANNOTATION]);
 
 function withDefaultScheduler<T>(value: T): T;
 function withDefaultScheduler(value: unknown): unknown {
@@ -71,10 +75,20 @@ function withDefaultScheduler(value: unknown): unknown {
 export class Handover {
   private readonly runtime: Runtime;
   private readonly options: HandoverOptions;
+  private readonly replacements: Replacements;
 
   constructor(runtime: Runtime, options: HandoverOptions) {
     this.runtime = runtime;
     this.options = options;
+    this.replacements = new Replacements(runtime, options.namespace);
+  }
+
+  /** What an earlier run may have deleted and not made again. It goes before all else. */
+  async interrupted(): Promise<Dependant[]> {
+    return (await this.replacements.unfinished()).map((replacement) => ({
+      title: titleOf(replacement.resource, replacement.object),
+      handOver: () => this.replacements.finish(replacement),
+    }));
   }
 
   async dependants(): Promise<Dependant[]> {
@@ -101,7 +115,10 @@ export class Handover {
         return valueAt(job, suspendPath) === true && controllerOf(job) ? [] : [{ title }];
       }
       // One that its owner suspended after it was admitted stays so.
-      const release = patchAt(suspendPath, job.metadata.annotations?.[ADMISSION_ANNOTATION] !== undefined);
+      const release = patchAt(
+        suspendPath,
+        mustWait(job) || job.metadata.annotations?.[ADMISSION_ANNOTATION] !== undefined,
+      );
       if (!namesBerth) return [{ title, handOver: () => this.amend(resource, job, release) }];
       // Making it anew would forget the completions of an earlier attempt.
       return [
@@ -117,7 +134,7 @@ export class Handover {
     );
     return unfinished.map((wrapper) => ({
       title: titleOf(appWrappers, wrapper),
-      handOver: wrapper.status?.canrun ? undefined : () => this.unwrap(wrapper, resources),
+      handOver: wrapper.status?.canrun || mustWait(wrapper) ? undefined : () => this.unwrap(wrapper, resources),
     }));
   }
 
@@ -127,7 +144,8 @@ export class Handover {
     return own.flatMap((pod) => {
       const owner = controllerOf(pod);
       if (owner) return { title: `${owner.kind} ${keyOf({ ...pod.metadata, name: owner.name })}` };
-      return pod.spec.nodeName ? [] : { title: titleOf(pods, pod), handOver: () => this.replace(pods, pod, {}) };
+      if (pod.spec.nodeName) return [];
+      return { title: titleOf(pods, pod), handOver: mustWait(pod) ? undefined : () => this.replace(pods, pod, {}) };
     });
   }
 
@@ -138,30 +156,12 @@ export class Handover {
 
   /** The scheduler of a pod or a template cannot be changed, so the object is made again under its name. */
   private async replace(resource: Resource, object: Stored, change: object): Promise<void> {
-    const { cluster, clock, signal } = this.runtime;
-    const { namespace, name, labels, annotations, ownerReferences, uid, resourceVersion } = object.metadata;
+    const { namespace, name, labels, annotations, ownerReferences } = object.metadata;
     const bare = { ...object, metadata: { namespace, name, labels, annotations, ownerReferences } };
     const generated = resource === jobs && valueAt(object, "spec.manualSelector") !== true ? GENERATED : {};
     const changes = [{ metadata: UNQUEUED, status: null }, generated, change];
-    const replacement = changes.reduce(applyMergePatch, withDefaultScheduler(bare)) as KubeObject;
-    // The name is the last thing that a server checks, so this is the only refusal of a sound replacement.
-    await cluster.create(resource, replacement, { dryRun: true }).catch((error: unknown) => {
-      if (!isAlreadyExists(error)) throw error;
-    });
-    this.options.onReplace(replacement);
-    // What users have hung on a Job stays. The children of other kinds are their controllers', and name Berth.
-    const propagationPolicy = resource === jobs ? "Orphan" : "Background";
-    await cluster.delete(resource, object.metadata, { preconditions: { uid, resourceVersion }, propagationPolicy });
-    const deadlineMs = clock.nowMs() + REMOVAL_LIMIT_MS;
-    for (;;) {
-      try {
-        await cluster.create(resource, replacement);
-        return;
-      } catch (error) {
-        if (clock.nowMs() >= deadlineMs || signal.aborted) throw error;
-      }
-      await sleep(clock, REMOVAL_POLL_MS, signal);
-    }
+    const replacement = changes.reduce(applyMergePatch, withDefaultScheduler(bare)) as Replacement["object"];
+    await this.replacements.replace(resource, object, replacement);
   }
 
   private async unwrap(wrapper: Stored<AppWrapper>, resources: ItemResources): Promise<void> {

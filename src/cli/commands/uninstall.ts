@@ -1,11 +1,8 @@
-import { writeFileSync } from "node:fs";
 import { sleep } from "../../api/clock.ts";
-import { stringifyYaml } from "../../api/codec/yaml.ts";
 import { formatAge } from "../../api/duration.ts";
 import { ignoreNotFound, messageOf } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
-import type { KubeObject } from "../../api/object.ts";
-import { customResourceDefinitions, leases, secrets } from "../../api/resources.ts";
+import { clusterRoleBindings, customResourceDefinitions, deployments, leases, secrets } from "../../api/resources.ts";
 import { loadKubeconfig } from "../../client/kubeconfig.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { KEY_SECRET } from "../../dispatch/records.ts";
@@ -15,7 +12,7 @@ import { objectAt, textAt } from "../../model/wrapped-item.ts";
 import { type Dependant, Handover } from "../../operator/handover.ts";
 import { manifestsFor } from "../../operator/install/manifests.ts";
 import { valuesWith } from "../../operator/install/values.ts";
-import { LEASE_NAME, WEBHOOK_NAME } from "../../operator/names.ts";
+import { LEASE_NAME, OPERATOR_NAME, WEBHOOK_NAME } from "../../operator/names.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
@@ -34,7 +31,7 @@ interface UninstallOptions {
 const POLL_MS = 2000;
 const MOST_LISTED = 10;
 const WIDTH = 16;
-const STANDARD_OUTPUT = 1;
+const JOB_KINDS_FLAG = "--job-kinds=";
 
 function listed(dependants: readonly Dependant[]): string {
   const titles = [...new Set(dependants.map(({ title }) => title))];
@@ -63,7 +60,8 @@ async function drained(
 }
 
 /** Returns how many could not be handed over. An interruption lets those under way finish. */
-async function handOverAll(dependants: readonly Dependant[]): Promise<number> {
+async function handOverAll(dependants: readonly Dependant[], outcome: string): Promise<number> {
+  if (dependants.length === 0) return 0;
   const remaining = dependants.values();
   let failures = 0;
   let isInterrupted = false;
@@ -72,7 +70,7 @@ async function handOverAll(dependants: readonly Dependant[]): Promise<number> {
     for (const { title, handOver } of remaining) {
       if (isInterrupted) return;
       await handOver?.().then(
-        () => say(`${title} is now the default scheduler's`),
+        () => say(`${title} ${outcome}`),
         (error: unknown) => {
           failures++;
           say(`cannot hand over ${title}: ${messageOf(error)}`);
@@ -98,13 +96,26 @@ async function removeManifests({ cluster }: Runtime, namespace: string): Promise
   say("removed the operator; the CRDs, their objects and the namespace stay");
 }
 
+/** The `--job-kinds` of the installed operator. Fails if that is in another namespace, where it would be left behind. */
+async function installedJobKinds({ cluster }: Runtime, namespace: string): Promise<string | undefined> {
+  const name = { namespace, name: OPERATOR_NAME };
+  const binding = await cluster.get(clusterRoleBindings, { name: OPERATOR_NAME }).catch(ignoreNotFound);
+  const home = binding?.subjects?.[0]?.namespace ?? namespace;
+  if (home !== namespace)
+    throw new Error(`nothing was changed: Berth is installed in ${home}; add --namespace ${home}`);
+  const args = (await cluster.get(deployments, name).catch(ignoreNotFound))?.spec.template.spec?.containers[0]?.args;
+  return args?.findLast((arg) => arg.startsWith(`${JOB_KINDS_FLAG}[`))?.slice(JOB_KINDS_FLAG.length);
+}
+
 export async function uninstall(options: UninstallOptions): Promise<void> {
-  const jobKinds = await readJobKinds(options.jobKinds);
+  const { namespace } = options;
   await withRemoteRuntime(await loadKubeconfig(options.kubeconfig), async (runtime) => {
-    // Written at once, so that a closed pipe stops the deletion and does not end the process halfway.
-    const onReplace = (object: KubeObject): void => writeFileSync(STANDARD_OUTPUT, `---\n${stringifyYaml(object)}`);
-    const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), onReplace });
-    const failures = await handOverAll(await drained(runtime, handover, options));
+    const installed = options.drainOnly ? undefined : await installedJobKinds(runtime, namespace);
+    const jobKinds = await readJobKinds(options.jobKinds ?? installed);
+    const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), namespace });
+    const failures =
+      (await handOverAll(await handover.interrupted(), "exists again")) +
+      (await handOverAll(await drained(runtime, handover, options), "is now the default scheduler's"));
     if (failures > 0 && !options.force)
       throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
     if (!options.drainOnly) await removeManifests(runtime, options.namespace);

@@ -1,0 +1,78 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { queues } from "../../../src/api/berth/index.ts";
+import * as r from "../../../src/api/resources.ts";
+import { resourceOf, STOCK_JOB_KINDS } from "../../../src/model/job-kinds/table.ts";
+import { berth } from "../../cli/support.ts";
+import { labelled, looseCrd, threePods } from "../../dispatch/custom-kinds.ts";
+import { GPU, job, namespace, pod, podSpec } from "../../dispatch/manifests.ts";
+import { addNode } from "./load.ts";
+import { HOME, installedSite, PATIENT, printed } from "./site.ts";
+
+const tfJob = { ...STOCK_JOB_KINDS[1], kind: "TFJob", plural: "tfjobs" };
+let site, operator;
+const get = (resource, name) => site.api.get(resource, { namespace, name });
+const list = async (resource) => (await site.api.list(resource, { namespace })).items;
+
+beforeAll(async () => {
+  const settings = ["webhook.enabled=false", "replicas=0", "wrappable=[]", `jobKinds=${JSON.stringify([tfJob])}`];
+  site = await installedSite(printed(["install", ...settings.flatMap((setting) => ["--set", setting])]));
+  operator = site.operate(["--preemption"]);
+  await addNode(site.api, "n");
+  await site.api.create(r.priorityClasses, { metadata: { name: "high" }, value: 100 });
+  await site.api.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: "8" } } });
+  await vi.waitFor(() => get(r.serviceAccounts, "default"), PATIENT);
+});
+afterAll(() => site?.stop());
+
+test("the service account may preempt a Job and a pod, and report on a quota", async () => {
+  await site.api.create(r.jobs, job("low", 1, 4));
+  await site.api.create(r.pods, pod("lone", 4));
+  await expect.poll(async () => (await list(r.pods)).map(({ spec }) => spec.nodeName), PATIENT).toEqual(["n", "n"]);
+  await site.api.create(r.jobs, job("high", 1, 8, { podSpec: { priorityClassName: "high" } }));
+  await expect
+    .poll(async () => (await list(r.pods)).filter(({ metadata }) => metadata.deletionTimestamp), PATIENT)
+    .toHaveLength(2);
+  await site.api.deleteCollection(r.pods, { namespace }, { gracePeriodSeconds: 0 });
+  await expect.poll(async () => (await get(r.jobs, "high")).spec.suspend, PATIENT).toBe(false);
+  await expect
+    .poll(async () => (await get(queues, "default")).status, PATIENT)
+    .toMatchObject({ admitted: 1, waiting: 1, used: { [GPU]: "8" } });
+  expect(site.denials()).toEqual([]);
+});
+
+test("a user with `edit` in one namespace and the viewer's role sees their place and the usage", async () => {
+  site.kubectl(["create", "rolebinding", "ann", "--clusterrole=edit", "--serviceaccount=default:default"]);
+  site.kubectl([
+    "create",
+    "clusterrolebinding",
+    "all",
+    "--clusterrole=berth:queue-viewer",
+    "--group=system:authenticated",
+  ]);
+  const users = [{ name: "admin", user: { token: site.kubectl(["create", "token", "default"]).trim() } }];
+  const path = join(site.dir, "ann");
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(site.kubeconfigPath, "utf8")), users }));
+  const run = (...args) => berth([...args, "--kubeconfig", path]);
+  await expect.poll(() => run("why", "low"), PATIENT).toMatchObject({ stdout: expect.stringMatching(/Position: +1/) });
+  expect(await run("usage")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^default +.*8/m) });
+  expect(await run("queue")).toMatchObject({ code: 0, stdout: expect.stringContaining("high") });
+});
+
+test("uninstalling goes by the installation's namespace and kinds", async () => {
+  await operator.stop();
+  const uninstall = (...flags) => berth(["uninstall", "--kubeconfig", site.kubeconfigPath, "--force", ...flags]);
+  expect(await uninstall("--namespace=other")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`add --namespace ${HOME}`),
+  });
+  const hook = await berth(["uninstall", "--kubeconfig", site.accountKubeconfig(), "--drain-only", "--force"]);
+  expect(hook.stderr).toContain("Job default/low is now the default scheduler's");
+
+  await site.api.create(r.customResourceDefinitions, looseCrd(tfJob));
+  const { spec } = threePods({ spec: podSpec(1) })[1];
+  await vi.waitFor(() => site.api.create(resourceOf(tfJob), labelled("tf", spec)), PATIENT);
+  expect(await uninstall()).toMatchObject({ code: 0 });
+  expect((await get(resourceOf(tfJob), "tf")).spec.runPolicy.suspend).toBe(false);
+});
