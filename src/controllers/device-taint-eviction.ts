@@ -1,4 +1,5 @@
-import { compileTaintRule } from "../api/device-taint-rules.ts";
+import { DEVICES_ANNOTATION } from "../api/berth/names.ts";
+import { compileTaintRule, type RuledDevice } from "../api/device-taint-rules.ts";
 import { keyOf, type Stored } from "../api/object.ts";
 import { deviceClasses, deviceTaintRules, pods, resourceClaims, resourceSlices } from "../api/resources.ts";
 import { formatTaint, tolerates } from "../api/taints.ts";
@@ -26,6 +27,19 @@ const poolKey = (driver: string, pool: string): string => `${driver}/${pool}`;
 const slicesByPool = ({ spec }: v1.ResourceSlice): string => poolKey(spec.driver, spec.pool.name);
 const claimsByPool = (claim: v1.ResourceClaim): string[] =>
   resultsOf(claim).map(({ driver, pool }) => poolKey(driver, pool));
+
+/** Those behind its extended resources, where it has no claim for them. A pool's name may have slashes in it. */
+function countedDevicesOf({ metadata }: Pod): RuledDevice[] {
+  return (metadata.annotations?.[DEVICES_ANNOTATION]?.split(",") ?? []).map((id) => {
+    const [driver = "", ...path] = id.split("/");
+    return { driver, pool: path.slice(0, -1).join("/"), device: path.at(-1) ?? "" };
+  });
+}
+const podsByPool = (pod: Pod): string[] => countedDevicesOf(pod).map(({ driver, pool }) => poolKey(driver, pool));
+
+interface Use extends RuledDevice {
+  readonly tolerations?: readonly v1.DeviceToleration[];
+}
 
 /** Not every scheduler copies a request's tolerations into its results. */
 function tolerationsOf({ spec }: v1.ResourceClaim, result: Result): readonly v1.DeviceToleration[] {
@@ -61,7 +75,7 @@ export function startDeviceTaintEviction(
   const evictingRules = new Map<string, DeviceTaintRule>();
   const isAnyTainted = (): boolean => taintedSlices.size + evictingRules.size > 0;
 
-  function deviceOf(result: Result): v1.Device | undefined {
+  function deviceOf(result: RuledDevice): v1.Device | undefined {
     const pool = [...slices.index(slicesByPool).get(poolKey(result.driver, result.pool)).values()];
     const latest = pool.reduce((highest, { spec }) => Math.max(highest, Number(spec.pool.generation)), 0);
     return pool.flatMap(
@@ -70,7 +84,7 @@ export function startDeviceTaintEviction(
     )[0];
   }
 
-  async function evict(pod: Stored<Pod>, { driver, pool, device }: Result, taint: v1.DeviceTaint): Promise<void> {
+  async function evict(pod: Stored<Pod>, { driver, pool, device }: RuledDevice, taint: v1.DeviceTaint): Promise<void> {
     const cause = `device ${driver}/${pool}/${device} has the taint ${formatTaint(taint)}`;
     await markDisrupted(runtime, pod, {
       reason: "DeletionByDeviceTaintManager",
@@ -85,57 +99,76 @@ export function startDeviceTaintEviction(
     await deleteObject(runtime, pods, pod);
   }
 
-  async function reconcile(claim: Stored<v1.ResourceClaim>): Promise<Next> {
+  async function evictIfDue(uses: readonly Use[], users: () => Stored<Pod>[]): Promise<Next> {
     const passes = evictingRules.size > 0 ? await loadDeviceTest?.() : undefined;
-    const threats = resultsOf(claim).flatMap((result) => {
+    const threats = uses.flatMap((result) => {
       const device = deviceOf(result);
       const isPassed = (expression: string): boolean => Boolean(device && passes?.(expression, result.driver, device));
       const ruled = [...evictingRules.values()]
         .filter((rule) => compileTaintRule(rule, classes)(result, isPassed))
         .map(({ spec }) => spec.taint);
       const taints = [...(device?.taints ?? []).filter(evicts), ...ruled];
-      return taints.map((taint) => ({ result, taint, atMs: evictsAtMs(taint, tolerationsOf(claim, result)) }));
+      return taints.map((taint) => ({ result, taint, atMs: evictsAtMs(taint, result.tolerations ?? []) }));
     });
     const [first] = threats.filter(({ atMs }) => atMs < Infinity).sort((a, b) => a.atMs - b.atMs);
     if (!first) return undefined;
     if (clock.nowMs() < first.atMs) return { wakeAtMs: first.atMs };
-    const users = (claim.status?.reservedFor ?? []).flatMap(({ name, uid }) => {
-      const pod = knownPods.get(keyBeside(claim, name));
-      return pod?.metadata.uid === uid && pod.spec.nodeName && isActive(pod) ? [pod] : [];
-    });
-    await allOf(users.map((pod) => evict(pod, first.result, first.taint)));
+    const running = users().filter((pod) => pod.spec.nodeName && isActive(pod));
+    await allOf(running.map((pod) => evict(pod, first.result, first.taint)));
     return undefined;
   }
+
+  const consumersOf = (claim: Stored<v1.ResourceClaim>): Stored<Pod>[] =>
+    (claim.status?.reservedFor ?? []).flatMap(({ name, uid }) => {
+      const pod = knownPods.get(keyBeside(claim, name));
+      return pod?.metadata.uid === uid ? [pod] : [];
+    });
 
   const queue = reconcileEach(runtime, {
     name: "device taints of claim",
     resource: resourceClaims,
     reads: [pods, resourceSlices, deviceTaintRules, deviceClasses],
     concerns: (claim) => isAnyTainted() && claim.status?.reservedFor !== undefined,
-    reconcile,
+    reconcile: (claim) =>
+      evictIfDue(
+        resultsOf(claim).map((result) => ({ ...result, tolerations: tolerationsOf(claim, result) })),
+        () => consumersOf(claim),
+      ),
   });
-  const wake = (affected: Iterable<Stored>): void => {
-    for (const { metadata } of affected) queue.add(keyOf(metadata));
+  const podQueue = reconcileEach(runtime, {
+    name: "device taints of pod",
+    resource: pods,
+    reads: [resourceSlices, deviceTaintRules, deviceClasses],
+    concerns: (pod) => isAnyTainted() && pod.metadata.annotations?.[DEVICES_ANNOTATION] !== undefined && isActive(pod),
+    reconcile: (pod) => evictIfDue(countedDevicesOf(pod), () => [pod]),
+  });
+  const wake = (affected: Iterable<Stored>, into = queue): void => {
+    for (const { metadata } of affected) into.add(keyOf(metadata));
+  };
+  /** Without a pool, everywhere. */
+  const wakeUsers = (pool?: string): void => {
+    wake((pool ? claims.index(claimsByPool).get(pool) : claims).values());
+    wake((pool ? knownPods.index(podsByPool).get(pool) : knownPods).values(), podQueue);
   };
   slices.subscribe((slice, old) => {
     if (old) taintedSlices.delete(old.metadata.name);
     if (slice && hasEvictingTaint(slice)) taintedSlices.add(slice.metadata.name);
     const changed = slice ?? old;
-    if (changed && isAnyTainted()) wake(claims.index(claimsByPool).get(slicesByPool(changed)).values());
+    if (changed && isAnyTainted()) wakeUsers(slicesByPool(changed));
   });
   rules.subscribe((rule, old) => {
     if (old) evictingRules.delete(old.metadata.name);
     if (!rule || !evicts(rule.spec.taint)) return;
     evictingRules.set(rule.metadata.name, rule);
     const { driver, pool } = rule.spec.deviceSelector ?? {};
-    wake((driver && pool ? claims.index(claimsByPool).get(poolKey(driver, pool)) : claims).values());
+    wakeUsers(driver && pool && poolKey(driver, pool));
   });
   classes.subscribe((deviceClass) => {
     if (
       deviceClass &&
       [...evictingRules.values()].some(({ spec }) => spec.deviceSelector?.deviceClassName === deviceClass.metadata.name)
     )
-      wake(claims.values());
+      wakeUsers();
   });
   knownPods.subscribe((pod, old) => {
     if (isAnyTainted() && pod?.spec.nodeName && !old?.spec.nodeName)
