@@ -2,15 +2,19 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { queues } from "../../src/api/berth/index.ts";
 import {
   deviceClasses,
+  deviceTaintRules,
   jobs,
   pods,
   priorityClasses,
   resourceClaims,
   resourceClaimTemplates as templates,
 } from "../../src/api/resources.ts";
+import { fleetFromShortForm } from "../../src/model/fleet.ts";
 import { batchJobAdapter } from "../../src/model/job-kinds/adapter.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../src/model/queue-settings.ts";
+import { installFleet } from "../../src/node/simulated/fleet.ts";
 import { job, pod } from "../dispatch/manifests.ts";
+import { stage } from "../dispatch/stage.ts";
 import { attribute, claim, claiming, device, deviceClass, gpus, template } from "./objects.ts";
 import { deviceStage } from "./stage.ts";
 
@@ -119,4 +123,34 @@ test("a template that arrives has only the workloads that name it read again", a
   expect(new Set(read.mock.calls.map(([{ metadata }]) => metadata.name))).toEqual(new Set(["a"]));
   await s.create(templates, template("for-b"));
   expect(await s.nodesOf("")).toEqual(["n0", "n0"]);
+});
+
+test("a claim that can never be met says so, though nothing waits behind it", async () => {
+  const s = await limitedTo({});
+  await s.create(templates, template("five", [{ count: 5 }]));
+  await s.create(jobs, job("a", 1, 0, { podSpec: claiming("five") }));
+  expect(await s.jobReason("a")).toMatch(/needs 5 devices.*holds nobody back$/);
+});
+
+test("a gang that lacks room now, and could never keep its rule, names the rule", async () => {
+  const s = await stage(2);
+  await s.create(pods, pod("busy", 8));
+  const gang = job("a", 2, 8);
+  const annotations = { "berth.dev/require-topology": "rack" };
+  await s.create(jobs, { ...gang, metadata: { ...gang.metadata, annotations } });
+  expect(await s.jobReason("a")).toMatch(/^Insufficient.*even then: needs one value of the node label rack/);
+});
+
+test.each([
+  { effect: "NoExecute", left: ["b"] },
+  { effect: "NoSchedule", left: ["a", "b"] },
+])("a $effect taint on a device behind a count leaves $left", async ({ effect, left }) => {
+  const s = await deviceStage(0);
+  await installFleet(s.runtime, fleetFromShortForm("1xa100-2"));
+  await s.create(pods, pod("a", 1));
+  await s.create(pods, pod("b", 1));
+  const spec = { deviceSelector: { device: "gpu-0" }, taint: { key: "broken", effect } };
+  await s.create(deviceTaintRules, { metadata: { name: "broken" }, spec });
+  await s.advance(60_000);
+  expect(await s.names(pods)).toEqual(left);
 });

@@ -69,9 +69,8 @@ export class Explainer {
     if (!this.lacks.has(id)) this.lacks.set(id, this.describe(sets, refusal));
     this.lacksVersion = site.inventory.version;
     const lack = this.lacks.get(id);
-    return lack?.startsWith("Insufficient") && !lack.endsWith(NEVER) && list.isHopeless(line)
-      ? `${lack}; ${NEVER_BESIDE}`
-      : lack;
+    if (!lack?.startsWith("Insufficient") || lack.endsWith(NEVER) || !list.isHopeless(line)) return lack;
+    return `${lack}; ${NEVER_BESIDE}${line.lastingRule ? ` (even then: ${line.lastingRule})` : ""}`;
   }
 
   /** Without a refusal, the placer is asked whether there is anything to explain. */

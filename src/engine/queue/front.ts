@@ -91,16 +91,28 @@ export class Front {
     return isCalm && reservation?.startMs === Infinity ? undefined : reservation;
   }
 
+  /** Counts cannot tell whether devices or rules will ever let the holder fit. Returns false if it is dropped. */
+  vet(): boolean {
+    const { holder } = this;
+    const { list, site } = this.scheduler;
+    if (holder === undefined || list.lineOf(holder)?.isVetted !== false) return true;
+    const { sets } = holder.request;
+    if (sets.some(({ need }) => need.shape.claims.length > 0) || site.placer.hasRulesFor(sets)) this.findReservation();
+    return this.holder === holder;
+  }
+
   private findReservation(): Reservation | undefined {
     const { holder } = this;
     const { site, tenancy, list } = this.scheduler;
     if (holder === undefined || this.plan !== undefined) return this.plan?.reservation;
     const stepsBefore = site.steps;
     const outcome = site.lookAhead(() => reserve(site, tenancy, holder.request));
-    const reservation = typeof outcome === "string" ? undefined : outcome;
+    const reservation = "refusal" in outcome ? undefined : outcome;
     this.plan = { reservation, version: tenancy.version, steps: site.steps - stepsBefore };
     const line = list.lineOf(holder);
-    if (reservation !== undefined || outcome === "searching" || line === undefined) return reservation;
+    if (line !== undefined) line.isVetted = true;
+    if (!("refusal" in outcome) || outcome.refusal === "searching" || line === undefined) return reservation;
+    line.lastingRule = outcome.rule;
     list.giveUpOn(line);
     this.setHolder(undefined);
     return undefined;

@@ -89,8 +89,20 @@ function lastKnownEnd(rooms: Iterable<Room>, nowMs: number): number {
   return lastMs;
 }
 
-/** Finds the earliest time and place for the request. A refusal means that waiting would not help. */
-export function reserve(site: Site, tenancy: Tenancy, request: Request): Reservation | Refusal {
+/** Waiting would not help. */
+export interface DeadEnd {
+  readonly refusal: Refusal;
+  /** The rule that is still in the way once there is room, if one is. */
+  readonly rule: string | undefined;
+}
+
+function deadEndOf(site: Site, { sets }: Request, refusal: Refusal): DeadEnd {
+  const hasRoom = sets.every((set) => site.roomFor(set) >= set.count);
+  return { refusal, rule: hasRoom ? site.placer.explain(sets, refusal) : undefined };
+}
+
+/** Finds the earliest time and place for the request. */
+export function reserve(site: Site, tenancy: Tenancy, request: Request): Reservation | DeadEnd {
   const { nowMs } = tenancy;
   const counts = (tenant: Tenant): boolean => tenant !== request.tenant && !tenant.isPermanent;
   const trial = new Trial(site, request.sets);
@@ -104,7 +116,7 @@ export function reserve(site: Site, tenancy: Tenancy, request: Request): Reserva
       return { shares: timed, startMs, safeUntilMs: startMs, isGoneBy };
     }
     const shares = liftUntilPlaced(trial, byHost(site, tenancy, request, counts), () => trial.place());
-    if (typeof shares === "string") return shares;
+    if (typeof shares === "string") return deadEndOf(site, request, shares);
     // Where it needs every GPU of a node, it cannot start before the known ends there.
     const inTheWay = shares.flatMap(({ host, set, pods }) =>
       set.need.gpus * pods >= host.state.gpus ? [...tenancy.roomsOn(host)].filter(({ need }) => need.gpus > 0) : [],

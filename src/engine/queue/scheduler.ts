@@ -243,7 +243,7 @@ export class Scheduler {
     const { list, front } = this;
     const { nowMs } = this.tenancy;
     const entry = front.isHolding ? undefined : list.firstStartable(nowMs);
-    if (entry === undefined) return this.preemptor.step();
+    if (entry === undefined) return front.vet() ? this.preemptor.step() : "again";
     // Whether it gets to wait for quota must not depend on whether its like has been tried before.
     if (entry.billing.limited.length > 0 && !list.mayFitNow(entry)) return "again";
     const before = front.holder;

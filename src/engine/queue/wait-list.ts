@@ -36,6 +36,10 @@ export class Line extends Group {
   watches: readonly Watch<Line>[] = [];
   /** The reservation lets only members start that will have ended by then. */
   heldUntilMs = Infinity;
+  /** A reservation has been looked for. */
+  isVetted = false;
+  /** While it is hopeless: the rule that would stop it even with room. */
+  lastingRule: string | undefined;
 }
 
 const headOf = (member: Member): Entry | undefined => (member instanceof Group ? member.head : member);
@@ -213,7 +217,7 @@ export class WaitList {
   }
 
   reviveHopeless(): void {
-    for (const line of this.hopeless) if (this.hopeless.delete(line)) this.raise(line);
+    for (const line of this.hopeless) this.revive(line);
   }
 
   /** Holds for the entry's equals under that account, until `relieve`. */
@@ -309,7 +313,13 @@ export class WaitList {
     this.awake.add(line);
     this.held.delete(line);
     line.heldUntilMs = Infinity;
-    if (mayRevive && this.hopeless.delete(line)) this.raise(line);
+    if (mayRevive) this.revive(line);
+  }
+
+  private revive(line: Line): void {
+    if (!this.hopeless.delete(line)) return;
+    line.lastingRule = undefined;
+    this.raise(line);
   }
 
   private watch(entry: Entry): Line | undefined {

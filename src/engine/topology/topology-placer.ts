@@ -80,6 +80,10 @@ export class TopologyPlacer extends DevicePlacer {
     return this.refuse(sets, players, hands.some((hand) => this.awaitsDevices(hand)) ? "searching" : refusal);
   }
 
+  hasRulesFor(sets: readonly OwnedSet[]): boolean {
+    return partiesOf(sets, this.occupancy) !== undefined;
+  }
+
   /** Undefined if no rule has a say in where the sets go. */
   prospectFor(sets: readonly OwnedSet[], roomOn: Ground["roomOn"]): Prospect | undefined {
     const parties = partiesOf(sets, this.occupancy);
