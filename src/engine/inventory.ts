@@ -38,6 +38,9 @@ interface Transition {
 
 /** How many states that no node is in are remembered. */
 const SPARE_STATES = 2048;
+const RECENT_BITS = 12;
+
+const isSame = (a: Vector, b: Vector): boolean => a.length === b.length && a.every((amount, i) => amount === b[i]);
 
 /** What a node's devices say of one resource. */
 export interface Figure {
@@ -101,6 +104,7 @@ export class Inventory {
   version = 0;
   private readonly hostsByName = new Map<string, Host>();
   private readonly statesByKey = new Map<string, NodeState>();
+  private readonly recent = new Map<number, NodeState>();
   private readonly spareNumbers: number[] = [];
   private readonly shifts = new Map<Host, readonly Shift[]>();
   private changes = new Map<Host, HostSnapshot>();
@@ -146,7 +150,7 @@ export class Inventory {
     const from = host.state;
     const known = pods === 1 ? from.taken : pods === -1 ? from.given : undefined;
     if (known?.need === need) return this.move(host, known.state);
-    const state = this.stateOf(from.sizeKey, from.size, charged(from.free, need, pods), from.gaps);
+    const state = this.stateLike(from, charged(from.free, need, pods));
     if (pods === 1) from.taken = { need, state };
     else if (pods === -1) from.given = { need, state };
     this.move(host, state);
@@ -206,7 +210,20 @@ export class Inventory {
     if (state.hosts.length === 0) unlist(this.states, state);
   }
 
+  /** Making a key is most of what finding a state costs, so recent ones are found by a number first. */
+  private stateLike({ sizeKey, size, gaps }: NodeState, free: Vector): NodeState {
+    let hash = 0;
+    for (const amount of free) hash = Math.imul(hash ^ amount ^ (amount / 2 ** 32), 0x9e_37_79_b1) ^ (hash >>> 15);
+    const slot = Math.imul(hash, 0x9e_37_79_b1) >>> (32 - RECENT_BITS);
+    const known = this.recent.get(slot);
+    if (known?.sizeKey === sizeKey && isSame(known.free, free) && isSame(known.gaps, gaps)) return known;
+    const state = this.stateOf(sizeKey, size, free, gaps);
+    this.recent.set(slot, state);
+    return state;
+  }
+
   private forgetSpareStates(): void {
+    this.recent.clear();
     for (const [key, state] of this.statesByKey) {
       state.taken = state.given = undefined;
       if (state.hosts.length === 0) this.statesByKey.delete(key);

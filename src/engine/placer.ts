@@ -47,15 +47,17 @@ export class Placer {
     return room;
   }
 
-  *hostsWithRoom(need: Need): Generator<Host> {
+  /** `isWorthAsking` only saves time: nodes that it rules out may still come. */
+  *hostsWithRoom(need: Need, isWorthAsking?: (state: NodeState) => boolean): Generator<Host> {
     const feasible = this.feasible.of(need.shape.constraints);
     for (const tier of feasible.tiers) {
       if (this.isSmall(tier)) {
         for (const host of tier.hosts) if (podsFitting(host.state.free, need) > 0) yield host;
         continue;
       }
-      for (const { free, hosts } of this.inventory.states) {
-        if (podsFitting(free, need) > 0) for (const host of hosts) if (feasible.isIn(host, tier)) yield host;
+      for (const state of this.inventory.states) {
+        if (isWorthAsking?.(state) === false || podsFitting(state.free, need) === 0) continue;
+        for (const host of state.hosts) if (feasible.isIn(host, tier)) yield host;
       }
     }
   }

@@ -86,8 +86,9 @@ export class DevicePlacer extends Placer {
     const judge = this.devices.allocator.judgeOf(need);
     const least = this.leastLocalDevices(need);
     const share = this.leastShare(need);
-    for (const host of this.hostsWithRoom(need)) {
-      const pods = mayHold(host.state, least, share) ? this.roomOn(host, need, judge) : 0;
+    const isWorthAsking = (state: NodeState): boolean => mayHold(state, least, share);
+    for (const host of this.hostsWithRoom(need, isWorthAsking)) {
+      const pods = isWorthAsking(host.state) ? this.roomOn(host, need, judge) : 0;
       if (pods > 0) yield [host, pods];
     }
   }

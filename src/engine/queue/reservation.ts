@@ -1,3 +1,4 @@
+import TinyQueue from "tinyqueue";
 import type { Share } from "../arrange.ts";
 import type { Host } from "../inventory.ts";
 import type { NeedSet } from "../need.ts";
@@ -72,15 +73,33 @@ function* byEnd(tenancy: Tenancy, counts: (tenant: Tenant) => boolean): Generato
   yield batch;
 }
 
+interface Load {
+  readonly host: Host;
+  readonly gpus: number;
+  readonly rooms: number;
+}
+
+const lighterFirst = (a: Load, b: Load): number =>
+  a.gpus - b.gpus || a.rooms - b.rooms || a.host.number - b.host.number;
+
 /** The nodes that have least left to finish come first. */
 function* byHost(site: Site, tenancy: Tenancy, { sets }: Request, counts: (t: Tenant) => boolean): Generator<Room[]> {
-  const hosts = [...new Set(sets.flatMap(({ need }) => [...site.hostsAllowedFor(need)]))];
-  const busyGpus = ({ state }: Host): number => state.gpus - state.freeGpus;
-  site.steps += hosts.length / 4;
-  hosts.sort(
-    (a, b) => busyGpus(a) - busyGpus(b) || tenancy.roomsOn(a).size - tenancy.roomsOn(b).size || a.number - b.number,
-  );
-  for (const host of hosts) yield [...tenancy.roomsOn(host)].filter(({ tenant }) => counts(tenant));
+  const loads: Load[] = [];
+  const seen = sets.length > 1 ? new Set<Host>() : undefined;
+  for (const { need } of sets) {
+    for (const { hosts } of site.feasible.of(need.shape.constraints).tiers) {
+      for (const host of hosts) {
+        if (seen?.has(host)) continue;
+        seen?.add(host);
+        loads.push({ host, gpus: host.state.gpus - host.state.freeGpus, rooms: tenancy.roomsOn(host).size });
+      }
+    }
+  }
+  site.steps += loads.length / 4;
+  // Few are ever read, so they are not sorted.
+  const lightestFirst = new TinyQueue(loads, lighterFirst);
+  for (let load = lightestFirst.pop(); load !== undefined; load = lightestFirst.pop())
+    yield [...tenancy.roomsOn(load.host)].filter(({ tenant }) => counts(tenant));
 }
 
 function lastKnownEnd(rooms: Iterable<Room>, nowMs: number): number {

@@ -92,8 +92,9 @@ export class Scheduler {
       for (const account of forest.accounts()) account.share = account.shareAt(nowMs - (nowMs % SHARE_EPOCH_MS));
     if (this.sloped > 0 ? epochMs > order.atMs : hasSharesAged && list.hasSeveralQueues) {
       order.atMs = epochMs;
+      const { overdue } = order;
       if (hasSharesAged && list.hasSeveralQueues) this.overdue.review();
-      list.sortAgain();
+      list.sortAgain(this.sloped > 0 || (overdue !== undefined && overdue !== order.overdue));
       this.front.relieveAll();
       this.site.steps += list.lanes.size;
     }

@@ -248,9 +248,10 @@ export class WaitList {
     if (hasMoved) this.contenders.rebuild();
   }
 
-  /** For when the order has changed throughout. */
-  sortAgain(): void {
+  /** For when the order has changed throughout. Shares alone never change it within a lane, where the entries are. */
+  sortAgain(isWithinLanes: boolean): void {
     const sort = (group: Group): void => {
+      if (!isWithinLanes && group.children.size === 0) return;
       for (const child of group.children.values()) sort(child);
       group.members.rebuild();
       group.head = group.members.first && headOf(group.members.first);

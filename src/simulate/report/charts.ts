@@ -15,7 +15,7 @@ export interface BarGroup {
   readonly values: readonly (number | undefined)[];
 }
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [560, 250, 52, 14, 10, 40];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [560, 250, 52, 14, 10, 48];
 const [PLOT_WIDTH, PLOT_HEIGHT] = [WIDTH - LEFT - RIGHT, HEIGHT - TOP - BOTTOM];
 
 const classOf = (series: number): string => `s${series % SERIES_COLOURS}`;
@@ -72,7 +72,9 @@ export function barChart(
 ): string {
   const groupWidth = PLOT_WIDTH / groups.length;
   const barWidth = (groupWidth * 0.8) / labels.length;
-  const mostLetters = Math.floor(groupWidth / 6.4);
+  // Many names take turns on two lines.
+  const lines = groups.length > 8 ? 2 : 1;
+  const mostLetters = Math.floor((lines * groupWidth) / 7.5);
   const values = groups.flatMap((group) => group.values.map((value) => value ?? 0));
   return frame(title, xLabel, values, (yOf) =>
     groups.flatMap(({ label, values: own }, place) => {
@@ -83,7 +85,7 @@ export function barChart(
         return `<rect class="${classOf(i)}" x="${x}" y="${y}" width="${short(barWidth)}" height="${height}">${tip}</rect>`;
       });
       const name = label.length > mostLetters ? `${label.slice(0, mostLetters - 1)}…` : label;
-      return [...bars, textAt(left + groupWidth / 2, HEIGHT - BOTTOM + 16, "middle", name)];
+      return [...bars, textAt(left + groupWidth / 2, HEIGHT - BOTTOM + 16 + 12 * (place % lines), "middle", name)];
     }),
   );
 }

@@ -128,7 +128,7 @@ function waitChart({ name, groups }: Breakdown, labels: readonly string[]): stri
     values: byRun.map((waits) => waits && (waits.meanWaitSeconds * 1000) / scale.ms),
   }));
   const axis = shown.length < groups.length ? `${name}: the ${shown.length} with most jobs` : name;
-  return barChart(`Mean wait, ${scale.name}`, axis, labels, bars);
+  return barChart(`Mean wait by ${name.split(" ")[0]?.toLowerCase()}, ${scale.name}`, axis, labels, bars);
 }
 
 export function replayHtml(results: ReplayResults): string {
