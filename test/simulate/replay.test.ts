@@ -74,9 +74,9 @@ test("a preempted job starts afresh, and a queue's maximum ends one for good", a
 });
 
 /** Two queues that each keep the fleet full for days: one with single GPUs, and a lightly weighted one with gangs. */
-async function rivals(gangs, settings) {
+async function rivals(gangs, settings, gpus = 16) {
   const small = Array.from({ length: 1600 }, () => [60, HOUR, 1, { queue: "small" }]);
-  const wide = Array.from({ length: gangs }, () => [0, 4 * HOUR, 16, { queue: "wide" }]);
+  const wide = Array.from({ length: gangs }, () => [0, 4 * HOUR, gpus, { queue: "wide" }]);
   const ratios = new Map(Object.entries({ small: 1000, wide: 1 }));
   const manifests = [...ratios].map(([name, weight]) => ({ metadata: { name }, spec: { weight } }));
   const starts = startsOf(await play([...wide, ...small], { fleet: "2xa100-8", queues: { manifests }, settings }));
@@ -86,6 +86,12 @@ async function rivals(gangs, settings) {
 test("an overdue gang goes before other queues' turns", async () => {
   expect((await rivals(3, { gangPatienceMs: Infinity })).wide[2]).toBeGreaterThan(100 * HOUR);
   expect((await rivals(3)).wide[2]).toBeLessThan(14 * HOUR);
+});
+
+test("so does one pod of several GPUs, after longer", async () => {
+  const start = (await rivals(5, undefined, 8)).wide[4];
+  expect(start).toBeGreaterThan(48 * HOUR);
+  expect(start).toBeLessThan(60 * HOUR);
 });
 
 test("overdue gangs take no more than a quarter of the fleet's time", async () => {

@@ -5,7 +5,7 @@ import type { Policy } from "./policy.ts";
 export class Order {
   /** The time at which growing priorities are compared. It moves only when the wait list is sorted again. */
   atMs = 0;
-  /** The gang that goes before other queues' turns. It too is chosen only then. */
+  /** What goes before other queues' turns. It too is chosen only then. */
   overdue: Request | undefined;
   private readonly policy: Policy;
 

@@ -5,12 +5,16 @@ import type { Tenant } from "./tenant.ts";
 /** Of all that runs, in the long run, the most that may have started this way. */
 const LARGEST_PART = 0.25;
 
-const isGang = ({ request: { sets, isExtra } }: Entry): boolean =>
-  !isExtra && (sets.length > 1 || (sets[0]?.count ?? 0) > 1);
+/** As a multiple of a gang's. One pod of several GPUs finds a gap more easily, and smaller work always does. */
+function patienceOf({ request: { sets, isExtra }, demand }: Entry): number {
+  if (isExtra) return Infinity;
+  if (sets.length > 1 || (sets[0]?.count ?? 0) > 1) return 1;
+  return demand.gpus > 1 ? 6 : Infinity;
+}
 
 /**
- * Small work of a busy queue slips into gaps, but its gangs start only from the front, which fair share may never give
- * them. So one gang at a time that is long overdue goes before the other queues' turns.
+ * Small work of a busy queue slips into gaps, but its wide work starts only from the front, which fair share may never
+ * give it. So one wide workload at a time that is long overdue goes before the other queues' turns.
  */
 export class Overdue {
   /** What those that went ahead are charged while they run. */
@@ -34,10 +38,10 @@ export class Overdue {
     const mayGoAhead = this.settleDebt();
     let best: Entry | undefined;
     for (const { head } of mayGoAhead ? list.lanes : []) {
-      if (head === undefined || head.dueMs + policy.gangPatienceMs > tenancy.nowMs || !isGang(head)) continue;
+      if (head === undefined || head.dueMs + policy.gangPatienceMs * patienceOf(head) > tenancy.nowMs) continue;
       const line = list.lineOf(head);
       if (line === undefined || list.isHopeless(line) || list.restrictorOf(head) !== undefined) continue;
-      if (best === undefined || (order.compareRanks(head, best) || head.dueMs - best.dueMs) < 0) best = head;
+      if (best === undefined || (order.compareRanks(head, best) || patienceOf(head) - patienceOf(best) || head.dueMs - best.dueMs) < 0) best = head;
     }
     order.overdue = best?.request;
   }
