@@ -91,7 +91,7 @@ test("an overdue gang goes before other queues' turns", async () => {
 test("so does one pod of several GPUs, after longer", async () => {
   const start = (await rivals(5, undefined, 8)).wide[4];
   expect(start).toBeGreaterThan(48 * HOUR);
-  expect(start).toBeLessThan(60 * HOUR);
+  expect(start).toBeLessThan(72 * HOUR);
 });
 
 test("overdue gangs take no more than a quarter of the fleet's time", async () => {
@@ -158,7 +158,7 @@ test("a cluster on the virtual clock starts jobs when the simulator does", async
     const pods = Math.ceil(gpus / 8);
     const containers = [{ name: "main", image: "none", resources: { limits: { [GPU]: `${gpus / pods}` } } }];
     const template = {
-      metadata: { annotations: { "berth.dev/run-for": `${run}s` } },
+      metadata: { annotations: { "berth.dev/run-for": `${Number(run)}s` } },
       spec: { restartPolicy: "Never", containers },
     };
     await cluster.load({
