@@ -40,12 +40,13 @@ function schemaFor(apiVersion: string, kind: string) {
 /** A webhook sees an object as soon as it is decoded, valid or not. This one refuses with what it saw. */
 async function startMirror() {
   const [cert, key] = ["tls.crt", "tls.key"].map((name) => readFileSync(join(cluster.dir, name)));
-  mirror = https.createServer({ cert, key }, async (incoming, reply) => {
+  const reflect = async (incoming, reply) => {
     const { apiVersion, kind, request }: any = parseJson(await text(incoming));
     const status = { code: 418, message: stringifyJson(request.object) };
     reply.setHeader("content-type", "application/json");
     reply.end(JSON.stringify({ apiVersion, kind, response: { uid: request.uid, allowed: false, status } }));
-  });
+  };
+  mirror = https.createServer({ cert, key }, (incoming, reply) => void reflect(incoming, reply));
   await once(mirror.listen(0, "127.0.0.1"), "listening");
   const webhook = {
     name: "mirror.example.com",

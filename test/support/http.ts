@@ -9,7 +9,7 @@ export async function open(
   { url, credentials },
   method: string,
   path: string,
-  { body = undefined, headers = {}, anonymous = false } = {},
+  { body, headers = {}, anonymous = false }: { body?: unknown; headers?: object; anonymous?: boolean } = {},
 ) {
   const identity = anonymous ? {} : credentials.admin;
   const bytes = typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;

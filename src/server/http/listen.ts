@@ -114,7 +114,7 @@ function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handl
   session.setLocalWindowSize(1 << 24);
   session.on("error", ignore);
   let openStreams = 0;
-  const countClosed = (): void => void openStreams--;
+  const countClosed = (): number => openStreams--;
   // Otherwise anyone could hold connections for ever. A quiet watch keeps its own open.
   session.setTimeout(IDLE_MS);
   session.on("timeout", () => (openStreams === 0 ? session.close() : session.setTimeout(IDLE_MS)));

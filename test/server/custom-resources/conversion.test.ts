@@ -35,7 +35,7 @@ async function setUp({
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address();
   const clientConfig = { url: `https://127.0.0.1:${port}/convert`, caBundle: base64(authority.cert), ...config(port) };
   const body = definition([version("v1", object({ seconds: integer })), version("v2", object({ minutes: integer }))], {
