@@ -112,6 +112,6 @@ export interface Cluster {
   /** Calls a subresource whose body is of another kind: `binding`, `eviction`, `scale`, `token`. */
   call<Reply>(resource: Resource, name: ObjectName, call: SubresourceCall): Promise<Reply>;
   logs(pod: ObjectName, options?: LogOptions): AsyncIterable<Uint8Array>;
-  /** Every resource served now, in every version. */
-  discover(): Promise<readonly ServedResource[]>;
+  /** Every resource served now, in every version. With `group`, those of other groups may be left out. */
+  discover(group?: string): Promise<readonly ServedResource[]>;
 }

@@ -201,8 +201,8 @@ export class RemoteCluster implements Cluster {
     }
   }
 
-  discover(): Promise<readonly ServedResource[]> {
-    return discover(this.requester);
+  discover(group?: string): Promise<readonly ServedResource[]> {
+    return discover(this.requester, group);
   }
 
   /** Safe from anywhere, the callback of a reply included. */

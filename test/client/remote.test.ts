@@ -60,6 +60,13 @@ const reply =
 const status = (code, reason) => ({ kind: "Status", code, reason, message: reason });
 
 describe("the remote client", () => {
+  test("asks after one group without waiting on the others, and does not take its outage for its absence", async () => {
+    const groups = ["silent", "wanted"].map((name) => ({ name, versions: [{ groupVersion: `${name}/v1` }] }));
+    const { api, paths } = await scripted(reply({ groups }), reply(status(503, "ServiceUnavailable"), 503));
+    await expect(api.discover("wanted")).rejects.toMatchObject({ code: 503 });
+    expect(paths).toEqual(["/apis", "/apis/wanted/v1"]);
+  });
+
   test("waits as told after 429", async () => {
     const { api, clock } = await scripted(
       reply(status(429, "TooManyRequests"), 429, { "retry-after": "3" }),

@@ -5,17 +5,18 @@ import type { ServedResource } from "../cluster.ts";
 import type { Requester } from "./requester.ts";
 
 /** Uses the per-group documents, which every version of Kubernetes serves. */
-export async function discover(requester: Pick<Requester, "json">): Promise<ServedResource[]> {
+export async function discover(requester: Pick<Requester, "json">, only?: string): Promise<ServedResource[]> {
   const { groups } = await requester.json<APIGroupList>({ method: "GET", path: "/apis" });
+  const asked = only ? groups.filter(({ name }) => name === only) : groups;
   const paths = [
-    "/api/v1",
-    ...groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => `/apis/${groupVersion}`)),
+    ...(only ? [] : ["/api/v1"]),
+    ...asked.flatMap(({ versions }) => versions.map(({ groupVersion }) => `/apis/${groupVersion}`)),
   ];
   // An aggregated API that is down, often the metrics server, must not hide all the others.
   const lists = await Promise.all(
     paths.map((path) =>
       requester.json<APIResourceList>({ method: "GET", path }).catch((error: unknown) => {
-        if (error instanceof ApiError && (error.code === 503 || error.code === 404)) return undefined;
+        if (error instanceof ApiError && (error.code === 404 || (error.code === 503 && !only))) return undefined;
         throw error;
       }),
     ),

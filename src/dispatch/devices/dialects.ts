@@ -97,7 +97,8 @@ function v1alpha2({ informers }: Runtime): Dialect<OldClaim> {
 
 /** Undefined if the cluster serves neither generation. */
 export async function discoverDialect(runtime: Runtime): Promise<Dialect | undefined> {
-  const served = (await runtime.cluster.discover()).filter(({ group }) => group === api.resourceClaims.group);
+  const { group } = api.resourceClaims;
+  const served = (await runtime.cluster.discover(group)).filter((resource) => resource.group === group);
   const has = (version: string): boolean =>
     served.some((resource) => resource.plural === api.resourceClaims.plural && resource.version === version);
   if (has("v1")) return today(runtime, served.find(({ plural }) => plural === api.deviceTaintRules.plural)?.version);
