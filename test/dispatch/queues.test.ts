@@ -316,6 +316,7 @@ describe("time", () => {
     const s = await stage(1);
     await s.create(jobs, ...range(100).map((i) => estimated(`j${i}`, 1, 8, 1)));
     await s.advance(1000);
+    await s.advance(3000);
     s.writes.length = s.bookWrites.length = 0;
     await s.advance(10 * 60_000);
     expect(s.writes.length).toBeLessThanOrEqual(3 * 10);
