@@ -152,6 +152,22 @@ test("a copy that the agent's quota holds back moves to another", async () => {
   expect((await f.status("a")).targetClusterName).toBe("west");
 });
 
+test("a hold and its release reach a copy that waits on its agent", async () => {
+  const f = await federation({ east: [8] });
+  const hold = (value) => {
+    const body = { metadata: { annotations: { "berth.dev/hold": value } } };
+    return f.hub.cluster.patch(appWrappers, { namespace, name: "a" }, { type: "merge", body }).then(() => f.advance(100));
+  };
+  await f.east.cluster.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: "0" } } });
+  await f.submit(gang("a", 1, 8));
+  await hold("true");
+  await f.east.cluster.delete(queues, { name: "default" });
+  await f.advance(10_000);
+  expect([await f.copies(f.east), f.east.ran]).toEqual([["a"], []]);
+  await hold(null);
+  expect(f.east.ran).toEqual(["a"]);
+});
+
 test("a copy that is admitted just as it is being withdrawn stays", async () => {
   const f = await federation({ east: [8], west: [8] });
   await f.east.cluster.create(queues, noGpus);

@@ -1,7 +1,6 @@
 /** What a dispatcher puts on an agent, and what it takes back. */
 import type { AppWrapper, AppWrapperStatus } from "../../api/berth/app-wrapper.ts";
 import {
-  HOLD_ANNOTATION,
   SUBMITTER_ANNOTATION,
   SUBMITTER_GROUPS_ANNOTATION,
   VOUCHED_ANNOTATION,
@@ -17,7 +16,6 @@ const DISPATCHER_LABEL = "berth.dev/dispatcher";
 const ORIGIN_ANNOTATION = "berth.dev/origin";
 /** The rest of Berth's annotations, such as an estimate or a topology, go with the copy. */
 const LOCAL_ANNOTATIONS = new Set([
-  HOLD_ANNOTATION,
   SUBMITTER_ANNOTATION,
   SUBMITTER_GROUPS_ANNOTATION,
   VOUCHED_ANNOTATION,

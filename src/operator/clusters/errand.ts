@@ -1,4 +1,5 @@
 import { type AppWrapper, type AppWrapperStatus, appWrappers } from "../../api/berth/app-wrapper.ts";
+import { HOLD_ANNOTATION } from "../../api/berth/names.ts";
 import { itemsOf } from "../../api/berth/wrapped-items.ts";
 import { ApiError, ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
 import { getOwn, jsonEqual } from "../../api/json.ts";
@@ -11,6 +12,7 @@ import { gistOf } from "../../dispatch/reporter.ts";
 import type { AuthorCheck } from "../../dispatch/wrapper-authors.ts";
 import { type StatusChange, StatusSteps } from "../../dispatch/wrapper-status.ts";
 import { textAt } from "../../model/wrapped-item.ts";
+import { isOnHold } from "../../model/workload.ts";
 import { isWrapperFinished } from "../../model/wrapper.ts";
 import type { Agent } from "./agent.ts";
 import { copyOf, hasStarted, mirrorOf, originOf } from "./copies.ts";
@@ -205,11 +207,13 @@ export class Errand {
 
   private async passEditsOn({ name, runtime, resources }: Agent, copy: Stored<AppWrapper>): Promise<void> {
     const wrapper = this.latest.value;
-    if (originOf(copy, this.hub.id)?.generation === String(wrapper.metadata.generation)) return;
+    const hasSameSpec = originOf(copy, this.hub.id)?.generation === String(wrapper.metadata.generation);
+    if (hasSameSpec && isOnHold(copy) === isOnHold(wrapper)) return;
     const fault = this.hub.authors?.obstacleTo(wrapper) ?? (await this.faultOn(resources));
     if (fault !== undefined) throw new Error(`its edit is not passed on to cluster ${name}: ${fault}`);
     const { metadata, spec } = copyOf(wrapper, this.hub.id, name);
-    const annotations = { ...copy.metadata.annotations, ...metadata.annotations };
+    const { [HOLD_ANNOTATION]: _, ...kept } = copy.metadata.annotations ?? {};
+    const annotations = { ...kept, ...metadata.annotations };
     await runtime.cluster.update(appWrappers, {
       ...copy,
       metadata: { ...copy.metadata, labels: metadata.labels, annotations },
