@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import { SCHEDULER_NAME } from "../../api/berth/names.ts";
 import { sleep } from "../../api/clock.ts";
 import { createRuntime } from "../../client/create-runtime.ts";
@@ -139,9 +140,18 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
   }
 }
 
+/**
+ * Node 20 has no compiler between its quickest and its costliest, and optimises lukewarm code at more cost than it
+ * saves: a tenth of all CPU time over a backlog of 5,000 pods. Later versions do not have this flag.
+ */
+function optimiseOnlyHotCode(): void {
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1000000");
+}
+
 export async function operator(options: OperatorOptions): Promise<void> {
   if (options.observe && (options.webhookListenAddr || options.dispatcher))
     throw new Error("--observe writes nothing, so it goes with neither --webhook-listen-addr nor --dispatcher");
   const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
+  optimiseOnlyHotCode();
   await withRemoteRuntime(config, (direct) => run(direct, config, options));
 }
