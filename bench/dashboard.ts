@@ -79,14 +79,22 @@ try {
   const ui = spawnBerth(["ui"], server.env);
   await ui.exited;
   const page = await browser.newPage({ bypassCSP: true, viewport: { width: 1280, height: 720 } });
+  const cpuBeforeMs = serverCpuMs();
   const fleetMs = await timeUntil(page, ".tile", () => page.goto(ui.log().trim(), { waitUntil: "commit" }));
+  const fleetServerCpuMs = serverCpuMs() - cpuBeforeMs;
   audit((await page.locator(".gpus i").count()) === NODES * 8, "the page does not show every GPU");
   const fleetScroll = await scrollFrames(page, "html");
   const queueMs = await timeUntil(page, ".line a", () => page.keyboard.press("2"));
   audit(/Jobs waiting\s*20,000/.test(await page.locator(".figures").innerText()), "the page does not count every job");
   console.log(
     "page",
-    JSON.stringify({ fleetMs, queueMs, fleetScroll, queueScroll: await scrollFrames(page, ".lines") }),
+    JSON.stringify({
+      fleetMs,
+      fleetServerCpuMs,
+      queueMs,
+      fleetScroll,
+      queueScroll: await scrollFrames(page, ".lines"),
+    }),
   );
 
   const open = [await spell("open on the queue")];

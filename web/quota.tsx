@@ -149,8 +149,8 @@ export function QuotaPage(): VNode {
             <Card title="Queues" aside={lines.length > 0 && SHARE_LEGEND}>
               {lines.length > 0 ? (
                 <Table head={COLUMNS}>
-                  {lines.map((line) => (
-                    <Row key={line.name} line={line} scale={scale} palette={palette} />
+                  {lines.map((line, i) => (
+                    <Row key={i} line={line} scale={scale} palette={palette} />
                   ))}
                 </Table>
               ) : (

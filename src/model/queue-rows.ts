@@ -81,10 +81,10 @@ function readOnce({ readings }: Reader, object: KubeObject, read: () => Workload
   return workload;
 }
 
-interface Entry extends Pick<QueueRow, "id" | "namespace" | "name" | "kind"> {
+interface Entry extends Pick<QueueRow, "kind"> {
+  readonly gangKey?: string | undefined;
   readonly workload: Workload;
   readonly object: KubeObject;
-  readonly createdMs: number;
   readonly members: Pod[];
   readonly outcome: "Completed" | "Failed" | undefined;
   readonly isHeld: boolean;
@@ -94,18 +94,12 @@ interface Entry extends Pick<QueueRow, "id" | "namespace" | "name" | "kind"> {
 const byName = <T extends KubeObject>(objects: readonly T[] = []): Map<string, T> =>
   new Map(objects.map((object) => [object.metadata.name ?? "", object]));
 
-const identityOf = ({ metadata }: KubeObject): Pick<Entry, "id" | "namespace" | "name" | "createdMs"> => ({
-  id: metadata.uid ?? "",
-  namespace: metadata.namespace ?? "",
-  name: metadata.name ?? "",
-  createdMs: Date.parse(metadata.creationTimestamp ?? "") || 0,
-});
+const createdMsOf = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? "") || 0;
 
 function wrapperEntry(wrapper: AppWrapper, reader: Reader): Entry {
   const { classes, schedulerNames } = reader;
   const { state, canrun, message } = wrapper.status ?? {};
   return {
-    ...identityOf(wrapper),
     kind: "AppWrapper",
     object: wrapper,
     workload: readOnce(reader, wrapper, () =>
@@ -123,7 +117,6 @@ function jobEntry(job: Job, reader: Reader): Entry {
   const outcome = outcomeOf(job);
   const failure = job.status?.conditions?.find(({ type }) => type === "Failed");
   return {
-    ...identityOf(job),
     kind: "Job",
     object: job,
     // Its size as submitted, not what is left of it.
@@ -140,7 +133,6 @@ function customEntries(objects: readonly KubeObject[], reader: Reader): Entry[] 
     objects
       .filter((job) => job.kind === adapter.resource.kind && isQueuedAlone(job, STOCK_JOB_KINDS))
       .map((job) => ({
-        ...identityOf(job),
         kind: adapter.resource.kind,
         object: job,
         workload: readOnce(reader, job, () => adapter.workloadOf(job, reader.classes, reader.schedulerNames)),
@@ -168,8 +160,7 @@ function podsEntry(first: Pod, members: Pod[], gangKey: string | undefined, read
   if (missing > 0) podSets.push(...own.podSets.map(({ shape }) => ({ shape, count: missing })));
   const hasFailed = members.some(({ status }) => status?.phase === "Failed");
   return {
-    ...identityOf(first),
-    ...(gangKey && { id: gangKey, name: parseKey(gangKey).name }),
+    gangKey,
     kind: gangKey ? "Gang" : "Pod",
     object: first,
     workload: { ...own, podSets },
@@ -190,16 +181,17 @@ function troubleOf({ metadata, status }: Pod): string | undefined {
 }
 
 function rowOf(entry: Entry, nowMs: number): QueueRow {
-  const { id, namespace, name, kind, workload, members, outcome, isHeld } = entry;
+  const { kind, gangKey, object, workload, members, outcome, isHeld } = entry;
+  const { uid = "", namespace = "", name = "" } = object.metadata;
   const refusal = outcome ? undefined : members.map(unschedulableConditionOf).find(Boolean)?.message;
   const telling = outcome === "Completed" ? [] : members.filter((pod) => isPodFinished(pod) === (outcome === "Failed"));
   const trouble = telling.map(troubleOf).find(Boolean);
   const isRunning = members.some(({ status }) => status?.phase === "Running");
   const isRefused = refusal !== undefined && members.every(({ spec }) => !spec.nodeName);
   return {
-    id,
+    id: gangKey ?? uid,
     namespace,
-    name,
+    name: gangKey ? parseKey(gangKey).name : name,
     kind,
     queue: workload.queue,
     priority: workload.priority,
@@ -207,7 +199,7 @@ function rowOf(entry: Entry, nowMs: number): QueueRow {
     gpus: gpusOf(workload.podSets),
     state: outcome ?? (isHeld || isRefused ? "Waiting" : isRunning ? "Running" : "Starting"),
     reason: trouble ?? entry.reason ?? refusal ?? "",
-    ageMs: Math.max(0, nowMs - entry.createdMs),
+    ageMs: Math.max(0, nowMs - createdMsOf(object)),
     podNames: members.map(({ metadata }) => metadata.name ?? ""),
   };
 }
@@ -248,7 +240,7 @@ export function queueItems(listing: QueueListing, nowMs: number, readings?: Read
     else if (!gangs.get(gangKey)?.push(pod)) gangs.set(gangKey, [pod]);
   }
   for (const [key, members] of gangs) {
-    members.sort((a, b) => identityOf(a).createdMs - identityOf(b).createdMs);
+    members.sort((a, b) => createdMsOf(a) - createdMsOf(b));
     entries.push(podsEntry(members[0], members, key, reader));
   }
   const names = nameOrder();

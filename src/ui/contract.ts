@@ -48,13 +48,14 @@ export interface QueueView {
 export interface QuotaLine {
   readonly name: string;
   readonly depth: number;
-  readonly running: number;
-  readonly waiting: number;
+  /** These two and the hours are not known of a QuotaSubtree. */
+  readonly running?: number;
+  readonly waiting?: number;
   /** GPUs, with the queues below it. */
   readonly used: number;
   readonly guarantee?: number | undefined;
   readonly limit?: number | undefined;
-  readonly gpuHours: number;
+  readonly gpuHours?: number;
   readonly budget?: { readonly gpuHours: number; readonly spentGpuHours: number } | undefined;
   /** Its other resources, and any fault, in words. */
   readonly notes: readonly string[];

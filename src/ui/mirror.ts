@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { appWrappers } from "../api/berth/index.ts";
 import { queueReports } from "../api/berth/queue-report.ts";
 import { queues } from "../api/berth/queue.ts";
+import { quotaSubtrees } from "../api/berth/quota-subtree.ts";
 import { ignoreNotFound, isForbidden } from "../api/errors.ts";
 import { lazy } from "../api/lazy.ts";
 import { memoize } from "../api/memo.ts";
@@ -155,9 +156,23 @@ export class Mirror {
       watch(queues),
       watch(queueReports),
       watch(api.events),
+      watch(quotaSubtrees),
     ]);
-    const [wrappers, jobs, pods, priorities, runtimes, claims, templates, nodes, slices, quotas, reports, events] =
-      await Promise.race([watches, failure]);
+    const [
+      wrappers,
+      jobs,
+      pods,
+      priorities,
+      runtimes,
+      claims,
+      templates,
+      nodes,
+      slices,
+      quotas,
+      reports,
+      events,
+      trees,
+    ] = await Promise.race([watches, failure]);
     if (pods?.isWide === false)
       this.notices.push(`Only the namespace ${this.viewer.namespace} is shown, so the fleet is not.`);
     if (hidden.length > 0) this.notices.push(`You may not list ${hidden.sort().join(", ")}.`);
@@ -176,6 +191,7 @@ export class Mirror {
       nodes: pods?.isWide ? all(nodes) : [],
       slices: all(slices),
       queues: all(quotas),
+      subtrees: all(trees),
       reports: all(reports),
       events: () => events?.informer.values() ?? [],
     });

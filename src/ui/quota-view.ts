@@ -8,6 +8,7 @@ import { hasEnded } from "../model/queue-rows.ts";
 import { HOUR_MS } from "../model/quota.ts";
 import type { History, QuotaLine, QuotaView } from "./contract.ts";
 import { runOf, type Scene } from "./scene.ts";
+import { subtreeLinesOf } from "./subtree-lines.ts";
 
 const STEPS = 120;
 const SHORTEST_SPAN_MS = 60_000;
@@ -90,4 +91,7 @@ function historyOf({ items, nowMs }: Scene): History {
   return { fromMs, toMs: nowMs, series: series.sort((a, b) => (a.queue < b.queue ? -1 : 1)) };
 }
 
-export const quotaViewOf = (scene: Scene): QuotaView => ({ lines: treeOf(scene), history: historyOf(scene) });
+export const quotaViewOf = (scene: Scene): QuotaView => ({
+  lines: [...treeOf(scene), ...subtreeLinesOf(scene.contents.subtrees)],
+  history: historyOf(scene),
+});

@@ -1,6 +1,7 @@
 /** One reading of the cluster, by the functions that the command line uses. Every view is cut from it. */
 import type { QueueReport } from "../api/berth/queue-report.ts";
 import type { Queue } from "../api/berth/queue.ts";
+import type { QuotaSubtree } from "../api/berth/quota-subtree.ts";
 import { lazy } from "../api/lazy.ts";
 import type { Event, Node, Pod } from "../api/types/core-v1.ts";
 import type { ResourceClaim, ResourceSlice } from "../api/types/resource-v1.ts";
@@ -24,6 +25,7 @@ export interface Contents extends QueueListing {
   readonly nodes: readonly Node[];
   readonly slices: readonly ResourceSlice[];
   readonly queues: readonly Queue[];
+  readonly subtrees: readonly QuotaSubtree[];
   readonly reports: readonly QueueReport[];
   events(): Iterable<Event>;
 }
@@ -85,7 +87,17 @@ export function sceneOf(contents: Contents, { viewer, notices, readings, ticketF
     // Work without GPUs takes nothing from a gang that waits for them.
     const passed = isWaiting || hasEnded(row) || (gpus === 0 && holder()?.row.gpus) ? undefined : holder()?.workload;
     return {
-      id, namespace, name, kind, queue, priority, pods, gpus, state, reason, startMs,
+      id,
+      namespace,
+      name,
+      kind,
+      queue,
+      priority,
+      pods,
+      gpus,
+      state,
+      reason,
+      startMs,
       createdMs: nowMs - ageMs,
       position: place?.position,
       endMs: hasEnded(row) ? run.endMs : startMs && spanMs && startMs + spanMs,

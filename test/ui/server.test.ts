@@ -1,5 +1,6 @@
 import { request } from "node:http";
 import { expect, test } from "vitest";
+import { quotaSubtrees } from "../../src/api/berth/quota-subtree.ts";
 import { jobs, namespaces, roleBindings } from "../../src/api/resources.ts";
 import { openDashboard } from "../../src/ui/index.ts";
 import { linkTo } from "../../src/ui/links.ts";
@@ -12,8 +13,12 @@ async function dashboard(c, user, namespace = "default") {
     new Promise((resolve, reject) => {
       const given = Object.entries({ origin: door.url, ...headers }).filter(([, value]) => value !== undefined);
       request(door.url + path, { method, headers: Object.fromEntries(given) }, (reply) =>
-        resolve(reply.toArray().then((parts) => ({ status: reply.statusCode, headers: reply.headers, text: parts.join("") }))),
-      ).on("error", reject).end();
+        resolve(
+          reply.toArray().then((parts) => ({ status: reply.statusCode, headers: reply.headers, text: parts.join("") })),
+        ),
+      )
+        .on("error", reject)
+        .end();
     });
   const newToken = (at = door) => linkTo(at, c.clock.nowMs()).split("=")[1];
   const spend = (token) => send("POST", "/api/session", { "berth-key": token });
@@ -29,7 +34,8 @@ test("a link works once, for an hour, and only with the server that it is for", 
   const { door, newToken, spend } = await dashboard(c);
   const [token, late] = [newToken(), newToken()];
   expect((await spend(token)).headers["set-cookie"][0]).toMatch(/HttpOnly; SameSite=Strict/);
-  for (const bad of [token, `${token}.`, "", newToken({ ...door, linkKey: "other" })]) expect((await spend(bad)).status).toBe(401);
+  for (const bad of [token, `${token}.`, "", newToken({ ...door, linkKey: "other" })])
+    expect((await spend(bad)).status).toBe(401);
   await c.advance(3_600_000);
   expect((await spend(late)).status).toBe(401);
 });
@@ -46,7 +52,10 @@ test.each([
   await c.add(jobs, job("train"));
   const { ask } = await dashboard(c);
   const reply = await ask("POST", `/api/order?verb=cancel&id=${(await c.row("train")).id}`, changes);
-  expect(reply).toMatchObject({ status, headers: { "content-security-policy": expect.stringMatching(/^default-src 'none'/) } });
+  expect(reply).toMatchObject({
+    status,
+    headers: { "content-security-policy": expect.stringMatching(/^default-src 'none'/) },
+  });
   await c.advance(60_000);
   expect((await c.row("train")) === undefined).toBe(status === 204);
 });
@@ -63,7 +72,10 @@ test("a viewer sees and does only what their own rights allow", async () => {
   const { ask, view } = await dashboard(c, { name: "reader", groups: ["system:authenticated"] }, "team");
   const { summary, view: queue } = await view("queue");
   expect(queue.lines.map(({ name }) => name)).toEqual(["ours"]);
-  expect(summary).toMatchObject({ nodes: 0, notices: [expect.stringContaining("team"), expect.stringContaining("nodes")] });
+  expect(summary).toMatchObject({
+    nodes: 0,
+    notices: [expect.stringContaining("team"), expect.stringContaining("nodes")],
+  });
   const [theirs, ours] = [await c.row("theirs"), await c.row("ours")];
   expect((await view(`job?id=${theirs.id}`)).view).toBeNull();
   expect((await ask("POST", `/api/order?verb=cancel&id=${ours.id}`)).status).toBe(403);
@@ -75,7 +87,10 @@ test("the views tell of the reservation, backfill and use over time, and follow 
   await c.add(jobs, job("first", { gpus: 4 }), job("gang", { gpus: 8 }), job("short", { runFor: "10m" }));
   const { ask, view } = await dashboard(c);
   const [short, first, gang] = (await view("queue")).view.timeline;
-  expect([short, first].map(({ name, isBackfill }) => [name, isBackfill])).toEqual([["short", true], ["first", false]]);
+  expect([short, first].map(({ name, isBackfill }) => [name, isBackfill])).toEqual([
+    ["short", true],
+    ["first", false],
+  ]);
   expect(gang).toMatchObject({ name: "gang", position: 1, isReserved: true, startMs: first.endMs });
   expect((await view("queue?state=running&search=SHO&offset=-1e9")).view).toMatchObject({ total: 1, offset: 0 });
   const { headers } = await ask("GET", "/api/fleet");
@@ -84,4 +99,19 @@ test("the views tell of the reservation, backfill and use over time, and follow 
   const { lines, history } = (await view("quota")).view;
   expect(lines).toMatchObject([{ name: "default", used: 4, running: 1, waiting: 1 }]);
   expect([history.series[0].gpus[30], history.series[0].gpus[90]]).toEqual([5, 4]);
+});
+
+test("the quota view shows MCAD's trees", async () => {
+  const c = await fleetCluster("1xa100-8");
+  const subtree = (name, parent, gpus) => ({
+    metadata: { namespace: "kube-system", name, labels: { tree: "teams" } },
+    spec: { parent, children: [{ name, quotas: { requests: { "nvidia.com/gpu": `${gpus}`, cpu: "2" } } }] },
+  });
+  await c.add(quotaSubtrees, subtree("gold", "root", 3), subtree("root", undefined, 8));
+  const { lines } = (await (await dashboard(c)).view("quota")).view;
+  expect(lines.map(({ name, depth, guarantee, limit }) => [name, depth, guarantee, limit])).toEqual([
+    ["teams/root", 0, 8, 8],
+    ["gold", 1, 3, undefined],
+  ]);
+  expect(lines[1].notes).toContain("cpu: 0 of 2 used");
 });

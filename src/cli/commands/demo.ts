@@ -84,7 +84,8 @@ export async function demo(): Promise<void> {
     await installFleet(plane.runtime, fleetFromShortForm(FLEET));
     await cluster.create(priorityClasses, { metadata: { name: URGENT }, value: 100, preemptionPolicy: "Never" });
     console.log(`${GANGS.length + 1} gangs share a simulated fleet, ${FLEET}. Each starts whole or not at all.`);
-    console.log(`Watch it at ${linkTo(await openOwnPage(plane, "demo"), Date.now())}\n`);
+    const page = await openOwnPage(plane, "demo");
+    console.log(`Watch it at ${linkTo(page, Date.now())}\n`);
     const view = process.stdout.isTTY ? terminalView() : pipeView();
     const startMs = Date.now();
     for (const gang of GANGS) await cluster.create(jobs, jobOf(gang, "default"));
@@ -99,7 +100,7 @@ export async function demo(): Promise<void> {
     }
     console.log(`\nThe queue has drained.\n${NEXT_STEPS}`);
     if (!process.stdout.isTTY || !process.stdin.isTTY) return;
-    console.log("\nThe page above stays up, with three teams' jobs to watch, until Ctrl-C.");
+    console.log(`\nThe page stays up, with three teams' jobs to watch, until Ctrl-C:\n  ${linkTo(page, Date.now())}`);
     const stopping = new AbortController();
     void interruption().then(() => stopping.abort());
     await keepBusy(plane.runtime, GANGS, stopping.signal);

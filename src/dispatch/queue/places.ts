@@ -40,7 +40,7 @@ export function reservedNodesIn(reports: readonly QueueReport[] | string): Set<s
 export function placeRows(rows: readonly QueueRow[], placeOf: PlaceFinder): PlacedRow[] {
   const placed = rows.map((row) => {
     const place = placeOf(row);
-    return { ...row, position: place?.position ?? null, expectedStart: place?.start ?? null };
+    return Object.assign({}, row, { position: place?.position ?? null, expectedStart: place?.start ?? null });
   });
   const waiting = placed.filter(({ state }) => state === "Waiting");
   waiting.sort(
