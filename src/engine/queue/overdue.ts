@@ -41,7 +41,11 @@ export class Overdue {
       if (head === undefined || head.dueMs + policy.gangPatienceMs * patienceOf(head) > tenancy.nowMs) continue;
       const line = list.lineOf(head);
       if (line === undefined || list.isHopeless(line) || list.restrictorOf(head) !== undefined) continue;
-      if (best === undefined || (order.compareRanks(head, best) || patienceOf(head) - patienceOf(best) || head.dueMs - best.dueMs) < 0) best = head;
+      if (
+        best === undefined ||
+        (order.compareRanks(head, best) || patienceOf(head) - patienceOf(best) || head.dueMs - best.dueMs) < 0
+      )
+        best = head;
     }
     order.overdue = best?.request;
   }
