@@ -22,7 +22,12 @@ export function jobOf([name, pods, gpus, seconds]: Gang, queue: string, priority
     spec: { schedulerName: SCHEDULER_NAME, restartPolicy: "Never", priorityClassName, containers },
   };
   return {
-    metadata: { namespace: "default", name, labels: { [QUEUE_LABEL]: queue }, annotations: { [ESTIMATE_ANNOTATION]: `${seconds}s` } },
+    metadata: {
+      namespace: "default",
+      name,
+      labels: { [QUEUE_LABEL]: queue },
+      annotations: { [ESTIMATE_ANNOTATION]: `${seconds}s` },
+    },
     spec: { suspend: true, parallelism: pods, completions: pods, ttlSecondsAfterFinished: KEPT_SECONDS, template },
   };
 }

@@ -19,8 +19,8 @@ export type Target = Pick<QueueRow, "kind" | "namespace" | "name" | "podNames" |
 export function refusalOf({ kind, name, state }: Target, { verb }: Pick<Order, "verb">): string | undefined {
   if (verb === "hold" && state !== "Waiting")
     return `${name} is ${state.toLowerCase()}, and only waiting work can be held; \`berth cancel\` removes it`;
-  if (verb === "priority" && (kind === "Pod" || kind === "Gang"))
-    return `a pod's priority cannot be changed; create ${name} again with another priorityClassName`;
+  if (verb === "priority" && kind !== "Job" && kind !== "AppWrapper")
+    return `the priority of a ${kind} cannot be changed; create ${name} again with another priorityClassName`;
   return undefined;
 }
 

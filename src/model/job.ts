@@ -1,4 +1,9 @@
-import { AFTER_ANNOTATION, AFTER_FAULT_ANNOTATION, PRIORITY_CLASS_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import {
+  AFTER_ANNOTATION,
+  AFTER_FAULT_ANNOTATION,
+  PRIORITY_CLASS_ANNOTATION,
+  REQUEUED_AT_ANNOTATION,
+} from "../api/berth/names.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { schedulerOf } from "./pod.ts";

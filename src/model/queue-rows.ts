@@ -223,7 +223,7 @@ export function queueItems(listing: QueueListing, nowMs: number, readings?: Read
   const wrappers = new Map(listing.wrappers.map((w) => [wrapperKeyOf(w), wrapperEntry(w, reader)]));
   const queued = listing.jobs.filter((job) => isQueuedAlone(job, STOCK_JOB_KINDS));
   const jobs = new Map(queued.map((job) => [job.metadata.uid ?? "", jobEntry(job, reader)]));
-  for (const entry of customEntries(customObjects, reader)) jobs.set(entry.id, entry);
+  for (const entry of customEntries(customObjects, reader)) jobs.set(entry.object.metadata.uid ?? "", entry);
   const parents = new Map(
     [...listing.jobs, ...customObjects].map((object) => [object.metadata.uid, controllerOf(object)?.uid]),
   );

@@ -14,6 +14,7 @@ import { Activity } from "../client/activity.ts";
 import type { Selection } from "../client/cluster.ts";
 import { Informer } from "../client/informer.ts";
 import { ticketOf } from "../dispatch/queue/report.ts";
+import { STOCK_RESOURCES } from "../model/job-kinds/table.ts";
 import type { Readings } from "../model/queue-rows.ts";
 import type { Viewer } from "./index.ts";
 import { type Contents, type Scene, sceneOf } from "./scene.ts";
@@ -133,7 +134,9 @@ export class Mirror {
     const hidden: string[] = [];
     const watch = async <T extends KubeObject>(resource: Resource<T>, onChange?: () => void) => {
       const selection = await this.reachOf(resource);
-      if (selection === undefined) return void hidden.push(resource.plural);
+      // A kind that is not even installed is forbidden all the same, and is not worth a notice.
+      if (selection === undefined && !STOCK_RESOURCES.includes(resource)) hidden.push(resource.plural);
+      if (selection === undefined) return undefined;
       const informer = new Informer(host, resource, selection);
       await informer.synced;
       informer.subscribe(() => {
@@ -157,6 +160,7 @@ export class Mirror {
       watch(queueReports),
       watch(api.events),
       watch(quotaSubtrees),
+      ...STOCK_RESOURCES.map((resource) => watch(resource)),
     ]);
     const [
       wrappers,
@@ -172,6 +176,7 @@ export class Mirror {
       reports,
       events,
       trees,
+      ...custom
     ] = await Promise.race([watches, failure]);
     if (pods?.isWide === false)
       this.notices.push(`Only the namespace ${this.viewer.namespace} is shown, so the fleet is not.`);
@@ -182,6 +187,7 @@ export class Mirror {
     return () => ({
       wrappers: all(wrappers),
       jobs: all(jobs),
+      customObjects: custom.flatMap(all),
       pods: all(pods),
       priorityClasses: all(priorities),
       runtimeClasses: all(runtimes),

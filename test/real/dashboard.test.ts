@@ -11,7 +11,10 @@ import { job } from "../ui/support.ts";
 const MARKUP = "<img src=x onerror=alert(1)>";
 
 async function site() {
-  const [server, browser] = await Promise.all([startBerth({ flags: ["--in-memory", "--simulate", "2xa100-8"] }), launchBrowser()]);
+  const [server, browser] = await Promise.all([
+    startBerth({ flags: ["--in-memory", "--simulate", "2xa100-8"] }),
+    launchBrowser(),
+  ]);
   const cluster = connect(await loadKubeconfig(server.kubeconfigPath));
   onTestFinished(async () => {
     cluster.close();
@@ -114,7 +117,11 @@ test("the command line holds, watches, lists nodes and completes", async () => {
   for (const name of ["first", "second"]) await cluster.create(jobs, job(name, { gpus: 5 }));
   const watch = run("queue", "--watch");
   await server.until(() => /first .* Running/.test(watch.seen.stdout));
-  expect(await run("hold", "second", "first")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("only waiting") });
+  expect(await run("hold", "second", "first")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("only waiting"),
+  });
   expect(await run("hold", "second")).toMatchObject({ code: 0, stdout: "job/second held\n" });
   await run("priority", "second", "77");
   await server.until(() => /second .* 77 .* on hold/.test(watch.seen.stdout));

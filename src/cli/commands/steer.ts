@@ -21,7 +21,8 @@ export function steerJobs(references: readonly string[], order: Order, options: 
     });
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
     if (refusal) throw new Error(refusal);
-    const given = order.verb === "priority" ? { ...order, className: await priorityClassFor(cluster, order.className) } : order;
+    const given =
+      order.verb === "priority" ? { ...order, className: await priorityClassFor(cluster, order.className) } : order;
     for (const target of targets) {
       await steer(cluster, target, given);
       console.log(printable(`${target.kind.toLowerCase()}/${target.name} ${DONE[order.verb]}`));

@@ -22,7 +22,11 @@ export async function ui(options: UiOptions): Promise<void> {
     // A cluster that cannot be reached is better told of here than on the page.
     await cluster.list(pods, { namespace, fieldSelector: "metadata.name=-" }).catch(ignoreForbidden);
     const scope = { namespace, isNarrow: options.namespace !== undefined, schedulerNames: schedulerNamesOf(session) };
-    const door = await openPage({ ...runtime, ...scope, title: config["current-context"] ?? "" }, options.port ?? 0, "--port");
+    const door = await openPage(
+      { ...runtime, ...scope, title: config["current-context"] ?? "" },
+      options.port ?? 0,
+      "--port",
+    );
     const interrupted = interruption();
     const printLink = (): void => console.log(linkTo(door, Date.now()));
     printLink();

@@ -136,7 +136,11 @@ export async function up(options: UpOptions): Promise<void> {
             `  network  ${hostAndPort(bindAddress, Number(new URL(plane.url).port))}; add a machine with \`berth node invite\``,
           ]),
       // A link gives the administrator's rights, so none goes into a log.
-      ...(page ? [`  page     ${process.stdout.isTTY ? linkTo(page, Date.now()) : `${page.url} (\`berth ui\` prints a link to it)`}`] : []),
+      ...(page
+        ? [
+            `  page     ${process.stdout.isTTY ? linkTo(page, Date.now()) : `${page.url} (\`berth ui\` prints a link to it)`}`,
+          ]
+        : []),
       ...(ingressUrl ? [`  ingress  ${ingressUrl}`] : []),
       ...(metricsUrl ? [`  metrics  ${metricsUrl}`] : []),
       `  kubectl  export KUBECONFIG=${kubeconfigPath}`,
