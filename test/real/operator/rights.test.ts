@@ -15,6 +15,13 @@ let site, operator;
 const get = (resource, name) => site.api.get(resource, { namespace, name });
 const list = async (resource) => (await site.api.list(resource, { namespace })).items;
 
+function kubeconfigOf(account) {
+  const users = [{ name: "admin", user: { token: site.kubectl(["create", "token", account]).trim() } }];
+  const path = join(site.dir, `${account}.kubeconfig`);
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(site.kubeconfigPath, "utf8")), users }));
+  return path;
+}
+
 beforeAll(async () => {
   const settings = ["webhook.enabled=false", "replicas=0", "wrappable=[]", `jobKinds=${JSON.stringify([tfJob])}`];
   site = await installedSite(printed(["install", ...settings.flatMap((setting) => ["--set", setting])]));
@@ -51,17 +58,29 @@ test("a user with `edit` in one namespace and the viewer's role sees their place
     "--clusterrole=berth:queue-viewer",
     "--group=system:authenticated",
   ]);
-  const users = [{ name: "admin", user: { token: site.kubectl(["create", "token", "default"]).trim() } }];
-  const path = join(site.dir, "ann");
-  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(site.kubeconfigPath, "utf8")), users }));
+  const path = kubeconfigOf("default");
   const run = (...args) => berth([...args, "--kubeconfig", path]);
   await expect.poll(() => run("why", "low"), PATIENT).toMatchObject({ stdout: expect.stringMatching(/Position: +1/) });
   expect(await run("usage")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^default +.*8/m) });
   expect(await run("queue")).toMatchObject({ code: 0, stdout: expect.stringContaining("high") });
 });
 
-test("uninstalling goes by the installation's namespace and kinds", async () => {
+test("an observer that may only list and watch tells what it would do", async () => {
   await operator.stop();
+  site.kubectl(["create", "serviceaccount", "observer"]);
+  site.kubectl(["create", "clusterrole", "mirror", "--verb=list,watch", "--resource=*.*"]);
+  site.kubectl(["create", "clusterrolebinding", "mirror", "--clusterrole=mirror", "--serviceaccount=default:observer"]);
+  await site.api.create(r.pods, pod("seen", 0, { spec: { schedulerName: undefined } }));
+  const flags = ["--observe", "--scheduler-name=default-scheduler", "--health-probe-listen-addr=0"];
+  const { seen } = berth(["operator", "--kubeconfig", kubeconfigOf("observer"), ...flags]);
+  await expect
+    .poll(() => seen.stdout, PATIENT)
+    .toContain('"would":"bind","kind":"Pod","namespace":"default","name":"seen"');
+  expect(seen.stderr).not.toContain('"level":"error"');
+  expect((await get(r.pods, "seen")).spec.nodeName).toBeUndefined();
+});
+
+test("uninstalling goes by the installation's namespace and kinds", async () => {
   const uninstall = (...flags) => berth(["uninstall", "--kubeconfig", site.kubeconfigPath, "--force", ...flags]);
   expect(await uninstall("--namespace=other")).toMatchObject({
     code: 1,
