@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { byteSize, taskIndexes } from "../../src/cli/submit/options.ts";
@@ -66,6 +66,14 @@ test.each([
   });
 });
 
+test("a job's files are as private as its submitter's", async () => {
+  const usual = process.umask(0o077);
+  const submitted = run("submit --wait touch private");
+  process.umask(usual);
+  expect((await submitted).code).toBe(0);
+  expect(statSync(`${folder.dir}/private`).mode & 0o777).toBe(0o600);
+});
+
 test("a gang meets at a port of its own", async () => {
   const script = `const { RANK, WORLD_SIZE, MASTER_ADDR, MASTER_PORT } = process.env;
     let left = WORLD_SIZE - 1;
@@ -86,6 +94,8 @@ test("an array's tasks are jobs of their own, which need not fit together", asyn
   expect(linesOf(result)).toEqual(["[1] 1", "[2] 2", "[3] 3", "[4] 4"]);
   expect(result).toMatchObject({ code: 5, stderr: expect.stringContaining("1 of 4 tasks failed") });
   expect((await run("submit --after sweep true")).stderr).toContain("sweep-3 has failed");
+  for (const again of await Promise.all([run("submit --name sweep true"), run("submit --name sweep --array 8-9 true")]))
+    expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("a job named sweep exists") });
   expect(linesOf(await run("cancel sweep"))).toHaveLength(4);
 });
 

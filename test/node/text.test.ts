@@ -27,7 +27,7 @@ test.each([
 test("a submitted argument reaches the process as it was typed", () => {
   const word = fc.array(fc.constantFrom("$", "(", ")", "A", "$(A)", "&", "'")).map((parts) => parts.join(""));
   const property = fc.property(word, (typed) => {
-    const { template } = commandJob([typed], { gpus: 0, pods: 1, queue: "q" }, {}).spec;
+    const { template } = commandJob([typed], { gpus: 0, pods: 1, queue: "q" }, { umask: 0o22 }).spec;
     expect(expand(template.spec.containers[0].command[0], variables)).toBe(typed);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });

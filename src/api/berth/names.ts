@@ -87,6 +87,8 @@ export const VOUCHED_ANNOTATION = "berth.dev/vouched";
 
 /** Starts the name of the Secret in which `berth submit` passes on its caller's environment. */
 export const ENVIRONMENT_SECRET_PREFIX = "berth-env-";
+/** Gives a host process its umask, in octal. */
+export const UMASK_VARIABLE = "BERTH_UMASK";
 
 /** On a Job, an AppWrapper or pods: a node label of which all the gang's nodes must have one value. */
 export const REQUIRE_TOPOLOGY_ANNOTATION = "berth.dev/require-topology";

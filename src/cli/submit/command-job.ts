@@ -13,6 +13,7 @@ export interface Place {
   readonly namespace: string;
   readonly name: string;
   readonly cwd: string;
+  readonly umask: number;
   readonly secretName: string;
   readonly claimTemplateName?: string | undefined;
   readonly priorityClassName?: string | undefined;
@@ -108,7 +109,7 @@ function inImage(main: Container, image: string, cwd: string, isGang: boolean): 
 /** `index` is the task's, in an array. */
 export function commandJob(argv: readonly string[], options: JobOptions, place: Place, index?: number): Job {
   const { pods, queue, time, retries = 0, image, interactive, tty } = options;
-  const { namespace, name, cwd, secretName, claimTemplateName, priorityClassName, awaited = [] } = place;
+  const { namespace, name, cwd, umask, secretName, claimTemplateName, priorityClassName, awaited = [] } = place;
   const isGang = pods > 1;
   const isAttended = interactive === true || tty === true;
   const main: Container = {
@@ -119,6 +120,7 @@ export function commandJob(argv: readonly string[], options: JobOptions, place: 
     workingDir: cwd,
     envFrom: [{ secretRef: { name: secretName } }],
     env: [
+      ...(image === undefined ? [{ name: names.UMASK_VARIABLE, value: umask.toString(8).padStart(3, "0") }] : []),
       ...(isGang ? gangVariables(pods) : []),
       ...(index === undefined ? [] : [{ name: "BERTH_ARRAY_INDEX", value: `${index}` }]),
     ],

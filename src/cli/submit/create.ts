@@ -37,14 +37,23 @@ async function requireHostNode({ cluster }: Session, { image }: JobOptions): Pro
 }
 
 /** The name of an array stands for all its tasks. */
-async function jobsAwaited({ cluster, namespace }: Session, name: string): Promise<string[]> {
-  const isName = name !== "" && labelValue.test(name);
-  const job = isName ? await cluster.get(jobs, { namespace, name }).catch(ignoreNotFound) : undefined;
-  const found = job
-    ? [job]
-    : isName
-      ? (await cluster.list(jobs, { namespace, labelSelector: `${ARRAY_LABEL}=${name}` })).items
-      : [];
+async function jobsNamed({ cluster, namespace }: Session, name: string): Promise<readonly Stored<Job>[]> {
+  if (name === "" || !labelValue.test(name)) return [];
+  const job = await cluster.get(jobs, { namespace, name }).catch(ignoreNotFound);
+  return job ? [job] : (await cluster.list(jobs, { namespace, labelSelector: `${ARRAY_LABEL}=${name}` })).items;
+}
+
+const nameTaken = (name: string): Error =>
+  new Error(`a job named ${name} exists; choose another --name, or \`berth cancel ${name}\``);
+
+/** The server cannot tell that a job and an array, or two arrays, share the name by which they are cancelled. */
+async function requireFreeName(session: Session, { name }: JobOptions): Promise<void> {
+  if (name !== undefined && (await jobsNamed(session, name).catch(ignoreForbidden))?.length) throw nameTaken(name);
+}
+
+async function jobsAwaited(session: Session, name: string): Promise<string[]> {
+  const { namespace } = session;
+  const found = await jobsNamed(session, name);
   if (found.length === 0)
     throw new Error(`--after: no job named "${name}" in namespace ${namespace}; \`berth queue\` lists them`);
   const failed = found.find((each) => outcomeOf(each) === "Failed");
@@ -86,6 +95,7 @@ export async function createJobs(session: Session, argv: readonly string[], opti
     needsClaim(options) ? shareableSizes(cluster, options).then((sizes) => gpuRequestOf(options, sizes)) : undefined,
     priority && priorityClassFor(cluster, priority),
     requireHostNode(session, options),
+    requireFreeName(session, options),
   ]);
   /** They go when the last of the Jobs does. */
   const belongings: { resource: Resource; object: Stored }[] = [];
@@ -107,6 +117,7 @@ export async function createJobs(session: Session, argv: readonly string[], opti
       namespace,
       name,
       cwd: process.cwd(),
+      umask: process.umask(),
       priorityClassName,
       awaited: [...new Set(awaited.flat())],
       ...made,
@@ -120,10 +131,7 @@ export async function createJobs(session: Session, argv: readonly string[], opti
   } catch (error) {
     await deleteJobs(session, created);
     await Promise.all(belongings.map(({ resource, object }) => cluster.delete(resource, object.metadata)));
-    if (!isAlreadyExists(error)) throw error;
-    throw new Error(
-      `a job named ${name}${array ? "-N" : ""} exists; choose another --name, or \`berth cancel ${name}\``,
-    );
+    throw isAlreadyExists(error) ? nameTaken(array ? `${name}-N` : name) : error;
   }
   const ownerReferences = created.map(({ metadata }) => ({
     apiVersion: "batch/v1",

@@ -2,6 +2,7 @@
  * Each command runs under a small shell script, which outlives Berth and writes down how the command ended.
  * The script arrives on standard input, so secrets touch neither the disk nor the process list.
  */
+import { UMASK_VARIABLE } from "../../api/berth/names.ts";
 import type { Account } from "./accounts.ts";
 import { LOG_WRITER, type Rotation } from "./log-writer.ts";
 
@@ -71,11 +72,13 @@ function execLine({ argv, env }: Launch): string {
  * not even a variable or a folder, takes effect before the account has been changed.
  */
 function commandLine(launch: Launch, { mark, tag }: Marks): string {
-  const { account, hasTerminal, cwd } = launch;
+  const { account, hasTerminal, cwd, env } = launch;
+  const umask = env.get(UMASK_VARIABLE);
   const inner = `{
     ${tag === undefined ? "" : `{ ulimit -w ${tag} || ulimit -x ${tag}; } 2>/dev/null`}
     ${hasTerminal ? "tty <&4 >&6" : ""}
     cd ${quote(cwd)} || exit 126
+    ${umask === undefined ? "" : `umask -- ${quote(umask)} || exit 126`}
     unset OLDPWD SHELL
     ${execLine(launch)} <&4 4<&- 6>&-
   }\n`;
