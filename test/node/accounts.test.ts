@@ -1,11 +1,12 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import * as r from "../../src/api/resources.ts";
 import { accountNameFor } from "../../src/model/accounts.ts";
 import { accountPolicyOf } from "../../src/node/host/accounts.ts";
 import { send } from "../support/http.ts";
 import { hostFixture } from "./host-support.ts";
-import { UNTIL_GO } from "./support.ts";
+import { eventually, UNTIL_GO } from "./support.ts";
 
 const isRoot = process.getuid() === 0;
 const admin = { name: "admin", groups: ["system:masters"] };
@@ -79,6 +80,19 @@ describe("on a node", () => {
     await h.c.cluster.delete(r.pods, pod.metadata);
     await h.gone(pod);
     expect(existsSync(folder)).toBe(false);
+  });
+
+  test("a colleague's job that has ended keeps a folder outside the data folder only if it wrote there", async () => {
+    await submit("colleague", "pwd");
+    const folder = await h.firstLine("colleague");
+    await eventually(() => expect(existsSync(dirname(folder))).toBe(!isRoot));
+    const writer = h.sh("touch result; pwd", { workingDir: undefined });
+    const pod = await h.create("writer", writer, {}, {}, h.c.server.context.clusterAs(user("colleague")));
+    const kept = await h.firstLine("writer");
+    await h.until("writer", { phase: "Succeeded" });
+    if (isRoot)
+      await eventually(() => expect(readFileSync(`${h.podDir(pod)}/pod.json`, "utf8")).toContain("isReleased"));
+    expect(existsSync(`${kept}/result`)).toBe(true);
   });
 
   test.each([

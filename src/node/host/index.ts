@@ -19,6 +19,7 @@ import { engineCandidates } from "./containers/engine.ts";
 import { GpuPool } from "./gpus/pool.ts";
 import { type Gpu, type Survey, surveyGpus } from "./gpus/survey.ts";
 import { HostPod } from "./host-pod.ts";
+import { Janitor } from "./janitor.ts";
 import { readLog } from "./log-file.ts";
 import { DEFAULT_ROTATION, type Rotation } from "./log-writer.ts";
 import { describeMachine, type NodeSettings, stateDirIn } from "./machine.ts";
@@ -85,6 +86,8 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
     },
   };
 
+  const janitor = isEphemeral ? new Janitor(shared.shells, stateDir) : undefined;
+
   function hostPod(uid: string): HostPod {
     let found = hosted.get(uid);
     if (found === undefined)
@@ -97,12 +100,14 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
     if (pod === undefined && !hosted.has(uid)) return;
     const processes = hostPod(uid);
     running.add(processes);
+    if (!processes.isOver) janitor?.summon();
     const wakeAtMs = await processes.advance(pod);
     if (signal.aborted) return;
     // Set before writing, so that a server that refuses writes cannot put off a kill.
     if (wakeAtMs < Infinity) queue.addAt(uid, wakeAtMs);
     const { isOver } = processes;
     if (isOver) running.delete(processes);
+    if (running.size === 0) janitor?.dismiss();
     if (pod && !isPodFinished(pod)) await reportStatus(cluster, pod, processes.status(pod), formatTime(clock.nowMs()));
     if (!isOver) return;
     if (pod === undefined) {
@@ -147,6 +152,7 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
     clearTimeout(polling);
     for (const processes of running) processes.leave();
     if (!isEphemeral) return;
+    janitor?.dismiss();
     for (const run of liveRuns()) run.kill();
     for (const { folder } of hosted.values()) folder.abandon();
     rmSync(stateDir, { recursive: true, force: true, maxRetries: 3 });

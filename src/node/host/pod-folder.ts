@@ -1,5 +1,5 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { rm, rmdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { hasCode } from "../../api/errors.ts";
 import type { Volume } from "../../api/types/core-v1.ts";
@@ -27,7 +27,7 @@ export interface PodRecord {
   /** Set once the pod is being stopped; nothing starts after that. */
   readonly killAtMs?: number;
   readonly failure?: { readonly reason: string; readonly message: string };
-  /** All has gone but its logs and its working folder. */
+  /** All has gone but its logs and what it left in its working folder. */
   readonly isReleased?: boolean;
 }
 
@@ -106,15 +106,25 @@ export class PodFolder {
   async release(): Promise<void> {
     const { engine, home = this.dir, memoryHome, isReleased } = this.record;
     const volumes = join(home, "volumes");
-    if (isReleased || (!engine && !memoryHome && !existsSync(volumes))) return;
+    const isShared = home !== this.dir;
+    if (isReleased || (!engine && !memoryHome && !isShared && !existsSync(volumes))) return;
     if (engine) await new Engine(engine).removePod(this.uid);
-    await this.clear([isOwnFolder(home) ? volumes : undefined, memoryHome]);
+    // A job that ran in a folder of its own choice has left nothing to keep in the shared place.
+    const isUnused =
+      isShared &&
+      isOwnFolder(home) &&
+      (await rmdir(this.workDir).then(
+        () => true,
+        () => false,
+      ));
+    await this.clear([isUnused ? home : isOwnFolder(home) ? volumes : undefined, memoryHome]);
     this.save({ isReleased: true });
   }
 
   async remove(): Promise<void> {
     await this.release();
-    await this.clear([this.record.home, this.dir]);
+    const { home } = this.record;
+    await this.clear([home !== undefined && isOwnFolder(home) ? home : undefined, this.dir]);
   }
 
   /** For a Berth that is stopping and keeps nothing. It does not wait for what lies outside the folder to go. */
