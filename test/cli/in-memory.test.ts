@@ -9,7 +9,7 @@ test("a server that keeps nothing leaves no pod's files behind when it is killed
   const isRoot = process.getuid() === 0;
   const flags = ["--in-memory", ...(isRoot ? ["--run-as", "admin=nobody"] : [])];
   const server = await startBerth({ flags, env: { TMPDIR: dir } });
-  onTestFinished(async () => void (await server.stop()));
+  onTestFinished(() => server.stop());
   const job = berth(["submit", "--wait", "sh", "-c", "echo up; sleep 60"], { env: server.env, cwd: "/" });
   await eventually(() => expect(job.seen.stdout).toBe("up\n"));
   const records = readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((path) => path.endsWith("pod.json"));

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { systemClock } from "../../src/api/clock.ts";
 import { CHANNEL, frameOf } from "../../src/api/pod-streams.ts";
 import {
@@ -12,6 +12,7 @@ import {
   resourceSlicesV1alpha2,
   secrets,
 } from "../../src/api/resources.ts";
+import { OwnView } from "../../src/node/agent/own-view.ts";
 import { installHostClasses } from "../../src/node/host/registration.ts";
 import { eventually, isAlive, UNTIL_GO } from "../node/support.ts";
 import { testCluster } from "../support/cluster.ts";
@@ -161,4 +162,14 @@ test.each(["runs", "is down"])("deleting the Node while its agent %s ends its jo
   expect(await machine.agent.ending).toBe("removed");
   expect(isAlive(pid)).toBe(false);
   expect((await c.cluster.list(nodes)).items).toEqual([]);
+});
+
+test("a node that has reconnected takes a refusal as final, without waiting", async () => {
+  const { c, machine } = await stage();
+  // Its clock stands still.
+  const view = new OwnView(machine.membership, c.clock);
+  onTestFinished(() => view.close());
+  await view.get(nodes, { name: "far" });
+  view.disconnect();
+  await expect(view.list(secrets)).rejects.toMatchObject({ code: 403 });
 });

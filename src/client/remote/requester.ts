@@ -29,6 +29,8 @@ export interface RemoteOptions {
   readonly fence?: () => number | undefined;
   /** Lists and watches leave out `managedFields`, to keep mirrors small. */
   readonly dropsManagedFields?: boolean;
+  /** For how long after a reconnection a denial may only mean that the server is still starting. */
+  readonly warmUpMs?: number;
   /** Where proxy settings are read, and what exec plugins inherit. */
   readonly env?: NodeJS.ProcessEnv;
 }
@@ -146,7 +148,7 @@ export class Requester {
           mayRenew = false;
           continue;
         }
-        const isWarmingUp = this.clock.nowMs() < this.reconnectedAtMs + WARM_UP_MS;
+        const isWarmingUp = this.clock.nowMs() < this.reconnectedAtMs + (this.options.warmUpMs ?? WARM_UP_MS);
         if (reply.status === 403 && isWarmingUp && WARM_UP_REFUSAL.test(error.message)) {
           await sleep(this.clock, backoffMs(tries + 5, 2000), signal ?? this.closing.signal);
           continue;

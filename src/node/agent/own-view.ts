@@ -29,7 +29,8 @@ export class OwnView extends RemoteCluster {
   constructor({ name, server, ca, cert, key }: Membership, clock: Clock) {
     const cluster = { server, "certificate-authority-data": btoa(ca) };
     const user = { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) };
-    const requests = new Requester({ cluster, user, namespace: "" }, clock, NO_PROXY);
+    // Berth has read its roles before it listens.
+    const requests = new Requester({ cluster, user, namespace: "" }, clock, { ...NO_PROXY, warmUpMs: 0 });
     super(requests, "");
     this.requests = requests;
     this.node = name;
