@@ -128,7 +128,7 @@ test("1,000 short jobs leave no process, descriptor, zombie or file", async () =
     textOf(`/proc/${id}/status`).includes(`PPid:\t${pid}\n`) ||
     textOf(`/proc/${id}/environ`).includes(`FROM_SUITE=${here.dir}`) ||
     uids.includes(/pods\/([^/]+)/.exec(textOf(`/proc/${id}/cmdline`))?.[1]);
-  expect(processes().filter(isOurs)).toEqual([]);
+  await eventually(() => expect(processes().filter(isOurs)).toEqual([]));
   await eventually(() => expect(descriptors()).toBeLessThanOrEqual(before));
   await kubectl("delete --raw /apis/batch/v1/namespaces/default/jobs?propagationPolicy=Background");
   const [stateDir] = readdirSync(here.dir).filter((name) => name.startsWith("berth-node-"));

@@ -99,6 +99,17 @@ async function* partsAt(base: string, starts: readonly number[]): AsyncIterable<
   }
 }
 
+async function endOf(base: string, starts: readonly number[]): Promise<number> {
+  let end = 0;
+  for await (const last of partsAt(base, starts.slice(-1))) end = await last.end();
+  return end;
+}
+
+/** The offset at which the next output will stand. */
+export async function endOfLog({ logPath }: LogSource): Promise<number> {
+  return endOf(logPath, await startsOf(logPath));
+}
+
 /** Where the last `lines` lines before `end` start. It reads backwards, so a huge log costs no more than a small one. */
 async function startOfTail(base: string, starts: readonly number[], end: number, lines: number): Promise<number> {
   if (lines === 0) return end;
@@ -159,8 +170,7 @@ async function* readAll(source: LogSource, options: LogOptions): AsyncIterable<B
   const { logPath: base, longestPauseMs = 100 } = source;
   const { follow, timestamps, signal } = options;
   const starts = await startsOf(base);
-  let size = 0;
-  for await (const last of partsAt(base, starts.slice(-1))) size = await last.end();
+  const size = await endOf(base, starts);
   let offset = await startOf(base, starts, size, options);
   const end = follow ? Infinity : size;
   let part: Part | undefined;

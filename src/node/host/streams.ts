@@ -10,7 +10,7 @@ import { CHANNEL, exitFrame, frameOf, type Frames, type StreamOptions } from "..
 import type { Container } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Account } from "./accounts.ts";
-import { readLog } from "./log-file.ts";
+import { endOfLog, readLog } from "./log-file.ts";
 import type { Run } from "./run.ts";
 import { runTool } from "./shell.ts";
 import { SUFFIXES } from "./shim.ts";
@@ -123,6 +123,8 @@ async function* attach(
 ): Frames {
   const { signal } = options;
   if (options.stdin && !container.stdin) throw badRequest(`container ${container.name} does not set stdin: true`);
+  // Before any input is passed on, or a quick answer to it would count as old output.
+  const offsetBytes = await endOfLog(run);
   const fd = options.stdin ? await whenReady(run, signal, () => openPipe(run.base + SUFFIXES.input)) : undefined;
   const stdin = fd === undefined ? undefined : new Socket({ fd, readable: false }).on("error", () => {});
   if (stdin) latestInputs.set(run, stdin);
@@ -136,7 +138,7 @@ async function* attach(
   const terminal = container.tty ? whenReady(run, signal, terminalPath) : undefined;
   receive(input, { stdin, terminal, account, onClose }).catch(() => {});
   try {
-    for await (const chunk of readLog(run, { follow: true, tailLines: 0, signal }))
+    for await (const chunk of readLog(run, { follow: true, offsetBytes, signal }))
       if (options.stdout || options.stderr) yield frameOf(options.stdout ? CHANNEL.stdout : CHANNEL.stderr, chunk);
     yield exitFrame(0);
   } finally {

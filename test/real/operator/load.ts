@@ -123,9 +123,12 @@ export async function startLoad(api) {
   const unfinished = () =>
     [...sizes].flatMap(([gang, size]) => {
       const done = bound(gang).filter(({ status }) => status.phase === "Succeeded").length;
-      return done === size && byGang.get(gang).size === size
+      const made = [...byGang.get(gang).values()];
+      // Kubernetes' Job controller may make a spare pod when a reply is lost. A second Job would be a second run.
+      const owners = new Set(made.map(({ metadata }) => metadata.ownerReferences?.[0].uid));
+      return done >= size && owners.size === 1 && made.length <= size + 1
         ? []
-        : `${gang}: ${done} done, ${bound(gang).length} bound, ${byGang.get(gang).size} made of ${size}`;
+        : `${gang}: ${done} done, ${bound(gang).length} bound, ${made.length} made of ${size} by ${owners.size} owners`;
     });
 
   return {
