@@ -40,7 +40,12 @@ export class Client {
   }
 
   /** Resolves whatever the status. */
-  send(method: string, path: string, body?: object, type = "application/json"): Promise<[status: number, text: string]> {
+  send(
+    method: string,
+    path: string,
+    body?: object,
+    type = "application/json",
+  ): Promise<[status: number, text: string]> {
     return new Promise((resolve, reject) => {
       const stream = this.session.request({ ":method": method, ":path": path, "content-type": type, ...this.auth });
       const chunks: Buffer[] = [];

@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 const TICKS_PER_SECOND = 100;
 
 export function peakMb(pids: readonly number[]): number {
-  const peakKb = (pid: number): number => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+  const peakKb = (pid: number): number =>
+    Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
   return Math.round(pids.reduce((sum, pid) => sum + peakKb(pid), 0) / 1024);
 }
 

@@ -17,7 +17,8 @@ const SETTLE_MS = 12_000;
 export async function startKueue({ dir, kubeconfigPath }: RealCluster): Promise<Daemon> {
   const { KUEUE_BIN, KUEUE_CRDS } = process.env;
   if (!KUEUE_BIN || !KUEUE_CRDS) throw new Error("set KUEUE_BIN and KUEUE_CRDS to race against Kueue");
-  const kubectl = (...args: string[]): unknown => execFileSync(kubectlPath(), ["--kubeconfig", kubeconfigPath, ...args]);
+  const kubectl = (...args: string[]): unknown =>
+    execFileSync(kubectlPath(), ["--kubeconfig", kubeconfigPath, ...args]);
   kubectl("apply", "--server-side", "-f", KUEUE_CRDS);
   kubectl("wait", "--for", "condition=established", "crd", "--all");
   await sleep(3000);
@@ -39,7 +40,9 @@ export async function startKueue({ dir, kubeconfigPath }: RealCluster): Promise<
   };
   const configPath = join(dir, "kueue.json");
   writeFileSync(configPath, JSON.stringify(config));
-  const kueue = startDaemon(KUEUE_BIN, ["--config", configPath, "--zap-log-level=error"], { KUBECONFIG: kubeconfigPath });
+  const kueue = startDaemon(KUEUE_BIN, ["--config", configPath, "--zap-log-level=error"], {
+    KUBECONFIG: kubeconfigPath,
+  });
   const settledAtMs = Date.now() + SETTLE_MS;
   await kueue.until(() => Date.now() > settledAtMs);
   return kueue;
@@ -47,7 +50,12 @@ export async function startKueue({ dir, kubeconfigPath }: RealCluster): Promise<
 
 export async function createKueueQueue(api: Client, gpus: number): Promise<void> {
   const make = (path: string, kind: string, spec: object): Promise<unknown> =>
-    api.call("POST", `/apis/${API_VERSION}/${path}`, { apiVersion: API_VERSION, kind, metadata: { name: "default" }, spec });
+    api.call("POST", `/apis/${API_VERSION}/${path}`, {
+      apiVersion: API_VERSION,
+      kind,
+      metadata: { name: "default" },
+      spec,
+    });
   const resources = [
     { name: "cpu", nominalQuota: gpus * 8 },
     { name: GPU, nominalQuota: gpus },

@@ -51,7 +51,9 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 
 await program
   .name("npm run bench --")
-  .addArgument(new Argument("[mode]", "berth up, or berth operator").choices(["embedded", "operator"]).default("embedded"))
+  .addArgument(
+    new Argument("[mode]", "berth up, or berth operator").choices(["embedded", "operator"]).default("embedded"),
+  )
   .addArgument(new Argument("[workload]", "what to time").choices([...Object.keys(workloads), "start"]).default("pods"))
   .option("--scale <x>", "multiply the workload's size", positive, 1)
   .option("--seed <n>", "choose another mix of shapes", positive, 1)

@@ -18,7 +18,10 @@ export async function timeScheduling(
   const isDone = (): boolean => seen.nodeOf.size === pods.length;
   await (scheduler ? scheduler.until(isDone) : until(isDone));
   const seconds = (seen.lastMs - startMs) / 1000;
-  const cost = scheduler && { schedulerCpuSeconds: cpuSeconds(scheduler.pid), schedulerPeakMb: peakMb([scheduler.pid]) };
+  const cost = scheduler && {
+    schedulerCpuSeconds: cpuSeconds(scheduler.pid),
+    schedulerPeakMb: peakMb([scheduler.pid]),
+  };
   await scheduler?.stop();
   const figures = { pods: pods.length, seconds: round(seconds), rate: round(pods.length / seconds), ...cost };
   return { figures, nodeOf: seen.nodeOf };

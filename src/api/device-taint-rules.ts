@@ -18,7 +18,9 @@ export function compileTaintRule(
   const { deviceClassName, driver, pool, device, selectors = [] } = spec.deviceSelector ?? {};
   const deviceClass = deviceClassName ? classes.get(deviceClassName) : undefined;
   if (spec.deviceSelector === undefined || (deviceClassName && deviceClass === undefined)) return () => false;
-  const expressions = [...(deviceClass?.spec.selectors ?? []), ...selectors].flatMap(({ cel }) => cel?.expression ?? []);
+  const expressions = [...(deviceClass?.spec.selectors ?? []), ...selectors].flatMap(
+    ({ cel }) => cel?.expression ?? [],
+  );
   return (named, passes) =>
     (driver ?? named.driver) === named.driver &&
     (pool ?? named.pool) === named.pool &&

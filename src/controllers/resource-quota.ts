@@ -17,7 +17,9 @@ class Ledger extends QuotaLedger {
   readonly resources: ReadonlySet<string | undefined>;
 
   constructor(quota: ResourceQuota, catalog: Catalog, nowMs: number) {
-    const entries = Object.keys(quota.spec?.hard ?? {}).filter((entry) => catalog.named(resourceChargedTo(entry) ?? ""));
+    const entries = Object.keys(quota.spec?.hard ?? {}).filter((entry) =>
+      catalog.named(resourceChargedTo(entry) ?? ""),
+    );
     super(quota, entries);
     this.resources = new Set(entries.map(resourceChargedTo));
     for (const mirror of catalog.mirrors()) {

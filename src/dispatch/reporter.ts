@@ -81,7 +81,8 @@ export class Reporter {
     if (isQuiet) this.checkChanged();
     const { engine, runtime } = this.context;
     const hasWork =
-      this.changed.size + this.round.size + this.putOff.size > 0 || (this.waiting.size > 0 && engine.version !== this.roundVersion);
+      this.changed.size + this.round.size + this.putOff.size > 0 ||
+      (this.waiting.size > 0 && engine.version !== this.roundVersion);
     if (hasWork && !runtime.signal.aborted)
       this.cancelTick ??= runtime.clock.wakeAt(runtime.clock.nowMs() + TICK_MS, () => this.tick());
   }

@@ -47,7 +47,8 @@ export class KindRegistry implements Kinds {
 
   findComputed(group: string, version: string, plural: string): Computed | undefined {
     return this.computed.find(
-      ({ kind: { resource } }) => resource.plural === plural && resource.group === group && resource.version === version,
+      ({ kind: { resource } }) =>
+        resource.plural === plural && resource.group === group && resource.version === version,
     );
   }
 

@@ -7,7 +7,11 @@ import { gangPod, job, jobItem, range, wrapper } from "./manifests.ts";
 import { stage } from "./stage.ts";
 
 const FATES = [...Array(10).fill("fine"), "refused", "reply lost", "reply lost", "killed before", "killed after"];
-const work = fc.record({ kind: fc.constantFrom("job", "wrapper", "gang"), size: fc.integer({ min: 1, max: 3 }), gpus: fc.constantFrom(2, 4, 8) });
+const work = fc.record({
+  kind: fc.constantFrom("job", "wrapper", "gang"),
+  size: fc.integer({ min: 1, max: 3 }),
+  gpus: fc.constantFrom(2, 4, 8),
+});
 const stories = fc.sample(
   fc.record({
     work: fc.array(work, { minLength: 8, maxLength: 8 }),
@@ -45,7 +49,8 @@ test.each(stories)("through crashes, lost replies and lag, each gang runs whole 
       await s.advance(1500);
     }
   };
-  const podsOf = async (i) => (await s.cluster.list(pods)).items.filter(({ metadata }) => metadata.name.startsWith(`w${i}-`));
+  const podsOf = async (i) =>
+    (await s.cluster.list(pods)).items.filter(({ metadata }) => metadata.name.startsWith(`w${i}-`));
 
   for (const [round, resource] of story.lags.entries()) {
     const catchUp = s.lag(resource);
@@ -54,7 +59,9 @@ test.each(stories)("through crashes, lost replies and lag, each gang runs whole 
     await catchUp();
     await heal();
     for (const [i, { size }] of story.work.entries())
-      expect([0, size], `w${i} in round ${round}`).toContain((await podsOf(i)).filter(({ spec }) => spec.nodeName).length);
+      expect([0, size], `w${i} in round ${round}`).toContain(
+        (await podsOf(i)).filter(({ spec }) => spec.nodeName).length,
+      );
   }
   for (const [i, { kind, size }] of story.work.entries()) {
     expect((await podsOf(i)).map(({ status }) => status.phase)).toEqual(Array(size).fill("Succeeded"));

@@ -14,11 +14,19 @@ const capacity = { cpu: "16", memory: "32Gi", "ephemeral-storage": "100Gi", pods
 test.each([
   [{}, {}, { cpu: "16", memory: "32668Mi", "ephemeral-storage": "96636764000", pods: "110" }],
   [
-    { kubeReserved: ["cpu=1, memory=2Gi"], systemReserved: ["cpu=500m", "memory=1Gi,"], evictionHard: ["memory.available<500Mi"] },
+    {
+      kubeReserved: ["cpu=1, memory=2Gi"],
+      systemReserved: ["cpu=500m", "memory=1Gi,"],
+      evictionHard: ["memory.available<500Mi"],
+    },
     {},
     { cpu: "14500m", memory: "29196Mi", "ephemeral-storage": "100Gi" },
   ],
-  [{ evictionHard: ["memory.available<25%,nodefs.available<100%"] }, {}, { memory: "24Gi", "ephemeral-storage": "100Gi" }],
+  [
+    { evictionHard: ["memory.available<25%,nodefs.available<100%"] },
+    {},
+    { memory: "24Gi", "ephemeral-storage": "100Gi" },
+  ],
   [{ evictionHard: [""] }, { "hugepages-1Gi": "2Gi" }, { memory: "30Gi", "hugepages-1Gi": "2Gi" }],
   [{ systemReserved: ["cpu=17"] }, {}, { cpu: "0" }],
 ])("%j leaves the kubelet's allocatable", async (flags, more, allocatable) => {
@@ -36,7 +44,10 @@ test.each([
 ])("reserved memory %s", (text, fault) => {
   const flag = new ReservedMemoryVar();
   flag.set(text);
-  const machine = new Map([[0, 2 ** 33], [1, 2 ** 29]]);
+  const machine = new Map([
+    [0, 2 ** 33],
+    [1, 2 ** 29],
+  ]);
   const check = expect(() => checkReservedMemory(flag.value, { kube: { memory: "1Gi" } }, machine));
   if (fault) check.toThrow(fault);
   else check.not.toThrow();
@@ -63,7 +74,11 @@ test.each([
   ["node", "has not joined a server"],
 ])("%s exits and writes nothing", async (line, message) => {
   const place = home();
-  expect(await berth(line.split(" "), place)).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
+  expect(await berth(line.split(" "), place)).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining(message),
+  });
   expect(readdirSync(place.dir)).toEqual([]);
 });
 

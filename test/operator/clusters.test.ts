@@ -156,7 +156,9 @@ test("a hold and its release reach a copy that waits on its agent", async () => 
   const f = await federation({ east: [8] });
   const hold = (value) => {
     const body = { metadata: { annotations: { "berth.dev/hold": value } } };
-    return f.hub.cluster.patch(appWrappers, { namespace, name: "a" }, { type: "merge", body }).then(() => f.advance(100));
+    return f.hub.cluster
+      .patch(appWrappers, { namespace, name: "a" }, { type: "merge", body })
+      .then(() => f.advance(100));
   };
   await f.east.cluster.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: "0" } } });
   await f.submit(gang("a", 1, 8));

@@ -78,7 +78,9 @@ test("the figures are the annotation's, in every form", async () => {
   const schema = schemaNamed("io.k8s.metrics.pkg.apis.metrics.v1beta1.PodMetrics");
   expect(decodeProtobuf(encodeProtobuf(schema, b), () => schema)).toEqual(b);
   expect((await c.cluster.get(nodeMetrics, { name: "sim" })).usage).toEqual({ cpu: "2760m", memory: "1Gi" });
-  const table = await send(c, "GET", IN_DEFAULT, { headers: { accept: "application/json;as=Table;g=meta.k8s.io;v=v1" } });
+  const table = await send(c, "GET", IN_DEFAULT, {
+    headers: { accept: "application/json;as=Table;g=meta.k8s.io;v=v1" },
+  });
   expect(table.body.rows[1].cells).toEqual(["b", "1510m", "1Gi", "1s"]);
   expect(table.headers.warning).toContain("default/silent reports no usage");
   const call = { method: "GET", subresource: "rps", labelSelector: "app=b" };
@@ -95,7 +97,9 @@ test("the view role reads metrics where it is bound", async () => {
   });
   const paths = [IN_DEFAULT, `${CUSTOM}/v1beta2/namespaces/default/pods/*/rps`, `${METRICS}/pods`, `${METRICS}/nodes`];
   const codes = (user) =>
-    Promise.all(paths.map(async (path) => (await send(c, "GET", path, { headers: { "impersonate-user": user } })).status));
+    Promise.all(
+      paths.map(async (path) => (await send(c, "GET", path, { headers: { "impersonate-user": user } })).status),
+    );
   expect(await codes("viewer")).toEqual([200, 200, 403, 403]);
   expect(await codes("stranger")).toEqual([403, 403, 403, 403]);
 });
@@ -131,14 +135,39 @@ test("a malformed annotation is reported to its writer, to readers, and in an ev
   const read = await send(c, "GET", `${IN_DEFAULT}/bad`);
   const { items } = await c.cluster.list(events, { fieldSelector: "reason=InvalidUsage" });
   expect([created.status, read.status, items.length]).toEqual([201, 404, 1]);
-  for (const text of [created.headers.warning, read.headers.warning, items[0].message]) expect(text).toContain("cpu=lots");
+  for (const text of [created.headers.warning, read.headers.warning, items[0].message])
+    expect(text).toContain("cpu=lots");
 });
 
 const tree = (rows) => new Map(rows.map(([pid, parent, cpuMs]) => [pid, { pid, parent, cpuMs }]));
 test.for([
-  { name: "a child that began", before: [[1, 0, 10]], after: [[1, 0, 20], [2, 1, 50]], want: 60 },
-  { name: "a child that was waited for", before: [[1, 0, 10], [2, 1, 500]], after: [[1, 0, 540]], want: 30 },
-  { name: "an orphan that ended", before: [[1, 0, 10], [2, 0, 500]], after: [[1, 0, 40]], want: 30 },
+  {
+    name: "a child that began",
+    before: [[1, 0, 10]],
+    after: [
+      [1, 0, 20],
+      [2, 1, 50],
+    ],
+    want: 60,
+  },
+  {
+    name: "a child that was waited for",
+    before: [
+      [1, 0, 10],
+      [2, 1, 500],
+    ],
+    after: [[1, 0, 540]],
+    want: 30,
+  },
+  {
+    name: "an orphan that ended",
+    before: [
+      [1, 0, 10],
+      [2, 0, 500],
+    ],
+    after: [[1, 0, 40]],
+    want: 30,
+  },
 ])("CPU time across $name", ({ before, after, want }) => {
   expect(cpuMsBetween(tree(before), tree(after))).toBe(want);
 });

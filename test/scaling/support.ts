@@ -104,7 +104,14 @@ export const CASES = [
   { name: "no request", use: ["cpu=900m"], containers: [container("main", {})], metrics: cpu, want: 1 },
   { name: "capped", use: ["cpu=900m"], metrics: cpu, maxReplicas: 3, want: 3 },
   { name: "floored", use: Array(4).fill("cpu=0"), metrics: cpu, minReplicas: 2, behavior: eager, want: 2 },
-  { name: "floored, though not idle", use: Array(4).fill("cpu=5m"), metrics: cpu, minReplicas: 2, behavior: eager, want: 2 },
+  {
+    name: "floored, though not idle",
+    use: Array(4).fill("cpu=5m"),
+    metrics: cpu,
+    minReplicas: 2,
+    behavior: eager,
+    want: 2,
+  },
   { name: "idle at one", use: ["cpu=0"], metrics: cpu, behavior: eager, want: 1 },
   { name: "memory utilization", use: ["memory=70Mi"], metrics: [resource("memory", 50)], want: 2 },
   { name: "one container's memory", use: ["memory=70Mi"], metrics: [ofContainer("main", "memory", 50)], want: 2 },
@@ -135,7 +142,13 @@ export const CASES = [
     behavior: { scaleDown: { ...eager.scaleDown, policies: [{ type: "Percent", value: 30, periodSeconds: 600 }] } },
     want: 4,
   },
-  { name: "growth disabled", use: ["cpu=900m"], metrics: cpu, behavior: { scaleUp: { selectPolicy: "Disabled" } }, want: 1 },
+  {
+    name: "growth disabled",
+    use: ["cpu=900m"],
+    metrics: cpu,
+    behavior: { scaleUp: { selectPolicy: "Disabled" } },
+    want: 1,
+  },
 ];
 
 export const specOf = ({ metrics, behavior, minReplicas, maxReplicas = 100 }: any) => ({

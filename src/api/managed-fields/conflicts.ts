@@ -20,7 +20,10 @@ export function refuseConflicts(others: Entries, changed: FieldSet | undefined):
   );
   const [first] = causes;
   if (first === undefined) return;
-  const lines = clashes.flatMap(({ owner, paths }) => [`conflicts with ${owner}:`, ...paths.map((path) => `- ${path}`)]);
+  const lines = clashes.flatMap(({ owner, paths }) => [
+    `conflicts with ${owner}:`,
+    ...paths.map((path) => `- ${path}`),
+  ]);
   const message =
     causes.length === 1
       ? `Apply failed with 1 conflict: ${first.message}: ${first.field}`

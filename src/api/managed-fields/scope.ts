@@ -26,7 +26,9 @@ export function scopeWithout(ignored: readonly string[]): Scope {
     const inMetadata = ignored.filter((path) => path.startsWith(METADATA_PREFIX));
     scope = {
       skipped: new Set([...UNOWNED, ...ignored]),
-      metadata: { skipped: new Set([...UNOWNED_METADATA, ...inMetadata.map((path) => path.slice(METADATA_PREFIX.length))]) },
+      metadata: {
+        skipped: new Set([...UNOWNED_METADATA, ...inMetadata.map((path) => path.slice(METADATA_PREFIX.length))]),
+      },
     };
     scopes.set(key, scope);
   }

@@ -88,20 +88,35 @@ const decide = ({ principal, question }: Step, verb: string): Step =>
 
 export function authorization(): Overload[] {
   return [
-    method("path", [AUTHORIZER, STRING], PATH_CHECK, ({ principal }, path) => new Step(PATH_CHECK, principal, { path: filled(path, "path") })),
-    method("group", [AUTHORIZER, STRING], GROUP_CHECK, ({ principal }, group) =>
-      new Step(GROUP_CHECK, principal, { group, resource: "", subresource: "", namespace: "", name: "" }),
+    method(
+      "path",
+      [AUTHORIZER, STRING],
+      PATH_CHECK,
+      ({ principal }, path) => new Step(PATH_CHECK, principal, { path: filled(path, "path") }),
+    ),
+    method(
+      "group",
+      [AUTHORIZER, STRING],
+      GROUP_CHECK,
+      ({ principal }, group) =>
+        new Step(GROUP_CHECK, principal, { group, resource: "", subresource: "", namespace: "", name: "" }),
     ),
     method("serviceAccount", [AUTHORIZER, STRING, STRING], AUTHORIZER, ({ principal }, namespace, name) =>
       principal.forAccount(namespace, name),
     ),
-    method("resource", [GROUP_CHECK, STRING], RESOURCE_CHECK, (step, name) => narrowed(step, { resource: filled(name, "resource") })),
+    method("resource", [GROUP_CHECK, STRING], RESOURCE_CHECK, (step, name) =>
+      narrowed(step, { resource: filled(name, "resource") }),
+    ),
     ...["subresource", "namespace", "name"].map((part) =>
       method(part, [RESOURCE_CHECK, STRING], RESOURCE_CHECK, (step, value) => narrowed(step, { [part]: value })),
     ),
     // RBAC grants nothing by selector, so these change no answer.
-    ...["fieldSelector", "labelSelector"].map((name) => method(name, [RESOURCE_CHECK, STRING], RESOURCE_CHECK, (step) => step)),
-    ...[PATH_CHECK, RESOURCE_CHECK].map((type) => method("check", [type, STRING], DECISION, decide, { cost: () => CHECK_COST })),
+    ...["fieldSelector", "labelSelector"].map((name) =>
+      method(name, [RESOURCE_CHECK, STRING], RESOURCE_CHECK, (step) => step),
+    ),
+    ...[PATH_CHECK, RESOURCE_CHECK].map((type) =>
+      method("check", [type, STRING], DECISION, decide, { cost: () => CHECK_COST }),
+    ),
     method("allowed", [DECISION], BOOL, ({ isAllowed }) => isAllowed),
     method("reason", [DECISION], STRING, ({ isAllowed }) => (isAllowed ? "RBAC: allowed" : "")),
     method("errored", [DECISION], BOOL, () => false),

@@ -59,7 +59,11 @@ function resourceReadings(all: readonly PodMetrics[], resource: string, containe
 }
 
 /** Reads each metric, and gives the count that it calls for or the reason that it cannot. */
-export function consult(cluster: Cluster, metrics: readonly MetricSpec[], subject: Subject): Promise<(Advice | Failure)[]> {
+export function consult(
+  cluster: Cluster,
+  metrics: readonly MetricSpec[],
+  subject: Subject,
+): Promise<(Advice | Failure)[]> {
   const { namespace, labelSelector } = subject;
   const usage = lazy(() => cluster.list(podMetrics, { namespace, labelSelector }));
 
@@ -113,7 +117,8 @@ export function consult(cluster: Cluster, metrics: readonly MetricSpec[], subjec
   return Promise.all(
     metrics.map((spec) =>
       advise(spec).catch((error: unknown) => {
-        const { name } = spec.resource ?? spec.containerResource ?? (spec.pods ?? spec.object ?? spec.external)?.metric ?? {};
+        const { name } =
+          spec.resource ?? spec.containerResource ?? (spec.pods ?? spec.object ?? spec.external)?.metric ?? {};
         return { reason: `FailedGet${spec.type}Metric`, message: `cannot use the metric ${name}: ${messageOf(error)}` };
       }),
     ),

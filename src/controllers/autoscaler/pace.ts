@@ -80,6 +80,8 @@ export class Pace {
       const end = type === "Pods" ? start + sign * value : round(start * (1 + (sign * value) / 100));
       return Math.max(sign * (end - current), 0);
     });
-    return current + sign * distances.reduce((a, b) => (rules.selectPolicy === "Min" ? Math.min(a, b) : Math.max(a, b)));
+    return (
+      current + sign * distances.reduce((a, b) => (rules.selectPolicy === "Min" ? Math.min(a, b) : Math.max(a, b)))
+    );
   }
 }

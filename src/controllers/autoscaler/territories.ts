@@ -42,7 +42,9 @@ export class Territories {
     const index = this.pods.index(byLabel);
     const filing = requirements
       .flatMap(({ key, operator, values: [value, ...more] = [] }) =>
-        ["In", "=", "=="].includes(operator) && value !== undefined && more.length === 0 ? [filingOf(namespace, key, value)] : [],
+        ["In", "=", "=="].includes(operator) && value !== undefined && more.length === 0
+          ? [filingOf(namespace, key, value)]
+          : [],
       )
       .reduce((best, other) => (index.get(other).size <= index.get(best).size ? other : best), namespace);
     const claim = { name, filing, matches: compileRequirements(requirements) };
@@ -53,7 +55,8 @@ export class Territories {
     const claimants = new Set([name]);
     for (const pod of chosen)
       for (const place of byLabel(pod))
-        for (const other of this.filed.get(place) ?? []) if (other.matches(pod.metadata.labels)) claimants.add(other.name);
+        for (const other of this.filed.get(place) ?? [])
+          if (other.matches(pod.metadata.labels)) claimants.add(other.name);
     if (claimants.size === 1) return chosen;
     const message = `pods that match ${selector} are sized by several autoscalers: ${[...claimants].sort().join(", ")}`;
     return { reason: "AmbiguousSelector", message };

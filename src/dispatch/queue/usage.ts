@@ -16,16 +16,10 @@ export interface UsageSummary extends ReportedUsage {
 const LONGEST_GAP_MS = 660_000;
 
 /** Steady use is not written down as it goes, so what is held has gone on being used since the report. */
-export function usageSummaryOf({
-  metadata,
-  time,
-  parent,
-  usage: total,
-  users = [],
-  budgetGpuHours,
-  periodGpuHours,
-  periodStart,
-}: QueueReport, nowMs: number): UsageSummary {
+export function usageSummaryOf(
+  { metadata, time, parent, usage: total, users = [], budgetGpuHours, periodGpuHours, periodStart }: QueueReport,
+  nowMs: number,
+): UsageSummary {
   const sinceHours = Math.min(Math.max(nowMs - Date.parse(time), 0), LONGEST_GAP_MS) / HOUR_MS;
   const current = (hours: number, gpus: number): number => Number((hours + gpus * sinceHours).toFixed(4));
   const figuresOf = ({ gpus, gpuHours, recentHours }: ReportedUsage): ReportedUsage => ({
@@ -42,4 +36,3 @@ export function usageSummaryOf({
     users: users.map((user) => ({ user: user.name, ...figuresOf(user) })),
   };
 }
-

@@ -9,5 +9,7 @@ export async function requireOwnName(cluster: Cluster, dataDir: string): Promise
   const name = knownName(stateDirIn(dataDir)) ?? nameFromHostname();
   const node = await cluster.get(nodes, { name }).catch(ignoreNotFound);
   if (node?.metadata.annotations?.[JOINED_ANNOTATION] === undefined) return;
-  throw new Error(`a joined machine has this one's name, ${name}; start with --no-host-node, or delete that Node first`);
+  throw new Error(
+    `a joined machine has this one's name, ${name}; start with --no-host-node, or delete that Node first`,
+  );
 }

@@ -1,10 +1,6 @@
 /** What a dispatcher puts on an agent, and what it takes back. */
 import type { AppWrapper, AppWrapperStatus } from "../../api/berth/app-wrapper.ts";
-import {
-  SUBMITTER_ANNOTATION,
-  SUBMITTER_GROUPS_ANNOTATION,
-  VOUCHED_ANNOTATION,
-} from "../../api/berth/names.ts";
+import { SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION, VOUCHED_ANNOTATION } from "../../api/berth/names.ts";
 import type { Stored } from "../../api/object.ts";
 import type { StatusChange } from "../../dispatch/wrapper-status.ts";
 import { isWrapperFinished } from "../../model/wrapper.ts";
@@ -15,11 +11,7 @@ const DISPATCHED_LABEL = "IsDispatched";
 const DISPATCHER_LABEL = "berth.dev/dispatcher";
 const ORIGIN_ANNOTATION = "berth.dev/origin";
 /** The rest of Berth's annotations, such as an estimate or a topology, go with the copy. */
-const LOCAL_ANNOTATIONS = new Set([
-  SUBMITTER_ANNOTATION,
-  SUBMITTER_GROUPS_ANNOTATION,
-  VOUCHED_ANNOTATION,
-]);
+const LOCAL_ANNOTATIONS = new Set([SUBMITTER_ANNOTATION, SUBMITTER_GROUPS_ANNOTATION, VOUCHED_ANNOTATION]);
 
 export interface Origin {
   readonly uid: string;

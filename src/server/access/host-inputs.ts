@@ -55,7 +55,9 @@ export const hostInputs: Extension = ({ state, authorizer }) => {
     const isReserved = resource === secrets && name.startsWith(ENVIRONMENT_SECRET_PREFIX);
     if (!isReserved && !(readers.size > 0 && readers.has(idOf(resource, request.namespace, name)))) return;
     if (old && jsonEqual(member(object, "data"), member(old, "data"))) return;
-    requireHostRight(authorizer, request, request.user, { preamble: "it sets the environment of a host process, and " });
+    requireHostRight(authorizer, request, request.user, {
+      preamble: "it sets the environment of a host process, and ",
+    });
   }
 
   return { admission: [{ resources: [configMaps, secrets], guard }] };

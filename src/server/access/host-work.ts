@@ -36,7 +36,10 @@ export function environmentSourcesOf(object: unknown): readonly unknown[] {
     .flatMap((volume) => [volume, ...entries(member(volume, "projected"), "sources")])
     .map((source) => {
       const secret = member(source, "secret");
-      return { configMapRef: member(source, "configMap"), secretRef: { name: member(secret, "secretName") ?? member(secret, "name") } };
+      return {
+        configMapRef: member(source, "configMap"),
+        secretRef: { name: member(secret, "secretName") ?? member(secret, "name") },
+      };
     });
   const variables = [...entries(spec, "initContainers"), ...entries(spec, "containers")].flatMap((container) => [
     ...entries(container, "envFrom"),

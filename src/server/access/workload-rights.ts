@@ -14,14 +14,7 @@ import type { Attempt, Extension } from "../extension.ts";
 import type { ApiRequest, User } from "../request.ts";
 import { resourceAccess } from "./authorize.ts";
 import { hasHostRight, mayActAs, requireHostRight } from "./host-rights.ts";
-import {
-  CARRIERS,
-  changesQuotedMetadata,
-  member,
-  runsOnHost,
-  specOf,
-  templatesOf,
-} from "./host-work.ts";
+import { CARRIERS, changesQuotedMetadata, member, runsOnHost, specOf, templatesOf } from "./host-work.ts";
 import { stampSubmitter, submitterOf } from "./submitter.ts";
 import { MASTERS, SERVER_USER } from "./users.ts";
 
@@ -100,7 +93,8 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
     const isQueued = object.metadata.labels?.[QUEUE_LABEL] !== undefined;
     const isTraced = isOnHost || inherited || isWrapper(request) || isQueued || containerNodes.size > 0;
     // A node trusts the stamp, and takes the server's name for its owner's, so unchecked work must not carry one.
-    const isTrusted = (): boolean => isWrapper(request) || (!isUnclaimed && !isUncheckedPod(request, object, submitter));
+    const isTrusted = (): boolean =>
+      isWrapper(request) || (!isUnclaimed && !isUncheckedPod(request, object, submitter));
     stampSubmitter(object, isTraced && isTrusted() ? submitter : undefined);
   }
 

@@ -96,7 +96,13 @@ async function admitScale(
       ? replaced(backend, scaleRequest, shown, change.body)
       : patched(backend, scaleRequest, shown, change);
   const object = access.form ? { ...sent, apiVersion: plain.apiVersion, status: plain.status } : sent;
-  const attempt: Attempt = { request: forwarded(request) ?? request, operation: "UPDATE", object, old, bodyType: scaleType };
+  const attempt: Attempt = {
+    request: forwarded(request) ?? request,
+    operation: "UPDATE",
+    object,
+    old,
+    bodyType: scaleType,
+  };
   await admission.mutate(attempt);
   const scale = attempt.object as Scale;
   const replicas = scale.spec?.replicas ?? 0;

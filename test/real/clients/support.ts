@@ -38,7 +38,11 @@ export function useBerth(flags: string[], serverEnv = {}) {
     return { ...process.env, ...here.server.env, ...homes, KUBECONFIG: here.server.kubeconfigPath, ...more };
   }
 
-  function run(program: string, args: string[], { input = "", env, cwd, mayFail, timeoutMs = 60_000 }: RunOptions = {}) {
+  function run(
+    program: string,
+    args: string[],
+    { input = "", env, cwd, mayFail, timeoutMs = 60_000 }: RunOptions = {},
+  ) {
     return new Promise<{ code: number; stdout: string; stderr: string }>((resolve, reject) => {
       const options = { env: envOf(env), cwd, timeout: timeoutMs, maxBuffer: 2 ** 26 };
       const child = execFile(program, args, options, (error, stdout, stderr) =>

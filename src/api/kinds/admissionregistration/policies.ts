@@ -169,7 +169,8 @@ export const admissionPolicyBindingKind = defineKind<Binding>({
       validationActions: required(actions, "at least one validation action is required"),
     }),
   ),
-  warnings: ({ spec }) => (spec?.validationActions?.includes("Audit") ? [`spec.validationActions: Audit: ${NO_AUDIT}`] : []),
+  warnings: ({ spec }) =>
+    spec?.validationActions?.includes("Audit") ? [`spec.validationActions: Audit: ${NO_AUDIT}`] : [],
   changesGeneration: specChanged,
   requiresResourceVersion: true,
   columns: [

@@ -2,7 +2,11 @@ import { ageOf } from "../../duration.ts";
 import type { Column } from "../../kind.ts";
 import type { KubeObject } from "../../object.ts";
 
-export const nameColumn: Column<KubeObject> = { name: "Name", format: "name", value: ({ metadata }) => metadata.name ?? "" };
+export const nameColumn: Column<KubeObject> = {
+  name: "Name",
+  format: "name",
+  value: ({ metadata }) => metadata.name ?? "",
+};
 
 export const ageColumn: Column<KubeObject> = {
   name: "Age",

@@ -8,7 +8,8 @@ function equal(a: unknown, b: unknown, isQuantity: boolean): boolean {
   if (a === b) return true;
   if (typeof a === "string" && typeof b === "string")
     return isQuantity && (tryParseQuantity(a)?.nanos ?? a) === (tryParseQuantity(b)?.nanos ?? b);
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, i) => equal(item, b[i], false));
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, i) => equal(item, b[i], false));
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
   return Object.keys({ ...a, ...b }).every((key) =>
     equal(getOwn(a, key), getOwn(b, key), isQuantity || QUANTITY_HOLDERS.has(key)),

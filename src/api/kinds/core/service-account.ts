@@ -16,8 +16,11 @@ export const serviceAccountKind = defineKind<ServiceAccount>({
   prepareCreate: keepSecretNamesOnly,
   prepareUpdate: keepSecretNamesOnly,
   warnings: ({ metadata }, old) =>
-    metadata.annotations?.[ENFORCE_MOUNTABLE] !== undefined && old?.metadata.annotations?.[ENFORCE_MOUNTABLE] === undefined
-      ? [`metadata.annotations[${ENFORCE_MOUNTABLE}]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets`]
+    metadata.annotations?.[ENFORCE_MOUNTABLE] !== undefined &&
+    old?.metadata.annotations?.[ENFORCE_MOUNTABLE] === undefined
+      ? [
+          `metadata.annotations[${ENFORCE_MOUNTABLE}]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets`,
+        ]
       : [],
   returnsDeletedObject: true,
   columns: [nameColumn, { name: "Secrets", value: ({ secrets }) => secrets?.length ?? 0 }, ageColumn],

@@ -92,7 +92,10 @@ export async function admitNode(
   const { name, labels, taints, publicKey: pem } = readRequest(await readBody());
   const publicKey = publicKeyOf(pem);
   const cluster = clusterAs();
-  const wanted = { metadata: { name, labels, annotations: { [JOINED_ANNOTATION]: formatTime(clock.nowMs()) } }, spec: { taints } };
+  const wanted = {
+    metadata: { name, labels, annotations: { [JOINED_ANNOTATION]: formatTime(clock.nowMs()) } },
+    spec: { taints },
+  };
   if (state.get(nodes, { name })) {
     const advice = `choose another with --node-name, or remove that one with \`kubectl delete node ${name}\``;
     throw new ApiError(409, "AlreadyExists", `the name ${name} is taken by a node; ${advice}`);

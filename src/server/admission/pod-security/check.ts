@@ -44,12 +44,22 @@ export function findSettings(
 ): Findings | undefined {
   const onPod = forbiddenIn(spec.securityContext ?? {});
   const containers = containersWhere(spec, (context) => forbiddenIn(context).length > 0);
-  const values = sortedSet([...onPod, ...containers.flatMap(({ securityContext = {} }) => forbiddenIn(securityContext))]);
-  const setters = [...(onPod.length > 0 ? ["pod"] : []), ...(containers.length > 0 ? [naming("container", containers)] : [])];
+  const values = sortedSet([
+    ...onPod,
+    ...containers.flatMap(({ securityContext = {} }) => forbiddenIn(securityContext)),
+  ]);
+  const setters = [
+    ...(onPod.length > 0 ? ["pod"] : []),
+    ...(containers.length > 0 ? [naming("container", containers)] : []),
+  ];
   return setters.length > 0 ? { setters, values } : undefined;
 }
 
-export function violation(reason: string, details: readonly (string | false | undefined)[], separator = "; "): Violation | undefined {
+export function violation(
+  reason: string,
+  details: readonly (string | false | undefined)[],
+  separator = "; ",
+): Violation | undefined {
   const given = details.filter(Boolean);
   return given.length > 0 ? { reason, detail: given.join(separator) } : undefined;
 }
@@ -75,6 +85,7 @@ export function unconfinedSeccomp(spec: PodSpec): Violation | undefined {
     seccompProfile && !isConfining(seccompProfile.type) ? [seccompProfile.type] : [],
   );
   return violation("seccompProfile", [
-    found && `${found.setters.join(" and ")} must not set securityContext.seccompProfile.type to ${quoted(found.values)}`,
+    found &&
+      `${found.setters.join(" and ")} must not set securityContext.seccompProfile.type to ${quoted(found.values)}`,
   ]);
 }

@@ -21,7 +21,9 @@ async function inTurn(steps: readonly (() => Promise<void>)[]): Promise<void> {
 export function admissionPolicies(options: ReviewOptions): Extension {
   return (context) => {
     const { state } = context;
-    const policies = derivedFrom(state, validatingAdmissionPolicies, (all) => all.map((policy) => new Policy(policy, context)));
+    const policies = derivedFrom(state, validatingAdmissionPolicies, (all) =>
+      all.map((policy) => new Policy(policy, context)),
+    );
     const bindings = derivedFrom(state, validatingAdmissionPolicyBindings, (all) =>
       all.map((binding) => ({ binding, match: compileMatcher(context, binding.spec?.matchResources ?? {}) })),
     );
@@ -34,7 +36,11 @@ export function admissionPolicies(options: ReviewOptions): Extension {
         if (!kind) return [];
         return bound
           .filter(({ binding, match }) => binding.spec?.policyName === policy.name && match(attempt))
-          .map(({ binding }) => () => policy.apply(attempt, kind, binding));
+          .map(
+            ({ binding }) =>
+              () =>
+                policy.apply(attempt, kind, binding),
+          );
       });
       return steps?.length ? inTurn(steps) : undefined;
     }

@@ -36,7 +36,10 @@ type AccountsByResource = Map<string, Account | undefined>;
  * Gives the accounts that a resource has in a namespace. They follow each write in the tick that accepts it, so
  * they are exact. An account is opened when first asked for, and lasts as long as its quota's spec.
  */
-export function quotaAccounts(state: LatestState, clock: Clock): (namespace: string, resource: Resource) => Account[] | undefined {
+export function quotaAccounts(
+  state: LatestState,
+  clock: Clock,
+): (namespace: string, resource: Resource) => Account[] | undefined {
   const quotasIn = derivedFrom(state, resourceQuotas, (quotas) => quotas);
   /** By the quota's uid. */
   const opened = new Map<string, AccountsByResource>();
@@ -49,7 +52,9 @@ export function quotaAccounts(state: LatestState, clock: Clock): (namespace: str
     followed.add(name);
     state.observe(resource, (object, old) => {
       const { uid = "", namespace } = (object ?? old)?.metadata ?? {};
-      quotasIn(namespace)?.forEach(({ metadata }) => opened.get(metadata.uid)?.get(name)?.record(uid, object, clock.nowMs()));
+      quotasIn(namespace)?.forEach(({ metadata }) =>
+        opened.get(metadata.uid)?.get(name)?.record(uid, object, clock.nowMs()),
+      );
     });
   }
 

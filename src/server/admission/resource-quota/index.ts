@@ -47,9 +47,12 @@ function increasesOf({ object, old }: Attempt, account: Account, nowMs: number):
 function overdraft({ quota, used }: Account, increases: readonly Increase[]): string | undefined {
   const usedOf = ({ entry }: Increase): Quantity => used.get(entry) ?? ZERO_QUANTITY;
   const limitOf = ({ entry }: Increase): string => getOwn(quota.spec?.hard, entry) ?? "0";
-  const over = increases.filter((item) => compareQuantities(addQuantities(usedOf(item), item.amount), limitOf(item)) > 0);
+  const over = increases.filter(
+    (item) => compareQuantities(addQuantities(usedOf(item), item.amount), limitOf(item)) > 0,
+  );
   if (over.length === 0) return undefined;
-  const list = (read: (item: Increase) => string): string => over.map((item) => `${item.entry}=${read(item)}`).join(",");
+  const list = (read: (item: Increase) => string): string =>
+    over.map((item) => `${item.entry}=${read(item)}`).join(",");
   return [
     `exceeded quota: ${quota.metadata.name}`,
     `requested: ${list(({ amount }) => formatQuantity(amount))}`,

@@ -16,7 +16,9 @@ import type { Scope } from "./expressions.ts";
 import { loadExpressions } from "./load-expressions.ts";
 
 function checkConditions(scope: Scope, conditions: readonly MatchCondition[] | undefined, at: FieldPath): void {
-  conditions?.forEach(({ expression }, i) => scope.check(expression, at.child("matchConditions").at(i).child("expression"), "bool"));
+  conditions?.forEach(({ expression }, i) =>
+    scope.check(expression, at.child("matchConditions").at(i).child("expression"), "bool"),
+  );
 }
 
 function refuseFaults({ request, object }: Pick<Attempt, "request" | "object">, at: FieldPath): void {

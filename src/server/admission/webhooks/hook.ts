@@ -97,14 +97,20 @@ export class Hook {
   private async conditionsHold(attempt: Attempt, review: Review): Promise<boolean | string> {
     if (!this.spec.matchConditions) return true;
     const { Scope, Evaluation } = await loadExpressions();
-    return new Evaluation((this.scope ??= new Scope({})), this.context, attempt, review).matches(this.spec.matchConditions);
+    return new Evaluation((this.scope ??= new Scope({})), this.context, attempt, review).matches(
+      this.spec.matchConditions,
+    );
   }
 
   private async call({ request, object, oldObject }: Review): Promise<JsonObject> {
     const { clientConfig, admissionReviewVersions, timeoutSeconds = 10 } = this.spec;
     const version = admissionReviewVersions.find((known) => known === "v1" || known === "v1beta1");
     const uid = randomUUID();
-    const body = { kind: "AdmissionReview", apiVersion: `${GROUP}/${version}`, request: { uid, ...request, object, oldObject } };
+    const body = {
+      kind: "AdmissionReview",
+      apiVersion: `${GROUP}/${version}`,
+      request: { uid, ...request, object, oldObject },
+    };
     const reply = await this.client.post(clientConfig, body, timeoutSeconds * 1000).catch((error: unknown) => {
       throw new WebhookError(`failed to call webhook: ${messageOf(error)}`);
     });

@@ -26,13 +26,17 @@ export function admissionWebhooks(options: ReviewOptions): Extension {
     function phase(resource: Resource<MutatingWebhookConfiguration>, run: typeof validateWith) {
       const isMutating = resource === mutatingWebhookConfigurations;
       const configured = derivedFrom(context.state, resource, (configurations) =>
-        configurations.flatMap(({ webhooks = [] }) => webhooks.map((spec) => new Hook(spec, isMutating, context, client))),
+        configurations.flatMap(({ webhooks = [] }) =>
+          webhooks.map((spec) => new Hook(spec, isMutating, context, client)),
+        ),
       );
       return (attempt: Attempt): Promise<void> | undefined => {
         const hooks = configured();
         // No webhook sees admission's own configuration, so a broken one can always be removed.
         if (!hooks || attempt.request.kind.resource.group === resource.group) return undefined;
-        return hooks.some((hook) => hook.match(attempt)) && !isStartUpWrite(attempt, options) ? run(hooks, attempt) : undefined;
+        return hooks.some((hook) => hook.match(attempt)) && !isStartUpWrite(attempt, options)
+          ? run(hooks, attempt)
+          : undefined;
       };
     }
 

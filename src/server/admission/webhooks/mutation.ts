@@ -23,7 +23,8 @@ const roundsOf = new WeakMap<Attempt, Rounds>();
 async function applyPatch(attempt: Attempt, hook: Hook, kind: Kind, { review, patch }: Approval): Promise<boolean> {
   if (patch.length === 0) return false;
   const blame = `admission webhook "${hook.spec.name}"`;
-  if (!review.object) throw internalError(`${blame} attempted to modify the object, which is not supported for this operation`);
+  if (!review.object)
+    throw internalError(`${blame} attempted to modify the object, which is not supported for this operation`);
   const refuse = (cause: string): ApiError => internalError(`${blame} gave a patch that cannot be used: ${cause}`);
   let patched: unknown;
   try {
@@ -61,5 +62,6 @@ export async function mutateWith(hooks: readonly Hook[], attempt: Attempt): Prom
     }
     if (hook.spec.reinvocationPolicy === "IfNeeded") rounds.upToDate.add(hook);
   }
-  if (!isSecond && attempt.needsSecondRound) roundsOf.set(attempt, { ...rounds, firstResult: stringifyJson(attempt.object) });
+  if (!isSecond && attempt.needsSecondRound)
+    roundsOf.set(attempt, { ...rounds, firstResult: stringifyJson(attempt.object) });
 }

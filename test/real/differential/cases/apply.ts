@@ -1,5 +1,12 @@
 import fc from "fast-check";
-import { configMaps, deployments, horizontalPodAutoscalers, horizontalPodAutoscalersV1, pods, services } from "../../../../src/api/resources.ts";
+import {
+  configMaps,
+  deployments,
+  horizontalPodAutoscalers,
+  horizontalPodAutoscalersV1,
+  pods,
+  services,
+} from "../../../../src/api/resources.ts";
 import { ANYTHING, configMap, defineWidgets, deployment, pod, UNCHECKED } from "../objects.ts";
 import type { Api, Scenario } from "../scenario.ts";
 import { numericSeed, randomRuns } from "../settings.ts";
@@ -57,7 +64,9 @@ const WIDGET_SPEC = {
   },
 };
 const widgetSpecs = some({
-  free: some({ a: fc.oneof(word, words, fc.constant(null)), b: words, c: fc.array(word, { maxLength: 2 }) }).map((free) => ({ ...free, fixed: 1 })),
+  free: some({ a: fc.oneof(word, words, fc.constant(null)), b: words, c: fc.array(word, { maxLength: 2 }) }).map(
+    (free) => ({ ...free, fixed: 1 }),
+  ),
   map: words,
   whole: words,
   set: fc.shuffledSubarray(["a", "b", "c", "d"], { minLength: 1 }),
@@ -263,20 +272,39 @@ export const scenarios: Scenario[] = [
     name: "apply: emptying an object",
     async run(api) {
       const { widgets, widget } = await defineWidgets(api, WIDGET_SPEC);
-      for (const map of [{ a: "1" }, {}]) await api.apply("one", api.path(widgets, "w"), widget("w", { spec: { map } }), { label: JSON.stringify(map) });
+      for (const map of [{ a: "1" }, {}])
+        await api.apply("one", api.path(widgets, "w"), widget("w", { spec: { map } }), { label: JSON.stringify(map) });
     },
   },
   {
     name: "apply: through two versions",
     async run(api) {
-      const autoscaler = (version, spec) => ({ apiVersion: `autoscaling/${version}`, kind: "HorizontalPodAutoscaler", metadata: { name: "h" }, spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "d" }, maxReplicas: 5, ...spec } });
-      const [v1, v2] = [horizontalPodAutoscalersV1, horizontalPodAutoscalers].map((resource) => api.path(resource, "h"));
-      const metrics = [{ type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 50 } } }];
+      const autoscaler = (version, spec) => ({
+        apiVersion: `autoscaling/${version}`,
+        kind: "HorizontalPodAutoscaler",
+        metadata: { name: "h" },
+        spec: { scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "d" }, maxReplicas: 5, ...spec },
+      });
+      const [v1, v2] = [horizontalPodAutoscalersV1, horizontalPodAutoscalers].map((resource) =>
+        api.path(resource, "h"),
+      );
+      const metrics = [
+        { type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 50 } } },
+      ];
       const pick = ({ spec }) => spec;
       await api.apply("one", v2, autoscaler("v2", { minReplicas: 2, metrics }), { pick });
       await api.apply("two", v1, autoscaler("v1", { maxReplicas: 6 }), WORDS);
       await api.apply("one", v1, autoscaler("v1", { targetCPUUtilizationPercentage: 50 }), { pick });
-      await api.apply("two", v2, autoscaler("v2", { metrics: [{ ...metrics[0], resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 70 } } }] }), { pick, label: "a renamed field" });
+      await api.apply(
+        "two",
+        v2,
+        autoscaler("v2", {
+          metrics: [
+            { ...metrics[0], resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 70 } } },
+          ],
+        }),
+        { pick, label: "a renamed field" },
+      );
     },
   },
   { name: "apply: turns at a deployment", run: (api) => takeTurns(api, api.path(deployments), deploymentConfigs) },
@@ -284,8 +312,14 @@ export const scenarios: Scenario[] = [
     name: "apply: turns at a custom resource",
     async run(api) {
       // Apply makes a list that it empties null, which Kubernetes would refuse for any other schema.
-      const properties = Object.entries(WIDGET_SPEC.properties).map(([name, schema]) => [name, { ...schema, nullable: true }]);
-      const { widgets, widget } = await defineWidgets(api, { ...WIDGET_SPEC, properties: Object.fromEntries(properties) });
+      const properties = Object.entries(WIDGET_SPEC.properties).map(([name, schema]) => [
+        name,
+        { ...schema, nullable: true },
+      ]);
+      const { widgets, widget } = await defineWidgets(api, {
+        ...WIDGET_SPEC,
+        properties: Object.fromEntries(properties),
+      });
       await takeTurns(
         api,
         api.path(widgets),

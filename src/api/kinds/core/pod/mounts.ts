@@ -14,7 +14,9 @@ function validateMountOptions(mount: VolumeMount, container: Container, at: Fiel
   if (subPathExpr) descendingPath(subPathExpr, at.child("subPathExpr"));
   if (mountPropagation !== undefined) propagation(mountPropagation, at.child("mountPropagation"));
   if (mountPropagation === "Bidirectional" && !container.securityContext?.privileged)
-    at.child("mountPropagation").forbidden("Bidirectional mount propagation is available only to privileged containers");
+    at.child("mountPropagation").forbidden(
+      "Bidirectional mount propagation is available only to privileged containers",
+    );
   if (recursiveReadOnly === undefined) return;
   const modeAt = at.child("recursiveReadOnly");
   recursiveReadOnlyMode(recursiveReadOnly, modeAt);

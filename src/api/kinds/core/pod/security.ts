@@ -11,7 +11,8 @@ const seccompProfile = fields<v1.SeccompProfile>(
   ({ type, localhostProfile }, at) => {
     const here = at.child("localhostProfile");
     if (type !== "Localhost") {
-      if (localhostProfile !== undefined) here.invalid(localhostProfile, "can only be set when seccomp type is Localhost");
+      if (localhostProfile !== undefined)
+        here.invalid(localhostProfile, "can only be set when seccomp type is Localhost");
     } else if (localhostProfile === undefined) here.required("must be set when seccomp type is Localhost");
     else descendingPath(localhostProfile, here);
   },
@@ -93,7 +94,10 @@ export const podSecurity = fields<v1.PodSecurityContext>({
 
 const NAMESPACED_SYSCTLS = [
   { shared: "hostNetwork", pattern: /^net[./]/ },
-  { shared: "hostIPC", pattern: /^(kernel[./](sem$|shm(all|max|mni|_rmid_forced)?$|msg(max|mnb|mni)?$)|fs[./]mqueue[./])/ },
+  {
+    shared: "hostIPC",
+    pattern: /^(kernel[./](sem$|shm(all|max|mni|_rmid_forced)?$|msg(max|mnb|mni)?$)|fs[./]mqueue[./])/,
+  },
 ] as const;
 
 /** What a pod that shares one of the host's namespaces may not also ask for. */
@@ -105,7 +109,11 @@ export const hostNamespaces: Rule<v1.PodSpec> = (spec, at) => {
   spec.securityContext?.sysctls?.forEach(({ name }, i) => {
     for (const { shared, pattern } of NAMESPACED_SYSCTLS)
       if (spec[shared] && pattern.test(name))
-        at.child("securityContext").child("sysctls").at(i).child("name").invalid(name, `may not be specified when '${shared}' is true`);
+        at.child("securityContext")
+          .child("sysctls")
+          .at(i)
+          .child("name")
+          .invalid(name, `may not be specified when '${shared}' is true`);
   });
   if (spec.hostUsers !== false) return;
   const paths = { hostNetwork: "hostNetwork", hostPID: "HostPID", hostIPC: "HostIPC" };

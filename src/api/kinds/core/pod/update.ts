@@ -32,7 +32,8 @@ function validateTolerationsKept({ tolerations = [] }: PodSpec, old: PodSpec, at
 function validateNoNewGates({ schedulingGates }: PodSpec, old: PodSpec, at: FieldPath): void {
   const known = new Set(old.schedulingGates?.map((gate) => gate.name));
   schedulingGates?.forEach(({ name }, i) => {
-    if (!known.has(name)) at.at(i).child("name").forbidden(`only deletion is allowed, but found new scheduling gate '${name}'`);
+    if (!known.has(name))
+      at.at(i).child("name").forbidden(`only deletion is allowed, but found new scheduling gate '${name}'`);
   });
 }
 
@@ -42,7 +43,10 @@ const startsWith = (list: readonly unknown[] = [], prefix: readonly unknown[] = 
 /** While a pod is gated, the set of nodes that it may run on can shrink. */
 function validateOnlyNarrowed(spec: PodSpec, old: PodSpec, at: FieldPath): void {
   if (Object.entries(old.nodeSelector ?? {}).some(([key, value]) => getOwn(spec.nodeSelector, key) !== value))
-    at.child("nodeSelector").invalid(spec.nodeSelector, "only additions to spec.nodeSelector are allowed (no mutations or deletions)");
+    at.child("nodeSelector").invalid(
+      spec.nodeSelector,
+      "only additions to spec.nodeSelector are allowed (no mutations or deletions)",
+    );
 
   const [terms = [], oldTerms = []] = [spec, old].map(
     ({ affinity }) => affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
@@ -79,7 +83,8 @@ export function validatePodSpecUpdate(spec: PodSpec, old: PodSpec, at: FieldPath
   for (const list of ["containers", "initContainers"] as const)
     if ((spec[list]?.length ?? 0) !== (old[list]?.length ?? 0))
       return at.child(list).forbidden("pod updates may not add or remove containers");
-  if (!validateDeadline(spec.activeDeadlineSeconds, old.activeDeadlineSeconds, at.child("activeDeadlineSeconds"))) return;
+  if (!validateDeadline(spec.activeDeadlineSeconds, old.activeDeadlineSeconds, at.child("activeDeadlineSeconds")))
+    return;
   validateTolerationsKept(spec, old, at.child("tolerations"));
   validateNoNewGates(spec, old, at.child("schedulingGates"));
   const isGated = Boolean(old.schedulingGates?.length);
