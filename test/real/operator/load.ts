@@ -124,9 +124,9 @@ export async function startLoad(api) {
     [...sizes].flatMap(([gang, size]) => {
       const done = bound(gang).filter(({ status }) => status.phase === "Succeeded").length;
       const made = [...byGang.get(gang).values()];
-      // Kubernetes' Job controller may make a spare pod when a reply is lost. A second Job would be a second run.
+      // Kubernetes' Job controller makes spare pods while its view of them is stale. A second Job would be a second run.
       const owners = new Set(made.map(({ metadata }) => metadata.ownerReferences?.[0].uid));
-      return done >= size && owners.size === 1 && made.length <= size + 1
+      return done >= size && owners.size === 1
         ? []
         : `${gang}: ${done} done, ${bound(gang).length} bound, ${made.length} made of ${size} by ${owners.size} owners`;
     });
