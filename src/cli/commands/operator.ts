@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { setFlagsFromString } from "node:v8";
 import { SCHEDULER_NAME } from "../../api/berth/names.ts";
 import { sleep } from "../../api/clock.ts";
 import { createRuntime } from "../../client/create-runtime.ts";
@@ -23,6 +22,7 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
 import { printable } from "../terminal.ts";
+import { optimiseOnlyHotCode } from "../v8-tuning.ts";
 
 interface OperatorOptions extends QueueFlags {
   readonly master?: string;
@@ -138,14 +138,6 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
     stopping.abort();
     for (const connection of [cluster, leaseCluster, ...(agents?.values() ?? [])]) connection.close();
   }
-}
-
-/**
- * Node 20 has no compiler between its quickest and its costliest, and optimises lukewarm code at more cost than it
- * saves: a tenth of all CPU time over a backlog of 5,000 pods. Later versions do not have this flag.
- */
-function optimiseOnlyHotCode(): void {
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1000000");
 }
 
 export async function operator(options: OperatorOptions): Promise<void> {

@@ -23,6 +23,7 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
 import { valueOf } from "../typed-flags.ts";
+import { optimiseOnlyHotCode } from "../v8-tuning.ts";
 
 interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly dataDir?: string;
@@ -147,6 +148,8 @@ export async function up(options: UpOptions): Promise<void> {
       ...(hostNode ? ["  try      berth submit --wait -- echo hello"] : []),
     ];
     console.log(lines.map(printable).join("\n"));
+    // Only now: a changed flag makes Node compile its own modules afresh, which would slow the start.
+    optimiseOnlyHotCode();
     await interrupted;
   } finally {
     await plane.stop();
