@@ -19,6 +19,9 @@ export type Stored<T extends KubeObject = KubeObject> = T & {
 /** A value that its holder has just built and may still change. */
 export type Draft<T> = { -readonly [K in keyof T]: unknown extends T[K] ? T[K] : Draft<T[K]> };
 
+/** The characters of generated names. No vowels, so that no word is spelt. */
+export const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
+
 /** Names one object of a known resource. An object's `metadata` serves as one. */
 export interface ObjectName {
   readonly namespace?: string | undefined;

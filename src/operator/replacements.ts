@@ -1,7 +1,7 @@
 /** Deleting an object and making another under its name, so that no failure in between can lose it. */
 import { sleep } from "../api/clock.ts";
 import { parseTrustedJson, stringifyJson } from "../api/codec/json.ts";
-import { ignoreNotFound, isAlreadyExists, isConflict, messageOf } from "../api/errors.ts";
+import { ignoreAlreadyExists, ignoreNotFound, isConflict, messageOf } from "../api/errors.ts";
 import type { KubeObject, ObjectName, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { configMaps, jobs } from "../api/resources.ts";
@@ -41,9 +41,7 @@ export class Replacements {
     const { uid, resourceVersion } = old.metadata;
     const replacement = { resource, oldUid: uid, object };
     // The name is the last thing that a server checks, so this is the only refusal of a sound replacement.
-    await cluster.create(resource, object, { dryRun: true }).catch((error: unknown) => {
-      if (!isAlreadyExists(error)) throw error;
-    });
+    await cluster.create(resource, object, { dryRun: true }).catch(ignoreAlreadyExists);
     const metadata = { ...this.recordOf(replacement), labels: { [LABEL]: "" } };
     await cluster.create(configMaps, { metadata, data: { [KEY]: stringifyJson(replacement) } });
     // What users have hung on a Job stays. The children of other kinds are their controllers', and name Berth.

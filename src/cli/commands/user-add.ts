@@ -6,7 +6,7 @@ import {
   MACHINE_VIEWER_ROLE,
   QUEUE_VIEWER_ROLE,
 } from "../../api/berth/names.ts";
-import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
+import { ignoreAlreadyExists, ignoreNotFound } from "../../api/errors.ts";
 import {
   certificateSigningRequests,
   clusterRoleBindings,
@@ -127,10 +127,7 @@ async function obtainCertificate(cluster: Cluster, name: string, { group, days }
 }
 
 async function grant(cluster: Cluster, user: string, namespace: string, roles: readonly string[]): Promise<void> {
-  const keepExisting = (error: unknown): void => {
-    if (!isAlreadyExists(error)) throw error;
-  };
-  await cluster.create(namespaces, { metadata: { name: namespace } }).catch(keepExisting);
+  await cluster.create(namespaces, { metadata: { name: namespace } }).catch(ignoreAlreadyExists);
   const bindingTo = (role: string): Pick<RoleBinding, "metadata" | "roleRef" | "subjects"> => ({
     metadata: { name: `berth:${user}:${role}` },
     roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
@@ -139,7 +136,7 @@ async function grant(cluster: Cluster, user: string, namespace: string, roles: r
   for (const binding of roles.map(bindingTo))
     await cluster
       .create(roleBindings, { ...binding, metadata: { ...binding.metadata, namespace } })
-      .catch(keepExisting);
+      .catch(ignoreAlreadyExists);
   for (const role of [QUEUE_VIEWER_ROLE, ...(roles.includes(HOST_USER_ROLE) ? [MACHINE_VIEWER_ROLE] : [])])
-    await cluster.create(clusterRoleBindings, bindingTo(role)).catch(keepExisting);
+    await cluster.create(clusterRoleBindings, bindingTo(role)).catch(ignoreAlreadyExists);
 }

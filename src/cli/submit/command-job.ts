@@ -5,6 +5,7 @@ import { formatQuantity, quantityOf } from "../../api/quantity.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Container, EnvVar, PodSpec, ResourceRequirements, Secret } from "../../api/types/core-v1.ts";
 import { configKey } from "../../api/validation/names.ts";
+import { NAME_ALPHABET } from "../../api/object.ts";
 import { GPU_RESOURCE, hostScheduling } from "../../model/node-kinds.ts";
 import type { JobOptions } from "./options.ts";
 
@@ -25,8 +26,6 @@ const NOT_PASSED_ON = /^(PWD|OLDPWD|SHLVL|_|BERTH_ARRAY_INDEX|JOB_COMPLETION_IND
 /** They describe this machine's files, where an image has its own. */
 const NOT_FOR_IMAGES =
   /^(.*PATH|.*_HOME|HOME|HOSTNAME|SHELL|USER|LOGNAME|LANG|LC_.*|TMPDIR|LD_.*|XDG_.*|PYTHONHOME|VIRTUAL_ENV|CONDA_.*|SSL_CERT_.*|.*_CA_BUNDLE|NODE_EXTRA_CA_CERTS|NVIDIA_.*)$/;
-/** No vowels, so that it spells nothing. */
-const NAME_CHARACTERS = "bcdfghjklmnpqrstvwxz2456789";
 /** A shell takes no notice of SIGTERM. */
 const SHELL_GRACE_SECONDS = 2;
 const CLAIM = "gpu";
@@ -48,9 +47,7 @@ export function randomNameFor(command: string): string {
     .toLowerCase()
     .slice(0, 40)
     .match(/[a-z0-9]+/g) ?? ["job"];
-  return [...words, Array.from({ length: 5 }, () => NAME_CHARACTERS[randomInt(NAME_CHARACTERS.length)]).join("")].join(
-    "-",
-  );
+  return [...words, Array.from({ length: 5 }, () => NAME_ALPHABET[randomInt(NAME_ALPHABET.length)]).join("")].join("-");
 }
 
 /** What `init_process_group` reads, and the same for torchrun, which then needs no flags for it. */

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { canonicalJson } from "../../api/managed-fields/steps.ts";
+import { NAME_ALPHABET } from "../../api/object.ts";
 
-/** Without vowels, so that no name spells a word. */
-const ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 const LENGTH = 10;
 const LONGEST_NAME = 253;
 
@@ -11,7 +10,7 @@ export function revisionHash(template: unknown, collisionCount = 0): string {
   const digest = createHash("sha256")
     .update(canonicalJson([template, collisionCount]))
     .digest();
-  return Array.from(digest.subarray(0, LENGTH), (byte) => ALPHABET.charAt(byte % ALPHABET.length)).join("");
+  return Array.from(digest.subarray(0, LENGTH), (byte) => NAME_ALPHABET.charAt(byte % NAME_ALPHABET.length)).join("");
 }
 
 export function revisionName(ownerName: string, hash: string): string {

@@ -1,4 +1,4 @@
-import { isAlreadyExists } from "../../api/errors.ts";
+import { ignoreAlreadyExists } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -133,10 +133,7 @@ export class CertificateKeeper {
     const { cluster } = this.runtime;
     const data = { [SECRET_KEY]: btoa(JSON.stringify(generations)) };
     if (secret !== undefined) await cluster.update(secrets, { ...secret, data });
-    else
-      await cluster.create(secrets, { metadata: this.name, data }).catch((error: unknown) => {
-        // Another replica was first.
-        if (!isAlreadyExists(error)) throw error;
-      });
+    // Another replica may be first.
+    else await cluster.create(secrets, { metadata: this.name, data }).catch(ignoreAlreadyExists);
   }
 }

@@ -2,7 +2,7 @@ import { randomInt, randomUUID } from "node:crypto";
 import { decodeValue } from "../../api/codec/decode.ts";
 import { alreadyExists, badRequest, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
-import { keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
+import { NAME_ALPHABET, keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
 import { validateMetadata } from "../../api/validation/metadata.ts";
 import { Encoded } from "../../store/revision.ts";
@@ -14,8 +14,6 @@ import { intake } from "./intake.ts";
 import { recordOwnership } from "./ownership.ts";
 import { forwarded, present, toStored } from "./views.ts";
 
-/** No vowels, so that no word is spelt. */
-const NAME_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 const NAME_SUFFIX_LENGTH = 5;
 const NAME_TRIES = 8;
 const SERVER_SET_FIELDS = [
