@@ -6,6 +6,7 @@ import { messageOf } from "../api/errors.ts";
 import { loadKubeconfig } from "../client/kubeconfig.ts";
 import { connect, type RemoteCluster } from "../client/remote.ts";
 import type { RemoteOptions } from "../client/remote/requester.ts";
+import { Failure } from "./exit-codes.ts";
 import type { QueueFlags } from "./queue-flags.ts";
 
 const FLAG = "--agentconfigs (DISPATCHER_AGENT_CONFIGS)";
@@ -17,14 +18,14 @@ export async function connectAgents(
 ): Promise<Map<string, RemoteCluster> | undefined> {
   const entries = agentConfigs.split(",").flatMap((entry) => entry.trim() || []);
   if (!dispatcher && entries.length === 0) return undefined;
-  if (!dispatcher) throw new Error(`${FLAG} needs --dispatcher`);
+  if (!dispatcher) throw new Failure("usage", `${FLAG} needs --dispatcher`);
   if (entries.length === 0)
-    throw new Error(`--dispatcher (DISPATCHER_MODE) needs ${FLAG}, such as east.kubeconfig:east`);
+    throw new Failure("usage", `--dispatcher (DISPATCHER_MODE) needs ${FLAG}, such as east.kubeconfig:east`);
   const agents = new Map<string, RemoteCluster>();
   for (const entry of entries) {
     const [, file, name] = /^(.+):([\w.-]+)$/.exec(entry) ?? [];
-    if (!file || !name) throw new Error(`${FLAG}: ${JSON.stringify(entry)} must be KUBECONFIG:NAME`);
-    if (agents.has(name)) throw new Error(`${FLAG} has two agents named ${name}`);
+    if (!file || !name) throw new Failure("usage", `${FLAG}: ${JSON.stringify(entry)} must be KUBECONFIG:NAME`);
+    if (agents.has(name)) throw new Failure("usage", `${FLAG} has two agents named ${name}`);
     // MCAD keeps them in this folder.
     const path = existsSync(file) ? file : resolve(join(homedir(), "kubernetes"), file);
     try {

@@ -4,11 +4,12 @@ import { DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/berth/names.ts";
 import { openDashboard, type Viewer } from "../ui/index.ts";
 import type { Door } from "../ui/links.ts";
 import type { ControlPlane } from "./control-plane.ts";
+import { Failure } from "./exit-codes.ts";
 
 export function openPage(viewer: Viewer, port: number, flag: string): Promise<Door> {
   return openDashboard(viewer, port).catch((error: unknown) => {
     if (!hasCode(error, "EADDRINUSE")) throw error;
-    throw new Error(`port ${port} is taken; choose another with ${flag} (0 takes any free one)`);
+    throw new Failure("refused", `port ${port} is taken; choose another with ${flag} (0 takes any free one)`);
   });
 }
 

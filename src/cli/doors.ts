@@ -28,7 +28,7 @@ export async function doorsOf(flags: DoorFlags): Promise<Doors> {
 function blame(flagName: string, { ip, port }: Endpoint): (error: unknown) => never {
   return (error) => {
     const cause = hasCode(error, "EADDRINUSE") ? "the port is taken" : messageOf(error);
-    throw new Error(`${flagName}: cannot listen on ${hostAndPort(ip, port)}: ${cause}`);
+    throw new Error(`${flagName}: cannot listen on ${hostAndPort(ip, port)}: ${cause}`, { cause: error });
   };
 }
 

@@ -34,7 +34,9 @@ export async function serveHealthProbe(
   });
   signal.addEventListener("abort", () => server.closeAllConnections());
   await once(server.listen({ host, port, signal }), "listening").catch((error: unknown) => {
-    throw new Error(`cannot serve the health probe (${messageOf(error)}); choose with --healthProbeListenAddr`);
+    throw new Error(`cannot serve the health probe (${messageOf(error)}); choose with --healthProbeListenAddr`, {
+      cause: error,
+    });
   });
 }
 

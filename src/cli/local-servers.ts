@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { writePrivateFile } from "../store/private-file.ts";
 import type { Door } from "../ui/links.ts";
+import { Failure } from "./exit-codes.ts";
 import { say } from "./terminal.ts";
 
 interface Presence {
@@ -64,7 +65,10 @@ export async function chooseLocalServer(): Promise<LocalServer> {
   const servers = (await Promise.all(files.map(liveServer))).flat().sort((a, b) => b.startedMs - a.startedMs);
   const chosen = servers.find(({ dataDir }) => dataDir === defaultDataDir()) ?? servers[0];
   if (chosen === undefined) {
-    throw new Error("no server is running here; start one with `berth up`, or name a cluster with --kubeconfig FILE");
+    throw new Failure(
+      "unreachable",
+      "no server is running here; start one with `berth up`, or name a cluster with --kubeconfig FILE",
+    );
   }
   if (servers.length > 1) {
     say(`${servers.length} servers are running; using the one on port ${chosen.port} (--kubeconfig chooses another)`);

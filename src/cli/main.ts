@@ -5,6 +5,7 @@ import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { DEFAULT_INSTALL_NAMESPACE } from "../operator/names.ts";
 import { addExamples } from "./examples.ts";
+import { exitCodeFor, Failure, OWN_FAILURE_CODE, USAGE_CODE } from "./exit-codes.ts";
 import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
@@ -20,6 +21,7 @@ const program = new Command("berth")
   .description("A queue and gang scheduler for batch and GPU work that speaks the Kubernetes API")
   .version(manifest.version)
   .enablePositionalOptions()
+  .exitOverride(({ exitCode }) => (exitCode === 0 ? process.exit(0) : fail(USAGE_CODE)))
   .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
   .showHelpAfterError("(add --help to see the usage)");
 
@@ -89,7 +91,7 @@ withNodeFlags(program.command("node"))
   .option("--ttl <duration>", "how long its token lasts, up to 24h (default: 15m)", duration)
   .action(async (options) => (await import("./commands/node-invite.ts")).inviteNode(options));
 
-withJobOptions(clientCommand("submit", "queue a command, to run in this folder and environment"))
+const submit = withJobOptions(clientCommand("submit", "queue a command, to run in this folder and environment"))
   .argument("[command...]")
   .option("--wait", "stream its output and exit with its code; Ctrl-C cancels it")
   .passThroughOptions()
@@ -215,7 +217,7 @@ program
   .argument("[command...]", "with --systemd, after --: `up` (the default) or `node`, and its flags")
   .action(async (args: string[], options) => {
     if (options.systemd) return (await import("./systemd.ts")).printUnit(program, args);
-    if (args.length > 0) throw new Error("a command to run needs --systemd");
+    if (args.length > 0) throw new Failure("usage", "a command to run needs --systemd");
     return (await import("./commands/install.ts")).install(options);
   });
 
@@ -252,7 +254,6 @@ clientCommand("can-reach", "say whether NetworkPolicies let a connection through
     "after",
     "\nExit codes: 0 allowed, 1 denied, 2 an error, 3 it depends on the pod or its address.\n\nExample:\n  berth can-reach -f manifests/ deployment/web shop/service/db:5432",
   )
-  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .action(async (from, to, options) => (await import("./commands/can-reach.ts")).canReach(from, to, options));
 
 declareSimulate(program, FLEET_HELP);
@@ -275,6 +276,12 @@ program
 
 addExamples(program);
 
+/** While `submit` waits, the small codes are the job's. */
+function fail(code: number): never {
+  const { wait, interactive, tty } = submit.opts();
+  process.exit((wait ?? interactive ?? tty) ? OWN_FAILURE_CODE : code);
+}
+
 // Losing the terminal must not end a server.
 process.stderr.on("error", () => {});
 // A reader that has seen enough, as `head` has, is no fault.
@@ -285,5 +292,5 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 await program.parseAsync(withLongFlags(program, process.argv.slice(2)), { from: "user" }).catch((error: unknown) => {
   say(messageOf(error));
-  process.exit(1);
+  fail(exitCodeFor(error));
 });

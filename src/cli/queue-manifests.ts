@@ -1,4 +1,5 @@
 import { queueCrd } from "../api/berth/queue-crd.ts";
+import { queueFaultsOf } from "../api/berth/queue-faults.ts";
 import { type Queue, queues } from "../api/berth/queue.ts";
 import { decodeObject } from "../api/codec/decode.ts";
 import { parseYamlDocuments } from "../api/codec/yaml.ts";
@@ -20,9 +21,10 @@ export async function readQueueManifests(text: string): Promise<Queue[]> {
     const queue = decodeObject(kind.schema, object, { unknownFields });
     if (!queue.metadata?.name) throw new Error(`Queue number ${index + 1} has no metadata.name`);
     kind.validate?.(queue, at, undefined);
+    const plain = queueFaultsOf(queue);
     const faults = [
       ...unknownFields.map((field) => `unknown field ${field}`),
-      ...at.faults.map(({ field, message }) => `${field}: ${message}`),
+      ...(plain.length > 0 ? plain : at.faults).map(({ field, message }) => `${field}: ${message}`),
     ];
     if (faults.length > 0) throw new Error(`Queue ${queue.metadata.name}: ${faults.join("; ")}`);
     // A budget's periods then count from the first submission.

@@ -1,9 +1,10 @@
 import { systemClock } from "../api/clock.ts";
-import { hasCode, messageOf } from "../api/errors.ts";
+import { messageOf } from "../api/errors.ts";
 import { createRuntime } from "../client/create-runtime.ts";
 import { currentContext, type Kubeconfig, loadKubeconfig } from "../client/kubeconfig.ts";
 import { connect } from "../client/remote.ts";
 import type { Runtime } from "../client/runtime.ts";
+import { Failure, isUnreachable } from "./exit-codes.ts";
 import { findLocalServer } from "./local-servers.ts";
 import { reportError } from "./terminal.ts";
 import type { Scope } from "./workloads.ts";
@@ -19,8 +20,6 @@ export interface Session extends Scope {
   readonly config: Kubeconfig;
 }
 
-const UNREACHABLE = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT"];
-
 /** Whatever `work` started on the runtime stops when it is done. */
 export async function withRemoteRuntime(config: Kubeconfig, work: (runtime: Runtime) => Promise<void>): Promise<void> {
   const cluster = connect(config);
@@ -28,9 +27,10 @@ export async function withRemoteRuntime(config: Kubeconfig, work: (runtime: Runt
   try {
     await work(createRuntime({ cluster, clock: systemClock, signal: stopping.signal, reportError }));
   } catch (error) {
-    if (!hasCode(error, ...UNREACHABLE)) throw error;
+    if (!isUnreachable(error)) throw error;
     const { server } = currentContext(config).cluster;
-    throw new Error(
+    throw new Failure(
+      "unreachable",
       `cannot reach ${server} (${messageOf(error)}); check that the server runs and the kubeconfig is current`,
     );
   } finally {

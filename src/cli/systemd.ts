@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { userInfo } from "node:os";
 import type { Command } from "commander";
 import { doorsOf } from "./doors.ts";
+import { Failure } from "./exit-codes.ts";
 import { defaultAgentDir, defaultDataDir } from "./local-servers.ts";
 import { nodeSettingsOf } from "./node-flags.ts";
 
@@ -66,11 +67,12 @@ export async function printUnit(program: Command, given: readonly string[]): Pro
   const [name = "", ...flags] = given[0]?.startsWith("-") === false ? given : ["up", ...given];
   const command = program.commands.find((other) => other.name() === name);
   if (!command || !["up", "node"].includes(name))
-    throw new Error(`a unit runs \`berth up\` or \`berth node\`, not ${name}`);
+    throw new Failure("usage", `a unit runs \`berth up\` or \`berth node\`, not ${name}`);
   const { operands, unknown } = command.parseOptions(flags);
   const [stray] = [...operands, ...unknown];
-  if (stray !== undefined) throw new Error(`unknown option ${JSON.stringify(stray)} of \`berth ${name}\``);
-  if (command.getOptionValue("inMemory")) throw new Error("with --in-memory, jobs would not outlive a restart");
+  if (stray !== undefined) throw new Failure("usage", `unknown option ${JSON.stringify(stray)} of \`berth ${name}\``);
+  if (command.getOptionValue("inMemory"))
+    throw new Failure("usage", "with --in-memory, jobs would not outlive a restart");
   await Promise.all([nodeSettingsOf(command.opts()), doorsOf(command.opts())]);
   process.stdout.write(unitFor([name, ...flags]));
 }

@@ -17,6 +17,7 @@ import type { Cluster } from "../client/cluster.ts";
 import type { ResourceClaim } from "../api/types/resource-v1.ts";
 import { STOCK_RESOURCES } from "../model/job-kinds/table.ts";
 import { type QueueItem, queueItems, type QueueRow } from "../model/queue-rows.ts";
+import { Failure } from "./exit-codes.ts";
 
 export interface Snapshot {
   readonly rows: readonly QueueRow[];
@@ -94,13 +95,13 @@ export function findWorkload(snapshot: Snapshot, reference: string, namespace: s
   const matches = snapshot.rows.filter((row) => row.name === name && (kind === "" || row.kind.toLowerCase() === kind));
   if (matches.length > 1) {
     const choices = matches.map((row) => `${row.kind.toLowerCase()}/${name}`).join(" or ");
-    throw new Error(`"${name}" is ambiguous; say ${choices}`);
+    throw new Failure("usage", `"${name}" is ambiguous; say ${choices}`);
   }
   if (matches[0]) return matches[0];
   if ((kind === "" || kind === "pod") && snapshot.pods.some(({ metadata }) => metadata.name === name)) {
     return { kind: "Pod", name, pods: 1, podNames: [name], reason: "", state: "Starting" };
   }
   const [task] = tasksOf(snapshot, name);
-  if (task) throw new Error(`"${name}" is an array; name one of its tasks, such as ${task.name}`);
-  throw new Error(`no job named "${reference}" in namespace ${namespace}; \`berth queue\` lists them`);
+  if (task) throw new Failure("usage", `"${name}" is an array; name one of its tasks, such as ${task.name}`);
+  throw new Failure("notFound", `no job named "${reference}" in namespace ${namespace}; \`berth queue\` lists them`);
 }

@@ -18,6 +18,7 @@ import { defaultTolerationSeconds, taintNodesByCondition } from "./admission/nod
 import { podSecurity } from "./admission/pod-security/index.ts";
 import { admissionPolicies } from "./admission/policies/index.ts";
 import { priorityAdmission } from "./admission/priority.ts";
+import { queueChecks } from "./admission/queue-checks.ts";
 import { resourceQuota } from "./admission/resource-quota/index.ts";
 import type { ReviewOptions } from "./admission/review/exemptions.ts";
 import { expressionChecks } from "./admission/review/expression-checks.ts";
@@ -45,6 +46,7 @@ export function standardExtensions(
     namespaceLifecycle,
     customResources,
     wrapperFields,
+    queueChecks,
     deviceChecks,
     serviceAllocation(options),
     limitRanger,

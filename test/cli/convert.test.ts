@@ -79,11 +79,11 @@ test("a broken file is named with its line and left untouched", async () => {
 });
 
 test.each([
-  [["convert", "--write", "-"], "cannot replace standard input"],
-  [["convert", "--write", "--check", "."], "cannot be used with"],
-  [["convert", "."], "no .yaml, .yml or .json file is in ."],
-  [["up", "--runtime-config", "api/all=true"], 'Only extensions/v1beta1 can be switched, not "api/all"'],
-  [["up", "--runtime-config", "extensions/v1beta1=maybe"], "true or false"],
-])("refuses %j", async (args, message) => {
-  expect(await berth(args, folder({}))).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  [["convert", "--write", "-"], "cannot replace standard input", 2],
+  [["convert", "--write", "--check", "."], "cannot be used with", 2],
+  [["convert", "."], "no .yaml, .yml or .json file is in .", 1],
+  [["up", "--runtime-config", "api/all=true"], 'Only extensions/v1beta1 can be switched, not "api/all"', 2],
+  [["up", "--runtime-config", "extensions/v1beta1=maybe"], "true or false", 2],
+])("refuses %j", async (args, message, code) => {
+  expect(await berth(args, folder({}))).toMatchObject({ code, stderr: expect.stringContaining(message) });
 });

@@ -47,7 +47,7 @@ test.each([
   { argv: ["--pods", "2", "sh", "-c", "[ $JOB_COMPLETION_INDEX = 1 ] && exit 9; sleep 60"], want: { code: 9 } },
   {
     argv: ["--name", "Bad\x1b[2J", "true"],
-    want: { code: 1, stderr: expect.stringMatching(/^berth: [ -~]*metadata.name[ -~]*\n$/) },
+    want: { code: 125, stderr: expect.stringMatching(/^berth: [ -~]*metadata.name[ -~]*\n$/) },
   },
 ])("submit --wait $argv", async ({ argv, want }) => {
   expect(await run("submit", "--wait", ...argv)).toMatchObject(want);
@@ -78,9 +78,9 @@ test("a job that cannot fit says why, wherever it is asked about, until it is ca
   await eventually(() => expect(waiting.seen.stderr).toMatch(/big is waiting: .*gpu/));
   expect(await rowOf("big")).toMatchObject({ state: "Waiting", gpus: 3, reason: expect.stringMatching(/gpu/) });
   expect((await run("queue")).stdout).toMatch(/^big +Job +default .* Waiting .*gpu/m);
-  expect(await run("logs", "big")).toMatchObject({ code: 1, stderr: expect.stringMatching(/has not started: .*gpu/) });
+  expect(await run("logs", "big")).toMatchObject({ code: 6, stderr: expect.stringMatching(/has not started: .*gpu/) });
   expect(await run("cancel", "big", "bgi")).toMatchObject({
-    code: 1,
+    code: 4,
     stdout: "",
     stderr: expect.stringMatching(/no job named "bgi"/),
   });

@@ -66,17 +66,17 @@ test("Queue manifests apply, and what they keep out is reported", async () => {
 });
 
 test.each([
-  ["replay t.csv", "add a fleet"],
+  ["replay t.csv", "add a fleet", 2],
   ["replay none.csv", "cannot read none.csv"],
   ["replay t.csv --fleet 1xcpu", "no job could start"],
-  ["replay t.csv --policy constructor", 'unknown policy "constructor"'],
+  ["replay t.csv --policy constructor", 'unknown policy "constructor"', 2],
   ["replay t.csv --fleet 2xa100-8 --csv ./t.csv", "already reads or writes"],
   ["replay t.csv --fleet 2xa100-8 --queues typo.yaml", "Queue ops: unknown field spec.limits"],
   ["replay t.csv --fleet 2xa100-8 --queues bad.yaml", "Queue ops: spec.weight"],
   ["pack --nodes 2xa100-8 --pods t.csv", "no line names the columns cpu_milli"],
-])("%s is refused", async (line, message) => {
+])("%s is refused", async (line, message, code = 1) => {
   const { run } = folder({ "typo.yaml": `${QUEUE}spec: { limits: {} }`, "bad.yaml": `${QUEUE}spec: { weight: x }` });
-  expect(await run(line)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
+  expect(await run(line)).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
 });
 
 test("a server's own history is exported and replayed", async () => {

@@ -53,17 +53,29 @@ test.each([
     `'${process.execPath}' -e 'const held = Buffer.alloc(1e8, 1); setTimeout(() => held, 30000)'`,
     { code: 137, stderr: /memory limit of 32Mi/ },
   ],
-  ["--gpus 1.5", "true", { code: 1, stderr: /share of one GPU/ }],
-  ["--gpus 0.1 --gpu-memory 40g", "true", { code: 1, stderr: /of which 0.1 is that much/ }],
-  ["--priority urgent", "true", { code: 1, stderr: /no PriorityClass with name urgent/ }],
-  ["--after nothing", "true", { code: 1, stderr: /no job named "nothing"/ }],
-  ["--image any", "true", { code: 1, stderr: /podman or docker/ }],
-  ["-it --pods 2", "true", { code: 1, stderr: /take one pod/ }],
+  ["--gpus 1.5", "true", { code: 125, stderr: /share of one GPU/ }],
+  ["--gpus 0.1 --gpu-memory 40g", "true", { code: 125, stderr: /of which 0.1 is that much/ }],
+  ["--priority urgent", "true", { code: 125, stderr: /no PriorityClass with name urgent/ }],
+  ["--after nothing", "true", { code: 125, stderr: /no job named "nothing"/ }],
+  ["--image any", "true", { code: 125, stderr: /podman or docker/ }],
+  ["-it --pods 2", "true", { code: 125, stderr: /take one pod/ }],
 ])("submit %s", async (flags, script, { stderr = /^$/, ...want }: any) => {
   expect(await run(`submit --wait ${flags} sh -c`, script)).toMatchObject({
     ...want,
     stderr: expect.stringMatching(stderr),
   });
+});
+
+test.each([
+  ["--gpus 1", /^$/],
+  ["--gpus 64", /cannot start as things are: .*gpu/],
+  ["--cpus 9000", /cannot start as things are: .*cpu/],
+  ["--gpu-model h100", /cannot start as things are/],
+  ["--queue typo", /cannot start as things are: .*typo/],
+])("submit %s without --wait warns only if the job can never start", async (flags, stderr) => {
+  const result = await run(`submit ${flags}`, "true");
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(stderr) });
+  await run("cancel", result.stdout.trim());
 });
 
 test("a job's files are as private as its submitter's", async () => {
@@ -95,7 +107,7 @@ test("an array's tasks are jobs of their own, which need not fit together", asyn
   expect(result).toMatchObject({ code: 5, stderr: expect.stringContaining("1 of 4 tasks failed") });
   expect((await run("submit --after sweep true")).stderr).toContain("sweep-3 has failed");
   for (const again of await Promise.all([run("submit --name sweep true"), run("submit --name sweep --array 8-9 true")]))
-    expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("a job named sweep exists") });
+    expect(again).toMatchObject({ code: 6, stderr: expect.stringContaining("a job named sweep exists") });
   expect(linesOf(await run("cancel sweep"))).toHaveLength(4);
 });
 

@@ -12,8 +12,10 @@ async function up(at, ...flags) {
 }
 
 test.each([
-  [["queue"], /no server is running here; start one with `berth up`/],
-  [["queue", "--kubeconfig", "none"], /cannot read the kubeconfig none/],
+  [["queue"], /no server is running here; start one with `berth up`/, 3],
+  [["queue", "--kubeconfig", "none"], /cannot read the kubeconfig none/, 1],
+  [["submit", "--wait", "true"], /no server is running/, 125],
+  [["can-reach"], /missing required argument/],
   [["sumbit"], /Did you mean submit/],
   [["submit", "--gpus", "1.5", "true"], /--gpus.*whole number/],
   [["submit", "--time", "2", "true"], /--time.*such as 90s/],
@@ -22,9 +24,9 @@ test.each([
   [["up", "--in-memory", "--data-dir", "x"], /cannot be used with/],
   [["up", "--port", "0", "--simulate", "2xz9-8"], /unknown model "z9"/],
   [["up", "--port", "0", "--controllers", "*,-jbo"], /jbo/],
-])("%j fails before anything is written", async (args, message) => {
+])("%j fails before anything is written", async (args, message, code = 2) => {
   const at = home();
-  expect(await berth(args, at)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(message) });
+  expect(await berth(args, at)).toMatchObject({ code, stdout: "", stderr: expect.stringMatching(message) });
   expect(existsSync(at.env.XDG_DATA_HOME)).toBe(false);
 });
 
@@ -34,15 +36,15 @@ test("a taken port, a locked folder, a fleet that runs nothing and a dead server
   expect(statSync(server.kubeconfigPath).mode & 0o777).toBe(0o600);
   const kubeconfig = readFileSync(server.kubeconfigPath, "utf8");
   const { port } = new URL(JSON.parse(kubeconfig).clusters[0].cluster.server);
-  const fails = async (args, message) =>
-    expect(await berth(args, at)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+  const fails = async (args, message, code = 6) =>
+    expect(await berth(args, at)).toMatchObject({ code, stderr: expect.stringMatching(message) });
   await fails(["up", "--in-memory", "--port", port], /is taken; choose another with --port/);
   await fails(["up", "--data-dir", "data", "--port", "0"], new RegExp(`in use by process ${server.pid}`));
   await fails(["submit", "true"], /simulated nodes run nothing/);
   await server.stop();
-  await fails(["queue"], /no server is running/);
+  await fails(["queue"], /no server is running/, 3);
   writeFileSync(`${at.dir}/stale`, kubeconfig);
-  await fails(["queue", "--kubeconfig", "stale"], /cannot reach https:\/\/127.0.0.1/);
+  await fails(["queue", "--kubeconfig", "stale"], /cannot reach https:\/\/127.0.0.1/, 3);
 });
 
 test.each(["SIGKILL", "SIGTERM"])("a job and its --wait ride out a %s of the server", async (signal) => {
@@ -82,7 +84,7 @@ test("a job holds none of the store's files, and a later --no-host-node takes no
   expect(listing).toMatchObject({ code: 0, stdout: expect.not.stringContaining(".mdb") });
   await first.stop("SIGTERM");
   const second = await up(at, "--no-host-node");
-  expect(await berth(["submit", "true"], at)).toMatchObject({ code: 1, stderr: expect.stringMatching(/no host node/) });
+  expect(await berth(["submit", "true"], at)).toMatchObject({ code: 6, stderr: expect.stringMatching(/no host node/) });
   await second.stop("SIGTERM");
   await up(at);
   expect((await berth(["submit", "--wait", "true"], at)).code).toBe(0);

@@ -39,7 +39,7 @@ test("why tells what a job lacks, whom it is behind and when it will start", asy
     behind: [{ namespace: "default", name: "gang", gpus: 16 }],
   });
   expect(await json("why", "old")).toMatchObject({ position: null, expectedStart: null, behind: [] });
-  expect(await run("why", "none")).toMatchObject({ code: 1, stderr: expect.stringContaining('no job named "none"') });
+  expect(await run("why", "none")).toMatchObject({ code: 4, stderr: expect.stringContaining('no job named "none"') });
 });
 
 test("a colleague learns their place, but no names from other namespaces", async () => {

@@ -75,7 +75,7 @@ test.each([
 ])("%s exits and writes nothing", async (line, message) => {
   const place = home();
   expect(await berth(line.split(" "), place)).toEqual({
-    code: 1,
+    code: 2,
     stdout: "",
     stderr: expect.stringContaining(message),
   });

@@ -118,7 +118,7 @@ test("the command line holds, watches, lists nodes and completes", async () => {
   const watch = run("queue", "--watch");
   await server.until(() => /first .* Running/.test(watch.seen.stdout));
   expect(await run("hold", "second", "first")).toMatchObject({
-    code: 1,
+    code: 6,
     stdout: "",
     stderr: expect.stringContaining("only waiting"),
   });
@@ -130,5 +130,5 @@ test("the command line holds, watches, lists nodes and completes", async () => {
   const completions = { rel: "release", "queue --w": "--watch", "queue -o j": "json", "why s": "second" };
   for (const [words, offered] of Object.entries(completions))
     expect((await run("__complete", "--", ...words.split(" "))).stdout).toBe(`${offered}\n`);
-  expect(await run("queeu")).toMatchObject({ code: 1, stderr: expect.stringContaining("Did you mean queue?") });
+  expect(await run("queeu")).toMatchObject({ code: 2, stderr: expect.stringContaining("Did you mean queue?") });
 });

@@ -29,5 +29,5 @@ test.each([
   ["up", "--systemd"],
 ])("install %s is refused", async (line, message) => {
   const result = await berth(["install", ...line.split(" ")], home());
-  expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
+  expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });

@@ -15,9 +15,10 @@ import {
   time,
 } from "./schema.ts";
 
+export const DURATION_PATTERN = String.raw`^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`;
 const duration = (description: string): Schema => ({
   ...text(`${description} A duration such as 90s or 1h30m.`),
-  pattern: String.raw`^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`,
+  pattern: DURATION_PATTERN,
 });
 const DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 

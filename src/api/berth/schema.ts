@@ -36,9 +36,11 @@ export const anyObject = (description: string): Schema => ({
   "x-kubernetes-preserve-unknown-fields": true,
 });
 
+export const QUANTITY_PATTERN = String.raw`^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`;
+
 const quantity: Schema = {
   anyOf: [{ type: "integer" }, { type: "string" }],
-  pattern: String.raw`^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`,
+  pattern: QUANTITY_PATTERN,
   "x-kubernetes-int-or-string": true,
 };
 

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { hasCode, messageOf } from "../../api/errors.ts";
+import { counted } from "../../api/wording.ts";
 import { endingLine } from "../convert/document.ts";
 import { decodeFile, findFiles, type Found, replaceFile } from "../convert/files.ts";
 import { BrokenText, type ConvertedText, convertText, type Message } from "../convert/text.ts";
+import { Failure } from "../exit-codes.ts";
 import { printable, say } from "../terminal.ts";
 
 interface ConvertOptions {
@@ -15,8 +17,6 @@ interface ConvertOptions {
 const WRITES_AT_ONCE = 32;
 
 const nameOf = (path: string): string => (path === "-" ? "<stdin>" : path);
-const counted = (count: number): string => `${count} ${count === 1 ? "file" : "files"}`;
-
 function tell(path: string, messages: readonly Message[]): void {
   const lines = messages
     .toSorted((a, b) => a.line - b.line)
@@ -33,10 +33,11 @@ function joined(files: readonly ConvertedText[]): string {
 }
 
 export async function convert(given: readonly string[], { check, write }: ConvertOptions): Promise<void> {
-  if (given.length === 0 && process.stdin.isTTY) throw new Error("name files or folders, or pipe manifests in");
+  if (given.length === 0 && process.stdin.isTTY)
+    throw new Failure("usage", "name files or folders, or pipe manifests in");
   const paths = given.length > 0 ? given : ["-"];
   if (write && paths.includes("-"))
-    throw new Error("--write needs files or folders, and cannot replace standard input");
+    throw new Failure("usage", "--write needs files or folders, and cannot replace standard input");
   const outputs: ConvertedText[] = [];
   const writes = new Set<Promise<void>>();
   let [found, changed, failed] = [0, 0, 0];
@@ -73,8 +74,9 @@ export async function convert(given: readonly string[], { check, write }: Conver
   if (found + failed === 0) throw new Error(`no .yaml, .yml or .json file is in ${paths.join(", ")}`);
   // Part of the manifests, piped on to kubectl, would be applied as if it were all.
   if (failed === 0) process.stdout.write(joined(outputs));
-  else say(`${counted(failed)} could not be converted${check || write ? "" : ", so nothing is printed"}`);
-  if (write) say(`converted ${changed} of ${counted(found)}`);
-  if (check && changed > 0) say(`${changed} of ${counted(found)} would change; berth convert --write changes them`);
+  else say(`${counted(failed, "file")} could not be converted${check || write ? "" : ", so nothing is printed"}`);
+  if (write) say(`converted ${changed} of ${counted(found, "file")}`);
+  if (check && changed > 0)
+    say(`${changed} of ${counted(found, "file")} would change; berth convert --write changes them`);
   if (failed > 0 || (check && changed > 0)) process.exitCode = 1;
 }

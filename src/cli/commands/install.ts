@@ -5,6 +5,7 @@ import { isJsonObject, type JsonObject } from "../../api/json.ts";
 import { patchAt } from "../../model/job-kinds/paths.ts";
 import { DEFINITIONS, manifestsFor } from "../../operator/install/manifests.ts";
 import { valuesWith } from "../../operator/install/values.ts";
+import { Failure } from "../exit-codes.ts";
 
 interface InstallOptions {
   readonly crds?: boolean;
@@ -29,7 +30,7 @@ function readAssignment(assignment: string): JsonObject {
     if (path === undefined) throw new Error("it must be NAME=VALUE");
     return patchAt(path, text ? parseYaml(text) : "");
   } catch (error) {
-    throw new Error(`cannot read --set ${assignment}: ${messageOf(error)}`);
+    throw new Failure("usage", `cannot read --set ${assignment}: ${messageOf(error)}`);
   }
 }
 

@@ -3,6 +3,7 @@ import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
+import { Failure } from "../exit-codes.ts";
 import { labelOf, printLog } from "../pod-output.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { say } from "../terminal.ts";
@@ -29,9 +30,10 @@ async function podsOf(session: Session, reference: string, { follow, container }
     const started = members.filter((pod) => (container ? pod.spec.nodeName : hasStarted(pod)));
     if (started.length > 0 && (!follow || hasEnded(found) || started.length >= Math.max(members.length, found.pods)))
       return started;
-    if (hasEnded(found)) throw new Error(`${reference} has ended, and its pods have gone with their logs`);
+    if (hasEnded(found))
+      throw new Failure("notFound", `${reference} has ended, and its pods have gone with their logs`);
     const state = `${reference} has not started${found.reason && `: ${found.reason}`}`;
-    if (!follow) throw new Error(`${state}; --follow waits for it`);
+    if (!follow) throw new Failure("refused", `${state}; --follow waits for it`);
     if (state !== told) say((told = state));
   }
 }

@@ -9,6 +9,7 @@ import { hashOfAuthority, join as joinServer, type JoinLine, type Membership } f
 import { nameFromHostname, type NodeSettings } from "../../node/host/machine.ts";
 import { lockFolder } from "../../store/folder-lock.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
+import { Failure } from "../exit-codes.ts";
 import { defaultAgentDir } from "../local-servers.ts";
 import { nodeSettingsOf } from "../node-flags.ts";
 import type { NodeFlags } from "../node-options.ts";
@@ -31,19 +32,29 @@ interface Saved extends Membership {
 const HOW_TO_JOIN = "run `berth node invite` on the server, and the line that it prints here";
 
 function checkFlags({ join: server, token, caHash, nodeName, dataDir }: AgentFlags): void {
-  if (dataDir === "") throw new Error("--data-dir is empty; name a folder");
+  if (dataDir === "") throw new Failure("usage", "--data-dir is empty; name a folder");
   if (server !== undefined && !(/^https:\/\/[^/@?#]+\/?$/.test(server) && URL.canParse(server)))
-    throw new Error(`--join: ${JSON.stringify(server)} is not a server's URL, such as https://192.0.2.10:7443`);
-  if (token !== undefined && !/^[\da-f]{32}$/.test(token)) throw new Error("--token: it must be 32 hexadecimal digits");
+    throw new Failure(
+      "usage",
+      `--join: ${JSON.stringify(server)} is not a server's URL, such as https://192.0.2.10:7443`,
+    );
+  if (token !== undefined && !/^[\da-f]{32}$/.test(token))
+    throw new Failure("usage", "--token: it must be 32 hexadecimal digits");
   if (caHash !== undefined && !/^sha256:[\da-f]{64}$/.test(caHash))
-    throw new Error("--ca-hash: it must be sha256: and 64 hexadecimal digits");
+    throw new Failure("usage", "--ca-hash: it must be sha256: and 64 hexadecimal digits");
   if (nodeName !== undefined && !dnsLabel.test(nodeName))
-    throw new Error(`--node-name: ${JSON.stringify(nodeName)} is not up to 63 lower-case letters, digits and dashes`);
+    throw new Failure(
+      "usage",
+      `--node-name: ${JSON.stringify(nodeName)} is not up to 63 lower-case letters, digits and dashes`,
+    );
 }
 
 function joinLineOf({ join: server, token, caHash }: AgentFlags): JoinLine {
   if (server && token && caHash) return { server: new URL(server).origin, token, caHash };
-  throw new Error(`this machine has not joined a server, which takes --join, --token and --ca-hash; ${HOW_TO_JOIN}`);
+  throw new Failure(
+    "usage",
+    `this machine has not joined a server, which takes --join, --token and --ca-hash; ${HOW_TO_JOIN}`,
+  );
 }
 
 async function enrol(flags: AgentFlags, { labels, taints }: NodeSettings): Promise<Saved> {
@@ -51,7 +62,7 @@ async function enrol(flags: AgentFlags, { labels, taints }: NodeSettings): Promi
   const name = flags.nodeName ?? nameFromHostname();
   const membership = await joinServer(line, { name, labels, taints }).catch((error: unknown) => {
     const advice = "code" in Object(error) && !(error instanceof ApiError) ? "; see --bind-address of `berth up`" : "";
-    throw new Error(`cannot join ${line.server}: ${messageOf(error)}${advice}`);
+    throw new Error(`cannot join ${line.server}: ${messageOf(error)}${advice}`, { cause: error });
   });
   return { ...membership, joinedWith: { labels, taints } };
 }

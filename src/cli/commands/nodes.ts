@@ -1,4 +1,5 @@
 import { nodes as nodeResource, resourceSlices } from "../../api/resources.ts";
+import { counted } from "../../api/wording.ts";
 import { readReports, reservedNodesIn } from "../../dispatch/queue/places.ts";
 import { formatAmount } from "../../model/amounts.ts";
 import { type Gauge, gpuTotalsOf, type NodeRow, nodeRows } from "../../model/node-rows.ts";
@@ -52,6 +53,8 @@ export function nodes(options: NodesOptions): Promise<void> {
     );
     const { total, used, idle, reserved, stranded } = gpuTotalsOf(rows);
     if (total > 0)
-      console.log(`\n${total} GPUs: ${used} in use, ${idle} idle, ${reserved} reserved, ${stranded} stranded`);
+      console.log(
+        `\n${counted(total, "GPU")}: ${used} in use, ${idle} idle, ${reserved} reserved, ${stranded} stranded`,
+      );
   });
 }

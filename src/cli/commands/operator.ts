@@ -15,6 +15,7 @@ import { observing } from "../../operator/observer.ts";
 import { catchUp, mirrored, warmUp } from "../../operator/standby.ts";
 import type { Issuer } from "../../operator/webhook/certificates.ts";
 import { connectAgents } from "../agents-flag.ts";
+import { Failure } from "../exit-codes.ts";
 import type { ListenAddress } from "../flag-values.ts";
 import { serveHealthProbe, serveUsualHealthProbe } from "../health-probe.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
@@ -42,7 +43,7 @@ interface OperatorOptions extends QueueFlags {
 function withServer(config: Kubeconfig, server: string | undefined): Kubeconfig {
   if (!server) return config;
   if (!/^https?:\/\//.test(server) || !URL.canParse(server))
-    throw new Error(`--master is "${server}"; it must be a URL such as https://127.0.0.1:6443`);
+    throw new Failure("usage", `--master is "${server}"; it must be a URL such as https://127.0.0.1:6443`);
   return {
     ...config,
     clusters: config.clusters?.map(({ name, cluster }) => ({ name, cluster: { ...cluster, server } })),
@@ -142,7 +143,10 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
 
 export async function operator(options: OperatorOptions): Promise<void> {
   if (options.observe && (options.webhookListenAddr || options.dispatcher))
-    throw new Error("--observe writes nothing, so it goes with neither --webhook-listen-addr nor --dispatcher");
+    throw new Failure(
+      "usage",
+      "--observe writes nothing, so it goes with neither --webhook-listen-addr nor --dispatcher",
+    );
   const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
   optimiseOnlyHotCode();
   await withRemoteRuntime(config, (direct) => run(direct, config, options));

@@ -1,5 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { ignoreForbidden } from "../../api/errors.ts";
+import { counted } from "../../api/wording.ts";
 import { type PlacedRow, placeRows, placesIn, readReports } from "../../dispatch/queue/places.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
 import { queueTable, STATE_COLOURS } from "../queue-table.ts";
@@ -28,7 +29,7 @@ function frameOf(rows: readonly PlacedRow[], { all }: QueueOptions): { lines: st
   const ended = rows.filter(hasEnded).sort((a, b) => b.ageMs - a.ageMs);
   const shown = [...rows.filter((row) => !hasEnded(row)), ...(all ? ended : ended.slice(-ENDED_SHOWN))];
   const lines = rows.length > 0 ? queueTable(shown) : ["The queue is empty. Try: berth submit --wait -- echo hello"];
-  if (shown.length < rows.length) lines.push(`${rows.length - shown.length} more have ended; --all lists them.`);
+  if (shown.length < rows.length) lines.push(`--all also lists ${counted(rows.length - shown.length, "older job")}.`);
   const paint: Paint = (line, i) => {
     const state = shown[i - 1]?.state;
     return state ? line.replace(`  ${state}`, `  ${coloured(STATE_COLOURS[state], state)}`) : line;

@@ -19,6 +19,7 @@ import {
   runRows,
 } from "../../simulate/report/summary.ts";
 import { quote } from "../../simulate/trace.ts";
+import { Failure } from "../exit-codes.ts";
 import { withProgress } from "../progress-bar.ts";
 import {
   checkOutputs,
@@ -44,7 +45,7 @@ function policiesOf({ policy: lists = ["default"], preemption = false }: ReplayO
   const entries = names.map((name) => {
     const policy = getOwn<Policy>(POLICIES, name);
     if (policy === undefined)
-      throw new Error(`unknown policy ${quote(name)}; choose from ${Object.keys(POLICIES).join(", ")}`);
+      throw new Failure("usage", `unknown policy ${quote(name)}; choose from ${Object.keys(POLICIES).join(", ")}`);
     return [name, { ...policy, preemptsForQuota: preemption, preemptsForRoom: preemption }] as const;
   });
   return new Map(entries);
@@ -78,7 +79,8 @@ export async function simulateReplay(path: string, options: ReplayOptions): Prom
   } = await readFile(path, (text) => readTrace(text, { ...options, columns }));
   const queues = await readQueues(options);
   const names = new Set(options.fleet ?? (recorded === undefined ? [] : [recorded]));
-  if (names.size === 0) throw new Error("the trace does not say what it ran on; add a fleet, as in --fleet 64xa100-8");
+  if (names.size === 0)
+    throw new Failure("usage", "the trace does not say what it ran on; add a fleet, as in --fleet 64xa100-8");
   const fleets = await Promise.all(
     Array.from(names, async (name) => [basename(name), await readSimulatedFleet(name, options)] as const),
   );

@@ -1,4 +1,5 @@
 import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
+import { Failure } from "../exit-codes.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { priorityClassFor } from "../submit/priority.ts";
 import { printable } from "../terminal.ts";
@@ -20,7 +21,7 @@ export function steerJobs(references: readonly string[], order: Order, options: 
       return [{ ...findWorkload(snapshot, text, namespace), namespace }];
     });
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
-    if (refusal) throw new Error(refusal);
+    if (refusal) throw new Failure("refused", refusal);
     const given =
       order.verb === "priority" ? { ...order, className: await priorityClassFor(cluster, order.className) } : order;
     for (const target of targets) {

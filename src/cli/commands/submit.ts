@@ -1,10 +1,12 @@
 import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { Failure } from "../exit-codes.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { exitCodeOf, interruption } from "../signals.ts";
 import { createJobs, deleteJobs, type Submission } from "../submit/create.ts";
 import { followJobs } from "../submit/follow-job.ts";
 import type { JobOptions } from "../submit/options.ts";
+import { warnIfStuck } from "../submit/verdict.ts";
 import { say } from "../terminal.ts";
 
 interface SubmitOptions extends ClientOptions, JobOptions {
@@ -13,11 +15,11 @@ interface SubmitOptions extends ClientOptions, JobOptions {
 
 function commandOf(argv: readonly string[], { interactive, tty, image, pods }: JobOptions): readonly string[] {
   if ((interactive ?? tty) && pods > 1)
-    throw new Error("-i and -t take one pod; enter a gang's member with `kubectl exec`");
+    throw new Failure("usage", "-i and -t take one pod; enter a gang's member with `kubectl exec`");
   if (argv.length > 0) return argv;
   if (interactive) return [image === undefined ? process.env.SHELL || "sh" : "sh"];
   if (image !== undefined) return argv;
-  throw new Error("name a command, as in `berth submit -- python train.py`, or use -it for a shell");
+  throw new Failure("usage", "name a command, as in `berth submit -- python train.py`, or use -it for a shell");
 }
 
 async function waitFor(
@@ -63,7 +65,8 @@ export function submit(typed: readonly string[], options: SubmitOptions): Promis
     // From here on, Ctrl-C must not leave a job or a Secret that nobody knows of. A shell is no use without its terminal.
     const interrupted = interruption(["SIGINT", "SIGTERM", ...(isAttended ? ["SIGHUP" as const] : [])]);
     const submission = await createJobs(session, argv, options);
-    if (options.wait ?? isAttended) await waitFor(session, submission, options, interrupted);
-    else console.log(submission.name);
+    if (options.wait ?? isAttended) return waitFor(session, submission, options, interrupted);
+    console.log(submission.name);
+    await warnIfStuck(session, submission);
   });
 }

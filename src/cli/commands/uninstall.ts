@@ -13,6 +13,7 @@ import { type Dependant, Handover } from "../../operator/handover.ts";
 import { manifestsFor } from "../../operator/install/manifests.ts";
 import { valuesWith } from "../../operator/install/values.ts";
 import { LEASE_NAME, OPERATOR_NAME, WEBHOOK_NAME } from "../../operator/names.ts";
+import { Failure } from "../exit-codes.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
@@ -52,7 +53,8 @@ async function drained(
     if (busy && force) say(`left with no scheduler for their later pods: ${busy}`);
     if (!busy || force) return dependants.filter(({ handOver }) => handOver);
     if (clock.nowMs() >= deadlineMs)
-      throw new Error(
+      throw new Failure(
+        "refused",
         `nothing was changed: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`,
       );
     if (busy !== shown) say(`waiting for ${(shown = busy)}`);
@@ -102,7 +104,7 @@ async function installedJobKinds({ cluster }: Runtime, namespace: string): Promi
   const binding = await cluster.get(clusterRoleBindings, { name: OPERATOR_NAME }).catch(ignoreNotFound);
   const home = binding?.subjects?.[0]?.namespace ?? namespace;
   if (home !== namespace)
-    throw new Error(`nothing was changed: Berth is installed in ${home}; add --namespace ${home}`);
+    throw new Failure("refused", `nothing was changed: Berth is installed in ${home}; add --namespace ${home}`);
   const args = (await cluster.get(deployments, name).catch(ignoreNotFound))?.spec.template.spec?.containers[0]?.args;
   return args?.findLast((arg) => arg.startsWith(`${JOB_KINDS_FLAG}[`))?.slice(JOB_KINDS_FLAG.length);
 }

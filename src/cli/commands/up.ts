@@ -13,12 +13,14 @@ import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
 import { openOwnPage } from "../dashboard.ts";
 import { type DoorFlags, doorsOf, openIngress, openMetrics } from "../doors.ts";
+import { asUsage, Failure } from "../exit-codes.ts";
 import { serveHealthProbe } from "../health-probe.ts";
 import { readJobKinds } from "../job-kinds-flag.ts";
 import type { RuntimeConfig } from "../flag-values.ts";
 import { announceServer, defaultDataDir } from "../local-servers.ts";
 import { nodeSettingsOf } from "../node-flags.ts";
 import type { NodeFlags } from "../node-options.ts";
+import { selectParts } from "../parts.ts";
 import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
@@ -58,13 +60,13 @@ function writeKubeconfig(path: string, kubeconfig: object): void {
 function nodePortsOf(texts: readonly string[] | undefined): PortRange | undefined {
   const range = parsePortRange(valueOf("--service-node-port-range", new PortRangeVar(), texts));
   // In a Service, zero means that there is no node port.
-  if (range?.last === 0) throw new Error("--service-node-port-range: the range holds no port above 0");
+  if (range?.last === 0) throw new Failure("usage", "--service-node-port-range: the range holds no port above 0");
   return range && { first: Math.max(range.first, 1), last: range.last };
 }
 
 export async function up(options: UpOptions): Promise<void> {
   const { port, controllers, hostNode, simulate, kubeVersion } = options;
-  if (options.dataDir === "") throw new Error("--data-dir is empty; name a folder, or use --in-memory");
+  if (options.dataDir === "") throw new Failure("usage", "--data-dir is empty; name a folder, or use --in-memory");
   const queueSettings = queueSettingsOf(options);
   const jobKinds = await readJobKinds(options.jobKinds);
   const hasAgents = options.dispatcher || options.agentConfigs;
@@ -73,8 +75,13 @@ export async function up(options: UpOptions): Promise<void> {
   const { bindAddress, ingress, metrics } = await doorsOf(options);
   const graceSeconds = options.nodeMonitorGracePeriod;
   if (graceSeconds && graceSeconds < SHORTEST_NODE_GRACE_SECONDS)
-    throw new Error(`--node-monitor-grace-period: under ${SHORTEST_NODE_GRACE_SECONDS}s, healthy nodes would be lost`);
-  if (options.serviceClusterIpRange !== undefined) parseServiceRanges(options.serviceClusterIpRange);
+    throw new Failure(
+      "usage",
+      `--node-monitor-grace-period: under ${SHORTEST_NODE_GRACE_SECONDS}s, healthy nodes would be lost`,
+    );
+  const { serviceClusterIpRange: ranges } = options;
+  if (ranges !== undefined) asUsage(() => parseServiceRanges(ranges));
+  asUsage(() => selectParts(controllers));
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
   const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
@@ -100,7 +107,8 @@ export async function up(options: UpOptions): Promise<void> {
     reportError,
   }).catch((error: unknown) => {
     if (!hasCode(error, "EADDRINUSE")) throw error;
-    throw new Error(
+    throw new Failure(
+      "refused",
       `port ${port} is taken; choose another with --port (0 takes any free one), or stop what listens there`,
     );
   });

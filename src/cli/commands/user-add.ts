@@ -23,6 +23,7 @@ import { type AccountPolicy, accountNameFor } from "../../model/accounts.ts";
 import { createSigningRequest, type KeyPair } from "../../server/access/certificates.ts";
 import { CLIENT_SIGNER } from "../../server/access/users.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
+import { Failure } from "../exit-codes.ts";
 import { withSession, type ClientOptions } from "../session.ts";
 import { printableJson, say } from "../terminal.ts";
 
@@ -39,7 +40,10 @@ const RBAC = "rbac.authorization.k8s.io";
 
 export async function addUser(name: string, options: UserOptions): Promise<void> {
   if (!/^[^\p{C}/%]{1,64}$/u.test(name) || name.startsWith("system:")) {
-    throw new Error("a user's name has 1 to 64 printable characters, without / or %, and does not start with system:");
+    throw new Failure(
+      "usage",
+      "a user's name has 1 to 64 printable characters, without / or %, and does not start with system:",
+    );
   }
   const roles = [options.role ?? (options.host && "edit"), options.host && HOST_USER_ROLE].filter(
     (role) => typeof role === "string",
@@ -47,7 +51,7 @@ export async function addUser(name: string, options: UserOptions): Promise<void>
   // Those who share a namespace share its Secrets, so by default nobody does.
   const namespace = options.namespace ?? (roles.length > 0 ? name : undefined);
   if (namespace !== undefined && !dnsLabel.test(namespace))
-    throw new Error(`${JSON.stringify(namespace)} cannot name a namespace; choose one with --namespace`);
+    throw new Failure("usage", `${JSON.stringify(namespace)} cannot name a namespace; choose one with --namespace`);
 
   await withSession(options, async ({ cluster, config }) => {
     for (const role of roles) await cluster.get(clusterRoles, { name: role });

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ReportedPlace, Ticket } from "../../api/berth/queue-report.ts";
 import { ignoreForbidden } from "../../api/errors.ts";
+import { counted } from "../../api/wording.ts";
 import { ticketOf } from "../../dispatch/queue/report.ts";
 import type { QueueRow } from "../../model/queue-rows.ts";
 import { placesIn, readReports } from "../../dispatch/queue/places.ts";
+import { Failure } from "../exit-codes.ts";
 import { formatStart } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { formatTable, printable, printableJson } from "../terminal.ts";
@@ -36,7 +38,7 @@ async function rivalsOf(session: Session, tickets: readonly Ticket[], own: reado
 
 function describeRival({ kind, namespace, name, queue, gpus, priority }: Rival): string {
   if (name === undefined) return `a workload in queue ${queue}`;
-  return `${kind} ${namespace}/${name} (queue ${queue}, priority ${priority}, ${gpus} GPUs)`;
+  return `${kind} ${namespace}/${name} (queue ${queue}, priority ${priority}, ${counted(gpus ?? 0, "GPU")})`;
 }
 
 function linesOf(
@@ -65,7 +67,8 @@ export function why(reference: string, options: WhyOptions): Promise<void> {
       const row =
         snapshot.rows.find((each) => each === found) ??
         snapshot.rows.find(({ podNames }) => podNames.includes(found.name));
-      if (row === undefined) throw new Error(`pod "${found.name}" is another scheduler's, and in no queue`);
+      if (row === undefined)
+        throw new Failure("notFound", `pod "${found.name}" is another scheduler's, and in no queue`);
       const place = placesIn(reports)(row);
       const isUnheard = row.state === "Waiting" && (!row.reason || (!place && typeof reports !== "string"));
       if (isUnheard && row.ageMs < FRESH_MS && Date.now() < untilMs) continue;

@@ -8,6 +8,7 @@ import { labelValue } from "../../api/validation/names.ts";
 import { outcomeOf } from "../../model/job.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
 import { isReady } from "../../node/node-object.ts";
+import { Failure } from "../exit-codes.ts";
 import type { Session } from "../session.ts";
 import { say } from "../terminal.ts";
 import { commandJob, environmentSecret, randomNameFor } from "./command-job.ts";
@@ -25,13 +26,15 @@ async function requireHostNode({ cluster }: Session, { image }: JobOptions): Pro
   const hosts = await cluster.list(nodes, { labelSelector: HOST_KEY }).catch(ignoreForbidden);
   const ready = hosts?.items.filter((node) => isReady(node) && !isSimulated(node));
   if (ready?.length === 0) {
-    throw new Error(
+    throw new Failure(
+      "refused",
       "nothing here can run a command: the cluster has no host node that is ready, and simulated nodes run nothing. " +
         "Start `berth up` without --no-host-node, or apply a Job with kubectl to try simulated nodes",
     );
   }
   if (image !== undefined && ready?.every(({ metadata }) => metadata.labels?.[ENGINE_LABEL] === undefined))
-    throw new Error(
+    throw new Failure(
+      "refused",
       "--image needs a machine on which podman or docker answers; install one and start the node again, with --container-engine if it has --simulate",
     );
 }
@@ -44,7 +47,7 @@ async function jobsNamed({ cluster, namespace }: Session, name: string): Promise
 }
 
 const nameTaken = (name: string): Error =>
-  new Error(`a job named ${name} exists; choose another --name, or \`berth cancel ${name}\``);
+  new Failure("refused", `a job named ${name} exists; choose another --name, or \`berth cancel ${name}\``);
 
 /** The server cannot tell that a job and an array, or two arrays, share the name by which they are cancelled. */
 async function requireFreeName(session: Session, { name }: JobOptions): Promise<void> {
@@ -55,9 +58,13 @@ async function jobsAwaited(session: Session, name: string): Promise<string[]> {
   const { namespace } = session;
   const found = await jobsNamed(session, name);
   if (found.length === 0)
-    throw new Error(`--after: no job named "${name}" in namespace ${namespace}; \`berth queue\` lists them`);
+    throw new Failure(
+      "notFound",
+      `--after: no job named "${name}" in namespace ${namespace}; \`berth queue\` lists them`,
+    );
   const failed = found.find((each) => outcomeOf(each) === "Failed");
-  if (failed) throw new Error(`--after: job ${failed.metadata.name} has failed, so this one would never start`);
+  if (failed)
+    throw new Failure("refused", `--after: job ${failed.metadata.name} has failed, so this one would never start`);
   return found.filter((each) => outcomeOf(each) === undefined).map(({ metadata }) => metadata.name);
 }
 
@@ -69,7 +76,7 @@ async function tryOutPod({ cluster, namespace }: Session, { spec }: Job): Promis
     if (cause.startsWith("exceeded quota")) say(`the job will wait for room: ${cause}`);
     // One who may create Jobs need not have the right to create pods.
     else if (cause && !cause.includes('cannot create resource "pods"'))
-      throw new Error(`the job's pods would be refused: ${cause}`);
+      throw new Failure("refused", `the job's pods would be refused: ${cause}`);
   });
 }
 

@@ -5,6 +5,7 @@ import { keyOf, type Stored } from "../../api/object.ts";
 import { jobs, pods } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { counted } from "../../api/wording.ts";
 import { type Index, Informer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { outcomeOf } from "../../model/job.ts";
@@ -179,6 +180,6 @@ export async function followJobs(
   if (!ofArray || failed.length === 0) return first;
   return {
     ...first,
-    remark: [`${failed.length} of ${endings.length} tasks failed`, first.remark].filter(Boolean).join("; "),
+    remark: [`${failed.length} of ${counted(endings.length, "task")} failed`, first.remark].filter(Boolean).join("; "),
   };
 }

@@ -4,6 +4,7 @@ import { resourceSlices } from "../../api/resources.ts";
 import type { DeviceRequest, DeviceSubRequest } from "../../api/types/resource-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { DRIVER } from "../../model/devices/nvidia.ts";
+import { Failure } from "../exit-codes.ts";
 import type { JobOptions } from "./options.ts";
 
 type GpuOptions = Pick<JobOptions, "gpus" | "gpuMemory" | "gpuModel">;
@@ -49,15 +50,16 @@ export function gpuRequestOf({ gpus, gpuMemory, gpuModel }: GpuOptions, sizes: r
     selectors: [...expressions, ...more].map((expression) => ({ cel: { expression } })),
     capacity: shareBytes === undefined ? undefined : { requests: { memory: `${Math.floor(shareBytes / MIB)}Mi` } },
   });
-  if (gpus === 0) throw new Error("--gpus 0 leaves nothing for --gpu-memory or --gpu-model to choose");
+  if (gpus === 0) throw new Failure("usage", "--gpus 0 leaves nothing for --gpu-memory or --gpu-model to choose");
   if (gpus === undefined && gpuMemory !== undefined) return { name: REQUEST, exactly: requestOf([], 1, gpuMemory) };
   const leastBytes = Math.floor((gpuMemory ?? 0) * REPORTED_FRACTION);
   if (gpus === undefined || gpus >= 1)
     return { name: REQUEST, exactly: requestOf(leastBytes > 0 ? [memoryIs(">=", leastBytes)] : [], gpus ?? 1) };
-  if (isMig) throw new Error("a MIG instance cannot be shared; leave out --gpus, or name a model of card");
+  if (isMig) throw new Failure("usage", "a MIG instance cannot be shared; leave out --gpus, or name a model of card");
   const fitting = [...new Set(sizes)].filter((size) => size * gpus >= leastBytes).sort((a, b) => a - b);
   if (fitting.length === 0)
-    throw new Error(
+    throw new Failure(
+      "refused",
       `no machine has a GPU that can be shared${leastBytes > 0 ? ` and of which ${gpus} is that much memory` : ""}`,
     );
   const firstAvailable = fitting
@@ -73,7 +75,8 @@ export async function shareableSizes(cluster: Cluster, { gpus = 1, gpuModel }: G
     .catch(explainOldApi)
     .catch(ignoreForbidden);
   if (slices === undefined)
-    throw new Error(
+    throw new Failure(
+      "forbidden",
       "a fraction of a GPU takes the right to list ResourceSlices; ask for a share by --gpu-memory alone",
     );
   const pattern = new RegExp(gpuModel ? modelPattern(gpuModel) : "", "i");
@@ -85,5 +88,8 @@ export async function shareableSizes(cluster: Cluster, { gpus = 1, gpuModel }: G
 
 export function explainOldApi(error: unknown): never {
   if (!isNotFound(error)) throw error;
-  throw new Error("--gpu-memory, --gpu-model and shares need resource.k8s.io/v1, which this server does not have");
+  throw new Failure(
+    "refused",
+    "--gpu-memory, --gpu-model and shares need resource.k8s.io/v1, which this server does not have",
+  );
 }

@@ -1,5 +1,6 @@
 /** The figures as JSON, and as the tables that the terminal and the HTML report share. */
 import { formatAge } from "../../api/duration.ts";
+import { counted } from "../../api/wording.ts";
 import { meanOf, type Measures, rounded, type Unit, type Waits } from "../measures.ts";
 import { describeSkipped, type Skipped } from "../trace.ts";
 import type { PackResults, ReplayResults, Run } from "./results.ts";
@@ -30,10 +31,10 @@ export function packJson(results: PackResults): object {
 }
 
 export const replayTitle = ({ source, runs }: ReplayResults): string =>
-  `${source}: ${runs[0]?.outcomes.length.toLocaleString("en")} jobs`;
+  `${source}: ${counted(runs[0]?.outcomes.length ?? 0, "job")}`;
 
 export const packTitle = ({ source, fleet }: PackResults): string =>
-  `${source} on ${fleet.nodes.length.toLocaleString("en")} nodes with ${fleet.gpus.toLocaleString("en")} GPUs`;
+  `${source} on ${counted(fleet.nodes.length, "node")} with ${counted(fleet.gpus, "GPU")}`;
 
 export function runRows(runs: readonly Run[]): Rows {
   const header = ["Policy", "Fleet", "Jobs", "Mean wait", "Median", "95%", "Longest", "Slowdown", "Utilization"];

@@ -189,7 +189,7 @@ describe("the chart, applied, with the webhook on and only the service account's
       "--timeout=1s",
     ];
     expect(await berth(hook)).toMatchObject({
-      code: 1,
+      code: 6,
       stderr: expect.stringMatching(/nothing was changed.*TFJob default\/tf/),
     });
     await site.api.delete(resourceOf(tfJob), { namespace, name: "tf" });

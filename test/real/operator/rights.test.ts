@@ -83,7 +83,7 @@ test("an observer that may only list and watch tells what it would do", async ()
 test("uninstalling goes by the installation's namespace and kinds", async () => {
   const uninstall = (...flags) => berth(["uninstall", "--kubeconfig", site.kubeconfigPath, "--force", ...flags]);
   expect(await uninstall("--namespace=other")).toMatchObject({
-    code: 1,
+    code: 6,
     stderr: expect.stringContaining(`add --namespace ${HOME}`),
   });
   const hook = await berth(["uninstall", "--kubeconfig", site.accountKubeconfig(), "--drain-only", "--force"]);
