@@ -72,6 +72,11 @@ export function invalid(
   return new ApiError(422, "Invalid", message, { ...detailsOf(group, kind, name), causes: faults });
 }
 
+/** Throws `invalid` if there are any faults. */
+export function refuseFaults(...[type, name, faults]: Parameters<typeof invalid>): void {
+  if (faults.length > 0) throw invalid(type, name, faults);
+}
+
 export function badRequest(message: string): ApiError {
   return new ApiError(400, "BadRequest", message);
 }

@@ -18,10 +18,16 @@ export function setOwn<V>(map: Record<string, V>, key: string, value: NoInfer<V>
   else map[key] = value;
 }
 
+function itemsEqual(a: readonly unknown[], b: readonly unknown[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) if (!jsonEqual(a[i], b[i])) return false;
+  return true;
+}
+
 /** Equality of the JSON that the values would encode to: key order and undefined members do not count. */
 export function jsonEqual(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => jsonEqual(item, b[i]));
+  if (Array.isArray(a)) return Array.isArray(b) && itemsEqual(a, b);
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
   let unmatched = 0;
   for (const key in a) {

@@ -31,8 +31,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   nameFaults?(name: string, isPrefix: boolean): readonly string[];
   /** Sees a body before it is decoded, to refuse fields that must not be dropped as merely unknown. */
   screen?(input: JsonObject, at: FieldPath): void;
-  /** Idempotent: on a defaulted object it assigns nothing. */
-  defaults?(object: Draft<T>): void;
+  /** Idempotent: on a defaulted object it assigns nothing, so it may skip what the object shares with the `old` one. */
+  defaults?(object: Draft<T>, old?: T): void;
   /** Runs once name, uid and creation time are set and the status is cleared. */
   prepareCreate?(object: Draft<T>, nowMs: number, warnings?: string[]): void;
   prepareUpdate?(object: Draft<T>, old: T, nowMs: number): void;

@@ -15,6 +15,7 @@ type Host = Omit<Runtime, "informers">;
 export type Listener<T extends KubeObject> = (object: Stored<T> | undefined, old: Stored<T> | undefined) => void;
 
 export interface Index<T extends KubeObject> {
+  isEmpty(): boolean;
   /** The objects filed under a value, by key. It is live: copy it to keep it across an `await`. */
   get(value: string): ReadonlyMap<string, Stored<T>>;
 }
@@ -107,7 +108,7 @@ export class Informer<T extends KubeObject> {
     };
     for (const [key, object] of this.objects) update(key, object, undefined);
     this.indexUpdaters.push(update);
-    return { get: (value) => buckets.get(value) ?? NOTHING };
+    return { isEmpty: () => buckets.size === 0, get: (value) => buckets.get(value) ?? NOTHING };
   }
 
   private async follow(onSynced: () => void): Promise<void> {

@@ -1,6 +1,7 @@
+import { interner, memoize } from "../api/memo.ts";
 import { podRequests } from "../api/pod-resources.ts";
 import { quantityOf } from "../api/quantity.ts";
-import type { PodSpec } from "../api/types/core-v1.ts";
+import type { Container, PodSpec } from "../api/types/core-v1.ts";
 import { type Amounts, amountsOf } from "./amounts.ts";
 import { type Constraints, constraintsOf, narrowed } from "./constraints.ts";
 import type { ClaimUse } from "./devices/claim.ts";
@@ -20,6 +21,7 @@ export interface Shape {
 }
 
 const NO_CLAIMS: readonly ClaimUse[] = [];
+const internShape = interner<Shape>(4096);
 
 export function makeShape(
   requests: Amounts,
@@ -28,9 +30,10 @@ export function makeShape(
   topology?: TopologyRules,
 ): Shape {
   let key = "";
-  for (const [name, amount] of requests) key += `${name}=${amount},`;
+  requests.forEach((amount, name) => (key += `${name}=${amount},`));
   for (const { name, id = "", claim } of claims) key += `${name}:${id}:${claim.key},`;
-  return { key: key + constraints.key + (topology?.key ?? ""), requests, constraints, claims, topology };
+  key += constraints.key + (topology?.key ?? "");
+  return internShape(key, () => ({ key, requests, constraints, claims, topology }));
 }
 
 export function withClaims(shape: Shape, { uses, rules }: ClaimsReading): Shape {
@@ -41,8 +44,19 @@ export function withClaims(shape: Shape, { uses, rules }: ClaimsReading): Shape 
 
 const ONE_POD = quantityOf(1);
 
-export function requestsOf(spec: PodSpec): Amounts {
-  return amountsOf(podRequests(spec).set("pods", ONE_POD));
+const requestsFor = memoize((sizes) => amountsOf(podRequests(JSON.parse(sizes) as PodSpec).set("pods", ONE_POD)));
+const sizeOf = ({ resources, restartPolicy }: Container): object => ({ resources, restartPolicy });
+
+/** Pods of one size share the answer. */
+export function requestsOf({ containers, initContainers, overhead, resources }: PodSpec): Amounts {
+  return requestsFor(
+    JSON.stringify({
+      containers: containers?.map(sizeOf),
+      initContainers: initContainers?.map(sizeOf),
+      overhead,
+      resources,
+    }),
+  );
 }
 
 /** `nodeName` is as for `constraintsOf`. */

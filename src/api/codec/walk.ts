@@ -1,11 +1,12 @@
 import { isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { KubeObject } from "../object.ts";
 import { formatTime } from "../time.ts";
+import type { ObjectMeta } from "../types/meta-v1.ts";
 import { DecodeError, formatPath } from "./error.ts";
 import { MAX_NESTING, MAX_REPORTED_FIELDS, TOO_DEEP } from "./limits.ts";
 
 export interface DecodeOptions {
-  /** The input's `spec`, `status` or `metadata.managedFields`, if it is this object's by reference, is kept unread. */
+  /** The input's `spec`, `status` or a member of its `metadata`, if it is this object's by reference, is kept unread. */
   readonly previous?: KubeObject | undefined;
   /** Collects the paths of the fields that were dropped because the schema does not name them. */
   readonly unknownFields?: string[] | undefined;
@@ -47,7 +48,7 @@ export class Walk {
     if (previous === undefined) return false;
     if (steps.length === 0)
       return name === "spec" ? value === previous.spec : name === "status" && value === previous.status;
-    return value === previous.metadata.managedFields && name === "managedFields" && steps.length === 1;
+    return steps.length === 1 && steps[0] === "metadata" && value === previous.metadata[name as keyof ObjectMeta];
   }
 
   /** Decodes without reporting the unknown fields that it drops. */

@@ -2,6 +2,7 @@ import { badRequest } from "../errors.ts";
 import { isJsonObject, jsonEqual, type JsonObject } from "../json.ts";
 import type { KubeObject } from "../object.ts";
 import type { ObjectSchema, Schema } from "../schema.ts";
+import type { ManagedFieldsEntry } from "../types/meta-v1.ts";
 import { compare } from "./compare.ts";
 import { appliedFields, configFaults } from "./config.ts";
 import { refuseConflicts } from "./conflicts.ts";
@@ -31,10 +32,22 @@ function checkConfig(schema: ObjectSchema, config: JsonObject, { apiVersion }: W
 function fitToSchema(schema: Schema, set: FieldSet | undefined): FieldSet | undefined {
   const parts = ownedByItem(schema) ? schema.items : undefined;
   if (!parts && !ownedByMember(schema, NO_MEMBERS)) return LEAF;
-  let fitted = SetBuilder.empty();
+  let kept = SetBuilder.empty();
   for (const step in set)
-    if (step !== SELF) fitted = fitted.with(step, fitToSchema(parts ?? memberSchema(schema, step.slice(2)), set[step]));
-  return fitted.build(isMember(set));
+    if (step !== SELF) kept = kept.with(step, fitToSchema(parts ?? memberSchema(schema, step.slice(2)), set[step]));
+  return kept.build(isMember(set));
+}
+
+const fittedBySchema = new WeakMap<Schema, WeakSet<FieldSet>>();
+
+/** Similar objects share their sets, so most have been found to fit already. */
+function fitted(schema: Schema, entry: ManagedFieldsEntry): ManagedFieldsEntry {
+  const known = fittedBySchema.get(schema) ?? new WeakSet();
+  const set = fieldsOf(entry);
+  if (set && known.has(set)) return entry;
+  const fieldsV1 = fitToSchema(schema, set);
+  if (fieldsV1) fittedBySchema.set(schema, known.add(fieldsV1));
+  return { ...entry, fieldsV1 };
 }
 
 function currentEntries(schema: ObjectSchema, live: KubeObject | undefined, writer: Writer): Entries {
@@ -42,9 +55,7 @@ function currentEntries(schema: ObjectSchema, live: KubeObject | undefined, writ
   const { managedFields = [] } = live.metadata;
   if (managedFields.length === 0)
     return trackUpdate(schema, undefined, live, { ...writer, manager: "before-first-apply" }) ?? [];
-  return managedFields.map((entry) =>
-    entry.apiVersion === writer.apiVersion ? { ...entry, fieldsV1: fitToSchema(schema, fieldsOf(entry)) } : entry,
-  );
+  return managedFields.map((entry) => (entry.apiVersion === writer.apiVersion ? fitted(schema, entry) : entry));
 }
 
 /** Merges a configuration into the live object, if any. The result is still to be decoded, defaulted and validated. */

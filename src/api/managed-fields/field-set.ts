@@ -1,3 +1,5 @@
+import { setOwn } from "../json.ts";
+
 /**
  * A set of field paths, held directly in the FieldsV1 form. A step is `f:NAME`, `k:KEYS` or `v:VALUE`. A node
  * with no steps is a member; a node with steps is one only if it also has ".". `undefined` is the empty set.
@@ -24,6 +26,8 @@ export class SetBuilder {
   private readonly previous: SetBuilder | undefined;
   private readonly step: string;
   private readonly child: FieldSet;
+  /** Most builders have one successor at most, as do all those that follow a uid. The others are in `next`. */
+  private first: SetBuilder | undefined;
   private next: Map<string, Map<FieldSet, SetBuilder>> | undefined;
   private built: FieldSet | undefined;
 
@@ -43,11 +47,14 @@ export class SetBuilder {
 
   with(step: string, child: FieldSet | undefined): SetBuilder {
     if (child === undefined) return this;
-    const known = this.next?.get(step)?.get(child);
+    const { first } = this;
+    const known = first?.child === child && first.step === step ? first : this.next?.get(step)?.get(child);
     if (known) return known;
     const made = new SetBuilder(this, step, child);
     tableBytes += BYTES_PER_BUILDER + step.length;
-    if (tableBytes <= MAX_TABLE_BYTES) {
+    if (tableBytes > MAX_TABLE_BYTES) return made;
+    if (first === undefined) this.first = made;
+    else {
       this.next ??= new Map();
       this.next.set(step, (this.next.get(step) ?? new Map<FieldSet, SetBuilder>()).set(child, made));
     }
@@ -60,10 +67,12 @@ export class SetBuilder {
   }
 
   private assemble(): FieldSet {
-    const steps: [string, FieldSet][] = [[this.step, this.child]];
-    for (let at = this.previous; at?.previous; at = at.previous) steps.push([at.step, at.child]);
-    tableBytes += BYTES_PER_MEMBER * steps.length;
-    return Object.fromEntries(steps.sort(([a], [b]) => (a < b ? -1 : 1)));
+    const path: SetBuilder[] = [this];
+    for (let at = this.previous; at?.previous; at = at.previous) path.push(at);
+    tableBytes += BYTES_PER_MEMBER * path.length;
+    const set: Record<string, FieldSet> = {};
+    for (const { step, child } of path.sort((a, b) => (a.step < b.step ? -1 : 1))) setOwn(set, step, child);
+    return set;
   }
 }
 

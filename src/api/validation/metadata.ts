@@ -4,7 +4,7 @@ import { parseApiVersion } from "../resource.ts";
 import type { ObjectMeta, OwnerReference } from "../types/meta-v1.ts";
 import { annotations, labels } from "./labels.ts";
 import { dnsLabel, dnsSubdomain, pathSegment, qualifiedName } from "./names.ts";
-import { fields, immutableFields, nonNegative, type Rule } from "./rules.ts";
+import { check, immutableFields, nonNegative, type Rule } from "./rules.ts";
 
 const ownerReferences: Rule<readonly OwnerReference[]> = (owners, at) => {
   let controller: OwnerReference | undefined;
@@ -34,7 +34,9 @@ const finalizers: Rule<readonly string[]> = (names, at) => {
     at.invalid(names, "finalizer orphan and foregroundDeletion cannot be both set");
 };
 
-const commonFields = fields<ObjectMeta>({ generation: nonNegative, labels, annotations, ownerReferences, finalizers });
+const COMMON_FIELDS = Object.entries({ generation: nonNegative, labels, annotations, ownerReferences, finalizers }).map(
+  ([member, rule]) => ({ member: member as keyof ObjectMeta, rule: rule as Rule<unknown> }),
+);
 
 const STANDARD_FINALIZERS = ["kubernetes", "orphan", "foregroundDeletion"];
 
@@ -63,19 +65,23 @@ function validateName(name: string, isPrefix: boolean, kind: Kind, at: FieldPath
   for (const fault of faults.length > 0 ? faults : pathSegment.faults(name, isPrefix)) at.invalid(name, fault);
 }
 
-/** For every write of every kind. `at` is the path of `metadata`. */
-export function validateMetadata(metadata: ObjectMeta, kind: Kind, at: FieldPath): void {
+/** For every write of every kind. `at` is the path of `metadata`. What it shares with `old` has passed already. */
+export function validateMetadata(metadata: ObjectMeta, kind: Kind, at: FieldPath, old?: ObjectMeta): void {
   const { name, generateName, namespace } = metadata;
-  if (generateName) validateName(generateName, true, kind, at.child("generateName"));
-  if (name) validateName(name, false, kind, at.child("name"));
-  else at.child("name").required("name or generateName is required");
+  if (generateName && generateName !== old?.generateName)
+    validateName(generateName, true, kind, at.child("generateName"));
+  if (!name) at.child("name").required("name or generateName is required");
+  else if (name !== old?.name) validateName(name, false, kind, at.child("name"));
 
   if (!kind.resource.namespaced) {
     if (namespace) at.child("namespace").forbidden("not allowed on this type");
   } else if (namespace) dnsLabel(namespace, at.child("namespace"));
   else at.child("namespace").required();
 
-  commonFields(metadata, at);
+  for (const { member, rule } of COMMON_FIELDS) {
+    const value = metadata[member];
+    if (value !== old?.[member]) check(rule, value, at.child(member));
+  }
   if (metadata.finalizers && !kind.isCustom && GROUPS_WITH_STRICT_FINALIZERS.has(kind.resource.group))
     metadata.finalizers.forEach((finalizer, i) =>
       standardOrQualifiedFinalizer(finalizer, at.child("finalizers").at(i)),

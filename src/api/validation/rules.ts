@@ -216,5 +216,5 @@ export function immutableFields<T>(
   at: FieldPath,
   names: readonly (keyof T & string)[],
 ): void {
-  if (struct !== old) for (const name of names) immutable(struct?.[name], old?.[name], at.child(name));
+  for (const name of names) if (struct?.[name] !== old?.[name]) immutable(struct?.[name], old?.[name], at.child(name));
 }

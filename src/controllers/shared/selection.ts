@@ -56,17 +56,17 @@ export class Selection<S extends KubeObject, T extends KubeObject> {
   }
 
   selecting(target: T): Stored<S>[] {
-    if (this.selectors.size === 0) return [];
     const index = this.selectors.index(this.byOneRequiredLabel);
-    return byLabel(target)
-      .flatMap((filing) => [...index.get(filing).values()])
-      .filter((object) => this.selects(object, target));
+    const found: Stored<S>[] = [];
+    for (const filing of index.isEmpty() ? [] : byLabel(target))
+      for (const object of index.get(filing).values()) if (this.selects(object, target)) found.push(object);
+    return found;
   }
 
   /** Queues whatever selects a target, or did, whenever the target changes. */
   wakeOnChange(queue: WorkQueue): void {
     this.targets.subscribe((target, old) => {
-      if (this.selectors.size === 0) return;
+      if (this.selectors.index(this.byOneRequiredLabel).isEmpty()) return;
       for (const version of target?.metadata.labels === old?.metadata.labels ? [target ?? old] : [target, old])
         for (const object of version ? this.selecting(version) : []) queue.add(keyOf(object.metadata));
     });

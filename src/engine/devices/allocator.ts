@@ -1,6 +1,6 @@
 import { blockingTaint } from "../../api/taints.ts";
 import type { ClaimModel, Pick } from "../../model/devices/claim.ts";
-import { interner } from "../../model/devices/intern.ts";
+import { interner } from "../../api/memo.ts";
 import type { NodeModel } from "../../model/node.ts";
 import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";

@@ -154,18 +154,19 @@ export class Posed {
     const { name, isAdmin = false } = alternative;
     const constraints = claim.constraints.flatMap(({ alternatives }, i) => (alternatives.includes(name) ? i : []));
     if (candidates.length < count) return { count, isAdmin, constraints, options: [] };
-    const options = inOrderOfPreference(candidates, count).flatMap(({ unit, consumed }) => {
+    const options: Choice["options"][number][] = [];
+    for (const { unit, consumed } of inOrderOfPreference(candidates, count)) {
       const values = claim.constraints.map(({ attribute }, i) => {
         const [value, numbers] = [unit.model.traits.attributeOf(attribute), valueNumbers[i]];
         return value === undefined || numbers === undefined ? -1 : numbered(numbers, value);
       });
-      if (constraints.some((i) => values[i] === -1)) return [];
+      if (constraints.some((i) => values[i] === -1)) continue;
       const item = this.itemOf(unit);
       const draws = [...consumed].map(([capacity, amount]): Draw => {
         return { supply: this.supplyOf(`${item}/${capacity}`, capacity, capacityLeft(unit, capacity)), amount };
       });
-      return { item, draws, values, tier: tierOf(unit) };
-    });
+      options.push({ item, draws, values, tier: tierOf(unit) });
+    }
     return { count, isAdmin, constraints, options };
   }
 

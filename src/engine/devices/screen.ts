@@ -2,7 +2,7 @@
 import type { Consumption } from "../../model/devices/capacity.ts";
 import { type Alternative, consumptionOf } from "../../model/devices/claim.ts";
 import type { Traits } from "../../model/devices/device.ts";
-import { interner } from "../../model/devices/intern.ts";
+import { interner } from "../../api/memo.ts";
 
 export interface Screening {
   /** How many steps it passed: the class, each selector of the request, and capacity. */

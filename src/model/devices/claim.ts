@@ -2,7 +2,7 @@ import type { NodeSelector } from "../../api/types/core-v1.ts";
 import type { DeviceToleration } from "../../api/types/resource-v1.ts";
 import { type Consumption, nanosOf, shareOf } from "./capacity.ts";
 import { type DeviceModel, qualified, type Traits } from "./device.ts";
-import { interner } from "./intern.ts";
+import { interner } from "../../api/memo.ts";
 
 /** One way to meet a request. */
 export interface Alternative {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../api/errors.ts";
 import { lazy } from "../../api/lazy.ts";
-import { interner } from "./intern.ts";
+import { interner } from "../../api/memo.ts";
 
 /** The CEL compiler is large, and only a cluster with devices needs it. */
 export const loadSelectors = lazy(() => import("../../cel/devices.ts"));

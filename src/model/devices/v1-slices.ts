@@ -17,10 +17,10 @@ import {
   type Traits,
 } from "./device.ts";
 import { fieldsReadBy, type FieldsRead } from "./fields-read.ts";
-import { interner } from "./intern.ts";
+import { interner, type Interner } from "../../api/memo.ts";
 import { evaluatorOf, type Selectors } from "./selectors.ts";
 
-type Verdicts = ReturnType<typeof interner<boolean | Error>>;
+type Verdicts = Interner<boolean | Error>;
 
 const NEIGHBOURHOOD = /(^|\/)(numa\w*|pcieRoot)$/i;
 

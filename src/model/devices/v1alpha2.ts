@@ -15,7 +15,7 @@ import type {
 import type { Catalog } from "../template.ts";
 import { type Allocation, type Alternative, type Backing, claimModelOf, type Given, NO_REQUESTS } from "./claim.ts";
 import { deviceId, type SliceModel, type Traits } from "./device.ts";
-import { interner } from "./intern.ts";
+import { interner } from "../../api/memo.ts";
 import type { ClaimMeaning } from "./reading.ts";
 import { evaluatorOf, type Selectors } from "./selectors.ts";
 

@@ -1,4 +1,4 @@
-import { badRequest, invalid } from "../../api/errors.ts";
+import { badRequest, refuseFaults } from "../../api/errors.ts";
 import { builtIn } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { KubeObject } from "../../api/object.ts";
@@ -102,7 +102,7 @@ function accessAskedAbout(
       .invalid(attributes.namespace ?? "", "must match metadata.namespace");
   if (namespace && nonResourceAttributes)
     atSpec.child("nonResourceAttributes").invalid(nonResourceAttributes, "disallowed on this kind of request");
-  if (at.faults.length > 0) throw invalid({ group: subjectAccessReviews.group, kind: "" }, "", at.faults);
+  refuseFaults({ group: subjectAccessReviews.group, kind: "" }, "", at.faults);
 
   if (nonResourceAttributes) return { verb: nonResourceAttributes.verb ?? "", path: nonResourceAttributes.path ?? "" };
   return { verb: "", group: "", resource: "", subresource: "", namespace: "", name: "", ...attributes };

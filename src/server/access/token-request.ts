@@ -1,4 +1,4 @@
-import { badRequest, conflict, invalid, notFound } from "../../api/errors.ts";
+import { badRequest, conflict, notFound, refuseFaults } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { Stored } from "../../api/object.ts";
@@ -39,7 +39,7 @@ export const tokenRequests: Extension = ({ state, clock, tokens }) => {
         atSeconds.invalid(expirationSeconds, "may not specify a duration less than 10 minutes");
       if (expirationSeconds > 2 ** 32)
         atSeconds.invalid(expirationSeconds, "may not specify a duration larger than 2^32 seconds");
-      if (at.faults.length > 0) throw invalid(TYPE, body.metadata.name ?? "", at.faults);
+      refuseFaults(TYPE, body.metadata.name ?? "", at.faults);
 
       const spec = { ...body.spec, audiences: audiences?.length ? audiences : [API_AUDIENCE], expirationSeconds };
       const expiresAtMs = clock.nowMs() + expirationSeconds * 1000;

@@ -1,54 +1,63 @@
 import type { Kind } from "../../api/kind.ts";
 import { qualifiedName } from "../../api/resource.ts";
-import { tableNameOf } from "../table-name.ts";
 import type { AdmissionPlugin, Attempt } from "../extension.ts";
+import { tableNameOf } from "../table-name.ts";
+
+type Phase = "mutate" | "assign" | "validate" | "guard";
+type Step = (attempt: Attempt) => void | Promise<void>;
+
+function run(steps: readonly Step[], attempt: Attempt, from = 0): Promise<void> | undefined {
+  let next = from;
+  while (next < steps.length) {
+    const waiting = steps[next++]?.(attempt);
+    if (waiting) return waiting.then(() => run(steps, attempt, next));
+  }
+  return undefined;
+}
 
 /** Runs the plugins in order. A phase stays synchronous unless a plugin has I/O to wait for. */
 export class AdmissionChain {
   private readonly plugins: AdmissionPlugin[] = [];
-  private pluginsByKind = new WeakMap<Kind, readonly AdmissionPlugin[]>();
+  private stepsByKind = new WeakMap<Kind, Record<Phase, readonly Step[]>>();
 
   add(plugin: AdmissionPlugin): void {
     this.plugins.push(plugin);
-    this.pluginsByKind = new WeakMap();
+    this.stepsByKind = new WeakMap();
   }
 
   mutate(attempt: Attempt): Promise<void> | undefined {
-    return this.run("mutate", attempt, 0)?.then(() =>
-      attempt.needsSecondRound ? this.run("mutate", attempt, 0) : undefined,
-    );
+    const steps = this.stepsFor(attempt).mutate;
+    return run(steps, attempt)?.then(() => (attempt.needsSecondRound ? run(steps, attempt) : undefined));
   }
 
   assign(attempt: Attempt): void {
-    for (const plugin of this.pluginsFor(attempt)) plugin.assign?.(attempt);
+    for (const step of this.stepsFor(attempt).assign) void step(attempt);
   }
 
   validate(attempt: Attempt): Promise<void> | undefined {
-    return this.run("validate", attempt, 0);
+    return run(this.stepsFor(attempt).validate, attempt);
   }
 
   guard(attempt: Attempt): void {
-    for (const plugin of this.pluginsFor(attempt)) plugin.guard?.(attempt);
+    for (const step of this.stepsFor(attempt).guard) void step(attempt);
   }
 
-  private run(phase: "mutate" | "validate", attempt: Attempt, from: number): Promise<void> | undefined {
-    const plugins = this.pluginsFor(attempt);
-    for (let i = from; i < plugins.length; i++) {
-      const waiting = plugins[i]?.[phase]?.(attempt);
-      if (waiting) return waiting.then(() => this.run(phase, attempt, i + 1));
-    }
-    return undefined;
+  private stepsFor({ request: { kind } }: Attempt): Record<Phase, readonly Step[]> {
+    let steps = this.stepsByKind.get(kind);
+    if (steps === undefined) this.stepsByKind.set(kind, (steps = this.collectSteps(tableNameOf(kind))));
+    return steps;
   }
 
-  private pluginsFor({ request: { kind } }: Attempt): readonly AdmissionPlugin[] {
-    let plugins = this.pluginsByKind.get(kind);
-    if (plugins === undefined) {
-      const name = tableNameOf(kind);
-      plugins = this.plugins.filter(
-        ({ resources }) => resources?.some((resource) => qualifiedName(resource) === name) ?? true,
-      );
-      this.pluginsByKind.set(kind, plugins);
-    }
-    return plugins;
+  private collectSteps(table: string): Record<Phase, readonly Step[]> {
+    const plugins = this.plugins.filter(
+      ({ resources }) => resources?.some((resource) => qualifiedName(resource) === table) ?? true,
+    );
+    const stepsOf = (phase: Phase): Step[] => plugins.flatMap((plugin) => plugin[phase]?.bind(plugin) ?? []);
+    return {
+      mutate: stepsOf("mutate"),
+      assign: stepsOf("assign"),
+      validate: stepsOf("validate"),
+      guard: stepsOf("guard"),
+    };
   }
 }

@@ -1,5 +1,5 @@
 /** The checks on `resource.k8s.io` that a kind cannot make by itself. */
-import { invalid, messageOf } from "../../api/errors.ts";
+import { messageOf, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { selectorsIn, type PlacedSelector } from "../../api/kinds/resource/selectors.ts";
 import { memoize } from "../../api/memo.ts";
@@ -12,10 +12,6 @@ type Compiler = typeof import("../../cel/devices.ts");
 type SelectorCheck = (selector: PlacedSelector, version: string) => void;
 
 const ADMIN_ACCESS_LABEL = "resource.kubernetes.io/admin-access";
-
-function refuseFaults({ request, object }: Attempt, { faults }: FieldPath): void {
-  if (faults.length > 0) throw invalid(request.kind.resource, object?.metadata.name ?? "", faults);
-}
 
 export function selectorCheckOf({
   compileDeviceSelector,
@@ -51,6 +47,7 @@ let checkSelector: SelectorCheck | undefined;
 function validateSelectors(attempt: Attempt): Promise<void> | undefined {
   const { request, object, old } = attempt;
   if (!object || request.subresource) return undefined;
+  if (old && "spec" in old && "spec" in object && object.spec === old.spec) return undefined;
   const { resource } = request.kind;
   const at = FieldPath.root();
   const stored = new Set(old && selectorsIn(resource, old, at).map(({ text }) => text));
@@ -63,7 +60,7 @@ function validateSelectors(attempt: Attempt): Promise<void> | undefined {
     });
   }
   for (const selector of fresh) checkSelector(selector, resource.version);
-  refuseFaults(attempt, at);
+  refuseFaults(resource, object.metadata.name ?? "", at.faults);
   return undefined;
 }
 
@@ -90,7 +87,7 @@ function validateAdminAccess(state: LatestState, attempt: Attempt<ResourceClaim 
     .forbidden(
       `admin access to devices requires the \`${ADMIN_ACCESS_LABEL}: true\` label on the containing namespace`,
     );
-  refuseFaults(attempt, root);
+  refuseFaults(request.kind.resource, object.metadata.name ?? "", root.faults);
 }
 
 export const deviceChecks: Extension = ({ state }) => ({

@@ -46,7 +46,11 @@ function applyDefaults(pod: Draft<Pod>, item: LimitRangeItem): void {
     ...pod.spec.containers.flatMap((container) => fillDefaults(container, item, "container")),
     ...(pod.spec.initContainers ?? []).flatMap((container) => fillDefaults(container, item, "init container")),
   ];
-  if (filled.length > 0) (pod.metadata.annotations ??= {})[ANNOTATION] = `LimitRanger plugin set: ${filled.join("; ")}`;
+  if (filled.length > 0)
+    pod.metadata.annotations = {
+      ...pod.metadata.annotations,
+      [ANNOTATION]: `LimitRanger plugin set: ${filled.join("; ")}`,
+    };
 }
 
 /** The first of `sides` must be given; none may be beyond the bound. */

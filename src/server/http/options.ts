@@ -1,4 +1,4 @@
-import { invalid } from "../../api/errors.ts";
+import { refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { StreamOptions } from "../../api/pod-streams.ts";
 import type { DeleteOptions } from "../../api/types/meta-v1.ts";
@@ -30,7 +30,7 @@ export function writeSettings(verb: string, query: Query, userAgent: string, isA
   if (/\p{C}/u.test(fieldManager)) at.child("fieldManager").invalid(fieldManager, "must be printable");
   const dryRun = isDryRun(query.all("dryRun"), at);
   if (fieldValidation === undefined) at.child("fieldValidation").notSupported(asked, FIELD_VALIDATIONS);
-  refuseFaults(OPTIONS_KINDS[verb] ?? "", at);
+  refuseOptions(OPTIONS_KINDS[verb] ?? "", at);
   return {
     dryRun,
     fieldManager:
@@ -44,7 +44,7 @@ export function writeSettings(verb: string, query: Query, userAgent: string, isA
 export function isDryRunDeletion({ dryRun = [] }: DeleteOptions): boolean {
   const at = FieldPath.root();
   const result = isDryRun(dryRun, at);
-  refuseFaults("DeleteOptions", at);
+  refuseOptions("DeleteOptions", at);
   return result;
 }
 
@@ -53,8 +53,8 @@ function isDryRun(values: readonly string[], at: FieldPath): boolean {
   return values.length > 0;
 }
 
-function refuseFaults(kind: string, at: FieldPath): void {
-  if (at.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind }, "", at.faults);
+function refuseOptions(kind: string, at: FieldPath): void {
+  refuseFaults({ group: "meta.k8s.io", kind }, "", at.faults);
 }
 
 /** For a DELETE without a body. */

@@ -1,4 +1,4 @@
-import { badRequest, invalid } from "../../api/errors.ts";
+import { badRequest, refuseFaults } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { EXTENSIONS } from "../../api/facts/special-types.ts";
 import { FieldPath } from "../../api/field-path.ts";
@@ -22,7 +22,7 @@ export function rollbackAction({ clusterAs }: ServerContext): Action<DeploymentR
       const at = FieldPath.root();
       check(required(), body.name, at.child("name"));
       nonNegative(revision, at.child("rollbackTo").child("revision"));
-      if (at.faults.length > 0) throw invalid(resource, body.name, at.faults);
+      refuseFaults(resource, body.name, at.faults);
       if (body.name !== name) throw badRequest("name in URL does not match name in DeploymentRollback object");
 
       const annotations = { ...body.updatedAnnotations, [ROLLBACK_TO]: String(revision) };

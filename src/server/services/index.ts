@@ -1,4 +1,4 @@
-import { invalid, isAlreadyExists } from "../../api/errors.ts";
+import { isAlreadyExists, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { addressing } from "../../api/kinds/core/service/validation.ts";
@@ -47,7 +47,7 @@ function refuseOnFault({ metadata }: Service, ...steps: ((at: FieldPath) => void
   const at = FieldPath.root().child("spec");
   for (const step of steps) {
     step(at);
-    if (at.faults.length > 0) throw invalid(services, metadata.name ?? "", at.faults);
+    refuseFaults(services, metadata.name ?? "", at.faults);
   }
 }
 

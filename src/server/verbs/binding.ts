@@ -1,4 +1,4 @@
-import { badRequest, conflict, invalid, notFound } from "../../api/errors.ts";
+import { badRequest, conflict, notFound, refuseFaults } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { keyOf, type Draft, type Stored } from "../../api/object.ts";
@@ -60,7 +60,7 @@ function validateTarget({ metadata, target }: Binding): void {
   const at = FieldPath.root().child("target");
   if (target.kind && target.kind !== "Node") at.child("kind").notSupported(target.kind, ["Node", "<empty>"]);
   if (!target.name) at.child("name").required();
-  if (at.faults.length > 0) throw invalid({ group: "", kind: "Binding" }, metadata.name ?? "", at.faults);
+  refuseFaults({ group: "", kind: "Binding" }, metadata.name ?? "", at.faults);
 }
 
 function obstacleTo({ metadata, spec }: Pod): string | undefined {

@@ -1,6 +1,6 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { decodeValue } from "../../api/codec/decode.ts";
-import { alreadyExists, badRequest, invalid } from "../../api/errors.ts";
+import { alreadyExists, badRequest, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { NAME_ALPHABET, keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
@@ -27,6 +27,7 @@ const SERVER_SET_FIELDS = [
 export async function create(backend: Backend, request: ApiRequest, input: unknown): Promise<Encoded> {
   const object = intake(request, request.kind, input);
   request.kind.defaults?.(object);
+  // Before the field managers are recorded, so that nobody owns them.
   clearServerSetFields(object);
   recordOwnership(backend, request, object, undefined);
   return createDecoded(backend, { ...request, name: object.metadata.name ?? "" }, object);
@@ -63,7 +64,7 @@ export async function createDecoded(
   const at = FieldPath.root();
   validateMetadata(metadata, kind, at.child("metadata"));
   kind.validate?.(object, at, undefined);
-  if (at.faults.length > 0) throw invalid(kind.view?.storedAs ?? kind.resource, metadata.name ?? "", at.faults);
+  refuseFaults(kind.view?.storedAs ?? kind.resource, metadata.name ?? "", at.faults);
   if (kind.warnings) request.warnings.push(...kind.warnings(object, undefined));
   const validating = admission.validate(attempt);
   if (validating) await validating;

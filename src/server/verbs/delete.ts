@@ -1,4 +1,4 @@
-import { ignoreNotFound, invalid, notFound } from "../../api/errors.ts";
+import { ignoreNotFound, notFound, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
@@ -88,5 +88,5 @@ function validateOptions({ propagationPolicy, orphanDependents }: DeleteOptions)
   if (orphanDependents !== undefined)
     at.invalid(propagationPolicy, "orphanDependents and deletionPropagation cannot be both set");
   if (!POLICIES.includes(propagationPolicy)) at.notSupported(propagationPolicy, [...POLICIES, "nil"]);
-  if (at.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "DeleteOptions" }, "", at.faults);
+  refuseFaults({ group: "meta.k8s.io", kind: "DeleteOptions" }, "", at.faults);
 }

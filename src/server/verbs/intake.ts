@@ -1,5 +1,5 @@
 import { DecodeError, decodeObject } from "../../api/codec/decode.ts";
-import { ApiError, badRequest, invalid } from "../../api/errors.ts";
+import { ApiError, badRequest, invalid, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject, jsonEqual, type JsonObject } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
@@ -72,9 +72,8 @@ export function screen(request: ApiRequest, type: BodyType, input: JsonObject): 
   if (!type.screen) return;
   const at = FieldPath.root();
   type.screen(input, at);
-  if (at.faults.length === 0) return;
   const name = isJsonObject(input.metadata) ? input.metadata.name : undefined;
-  throw invalid(type.resource, typeof name === "string" ? name : request.name, at.faults);
+  refuseFaults(type.resource, typeof name === "string" ? name : request.name, at.faults);
 }
 
 function reportStrayFields(

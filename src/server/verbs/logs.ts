@@ -1,4 +1,4 @@
-import { badRequest, invalid } from "../../api/errors.ts";
+import { badRequest, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
@@ -48,5 +48,5 @@ function validateOptions(
     at.forbidden("at most one of `sinceTime` or `sinceSeconds` may be specified");
   else if (sinceSeconds !== undefined && sinceSeconds < 1)
     at.child("sinceSeconds").invalid(sinceSeconds, "must be greater than 0");
-  if (at.faults.length > 0) throw invalid({ group: "", kind: "PodLogOptions" }, name, at.faults);
+  refuseFaults({ group: "", kind: "PodLogOptions" }, name, at.faults);
 }

@@ -40,7 +40,7 @@ export function patched(
     : applyPlainPatch(kind, old, change);
   const object = intake(request, kind, result, { previous: old, refuse: isApply ? badRequest : refusePatch });
   checkName(request, object);
-  kind.defaults?.(object);
+  kind.defaults?.(object, old);
   if (!isApply) recordOwnership(backend, request, object, old);
   return object;
 }

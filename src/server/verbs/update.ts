@@ -1,4 +1,4 @@
-import { conflict, invalid, isAlreadyExists, notFound } from "../../api/errors.ts";
+import { conflict, invalid, isAlreadyExists, notFound, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
@@ -50,7 +50,7 @@ export function replaced(
   const object = intake(request, request.kind, input, { previous: old });
   checkName(request, object);
   if (old) checkPreconditions(request, old, { uid: object.metadata.uid });
-  request.kind.defaults?.(object);
+  request.kind.defaults?.(object, old);
   recordOwnership(backend, request, object, old);
   return object;
 }
@@ -185,7 +185,7 @@ function checkVersion({ kind, name }: ApiRequest, { metadata: { resourceVersion 
 function validate({ kind, name, subresource, warnings }: ApiRequest, object: KubeObject, old: Stored): void {
   const at = FieldPath.root();
   const facet = subresource ? kind.facets?.[subresource] : undefined;
-  validateMetadata(object.metadata, kind, at.child("metadata"));
+  validateMetadata(object.metadata, kind, at.child("metadata"), old.metadata);
   validateMetadataUpdate(object.metadata, old.metadata, at.child("metadata"));
   if (facet) {
     facet.validate?.(object, old, at);
@@ -193,7 +193,7 @@ function validate({ kind, name, subresource, warnings }: ApiRequest, object: Kub
     kind.validate?.(object, at, old);
     kind.validateUpdate?.(object, old, at);
   }
-  if (at.faults.length > 0) throw invalid(kind.view?.storedAs ?? kind.resource, name, at.faults);
+  refuseFaults(kind.view?.storedAs ?? kind.resource, name, at.faults);
   if (!facet && kind.warnings) warnings.push(...kind.warnings(object, old));
 }
 

@@ -1,4 +1,4 @@
-import { invalid } from "../../../api/errors.ts";
+import { refuseFaults } from "../../../api/errors.ts";
 import { FieldPath } from "../../../api/field-path.ts";
 import { jsonEqual } from "../../../api/json.ts";
 import {
@@ -21,17 +21,13 @@ function checkConditions(scope: Scope, conditions: readonly MatchCondition[] | u
   );
 }
 
-function refuseFaults({ request, object }: Pick<Attempt, "request" | "object">, at: FieldPath): void {
-  if (at.faults.length > 0) throw invalid(request.kind.resource, object?.metadata.name ?? "", at.faults);
-}
-
 async function checkWebhooks(attempt: Attempt<MutatingWebhookConfiguration>): Promise<void> {
   const { webhooks = [] } = attempt.object ?? {};
   if (!webhooks.some(({ matchConditions }) => matchConditions)) return;
   const scope = new (await loadExpressions()).Scope({ isStored: false });
   const at = FieldPath.root().child("webhooks");
   webhooks.forEach(({ matchConditions }, i) => checkConditions(scope, matchConditions, at.at(i)));
-  refuseFaults(attempt, at);
+  refuseFaults(attempt.request.kind.resource, attempt.object?.metadata.name ?? "", at.faults);
 }
 
 async function checkPolicy(attempt: Attempt<ValidatingAdmissionPolicy>): Promise<void> {
@@ -53,7 +49,7 @@ async function checkPolicy(attempt: Attempt<ValidatingAdmissionPolicy>): Promise
   spec.auditAnnotations?.forEach(({ valueExpression }, i) =>
     scope.check(valueExpression, at.child("auditAnnotations").at(i).child("valueExpression"), "string", "null"),
   );
-  refuseFaults(attempt, at);
+  refuseFaults(attempt.request.kind.resource, attempt.object?.metadata.name ?? "", at.faults);
 }
 
 /** An expression that does not compile is refused when it is stored, not when it is first run. */

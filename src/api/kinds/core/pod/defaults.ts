@@ -135,9 +135,7 @@ function defaultPodStatus(status: Draft<v1.PodStatus>): void {
 }
 
 /** A pod gets some defaults that a template does not. */
-export function defaultPod(pod: Draft<v1.Pod>): void {
-  const { spec } = pod;
-  dropInitContainerAnnotations(pod.metadata);
+function defaultRunningSpec(spec: Draft<v1.PodSpec>): void {
   defaultPodSpec(spec);
   spec.enableServiceLinks ??= true;
   if ((spec.terminationGracePeriodSeconds ?? 0) < 0) spec.terminationGracePeriodSeconds = 1;
@@ -145,5 +143,10 @@ export function defaultPod(pod: Draft<v1.Pod>): void {
   for (const container of spec.containers) defaultRunningContainer(container, usesHostNetwork);
   for (const container of spec.initContainers ?? []) defaultRunningContainer(container, usesHostNetwork);
   if (spec.resources) defaultPodLevelResources(spec, spec.resources);
+}
+
+export function defaultPod(pod: Draft<v1.Pod>, old?: v1.Pod): void {
+  dropInitContainerAnnotations(pod.metadata);
+  if (pod.spec !== old?.spec) defaultRunningSpec(pod.spec);
   if (pod.status) defaultPodStatus(pod.status);
 }
