@@ -3,12 +3,21 @@ import { Client } from "./client.ts";
 import { peakMb } from "./cost.ts";
 import { type Figures, range, round, type Trial, until } from "./fixtures.ts";
 import type { Stack } from "./stacks.ts";
+import { affinityWorkload } from "./workloads/affinity.ts";
 import { apiWorkload } from "./workloads/api.ts";
 import { devicesWorkload } from "./workloads/devices.ts";
 import { gangsWorkload } from "./workloads/gangs.ts";
 import { podsWorkload } from "./workloads/pods.ts";
+import { preemptionWorkload } from "./workloads/preemption.ts";
 
-export const workloads = { api: apiWorkload, pods: podsWorkload, devices: devicesWorkload, gangs: gangsWorkload };
+export const workloads = {
+  api: apiWorkload,
+  pods: podsWorkload,
+  devices: devicesWorkload,
+  gangs: gangsWorkload,
+  preemption: preemptionWorkload,
+  affinity: affinityWorkload,
+};
 
 export interface Settings extends Pick<Trial, "schedulerName" | "queue"> {
   readonly scale: number;

@@ -33,16 +33,19 @@ export async function startPeer(mode: Mode, workload: string): Promise<Stack> {
 }
 
 export async function startOurs(mode: Mode, workload: string): Promise<Stack> {
+  // kube-scheduler preempts unasked.
+  const flags = workload === "preemption" ? ["--preemption"] : [];
   if (mode === "embedded") {
     // The workloads play the kubelet, and renew no leases.
-    const berth = await startBerth({ flags: ["--no-host-node", "--controllers", "*,-nodelifecycle"] });
+    const berth = await startBerth({ flags: ["--no-host-node", "--controllers", "*,-nodelifecycle", ...flags] });
     return { kubeconfigPath: berth.kubeconfigPath, pids: [berth.pid], stop: () => berth.stop() };
   }
   const cluster = await startRealCluster({ parts: ["controller-manager"] });
   const input = execFileSync(process.execPath, [berthBin, "install", "--crds"], { maxBuffer: 1 << 26 });
   execFileSync(kubectlPath(), ["--kubeconfig", cluster.kubeconfigPath, "apply", "--server-side", "-f", "-"], { input });
   await sleep(SETTLE_MS);
-  const launch = (): Daemon => spawnBerth(["operator", "--kubeconfig", cluster.kubeconfigPath, "--leader-elect=false"]);
+  const launch = (): Daemon =>
+    spawnBerth(["operator", "--kubeconfig", cluster.kubeconfigPath, "--leader-elect=false", ...flags]);
   if (workload !== "gangs") return { ...cluster, launch };
   const operator = launch();
   await sleep(SETTLE_MS);

@@ -85,9 +85,11 @@ export async function devicesWorkload(trial: Trial): Promise<Figures> {
     const resourceClaims = [{ name: "gpu", resourceClaimTemplateName: pick(["one", "one", "large", "pair"]) }];
     return pod(`pod-${i}`, podSpec(schedulerName, { cpu: "1", memory: "1Gi" }, { resourceClaims }));
   });
-  const { figures, nodeOf } = await timeScheduling(trial, pods, async () => {
-    await sleep(500);
-    return (await api.list<BenchPod>(PODS)).every(({ status }) => status.resourceClaimStatuses);
+  const { figures, nodeOf } = await timeScheduling(trial, pods, {
+    async isBacklogReady() {
+      await sleep(500);
+      return (await api.list<BenchPod>(PODS)).every(({ status }) => status.resourceClaimStatuses);
+    },
   });
   auditClaims(await api.list<Claim>(`${DRA}/namespaces/bench/resourceclaims`), nodeOf);
   return figures;

@@ -1,13 +1,21 @@
 import { cpuSeconds, peakMb } from "../cost.ts";
 import { type Figures, inParallel, PODS, round, type Trial, until, watchBindings } from "../fixtures.ts";
 
+interface Setting {
+  /** Pods that name their nodes, and are there before the clock starts. */
+  readonly residents?: readonly object[];
+  readonly isBacklogReady?: () => boolean | Promise<boolean>;
+}
+
 /** Times pods from the first create, or from the scheduler's launch, to the last binding. */
 export async function timeScheduling(
   { api, launch }: Trial,
   pods: readonly object[],
-  isBacklogReady: () => boolean | Promise<boolean> = () => true,
+  { residents = [], isBacklogReady = () => true }: Setting = {},
 ): Promise<{ readonly figures: Figures; readonly nodeOf: ReadonlyMap<string, string> }> {
   const seen = await watchBindings(api);
+  await inParallel(residents, (object) => api.call("POST", PODS, object));
+  await until(() => seen.nodeOf.size === residents.length);
   let startMs = performance.now();
   await inParallel(pods, (object) => api.call("POST", PODS, object));
   if (launch) {
@@ -15,7 +23,7 @@ export async function timeScheduling(
     startMs = performance.now();
   }
   const scheduler = launch?.();
-  const isDone = (): boolean => seen.nodeOf.size === pods.length;
+  const isDone = (): boolean => seen.nodeOf.size === residents.length + pods.length;
   await (scheduler ? scheduler.until(isDone) : until(isDone));
   const seconds = (seen.lastMs - startMs) / 1000;
   const cost = scheduler && {
