@@ -6,6 +6,8 @@ import { ignoreNotFound } from "../../src/api/errors.ts";
 import { builtIn } from "../../src/api/facts/index.ts";
 import { configMaps } from "../../src/api/resources.ts";
 import { Format } from "../../src/server/http/format.ts";
+import { Outlet } from "../../src/server/http/outlet.ts";
+import { Shares } from "../../src/server/http/share.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
 import { Encoded } from "../../src/store/revision.ts";
 import { testCluster } from "../support/cluster.ts";
@@ -143,7 +145,7 @@ test("a watcher that is far behind is sent one piece at a time", async () => {
   const stalled = new Writable({ write() {} });
   const item = new Encoded({ metadata: {}, data: { bulk: "x".repeat(1_000_000) } });
   void (await format.eventWriter())(
-    stalled,
+    new Outlet(stalled, new Shares(c.clock).anonymous),
     Array.from({ length: 20 }, () => ({ type: "ADDED", item })),
   );
   expect(Math.round(stalled.writableLength / 1_000_000)).toBe(1);

@@ -7,11 +7,13 @@ import { unsupportedMediaType } from "../verbs/patch.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
 import type { Exchange } from "./exchange.ts";
 import { JSON_TYPE, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE } from "./media.ts";
+import { LARGE_BYTES } from "./share.ts";
 
 export const MAX_BODY_BYTES = 3 * 1024 * 1024;
 const LONGEST_UPLOAD_SECONDS = 60;
 
-export function readBody({ input, headers }: Exchange, clock: Clock): Promise<Buffer> {
+/** A body that turns out to be large is read on only once `whenLarge` has resolved. */
+export function readBody({ input, headers }: Exchange, clock: Clock, whenLarge?: () => Promise<void>): Promise<Buffer> {
   let cancelDeadline: (() => void) | undefined;
   const chunks: Buffer[] = [];
   let size = 0;
@@ -23,8 +25,15 @@ export function readBody({ input, headers }: Exchange, clock: Clock): Promise<Bu
     cancelDeadline = clock.wakeAt(clock.nowMs() + LONGEST_UPLOAD_SECONDS * 1000, () =>
       reject(new ApiError(408, "Timeout", `the body did not arrive within ${LONGEST_UPLOAD_SECONDS} s`)),
     );
+    const take = (chunk: Buffer): void => {
+      if ((size += chunk.length) > MAX_BODY_BYTES) return refuse();
+      chunks.push(chunk);
+      if (whenLarge === undefined || size <= LARGE_BYTES || size - chunk.length > LARGE_BYTES) return;
+      input.pause();
+      whenLarge().then(() => input.resume(), reject);
+    };
     input
-      .on("data", (chunk: Buffer) => ((size += chunk.length) > MAX_BODY_BYTES ? refuse() : chunks.push(chunk)))
+      .on("data", take)
       .on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)))
       .on("close", () => input.readableEnded || reject(badRequest("the request was cut short")));
   }).finally(() => {

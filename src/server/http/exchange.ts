@@ -1,6 +1,8 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Readable, Writable } from "node:stream";
 import type { User } from "../request.ts";
+import { Outlet } from "./outlet.ts";
+import { LARGE_BYTES, type Share } from "./share.ts";
 
 /** One request and its reply, over either version of HTTP. */
 export interface Exchange {
@@ -22,7 +24,9 @@ export interface Reply {
   readonly contentType?: string;
   readonly headers?: OutgoingHttpHeaders;
   /** A function streams the body, and the reply ends when it resolves. The signal aborts if the client goes. */
-  readonly body?: string | Uint8Array | ((output: Writable, signal: AbortSignal) => Promise<void>);
+  readonly body?: string | Uint8Array | ((outlet: Outlet, signal: AbortSignal) => Promise<void>);
+  /** About how much memory a streamed body keeps until it has been sent. */
+  readonly retainedBytes?: number;
 }
 
 export const SWITCHED: Reply = { status: 101 };
@@ -32,8 +36,9 @@ const MOST_WARNING_BYTES = 8192;
 
 export async function sendReply(
   exchange: Exchange,
-  { status, contentType, headers, body }: Reply,
+  { status, contentType, headers, body, retainedBytes = 0 }: Reply,
   warnings: readonly string[],
+  share: Share,
 ): Promise<void> {
   if (status === SWITCHED.status) return;
   const { output } = exchange;
@@ -42,24 +47,15 @@ export async function sendReply(
   if (contentType?.startsWith("text/")) head["x-content-type-options"] = "nosniff";
   if (warnings.length > 0) Object.assign(head, { warning: warningHeaders(warnings) });
   if (!exchange.sendHead(status, head, typeof body === "function")) return;
-  if (typeof body !== "function") return void output.end(body);
+  if (typeof body !== "function") {
+    if (body !== undefined && body.length > LARGE_BYTES) void share.untilRead(output, body.length);
+    return void output.end(body);
+  }
 
   const gone = new AbortController();
   output.once("close", () => gone.abort());
-  await body(output, gone.signal);
+  await share.whileStreaming(retainedBytes, () => body(new Outlet(output, share), gone.signal));
   output.end();
-}
-
-/** Returns a promise if the client has to catch up first. */
-export function writeChunk(output: Writable, chunk: string | Uint8Array): Promise<void> | undefined {
-  if (output.destroyed || output.writableEnded || output.write(chunk)) return undefined;
-  return new Promise((resolve) => {
-    const resume = (): void => {
-      output.off("drain", resume).off("close", resume);
-      resolve();
-    };
-    output.on("drain", resume).on("close", resume);
-  });
 }
 
 /** Warnings quote users' text, which must not break the header or reach a terminal as control characters. */

@@ -1,4 +1,3 @@
-import type { Writable } from "node:stream";
 import type { Clock } from "../../api/clock.ts";
 import { stringifyJson } from "../../api/codec/json.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
@@ -10,8 +9,9 @@ import { Encoded } from "../../store/revision.ts";
 import type { Page } from "../verbs/list.ts";
 import type { Change } from "../verbs/watch.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
-import { writeChunk, type Reply } from "./exchange.ts";
+import type { Reply } from "./exchange.ts";
 import { JSON_TYPE, notAcceptable, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE, type MediaType } from "./media.ts";
+import type { Outlet } from "./outlet.ts";
 import { toPartialMetadata, toTable } from "./table.ts";
 
 /** What is being sent. */
@@ -34,6 +34,8 @@ export interface FormatOptions {
 
 const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
 const PIECE_LENGTH = 1 << 17;
+/** Most items are stored objects, which cost a list only its references; a converted one is a shallow copy. */
+const RETAINED_BYTES_PER_ITEM = 128;
 const frames = new WeakMap<Encoded<KubeObject>, Uint8Array>();
 
 /** The form (object, table or metadata) and the encoding (JSON, YAML or protobuf) that a client asked for. */
@@ -78,7 +80,12 @@ export class Format {
       const prefix = `${JSON.stringify(itemType).slice(0, -1)},`;
       const textOf = ({ json }: Encoded<KubeObject>): string =>
         isUntyped && json.startsWith(prefix) ? `{${json.slice(prefix.length)}` : json;
-      return { status: 200, contentType: JSON_TYPE, body: (output) => writeJsonList(output, head, shown, textOf) };
+      return {
+        status: 200,
+        contentType: JSON_TYPE,
+        retainedBytes: items.length * RETAINED_BYTES_PER_ITEM,
+        body: (outlet) => writeJsonList(outlet, head, shown, textOf),
+      };
     }
     const list = {
       ...head,
@@ -90,7 +97,7 @@ export class Format {
   }
 
   /** Gives the way to write a watch's events, which returns a promise if the client has to catch up first. */
-  async eventWriter(): Promise<(output: Writable, events: readonly StreamEvent[]) => Promise<void> | undefined> {
+  async eventWriter(): Promise<(outlet: Outlet, events: readonly StreamEvent[]) => Promise<void> | undefined> {
     if (this.media.type === JSON_TYPE) {
       return pieceWriter<string>(
         ({ type, item }) => `{"type":"${type}","object":${this.reshape(item, type === "BOOKMARK").json}}\n`,
@@ -184,7 +191,7 @@ function isServed({ type, as, g, v }: MediaType, { isCustom }: Subject, shape: S
 
 /** In pieces, so that a long list is never in memory as one text and other requests are served meanwhile. */
 async function writeJsonList<Item>(
-  output: Writable,
+  outlet: Outlet,
   head: object,
   items: readonly Item[],
   textOf: (item: Item) => string,
@@ -193,28 +200,28 @@ async function writeJsonList<Item>(
   for (const [i, item] of items.entries()) {
     piece += i === 0 ? textOf(item) : `,${textOf(item)}`;
     if (piece.length < PIECE_LENGTH) continue;
-    await writeChunk(output, piece);
-    if (output.destroyed) return;
+    await outlet.write(piece);
+    if (outlet.isClosed) return;
     piece = "";
   }
-  await writeChunk(output, `${piece}]}`);
+  await outlet.write(`${piece}]}`);
 }
 
 /** Encodes only as fast as the client reads, so one that has stalled holds a piece, however large its objects are. */
 function pieceWriter<Part extends string | Uint8Array>(
   encode: (event: StreamEvent) => Part,
   join: (parts: Part[]) => Part,
-): (output: Writable, events: readonly StreamEvent[]) => Promise<void> | undefined {
-  return function write(output, events): Promise<void> | undefined {
+): (outlet: Outlet, events: readonly StreamEvent[]) => Promise<void> | undefined {
+  return function write(outlet, events): Promise<void> | undefined {
     let parts: Part[] = [];
     let length = 0;
     for (const [i, event] of events.entries()) {
-      if (output.destroyed || output.writableEnded) break;
+      if (outlet.isClosed) break;
       const part = encode(event);
       parts.push(part);
       if ((length += part.length) < PIECE_LENGTH && i + 1 < events.length) continue;
-      const waiting = writeChunk(output, join(parts));
-      if (waiting) return waiting.then(() => write(output, events.slice(i + 1)));
+      const waiting = outlet.write(join(parts));
+      if (waiting) return waiting.then(() => write(outlet, events.slice(i + 1)));
       parts = [];
       length = 0;
     }

@@ -7,20 +7,25 @@ import { authenticate, unauthorized } from "../access/authenticate.ts";
 import { authorize } from "../access/authorize.ts";
 import type { ApiServer } from "../api-server.ts";
 import { methodNotAllowed } from "../endpoint.ts";
+import { readBody } from "./body.ts";
 import { Documents } from "./documents.ts";
 import { sendReply, type Exchange, type Reply } from "./exchange.ts";
 import { listen, type Listener, type ListenOptions } from "./listen.ts";
 import { JSON_TYPE } from "./media.ts";
 import { RequestMetrics } from "./metrics.ts";
-import { answerProbe } from "./probes.ts";
+import { answerProbe, isProbe } from "./probes.ts";
 import { ResourceCall } from "./resource-call.ts";
 import { accessOfRoute, parseRoute, type ResourceRoute } from "./route.ts";
+import { isExemptFromLimits, Shares } from "./share.ts";
+import { threadClock } from "./turns.ts";
 
 export interface HttpOptions extends ListenOptions {
   /** The addresses that a joining machine is told, the likeliest first. */
   readonly publicAddresses: readonly string[];
   readonly reportError: ReportError;
 }
+
+const NO_BODY = Buffer.alloc(0);
 
 /** Puts the pipeline on a port. */
 export async function serveHttp(
@@ -29,6 +34,7 @@ export async function serveHttp(
 ): Promise<Listener & { scrapeMetrics(this: void): Promise<Reply> }> {
   const { credentials, publicAddresses, reportError } = options;
   const metrics = new RequestMetrics();
+  const shares = new Shares(threadClock);
   const documents = new Documents(backend);
 
   const toApiError = (exchange: Exchange, error: unknown): ApiError => {
@@ -44,23 +50,37 @@ export async function serveHttp(
   }
 
   async function handle(exchange: Exchange): Promise<void> {
-    const { method, headers } = exchange;
+    const { method, headers, output } = exchange;
     const startMs = performance.now();
     const warnings: string[] = [];
+    let share = shares.anonymous;
+    let hasHadTurn = false;
     let served: ResourceRoute | undefined;
-    let reply: Reply | undefined;
+    let reply: Reply;
     try {
-      if (method === "POST" && exchange.url === JOIN_PATH)
-        reply = await (await import("./joining.ts")).answerJoin(context, credentials.authority, exchange);
-      const user = reply ? undefined : await authenticate(context, exchange.certificateUser, headers);
+      const isJoining = method === "POST" && exchange.url === JOIN_PATH;
+      const user = isJoining ? undefined : await authenticate(context, exchange.certificateUser, headers);
+      if (user) share = shares.of(user);
       const route = parseRoute(method, exchange.url);
       const isRead = method === "GET" || method === "HEAD";
-      if (route.resource === undefined && isRead) reply = answerProbe(backend, route);
-      if (reply === undefined) {
+      if (route.resource === undefined && isRead && isProbe(route.path)) {
+        await shares.probes.requestTurn(output, true);
+        reply = answerProbe(backend, route);
+      } else if (isJoining) {
+        reply = await (await import("./joining.ts")).answerJoin(context, credentials.authority, exchange);
+      } else {
         if (user === undefined) throw unauthorized();
         authorize(backend.authorizer, user, accessOfRoute(method, route));
+        const isExempt = isExemptFromLimits(user);
+        share.open(output, isExempt);
+        const hasBody = route.resource && !isRead && !exchange.upgrade;
+        const body = hasBody
+          ? await readBody(exchange, backend.clock, () => share.beginUpload(exchange, isExempt))
+          : NO_BODY;
+        await share.requestTurn(output, isExempt);
+        hasHadTurn = true;
         if (route.resource) {
-          const running = new ResourceCall(backend, exchange, route.resource, route.query, user, warnings).run();
+          const running = new ResourceCall(backend, exchange, body, route.resource, route.query, user, warnings).run();
           served = route.resource;
           reply = await running;
         } else if (method === "POST" && route.path === INVITE_PATH) reply = await invite(exchange);
@@ -68,17 +88,19 @@ export async function serveHttp(
         else reply = await (route.path === "/metrics" ? metrics.scrape(backend) : documents.serve(route, headers));
       }
     } catch (error) {
+      // The client cannot finish sending until the rest of its body has been taken.
+      exchange.input.resume();
       // A refusal may rest on a write that readers cannot see yet.
       const cause = await backend.store.durable().then(
         () => error,
         (lost: unknown) => (served && method !== "GET" ? lost : error),
       );
+      if (!hasHadTurn) await share.refusalTurn();
       reply = refusal(toApiError(exchange, cause));
-      // The client cannot finish sending until the rest of its body has been taken.
-      exchange.input.resume();
     }
+    share.endUpload(exchange);
     metrics.record(served, reply.status, (performance.now() - startMs) / 1000);
-    await sendReply(exchange, reply, warnings);
+    await sendReply(exchange, reply, warnings, share);
   }
 
   const listener = await listen(options, (exchange) => {

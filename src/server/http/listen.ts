@@ -31,6 +31,7 @@ export interface ListenOptions {
 }
 
 const IDLE_MS = 90_000;
+const MOST_PIPELINED = 100;
 const ignore = (): void => {};
 
 /** Serves HTTP/2 and HTTP/1.1 over TLS. */
@@ -42,7 +43,7 @@ export async function listen(
   const sockets = new Set<Socket>();
   // `allowHTTP1` would wrap every HTTP/2 stream in a request and a response object, which costs a third of the throughput.
   const http1Server = http.createServer({ keepAliveTimeout: IDLE_MS }, (request, response) =>
-    handle(http1Exchange(request, response, holders.get(request.socket)?.())),
+    inOrder(request, response, () => handle(http1Exchange(request, response, holders.get(request.socket)?.()))),
   );
   http1Server.on("upgrade", (request, _, head) => {
     const { socket } = request;
@@ -135,6 +136,23 @@ function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handl
         return !stream.writableEnded;
       },
     });
+  });
+}
+
+const pipelined = new WeakMap<Socket, number>();
+
+/** A reply that is queued behind another never hears that its client has gone, so its request waits instead. */
+function inOrder({ socket }: http.IncomingMessage, response: http.ServerResponse, serve: () => void): void {
+  if (response.socket) return serve();
+  const count = (change: number): number => {
+    const waiting = (pipelined.get(socket) ?? 0) + change;
+    pipelined.set(socket, waiting);
+    return waiting;
+  };
+  if (count(1) > MOST_PIPELINED) return void socket.destroy();
+  response.once("socket", () => {
+    count(-1);
+    serve();
   });
 }
 

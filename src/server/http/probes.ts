@@ -6,14 +6,16 @@ import type { Route } from "./route.ts";
 import { versionInfo } from "./version.ts";
 
 const PROBE = /^\/(healthz|livez|readyz)(?:\/(\w*))?$/;
+const VERSION = /^\/version\/?$/;
 const TEXT = "text/plain; charset=utf-8";
 
-/** Health and version, which need no credentials, as in Kubernetes. Gives nothing for any other path. */
-export function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Reply | undefined {
-  if (path === "/version" || path === "/version/")
+/** Health and version need no credentials, as in Kubernetes. */
+export const isProbe = (path: string): boolean => VERSION.test(path) || PROBE.test(path);
+
+export function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Reply {
+  if (VERSION.test(path))
     return { status: 200, contentType: JSON_TYPE, body: JSON.stringify(versionInfo(kubeVersion), undefined, 2) };
   const [, probe, only] = PROBE.exec(path) ?? [];
-  if (probe === undefined) return undefined;
   // A full disk is no reason to restart the process, so it does not count against liveness.
   const checks = Object.entries({ ping: true, ...(probe !== "livez" && { store: !store.isFailing }) }).filter(
     ([name]) => (only ? name === only : !query.all("exclude").includes(name)),

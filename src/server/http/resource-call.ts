@@ -24,9 +24,9 @@ import { patch, unsupportedPatchType } from "../verbs/patch.ts";
 import { changeScale, getScale, scaleTypeOf } from "../verbs/scale.ts";
 import { prepareStream } from "../verbs/streams.ts";
 import { update } from "../verbs/update.ts";
-import { prepareWatch } from "../verbs/watch.ts";
-import { contentTypeOf, parseBody, readBody } from "./body.ts";
-import { writeChunk, type Exchange, type Reply } from "./exchange.ts";
+import { type ChangeSink, prepareWatch } from "../verbs/watch.ts";
+import { contentTypeOf, parseBody } from "./body.ts";
+import type { Exchange, Reply } from "./exchange.ts";
 import { Format, type Shape, type Subject } from "./format.ts";
 import { JSON_TYPE, YAML_TYPE } from "./media.ts";
 import {
@@ -53,6 +53,7 @@ const PATCH_TYPES = new Map<string, Patch["type"]>(
 export class ResourceCall {
   private readonly backend: Backend;
   private readonly exchange: Exchange;
+  private readonly bytes: Buffer;
   private readonly route: ResourceRoute;
   private readonly query: Query;
   private readonly endpoint: Endpoint;
@@ -61,6 +62,7 @@ export class ResourceCall {
   constructor(
     backend: Backend,
     exchange: Exchange,
+    bytes: Buffer,
     route: ResourceRoute,
     query: Query,
     user: User,
@@ -68,6 +70,7 @@ export class ResourceCall {
   ) {
     this.backend = backend;
     this.exchange = exchange;
+    this.bytes = bytes;
     this.route = route;
     this.query = query;
     this.endpoint = findEndpoint(backend.kinds, route, route.subresource);
@@ -145,11 +148,20 @@ export class ResourceCall {
     return {
       status: 200,
       contentType: format.streamType,
-      body: (output, signal) =>
-        watch((changes) => write(output, changes), signal).catch((error: unknown) => {
+      async body(outlet, signal) {
+        // Events that wait for a turn are written before the reply ends.
+        let turn: Promise<void> | undefined;
+        const send: ChangeSink = (changes) => {
+          turn = outlet.turn();
+          return turn ? turn.then(() => write(outlet, changes)) : write(outlet, changes);
+        };
+        await watch(send, signal).catch(async (error: unknown) => {
           const status = (error instanceof ApiError ? error : internalError(messageOf(error))).toStatus();
-          void write(output, [{ type: "ERROR", item: new Encoded(status as KubeObject) }]);
-        }),
+          await turn;
+          void write(outlet, [{ type: "ERROR", item: new Encoded(status as KubeObject) }]);
+        });
+        await turn;
+      },
     };
   }
 
@@ -240,9 +252,9 @@ export class ResourceCall {
     return {
       status: 200,
       contentType: "text/plain",
-      async body(output) {
-        for (let step = await first; !step.done && !output.destroyed; step = await reader.next())
-          await writeChunk(output, step.value);
+      async body(outlet) {
+        for (let step = await first; !step.done && !outlet.isClosed; step = await reader.next())
+          await outlet.write(step.value);
         await reader.return?.();
       },
     };
@@ -264,7 +276,7 @@ export class ResourceCall {
 
   private async body({ schema, isCustom }: Subject): Promise<unknown> {
     return parseBody(
-      await readBody(this.exchange, this.backend.clock),
+      this.bytes,
       contentTypeOf(this.exchange),
       isCustom ? undefined : schema,
       this.request.duplicateFields,
@@ -276,17 +288,12 @@ export class ResourceCall {
     const { kind, subresource, duplicateFields } = this.request;
     if (type === undefined || (type === "strategic" && kind.isCustom && subresource !== "scale"))
       throw unsupportedPatchType(kind.isCustom === true);
-    const body = await parseBody(
-      await readBody(this.exchange, this.backend.clock),
-      type === "apply" ? YAML_TYPE : JSON_TYPE,
-      undefined,
-      duplicateFields,
-    );
+    const body = await parseBody(this.bytes, type === "apply" ? YAML_TYPE : JSON_TYPE, undefined, duplicateFields);
     return { type, body, force: this.query.flag("force") } as Patch;
   }
 
   private async deleteOptions(): Promise<DeleteOptions> {
-    const bytes = await readBody(this.exchange, this.backend.clock);
+    const { bytes } = this;
     if (bytes.length === 0) return deleteOptions(this.query);
     const schema = schemaNamed("io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions");
     try {

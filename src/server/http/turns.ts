@@ -1,0 +1,120 @@
+import type { Clock } from "../../api/clock.ts";
+
+/** How long turns follow each other before the sockets, the disk and the controllers are attended to. */
+export const SLICE_MS = 4;
+/** How much a line may overrun its slices before it has to rest. */
+export const OVERRUN_ALLOWANCE_MS = 500;
+/** A line that has had the thread to itself for this long keeps nobody waiting, and never rests. */
+export const ALONE_AFTER_MS = 60_000;
+
+/** The thread's time passes whatever a cluster's own clock says. */
+export const threadClock: Clock = {
+  nowMs: () => performance.now(),
+  wakeAt(atMs, wake) {
+    const timer = setTimeout(wake, Math.ceil(atMs - performance.now()) + 1).unref();
+    return () => clearTimeout(timer);
+  },
+};
+
+const settled = Promise.resolve();
+
+interface Waiter {
+  readonly wake: () => void;
+  next: Waiter | undefined;
+}
+
+/** Those who wait for the thread on one user's behalf, in order of arrival. */
+export class Line {
+  length = 0;
+  restsUntilMs = -Infinity;
+  private first: Waiter | undefined;
+  private last: Waiter | undefined;
+
+  join(wake: () => void): void {
+    const waiter = { wake, next: undefined };
+    if (this.last) this.last.next = waiter;
+    else this.first = waiter;
+    this.last = waiter;
+    this.length++;
+  }
+
+  wakeFirst(): void {
+    const { first } = this;
+    if (first === undefined) return;
+    this.first = first.next;
+    if (--this.length === 0) this.last = undefined;
+    first.wake();
+  }
+}
+
+/**
+ * Shares the one thread between lines, a slice each in rotation. A turn lasts until its taker next waits for the
+ * outside world. It cannot be interrupted, so a line whose turns overrun rests for as long afterwards.
+ */
+export class Turns {
+  /** The lines that have waiters and are not resting, next first. */
+  private readonly ready = new Set<Line>();
+  private readonly clock: Clock;
+  private latest: Line | undefined;
+  private isServing = false;
+  private sliceEndMs = 0;
+  private turnStartMs = 0;
+  private sharedAtMs = -Infinity;
+
+  constructor(clock: Clock) {
+    this.clock = clock;
+  }
+
+  take(line: Line): Promise<void> {
+    return new Promise((wake) => {
+      line.join(wake);
+      if (line.length === 1) this.enter(line);
+    });
+  }
+
+  private enter(line: Line): void {
+    if (line.restsUntilMs > this.turnStartMs && line.restsUntilMs > this.clock.nowMs()) {
+      this.ready.delete(line);
+      this.clock.wakeAt(line.restsUntilMs, () => line.length > 0 && this.enter(line));
+      return;
+    }
+    this.ready.add(line);
+    if (!this.isServing) setImmediate(this.beginSlice);
+    this.isServing = true;
+  }
+
+  private readonly beginSlice = (): void => {
+    // Only now, so that it goes behind those who arrived while it was being served.
+    if (this.latest && this.ready.delete(this.latest)) this.ready.add(this.latest);
+    const nowMs = this.clock.nowMs();
+    this.sliceEndMs = nowMs + SLICE_MS;
+    this.beginTurn(nowMs);
+  };
+
+  private beginTurn(nowMs: number): void {
+    const line = this.ready.values().next().value;
+    if (line === undefined) return void (this.isServing = false);
+    if (nowMs >= this.sliceEndMs) return void setImmediate(this.beginSlice);
+    if (this.latest && this.latest !== line) this.sharedAtMs = nowMs;
+    this.latest = line;
+    this.turnStartMs = nowMs;
+    line.wakeFirst();
+    if (line.length === 0) this.ready.delete(line);
+    void settled.then(this.awaitTurnEnd);
+  }
+
+  /** A tick that is asked for from a promise's callback comes after all the callbacks that follow from the turn. */
+  private readonly awaitTurnEnd = (): void => process.nextTick(this.endTurn);
+
+  private readonly endTurn = (): void => {
+    const { latest: line, turnStartMs } = this;
+    const nowMs = this.clock.nowMs();
+    const overrunMs = nowMs - turnStartMs - SLICE_MS;
+    if (line && overrunMs > 0 && turnStartMs - this.sharedAtMs < ALONE_AFTER_MS) {
+      line.restsUntilMs =
+        Math.max(line.restsUntilMs, turnStartMs - 2 * OVERRUN_ALLOWANCE_MS) + 2 * overrunMs + SLICE_MS;
+      if (line.length > 0) this.enter(line);
+    }
+    this.beginTurn(nowMs);
+  };
+}
