@@ -1,112 +1,156 @@
 // The dashboard on a full fleet with a long queue: how soon it is usable, how it scrolls, and what it costs the scheduler.
+// Takes the number of rounds. Each has one spell of load with a page open and one without, in alternating order.
 import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { spawnBerth, startBerth } from "../harness/berth.ts";
 import { launchBrowser } from "../harness/browser.ts";
+import { queues } from "../src/api/berth/queue.ts";
 import { jobs, pods } from "../src/api/resources.ts";
-import { jobOf } from "../src/cli/demo-load.ts";
+import { type Gang, jobOf } from "../src/cli/demo-load.ts";
 import { loadKubeconfig } from "../src/client/kubeconfig.ts";
 import { connect } from "../src/client/remote.ts";
 import { audit, inParallel, range, round, until } from "./fixtures.ts";
 
+const ROUNDS = Number(process.argv[2] ?? 8);
 const NODES = 1000;
 const WAITING = 20_000;
+const QUEUES = ["language", "speech", "vision"];
 const BATCH = 400;
-const SPELL_MS = 12_000;
+const SPELL_MS = 4000;
 /** Longer than the server goes on watching for a page that has closed. */
-const FORGOTTEN_MS = 31_000;
-const TICK_MS = 10;
-const SCROLL_FRAMES = 180;
+const FORGOTTEN_MS = 5200;
+const SCROLL_FRAMES = 120;
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 const server = await startBerth({ flags: ["--in-memory", "--no-host-node", "--simulate", `${NODES}xa100-8`] });
 const cluster = connect(await loadKubeconfig(server.kubeconfigPath));
 const browser = await launchBrowser();
+const context = await browser.newContext({ bypassCSP: true, viewport: { width: 1280, height: 720 } });
 
 /** Of the server's main thread, which the scheduler and the page share. */
-function serverCpuMs(): number {
-  const fields = readFileSync(`/proc/${server.pid}/task/${server.pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
-  return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
+const serverCpuMs = (): number => Number.parseInt(readFileSync(`/proc/${server.pid}/schedstat`, "utf8"), 10) / 1e6;
+
+interface Spell {
+  readonly podsPerSecond: number;
+  readonly cpuMsPerPod: number;
 }
+
+let made = 0;
 
 /** Small pods pass through the scheduler, a batch at a time, while the gangs wait. */
-async function spell(label: string): Promise<{ podsPerSecond: number; cpuMsPerPod: number }> {
-  const [startedMs, cpuBeforeMs] = [performance.now(), serverCpuMs()];
+async function spell(spanMs: number): Promise<Spell> {
+  const [startedMs, cpuBeforeMs, first] = [performance.now(), serverCpuMs(), made];
   const selection = { namespace: "kube-public" };
   const spec = { containers: [{ name: "main", image: "simulated" }] };
-  let placed = 0;
-  for (; performance.now() - startedMs < SPELL_MS; placed += BATCH) {
-    await inParallel(range(BATCH), (i) =>
-      cluster.create(pods, { metadata: { ...selection, name: `p-${placed + i}` }, spec }),
+  const unplaced = { ...selection, fieldSelector: "spec.nodeName=" };
+  while (performance.now() - startedMs < spanMs) {
+    await inParallel(range(BATCH), () =>
+      cluster.create(pods, { metadata: { ...selection, name: `p-${made++}` }, spec }),
     );
-    await until(
-      async () => (await cluster.list(pods, { ...selection, fieldSelector: "spec.nodeName=" })).items.length === 0,
-    );
+    while ((await cluster.list(pods, unplaced)).items.length > 0) await pause(2);
     await cluster.deleteCollection(pods, selection, { gracePeriodSeconds: 0 });
   }
-  const podsPerSecond = round((1000 * placed) / (performance.now() - startedMs));
-  const figures = { podsPerSecond, cpuMsPerPod: round((serverCpuMs() - cpuBeforeMs) / placed) };
-  console.log(label, JSON.stringify(figures));
-  return figures;
+  const placed = made - first;
+  return {
+    podsPerSecond: (1000 * placed) / (performance.now() - startedMs),
+    cpuMsPerPod: (serverCpuMs() - cpuBeforeMs) / placed,
+  };
 }
 
+/** Until the frame after the one in which it has appeared. */
 async function timeUntil(page: Page, selector: string, act: () => Promise<unknown>): Promise<number> {
   const startedMs = performance.now();
   await act();
   await page.waitForFunction(`!!document.querySelector(${JSON.stringify(selector)})?.offsetHeight`);
+  await page.evaluate("new Promise(requestAnimationFrame)");
   return Math.round(performance.now() - startedMs);
 }
 
-async function scrollFrames(page: Page, scroller: string): Promise<{ medianMs: number; p95Ms: number }> {
-  const gaps = await page.evaluate<number[]>(`(async () => {
+/** A frame is blank if the middle of the list shows no row. */
+function scroll(page: Page, scroller: string, row: string, pixels: number): Promise<object> {
+  return page.evaluate(`(async () => {
     const gaps = [], box = document.querySelector(${JSON.stringify(scroller)});
+    box.scrollIntoView();
+    let blankFrames = 0;
     for (let last = await new Promise(requestAnimationFrame); gaps.length < ${SCROLL_FRAMES}; last += gaps.at(-1)) {
-      box.scrollTop = (box.scrollTop + 40) % (box.scrollHeight - box.clientHeight);
+      box.scrollTop = (box.scrollTop + ${pixels}) % (box.scrollHeight - box.clientHeight);
       gaps.push((await new Promise(requestAnimationFrame)) - last);
+      if (!document.elementFromPoint(innerWidth / 2, innerHeight * 0.7).closest(${JSON.stringify(row)})) blankFrames++;
     }
-    return gaps.sort((a, b) => a - b);
+    const at = (part) => Math.round(gaps.sort((a, b) => a - b)[Math.floor(part * (gaps.length - 1))]);
+    return { medianMs: at(0.5), p95Ms: at(0.95), longestMs: at(1), blankFrames };
   })()`);
-  return { medianMs: round(gaps[SCROLL_FRAMES / 2] ?? NaN), p95Ms: round(gaps[SCROLL_FRAMES * 0.95] ?? NaN) };
+}
+
+async function open(): Promise<Page> {
+  const ui = spawnBerth(["ui"], server.env);
+  await ui.exited;
+  const page = await context.newPage();
+  const cpuBeforeMs = serverCpuMs();
+  const fleetMs = await timeUntil(page, ".tile", () => page.goto(ui.log().trim(), { waitUntil: "commit" }));
+  const serverMs = Math.round(serverCpuMs() - cpuBeforeMs);
+  audit((await page.locator(".gpus i").count()) === NODES * 8, "the page does not show every GPU");
+  const queueMs = await timeUntil(page, ".line a", () => page.keyboard.press("2"));
+  audit(/Jobs waiting\s*20,000/.test(await page.locator(".figures").innerText()), "the page does not count every job");
+  console.log(`opened: the fleet in ${fleetMs} ms (${serverMs} ms of server CPU), then the queue in ${queueMs} ms`);
+  return page;
+}
+
+function meanAndError(ratios: readonly number[]): string {
+  const mean = ratios.reduce((a, b) => a + b) / ratios.length;
+  const variance = ratios.reduce((sum, ratio) => sum + (ratio - mean) ** 2, 0) / (ratios.length - 1);
+  return `${(100 * (mean - 1)).toFixed(1)}% (standard error ${(100 * Math.sqrt(variance / ratios.length)).toFixed(1)})`;
 }
 
 try {
-  await inParallel(range(NODES + WAITING), (i) => cluster.create(jobs, jobOf([`job-${i}`, 1, 8, 7200 + i], "default")));
+  const submit = (gang: Gang, i: number): Promise<unknown> =>
+    cluster.create(jobs, jobOf(gang, QUEUES[i % QUEUES.length] ?? ""));
+  for (const name of QUEUES) await cluster.create(queues, { metadata: { name } });
+  // Some nodes keep a GPU that no waiting job can use.
+  await inParallel(range(NODES), (i) => submit([`first-${i}`, 1, i % 4 ? 8 : 7, 7200 + i], i));
   await until(async () => (await cluster.list(pods, { fieldSelector: "status.phase=Running" })).items.length === NODES);
-  await spell("warm-up");
-  const closed = [await spell("closed")];
+  await inParallel(range(WAITING), (i) => submit([`job-${i}`, 1 + (i % 4), 2 + (i % 7), 3600 + i], i));
+  // Until each has been told why it waits, that work would be in the figures.
+  await spell(SPELL_MS);
+  await until(async () => {
+    const cpuBeforeMs = serverCpuMs();
+    await pause(1000);
+    return serverCpuMs() - cpuBeforeMs < 100;
+  });
 
-  const ui = spawnBerth(["ui"], server.env);
-  await ui.exited;
-  const page = await browser.newPage({ bypassCSP: true, viewport: { width: 1280, height: 720 } });
-  const cpuBeforeMs = serverCpuMs();
-  const fleetMs = await timeUntil(page, ".tile", () => page.goto(ui.log().trim(), { waitUntil: "commit" }));
-  const fleetServerCpuMs = serverCpuMs() - cpuBeforeMs;
-  audit((await page.locator(".gpus i").count()) === NODES * 8, "the page does not show every GPU");
-  const fleetScroll = await scrollFrames(page, "html");
-  const queueMs = await timeUntil(page, ".line a", () => page.keyboard.press("2"));
-  audit(/Jobs waiting\s*20,000/.test(await page.locator(".figures").innerText()), "the page does not count every job");
-  console.log(
-    "page",
-    JSON.stringify({
-      fleetMs,
-      fleetServerCpuMs,
-      queueMs,
-      fleetScroll,
-      queueScroll: await scrollFrames(page, ".lines"),
-    }),
-  );
+  let page: Page | undefined = await open();
+  console.log("scrolling the queue at 2,400 px/s:", JSON.stringify(await scroll(page, ".lines", ".line", 40)));
+  console.log("scrolling the queue at 12,000 px/s:", JSON.stringify(await scroll(page, ".lines", ".line", 200)));
+  await timeUntil(page, ".tile", () => page?.keyboard.press("1") ?? Promise.resolve());
+  console.log("scrolling the fleet:", JSON.stringify(await scroll(page, "html", ".tiles", 40)));
 
-  const open = [await spell("open on the queue")];
-  await page.keyboard.press("1");
-  open.push(await spell("open on the fleet"));
-  await page.close();
-  await pause(FORGOTTEN_MS);
-  closed.push(await spell("closed"));
-  const ratioOf = (figure: "podsPerSecond" | "cpuMsPerPod"): number =>
-    round(open.reduce((sum, each) => sum + each[figure], 0) / closed.reduce((sum, each) => sum + each[figure], 0));
+  const spellWithPage = async (key: string): Promise<Spell> => {
+    page ??= await open();
+    await page.keyboard.press(key);
+    await spell(1000);
+    return spell(SPELL_MS);
+  };
+  const spellWithout = async (): Promise<Spell> => {
+    if (page) await Promise.all([page.close(), spell(FORGOTTEN_MS)]);
+    page = undefined;
+    return spell(SPELL_MS);
+  };
+  const pairs: { readonly shown: Spell; readonly closed: Spell }[] = [];
+  for (const i of range(ROUNDS)) {
+    const pair =
+      i % 2 === 0
+        ? { shown: await spellWithPage("1"), closed: await spellWithout() }
+        : { closed: await spellWithout(), shown: await spellWithPage("2") };
+    const describe = (each: Spell): string =>
+      `${Math.round(each.podsPerSecond)} pods/s, ${round(1000 * each.cpuMsPerPod)} µs each`;
+    console.log(`${i % 2 === 0 ? "fleet" : "queue"} open: ${describe(pair.shown)}; closed: ${describe(pair.closed)}`);
+    pairs.push(pair);
+  }
+  const changeIn = (figure: keyof Spell): string =>
+    meanAndError(pairs.map(({ shown, closed }) => shown[figure] / closed[figure]));
   console.log(
-    `with a page open: ${ratioOf("podsPerSecond")}x the pods a second, ${ratioOf("cpuMsPerPod")}x the CPU for each`,
+    `with a page open: pods a second ${changeIn("podsPerSecond")}, server CPU for each ${changeIn("cpuMsPerPod")}`,
   );
 } finally {
   cluster.close();

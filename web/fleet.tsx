@@ -1,83 +1,29 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatAmount } from "../src/model/amounts.ts";
-import type { FleetView, GpuUse, NodeRow } from "../src/ui/contract.ts";
-import { Card, counted, Empty, figure, jobHref, type Palette, percent, QueueName } from "./parts.tsx";
+import type { FleetView, NodeRow, Summary } from "../src/ui/contract.ts";
+import { Card, counted, Empty, figure, jobHref, type Palette, percent, QueueName, Search } from "./parts.tsx";
 import { useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
+import { Tiles } from "./tiles.tsx";
 
 /** A larger fleet is drawn without names. */
 const MOST_NAMED_NODES = 96;
 const MOST_IN_LEGEND = 8;
 
-const usesOf = (node: NodeRow): GpuUse[] => node.gpus.flat();
-const modelOf = ({ model, gpus }: NodeRow): string =>
-  model.replaceAll("-", " ") || (gpus.length > 0 ? "Other GPUs" : "No GPUs");
-
-/** A GPU fills from the bottom, with a band for each partition or share. */
-function fillOf(uses: readonly GpuUse[], palette: Palette): string | undefined {
-  const [first] = uses;
-  if (first === undefined || first.fraction === 1) return first && palette(first.job?.queue);
-  let filled = 0;
-  const bands = uses.map(({ job, fraction }) => {
-    const top = percent((filled += fraction));
-    return `${palette(job?.queue)} 0 calc(${top} - 1px), var(--card) 0 ${top}`;
-  });
-  return `linear-gradient(to top, ${bands.join()}, var(--idle) 0)`;
-}
-
-interface NodeProps {
+interface DetailsProps {
   readonly node: NodeRow;
   readonly palette: Palette;
+  readonly onClose: () => void;
 }
 
-function Tile({
-  node,
-  palette,
-  isNamed,
-  isChosen,
-}: NodeProps & { readonly isNamed: boolean; readonly isChosen: boolean }): VNode {
-  const { name, state, gpus, vacancy, cpu } = node;
-  const used = gpus.filter((uses) => uses.length > 0).length;
-  const label =
-    gpus.length > 0
-      ? `${used} of ${counted(gpus.length, "GPU")} in use${used < gpus.length ? `, the rest ${vacancy}` : ""}`
-      : counted(node.pods, "pod");
-  return (
-    <button
-      class="tile"
-      value={name}
-      aria-pressed={isChosen}
-      title={`${name}: ${label}`}
-      aria-label={`${name}: ${label}`}
-    >
-      {isNamed && (
-        <span class="caption">
-          <b>{name}</b>
-          <small class={state}>{state !== "Ready" ? state : gpus.length > 0 ? `${used}/${gpus.length}` : label}</small>
-        </span>
-      )}
-      <span class="gpus">
-        {gpus.map((uses, i) => (
-          <i key={i} class={uses.length > 0 ? undefined : vacancy} style={{ background: fillOf(uses, palette) }} />
-        ))}
-        {gpus.length === 0 && (
-          <span class="meter">
-            <span style={{ width: percent(cpu.used / cpu.total) }} />
-          </span>
-        )}
-      </span>
-    </button>
-  );
-}
-
-function Details({ node, palette, onClose }: NodeProps & { readonly onClose: () => void }): VNode {
+function Details({ node, palette, onClose }: DetailsProps): VNode {
   const { name, state, gpus, vacancy, reason } = node;
   return (
     <aside class="details">
       <Card title={name} aside={<button onClick={onClose}>Close</button>}>
         <p class="soft">
-          {modelOf(node)} · {state} · {counted(node.pods, "pod")}
+          {node.model} · {state} · {counted(node.pods, "pod")}
         </p>
         {(["cpu", "memory"] as const).map((resource) => {
           const { used, total } = node[resource];
@@ -127,86 +73,75 @@ function Details({ node, palette, onClose }: NodeProps & { readonly onClose: () 
   );
 }
 
-function groupsOf(nodes: readonly NodeRow[], search: string): [string, NodeRow[]][] {
-  const text = search.trim().toLowerCase();
-  const wordsOf = (node: NodeRow): string =>
-    [
-      node.name,
-      node.state,
-      node.reason && node.vacancy,
-      ...usesOf(node).flatMap(({ job }) => [job?.name, job?.queue]),
-    ].join(" ");
-  const groups = new Map<string, NodeRow[]>();
-  for (const node of text ? nodes.filter((each) => wordsOf(each).toLowerCase().includes(text)) : nodes)
-    if (!groups.get(modelOf(node))?.push(node)) groups.set(modelOf(node), [node]);
-  return [...groups];
+interface MapProps extends Pick<FleetView, "groups" | "queues"> {
+  readonly palette: Palette;
+  readonly chosenName: string;
+  readonly onChoose: (name: string) => void;
 }
 
-function Fleet({ nodes, palette }: FleetView & { readonly palette: Palette }): VNode {
-  const [search, setSearch] = useState("");
-  const [chosenName, choose] = useState<string>();
-  const chosen = nodes.find(({ name }) => name === chosenName);
-  // Thousands of cells are drawn again only when they have changed.
-  const map = useMemo(() => {
-    const groups = groupsOf(nodes, search);
-    const isNamed = groups.reduce((sum, [, members]) => sum + members.length, 0) <= MOST_NAMED_NODES;
-    const queues = [...new Set(nodes.flatMap(usesOf).flatMap(({ job }) => job?.queue ?? []))].sort();
-    return (
+function FleetMap({ groups, queues, palette, chosenName, onChoose }: MapProps): VNode {
+  const isNamed = groups.reduce((sum, { tiles }) => sum + tiles.length, 0) <= MOST_NAMED_NODES;
+  // Thousands of cells are looked at again only when a new frame has come.
+  return useMemo(
+    () => (
       <>
         <p class="legend">
           {queues.slice(0, MOST_IN_LEGEND).map((name) => (
             <QueueName key={name} name={name} palette={palette} />
           ))}
+          {queues.length > MOST_IN_LEGEND && <span>and {queues.length - MOST_IN_LEGEND} more</span>}
         </p>
-        {groups.map(([model, members]) => (
+        {groups.map(({ model, tiles }) => (
           <div key={model}>
             <h3>
-              {model} <span class="soft">{counted(members.length, "node")}</span>
+              {model} <span class="soft">{counted(tiles.length, "node")}</span>
             </h3>
-            <div class={isNamed ? "tiles" : "tiles dense"}>
-              {members.map((node) => (
-                <Tile key={node.name} node={node} palette={palette} isNamed={isNamed} isChosen={node === chosen} />
-              ))}
-            </div>
+            <Tiles label={model} tiles={tiles} isNamed={isNamed} chosenName={chosenName} onChoose={onChoose} />
           </div>
         ))}
         {groups.length === 0 && <Empty title="No node matches" />}
       </>
-    );
-  }, [nodes, search, chosen]);
-  if (nodes.length === 0)
+    ),
+    [groups, chosenName],
+  );
+}
+
+function NoNodes({ notices }: Summary): VNode {
+  if (notices.length > 0)
     return (
-      <Empty title="No nodes to show" command="berth up --simulate 8xa100-8">
-        To try Berth without GPUs, add simulated ones:
+      <Empty title="The fleet is not shown">
+        It takes the right to list nodes and all pods. <a href="#/queue">See the queue</a>
       </Empty>
     );
-  const onClick = ({ target }: MouseEvent): void => {
-    const name = target instanceof Element ? target.closest("button")?.value : undefined;
-    if (name) choose(name === chosenName ? undefined : name);
-  };
-  const filter = (
-    <input
-      type="search"
-      aria-label="Find nodes"
-      placeholder="Node, job or queue"
-      value={search}
-      onInput={(e) => setSearch(e.currentTarget.value)}
-    />
-  );
   return (
-    <div class="split" onKeyDown={({ key }) => key === "Escape" && choose(undefined)}>
-      <Card title={counted(nodes.length, "node")} aside={filter}>
-        <div onClick={onClick}>{map}</div>
-      </Card>
-      {chosen && <Details node={chosen} palette={palette} onClose={() => choose(undefined)} />}
-    </div>
+    <Empty title="No nodes yet" command="berth up --simulate 8xa100-8">
+      To try Berth without GPUs, add simulated ones:
+    </Empty>
   );
 }
 
 export function FleetPage(): VNode {
+  const [search, setSearch] = useState("");
+  const [node, choose] = useState("");
+  const close = (): void => {
+    document.querySelector<HTMLElement>(".tile[aria-pressed=true]")?.focus();
+    choose("");
+  };
+  const finder = <Search label="Find nodes" hint="Node, job, queue or “idle”" value={search} onChange={setSearch} />;
   return (
-    <Shell tab="Fleet" live={useLive<FleetView>("fleet")}>
-      {({ nodes }, palette) => <Fleet nodes={nodes} palette={palette} />}
+    <Shell tab="Fleet" live={useLive<FleetView>("fleet", { search, node })}>
+      {({ groups, queues, chosen }, palette, summary) =>
+        summary.nodes === 0 ? (
+          <NoNodes {...summary} />
+        ) : (
+          <div class="split" onKeyDown={({ key }) => key === "Escape" && close()}>
+            <Card title={counted(summary.nodes, "node")} aside={finder}>
+              <FleetMap groups={groups} queues={queues} palette={palette} chosenName={node} onChoose={choose} />
+            </Card>
+            {node && chosen && <Details node={chosen} palette={palette} onClose={close} />}
+          </div>
+        )
+      }
     </Shell>
   );
 }

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { messageOf } from "../src/api/errors.ts";
 import type { JobView, Order } from "../src/ui/contract.ts";
 import { Log } from "./log.tsx";
-import { Card, Empty, figure, jobHref, type Palette, QueueName, since, StateBadge, Table, timing } from "./parts.tsx";
+import { Card, counted, Empty, figure, jobHref, type Palette, QueueName, since, StateBadge, Table, timing } from "./parts.tsx";
 import { ask, useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
 
@@ -109,7 +109,7 @@ function Job({ job, palette }: { readonly job: JobView; readonly palette: Palett
           )}
           {behind.map(({ id, name, queue, gpus }) => (
             <p key={id} class="soft">
-              Behind <a href={jobHref(id)}>{name}</a> (queue {queue}, {gpus} GPUs)
+              Behind <a href={jobHref(id)}>{name}</a> (queue {queue}, {counted(gpus, "GPU")})
             </p>
           ))}
         </Card>

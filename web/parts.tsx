@@ -8,13 +8,18 @@ const COLOURS = 8;
 
 export type Palette = (queue: string | undefined) => string;
 
+/** By a queue's place in the summary. */
+export const colourAt = (place: number): string => (place < 0 ? "var(--other)" : `var(--queue-${place % COLOURS})`);
+
 export function paletteOf(queues: readonly string[]): Palette {
-  const colours = new Map(queues.map((queue, i) => [queue, `var(--queue-${i % COLOURS})`]));
-  return (queue) => colours.get(queue ?? "") ?? "var(--other)";
+  const places = new Map(queues.map((queue, i) => [queue, i]));
+  return (queue) => colourAt(places.get(queue ?? "") ?? -1);
 }
 
-export const figure = (value: number): string => value.toLocaleString("en", { maximumFractionDigits: 1 });
-export const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+export { counted } from "../src/api/wording.ts";
+
+const FIGURES = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+export const figure = (value: number): string => FIGURES.format(value);
 export const percent = (fraction: number): string => `${(100 * Math.min(Math.max(fraction || 0, 0), 1)).toFixed(2)}%`;
 export const since = (timeMs: number): string => formatAge(Math.max(0, nowMs() - timeMs));
 export const until = (timeMs: number): string =>
@@ -39,6 +44,27 @@ export function QueueName({ name, palette }: { readonly name: string; readonly p
       <i class="swatch" style={{ background: palette(name) }} />
       {name}
     </span>
+  );
+}
+
+interface SearchProps {
+  readonly label: string;
+  readonly hint: string;
+  readonly value: string;
+  readonly onChange: (text: string) => void;
+}
+
+export function Search({ label, hint, value, onChange }: SearchProps): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      aria-keyshortcuts="/"
+      placeholder={hint}
+      value={value}
+      onInput={({ currentTarget }) => onChange(currentTarget.value)}
+      onKeyDown={({ key, currentTarget }) => key === "Escape" && value === "" && currentTarget.blur()}
+    />
   );
 }
 

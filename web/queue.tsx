@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { JobLine, QueueView, Summary } from "../src/ui/contract.ts";
-import { Card, Empty, figure, jobHref, type Palette, QueueName, since, StateBadge, timing } from "./parts.tsx";
+import { Card, Empty, figure, jobHref, type Palette, QueueName, Search, since, StateBadge, timing } from "./parts.tsx";
 import { useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -87,13 +87,7 @@ export function QueuePage(): VNode {
             </button>
           ))}
         </div>
-        <input
-          type="search"
-          aria-label="Find jobs"
-          placeholder="Name, namespace or queue"
-          value={filter.search}
-          onInput={(e) => narrow({ search: e.currentTarget.value })}
-        />
+        <Search label="Find jobs" hint="Name, namespace, queue or kind" value={filter.search} onChange={(search) => narrow({ search })} />
       </>
     );
   }

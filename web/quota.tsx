@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { formatAge } from "../src/api/duration.ts";
 import type { History, QuotaLine, QuotaView } from "../src/ui/contract.ts";
 import { Card, Empty, figure, type Palette, percent, QueueName, Table } from "./parts.tsx";
@@ -6,6 +7,7 @@ import { useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
 
 const QUARTERS = [1, 0.75, 0.5, 0.25, 0];
+const SPANS = { All: 0, "10 min": 600_000, "1 hour": 3_600_000, "24 hours": 86_400_000 };
 const COLUMNS = [
   "Queue",
   "GPUs",
@@ -129,8 +131,18 @@ const SHARE_LEGEND = (
 );
 
 export function QuotaPage(): VNode {
+  const [spanMs, setSpan] = useState(0);
+  const spans = (
+    <div class="choices">
+      {Object.entries(SPANS).map(([name, ms]) => (
+        <button key={name} aria-pressed={ms === spanMs} onClick={() => setSpan(ms)}>
+          {name}
+        </button>
+      ))}
+    </div>
+  );
   return (
-    <Shell tab="Quota" live={useLive<QuotaView>("quota")}>
+    <Shell tab="Quota" live={useLive<QuotaView>("quota", { spanMs: `${spanMs}` })}>
       {({ lines, history }, palette, { gpus }) => {
         const scale = Math.max(
           1,
@@ -159,11 +171,12 @@ export function QuotaPage(): VNode {
                 </Empty>
               )}
             </Card>
-            <Card title="GPUs in use over time" aside={legend}>
+            <Card title="GPUs in use over time" aside={spans}>
+              {legend}
               {history.series.length > 0 ? (
                 <Chart history={history} palette={palette} />
               ) : (
-                <Empty title="No GPU work has run yet" />
+                <Empty title="No GPU work has run in this time" />
               )}
             </Card>
           </>

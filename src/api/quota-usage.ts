@@ -121,14 +121,22 @@ function addDeviceClaim(usage: ResourceTotals, { spec }: ResourceClaim): void {
   }
 }
 
+const scopesOf = (spec: ResourceQuota["spec"]): ScopedResourceSelectorRequirement[] => [
+  ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: "Exists" })),
+  ...(spec?.scopeSelector?.matchExpressions ?? []),
+];
+
+export const priorityScopesOf = ({ spec }: ResourceQuota): ScopedResourceSelectorRequirement[] =>
+  scopesOf(spec).filter(({ scopeName }) => scopeName === "PriorityClass");
+
+/** Whether pods of that class, or of none, can be within the quota's scopes. */
+export const coversPriorityClass = (quota: ResourceQuota, className: string | undefined): boolean =>
+  priorityScopesOf(quota).every((scope) => valueTestOf(scope)(className));
+
 /** Whether the object is within every scope of the quota. */
 export function isInQuotaScope({ spec }: ResourceQuota, resource: Named, object: KubeObject): boolean {
-  const scopes = [
-    ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: "Exists" })),
-    ...(spec?.scopeSelector?.matchExpressions ?? []),
-  ];
   const name = qualifiedName(resource);
-  return scopes.every((scope) =>
+  return scopesOf(spec).every((scope) =>
     name === "pods"
       ? isPodInScope(object as Pod, scope)
       : name === "persistentvolumeclaims" && isVolumeClaimInScope(object, scope),

@@ -27,7 +27,7 @@ async function jobNames(words: readonly string[]): Promise<string[]> {
   await withSession(
     { kubeconfig: valueOf("--kubeconfig"), namespace: valueOf("-n", "--namespace") },
     async (session) => {
-      names = (await readQueue(session)).rows.map(({ name }) => name);
+      names = (await readQueue(session)).items.map(({ row }) => row.name);
     },
   );
   return names;

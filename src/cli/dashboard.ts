@@ -17,5 +17,13 @@ export function openPage(viewer: Viewer, port: number, flag: string): Promise<Do
 export function openOwnPage({ runtime, server }: ControlPlane, title: string, port = 0): Promise<Door> {
   const cluster = server.context.clusterAs(ADMINISTRATOR);
   const schedulerNames = [SCHEDULER_NAME, DEFAULT_SCHEDULER_NAME];
-  return openPage({ ...runtime, cluster, title, namespace: "default", schedulerNames }, port, "--ui-port");
+  const viewer = {
+    ...runtime,
+    cluster,
+    title,
+    namespace: "default",
+    schedulerNames,
+    sharedInformers: runtime.informers,
+  };
+  return openPage(viewer, port, "--ui-port");
 }

@@ -160,7 +160,7 @@ clientCommand("release", "let held jobs start")
     (await import("./commands/steer.ts")).steerJobs(names, { verb: "release" }, options),
   );
 
-clientCommand("priority", "queue a Job or an AppWrapper by another PriorityClass")
+clientCommand("priority", "queue a job by another PriorityClass")
   .argument("<name>", "as `berth queue` shows it; KIND/NAME if two share it")
   .argument("<class>", "a PriorityClass, or a number")
   .action(async (name, className, options) =>

@@ -1,8 +1,11 @@
 import { ignoreNotFound } from "../api/errors.ts";
-import { namespaces, nodes, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import { jsonEqual } from "../api/json.ts";
+import { namespaces, nodes, priorityClasses, resourceQuotas, runtimeClasses } from "../api/resources.ts";
+import type { ResourceQuota } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { Engine } from "../engine/engine.ts";
+import { rationsByClass } from "../model/chosen-priority.ts";
 import { nodeModelOf } from "../model/node.ts";
 import type { CustomKind } from "./custom-jobs.ts";
 import { ClaimBook } from "./devices/claim-book.ts";
@@ -24,6 +27,9 @@ import { VolumeBook } from "./volumes.ts";
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
 const BINDING_WIDTH = 256;
+
+const rationedNamespaceOf = (quota: ResourceQuota): string | undefined =>
+  rationsByClass(quota) ? quota.metadata.namespace : undefined;
 
 export type Settings = Omit<Context, "runtime" | "engine" | "classes" | "readers" | "touch">;
 
@@ -65,6 +71,7 @@ export class Dispatcher {
       classes: {
         priority: informers.of(priorityClasses),
         runtime: informers.of(runtimeClasses),
+        quotasIn: (namespace) => informers.of(resourceQuotas).index(rationedNamespaceOf).get(namespace).values(),
         storage: this.volumes,
         claims: (...template) =>
           this.registry.claims ? readTemplateClaims(this.registry.claims, ...template) : NO_DEVICE_API,
@@ -124,6 +131,10 @@ export class Dispatcher {
     followLostNodes(informers, (uid) => this.registry.touchPod(uid));
     informers.of(priorityClasses).subscribe(() => this.registry.rereadTemplates());
     informers.of(runtimeClasses).subscribe(() => this.registry.rereadTemplates());
+    informers.of(resourceQuotas).subscribe((quota, old) => {
+      const matters = [quota, old].some((each) => each && rationsByClass(each));
+      if (matters && !jsonEqual(quota?.spec, old?.spec)) this.registry.rereadTemplates();
+    });
     informers.of(namespaces).subscribe((namespace, old) => {
       this.engine.setNamespace((namespace ?? old)?.metadata.name ?? "", namespace?.metadata.labels);
       this.passSoon();

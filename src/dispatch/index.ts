@@ -2,7 +2,7 @@ import { appWrappers } from "../api/berth/app-wrapper.ts";
 import { sleep } from "../api/clock.ts";
 import { ignoreNotFound } from "../api/errors.ts";
 import type { Resource } from "../api/resource.ts";
-import { jobs, namespaces, nodes, pods, priorityClasses, runtimeClasses } from "../api/resources.ts";
+import { jobs, namespaces, nodes, pods, priorityClasses, resourceQuotas, runtimeClasses } from "../api/resources.ts";
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { syncDeviceApi } from "./devices/index.ts";
@@ -82,6 +82,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     jobs,
     priorityClasses,
     runtimeClasses,
+    resourceQuotas,
     namespaces,
     ...STORAGE_RESOURCES,
     ...quotaResources(settings),

@@ -1,11 +1,6 @@
-import {
-  AFTER_ANNOTATION,
-  AFTER_FAULT_ANNOTATION,
-  PRIORITY_CLASS_ANNOTATION,
-  REQUEUED_AT_ANNOTATION,
-} from "../api/berth/names.ts";
-import type { KubeObject } from "../api/object.ts";
+import { AFTER_ANNOTATION, AFTER_FAULT_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
 import type { Job } from "../api/types/batch-v1.ts";
+import { withChosenClass } from "./chosen-priority.ts";
 import { schedulerOf } from "./pod.ts";
 import { type Classes, readTemplate } from "./template.ts";
 import { foreignLocalityFault, localityOf } from "./topology/locality.ts";
@@ -51,19 +46,6 @@ export function timeLimitOf({ spec }: Job): number | undefined {
   return limitMs < Infinity ? limitMs : undefined;
 }
 
-/** The system's own classes are for its pods, and no annotation confers them. */
-export const isChoosableClass = (name: string): boolean => !name.startsWith("system-");
-
-/** A class chosen by annotation takes the place of the template's in the queue. */
-export function withChosenClass({ metadata }: KubeObject, classes: Classes, workload: Workload): Workload {
-  const className = metadata.annotations?.[PRIORITY_CLASS_ANNOTATION];
-  if (!className) return workload;
-  const chosen = isChoosableClass(className) ? classes.priority.get(className) : undefined;
-  if (!chosen) return { ...workload, obstacle: `${PRIORITY_CLASS_ANNOTATION}: no usable PriorityClass "${className}"` };
-  const neverPreempts = workload.neverPreempts || chosen.preemptionPolicy === "Never";
-  return { ...workload, priority: chosen.value ?? 0, neverPreempts };
-}
-
 /** The names of the Jobs that have yet to complete before this one may start. */
 export function awaitedBy({ metadata }: Job): string[] {
   return metadata.annotations?.[AFTER_ANNOTATION]?.match(/[^,\s]+/g) ?? [];
@@ -85,7 +67,7 @@ export function jobWorkloadOf(
 ): Workload {
   const { metadata } = job.spec.template;
   const spec = job.spec.template.spec ?? { containers: [] };
-  const { shape, identity, priority, neverPreempts, missingClass, unsupported } = readTemplate(
+  const { shape, identity, priority, className, neverPreempts, missingClass, unsupported } = readTemplate(
     spec,
     classes,
     job.metadata.namespace,
@@ -94,8 +76,10 @@ export function jobWorkloadOf(
   );
   const locality = localityOf([job.metadata.annotations, metadata?.annotations]);
   const scheduler = schedulerOf(spec);
-  return withChosenClass(job, classes, {
-    ...standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]),
+  const standing = standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]);
+  // A spread with more fields after it is several times slower, and this runs at every change to every Job.
+  const workload = Object.assign(standing, {
+    podClasses: [className],
     limitMs: timeLimitOf(job),
     neverPreempts,
     podSets: [{ shape, identity, count: slotsWantedBy(job, succeededPods) }],
@@ -107,4 +91,5 @@ export function jobWorkloadOf(
       annotatedObstacleIn(job) ??
       (schedulerNames.includes(scheduler) ? unsupported : foreignLocalityFault(locality, scheduler)),
   });
+  return withChosenClass(job, classes, workload);
 }

@@ -1,16 +1,18 @@
 /** What each node's GPUs are doing, for `berth nodes` and the dashboard. */
 import { DEVICES_ANNOTATION } from "../api/berth/names.ts";
-import { claimKeysOf } from "../api/pod-claims.ts";
+import { lazy } from "../api/lazy.ts";
+import { type AnyClaim, claimKeysOf } from "../api/pod-claims.ts";
 import type { Node, Pod } from "../api/types/core-v1.ts";
-import type { ResourceClaim, ResourceSlice } from "../api/types/resource-v1.ts";
 import { type Amounts, covers, gpusIn, isGpu } from "./amounts.ts";
-import { type BoardPart, boardPartsOf, fractionOf } from "./devices/boards.ts";
+import { type AnySlice, type BoardPart, boardPartsOf, fractionOf } from "./devices/boards.ts";
 import { deviceId } from "./devices/device.ts";
-import { byKey, keyIn } from "./devices/listed-claims.ts";
+import { byKey, isOldClaim, keyIn } from "./devices/listed-claims.ts";
+import { allocationOf } from "./devices/v1alpha2.ts";
+import { grouped, isSameList } from "./groups.ts";
 import { CORDONED_TAINT, nodeModelOf, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";
 import { isPodFinished } from "./pod.ts";
 import { nameOrder, type QueueItem } from "./queue-rows.ts";
-import { requestsOf } from "./shape.ts";
+import { requestsOf, type Shape } from "./shape.ts";
 
 export interface GpuUse {
   /** `namespace/name`. */
@@ -48,10 +50,10 @@ export interface NodeRow {
 }
 
 export interface FleetListing {
-  readonly nodes: readonly Node[];
-  readonly pods: readonly Pod[];
-  readonly slices: readonly ResourceSlice[];
-  readonly claims: readonly ResourceClaim[];
+  readonly nodes: Iterable<Node>;
+  readonly pods: Iterable<Pod>;
+  readonly slices: Iterable<AnySlice>;
+  readonly claims: Iterable<AnyClaim>;
   readonly items: readonly QueueItem[];
   readonly reservedNodes: ReadonlySet<string>;
 }
@@ -74,17 +76,20 @@ export interface HeldDevice {
   readonly consumed?: Readonly<Record<string, string>> | undefined;
 }
 
-/** Those named with its binding, and those of its claims. */
-export function devicesHeldBy(pod: Pod, claims: ReadonlyMap<string, ResourceClaim>): HeldDevice[] {
-  const named = pod.metadata.annotations?.[DEVICES_ANNOTATION]?.split(",").filter(Boolean) ?? [];
-  const results = claimKeysOf(pod).flatMap((key) => claims.get(key)?.status?.allocation?.devices?.results ?? []);
-  const claimed = results
+function devicesOf(claim: AnyClaim | undefined): HeldDevice[] {
+  if (claim && isOldClaim(claim)) return allocationOf(claim)?.picks.map((pick) => ({ id: pick.deviceId })) ?? [];
+  return (claim?.status?.allocation?.devices?.results ?? [])
     .filter(({ adminAccess }) => !adminAccess)
     .map(({ driver, pool, device, consumedCapacity }) => ({
       id: deviceId(driver, pool, device),
       consumed: consumedCapacity,
     }));
-  return [...named.map((id) => ({ id })), ...claimed];
+}
+
+/** Those named with its binding, and those of its claims. */
+export function devicesHeldBy(pod: Pod, claims: ReadonlyMap<string, AnyClaim>): HeldDevice[] {
+  const named = pod.metadata.annotations?.[DEVICES_ANNOTATION]?.split(",").filter(Boolean) ?? [];
+  return [...named.map((id) => ({ id })), ...claimKeysOf(pod).flatMap((key) => devicesOf(claims.get(key)))];
 }
 
 const MOST_GPUS_SHOWN = 1024;
@@ -95,20 +100,14 @@ const LEAST_ROOM = new Map([
   ["pods", 1],
 ]);
 
-function grouped<T>(items: Iterable<T>, groupOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(groupOf(item))?.push(item)) groups.set(groupOf(item), [item]);
-  return groups;
-}
-
-/** What one pod needs, for each distinct kind of GPU pod that could start if there were room. */
+/** What one pod needs, for each distinct size of GPU pod that could start if there were room. */
 function waitingNeedsIn(items: readonly QueueItem[]): Amounts[] {
-  const needs = new Map<string, Amounts>();
+  const shapes = new Set<Shape>();
   for (const { row, workload } of items)
     if (row.state === "Waiting" && row.gpus > 0 && workload.obstacle === undefined)
-      for (const { shape } of workload.podSets)
-        if (shape.claims.length > 0 || gpusIn(shape.requests) > 0) needs.set(shape.key, shape.requests);
-  return [...needs.values()];
+      for (const { shape } of workload.podSets) shapes.add(shape);
+  const ofGpus = [...shapes].filter(({ claims, requests }) => claims.length > 0 || gpusIn(requests) > 0);
+  return [...new Map(ofGpus.map(({ requests }) => [[...requests].join(), requests])).values()];
 }
 
 function stateOf(taints: readonly { readonly key: string }[]): NodeRow["state"] {
@@ -123,86 +122,120 @@ function strandingOf(free: Amounts, allocatable: Amounts, needs: readonly Amount
   return isFragment ? "no waiting pod fits in what is left of the node" : undefined;
 }
 
-export function nodeRows({ nodes, pods, slices, claims, items, reservedNodes }: FleetListing): NodeRow[] {
-  const jobOfPod = new Map<Pod, GpuUse["job"]>();
-  for (const { row, members } of items)
-    for (const pod of members) jobOfPod.set(pod, { id: row.id, name: row.name, queue: row.queue });
-  const podsOn = grouped(
-    pods.filter((pod) => pod.spec.nodeName && !isPodFinished(pod)),
-    ({ spec }) => spec.nodeName ?? "",
-  );
-  const partsOn = grouped(slices.flatMap(boardPartsOf), ({ node }) => node);
-  const [claimsByKey, needs] = [byKey(claims), waitingNeedsIn(items)];
+interface Resident {
+  readonly pod: Pod;
+  readonly job: GpuUse["job"];
+  readonly requests: Amounts;
+  readonly devices: readonly HeldDevice[];
+}
 
-  function usesOn(parts: readonly BoardPart[], counted: number, residents: readonly Resident[]): GpuUse[][] {
-    const boards = new Map<string, GpuUse[]>(parts.map(({ board }) => [board, []]));
-    const unnamed: GpuUse[] = [];
-    for (const { pod, requests } of residents) {
-      const user = { pod: keyIn(pod), job: jobOfPod.get(pod) };
-      let named = 0;
-      for (const { id, consumed } of devicesHeldBy(pod, claimsByKey)) {
-        const part = parts.find((each) => each.id === id);
-        const uses = part && boards.get(part.board);
-        if (!part || !uses) continue;
-        named++;
-        const device = part.device.name;
-        // Pods that share a claim share its devices.
-        if (!consumed && uses.some((use) => use.device === device)) continue;
-        uses.push({
-          ...user,
-          device,
-          fraction: part.size * (consumed ? fractionOf(consumed, part.device.capacity) : 1),
-        });
-      }
-      for (let i = named; i < Math.min(gpusIn(requests), MOST_GPUS_SHOWN); i++)
-        unnamed.push({ ...user, device: "", fraction: 1 });
+function usesOn(parts: readonly BoardPart[], counted: number, residents: readonly Resident[]): GpuUse[][] {
+  const boards = new Map<string, GpuUse[]>(parts.map(({ board }) => [board, []]));
+  const unnamed: GpuUse[] = [];
+  for (const { job, requests, devices, ...resident } of residents) {
+    const pod = keyIn(resident.pod);
+    let named = 0;
+    for (const { id, consumed } of devices) {
+      const part = parts.find((each) => each.id === id);
+      const uses = part && boards.get(part.board);
+      if (!part || !uses) continue;
+      named++;
+      const device = part.device.name;
+      // Pods that share a claim share its devices.
+      if (!consumed && uses.some((use) => use.device === device)) continue;
+      uses.push({
+        pod,
+        job,
+        device,
+        fraction: part.size * (consumed ? fractionOf(consumed, part.device.capacity) : 1),
+      });
     }
-    const gpus = [...boards.values()];
-    while (gpus.length < Math.min(counted, MOST_GPUS_SHOWN)) gpus.push([]);
-    for (const uses of gpus) if (uses.length === 0) uses.push(...unnamed.splice(0, 1));
-    return gpus;
+    for (let i = Math.min(gpusIn(requests), MOST_GPUS_SHOWN); i > named; i--)
+      unnamed.push({ pod, job, device: "", fraction: 1 });
+  }
+  const gpus = [...boards.values()];
+  while (gpus.length < Math.min(counted, MOST_GPUS_SHOWN)) gpus.push([]);
+  for (const uses of gpus) if (uses.length === 0) uses.push(...unnamed.splice(0, 1));
+  return gpus;
+}
+
+/** All of a node's row that does not depend on the queue. */
+interface Occupancy {
+  readonly row: NodeRow;
+  readonly allocatable: Amounts;
+  readonly free: Amounts;
+  readonly hasUnused: boolean;
+}
+
+function occupancyOf(node: Node, parts: readonly BoardPart[], residents: readonly Resident[]): Occupancy {
+  const { name, labels, taints, allocatable } = nodeModelOf(node);
+  const gpus = usesOn(parts, gpusIn(allocatable), residents);
+  const unused = gpus.filter((uses) => uses.length === 0).length;
+  const free = new Map(allocatable);
+  for (const { requests } of residents)
+    for (const [resource, amount] of requests) free.set(resource, (free.get(resource) ?? 0) - amount);
+  for (const [resource, amount] of free) if (isGpu(resource)) free.set(resource, Math.min(amount, unused));
+  const gaugeOf = (resource: string): Gauge => {
+    const total = allocatable.get(resource) ?? 0;
+    return { used: total - (free.get(resource) ?? 0), total };
+  };
+  const row: NodeRow = {
+    name,
+    state: stateOf(taints),
+    model: labels["nvidia.com/gpu.product"] ?? "",
+    cpu: gaugeOf("cpu"),
+    memory: gaugeOf("memory"),
+    pods: residents.length,
+    gpus,
+    vacancy: "idle",
+    reason: "",
+  };
+  return { row, allocatable, free, hasUnused: unused > 0 };
+}
+
+function withVacancy({ row, allocatable, free }: Occupancy, isReserved: boolean, needs: readonly Amounts[]): NodeRow {
+  if (row.state !== "Ready")
+    return {
+      ...row,
+      vacancy: "stranded",
+      reason: `the node is ${row.state === "Cordoned" ? "cordoned" : "not ready"}`,
+    };
+  if (isReserved)
+    return { ...row, vacancy: "reserved", reason: "room is being gathered here for the head of the queue" };
+  const reason = strandingOf(free, allocatable, needs);
+  return reason ? { ...row, vacancy: "stranded", reason } : row;
+}
+
+/** By node: what has been worked out of it, and from which objects. */
+export type FleetMemory = WeakMap<Node, { readonly sources: readonly unknown[]; readonly occupancy: Occupancy }>;
+
+/** Given the same `memory` again, it works only on the nodes where something has changed. */
+export function nodeRows(listing: FleetListing, memory: FleetMemory = new WeakMap()): NodeRow[] {
+  const { items, reservedNodes } = listing;
+  const jobOfPod = new Map<Pod, QueueItem["row"]>();
+  for (const { row, members } of items) for (const pod of members) jobOfPod.set(pod, row);
+  const podsOn = grouped(listing.pods, (pod) => (isPodFinished(pod) ? undefined : pod.spec.nodeName));
+  const slices = [...listing.slices];
+  const partsOn = grouped(slices.flatMap(boardPartsOf), ({ node }) => node);
+  const [claims, needs] = [byKey(listing.claims), lazy(() => waitingNeedsIn(items))];
+
+  function residentOf(pod: Pod): Resident {
+    const row = jobOfPod.get(pod);
+    const job = row && { id: row.id, name: row.name, queue: row.queue };
+    return { pod, job, requests: requestsOf(pod.spec), devices: devicesHeldBy(pod, claims) };
   }
 
   function rowOf(node: Node): NodeRow {
-    const { name, labels, taints, allocatable } = nodeModelOf(node);
-    const residents = (podsOn.get(name) ?? []).map((pod) => ({ pod, requests: requestsOf(pod.spec) }));
-    const gpus = usesOn(partsOn.get(name) ?? [], gpusIn(allocatable), residents);
-    const unused = gpus.filter((uses) => uses.length === 0).length;
-    const free = new Map(allocatable);
-    for (const { requests } of residents)
-      for (const [resource, amount] of requests) free.set(resource, (free.get(resource) ?? 0) - amount);
-    for (const [resource, amount] of free) if (isGpu(resource)) free.set(resource, Math.min(amount, unused));
-    const gaugeOf = (resource: string): Gauge => {
-      const total = allocatable.get(resource) ?? 0;
-      return { used: total - (free.get(resource) ?? 0), total };
-    };
-    const state = stateOf(taints);
-    const vacancyOf = (): [Vacancy, string] => {
-      if (unused === 0) return ["idle", ""];
-      if (state !== "Ready") return ["stranded", `the node is ${state === "Cordoned" ? "cordoned" : "not ready"}`];
-      if (reservedNodes.has(name)) return ["reserved", "room is being gathered here for the head of the queue"];
-      const cause = strandingOf(free, allocatable, needs);
-      return cause ? ["stranded", cause] : ["idle", ""];
-    };
-    const [vacancy, reason] = vacancyOf();
-    const model = labels["nvidia.com/gpu.product"] ?? "";
-    return {
-      name,
-      state,
-      model,
-      cpu: gaugeOf("cpu"),
-      memory: gaugeOf("memory"),
-      pods: residents.length,
-      gpus,
-      vacancy,
-      reason,
-    };
+    const { name = "" } = node.metadata;
+    const [pods = [], parts = []] = [podsOn.get(name), partsOn.get(name)];
+    const sources: unknown[] = [...parts];
+    for (const pod of pods) sources.push(pod, jobOfPod.get(pod), ...claimKeysOf(pod).map((key) => claims.get(key)));
+    let known = memory.get(node);
+    if (!known || !isSameList(known.sources, sources))
+      memory.set(node, (known = { sources, occupancy: occupancyOf(node, parts, pods.map(residentOf)) }));
+    const { occupancy } = known;
+    return occupancy.hasUnused ? withVacancy(occupancy, reservedNodes.has(name), needs()) : occupancy.row;
   }
 
-  return nodes.map(rowOf).sort((a, b) => nameOrder().compare(a.name, b.name));
-}
-
-interface Resident {
-  readonly pod: Pod;
-  readonly requests: Amounts;
+  return Array.from(listing.nodes, rowOf).sort((a, b) => nameOrder().compare(a.name, b.name));
 }

@@ -2,7 +2,7 @@ import { isJsonObject, jsonEqual, type JsonObject } from "../api/json.ts";
 import { keyOf } from "../api/object.ts";
 import { claimEntriesOf } from "../api/pod-claims.ts";
 import type { Labels } from "../api/selector.ts";
-import type { PodSpec } from "../api/types/core-v1.ts";
+import type { PodSpec, ResourceQuota } from "../api/types/core-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
 import type { TemplateClaims } from "./devices/reading.ts";
@@ -20,6 +20,7 @@ export interface Catalog<T> {
 export interface Classes {
   readonly priority: Catalog<PriorityClass>;
   readonly runtime: Catalog<RuntimeClass>;
+  readonly quotasIn?: (namespace: string) => Iterable<ResourceQuota>;
   /** Absent where devices do not matter, as in a listing. */
   readonly claims?: TemplateClaims;
   readonly storage?: { readonly forPods: Storage; readonly forTemplates: Storage };
@@ -31,17 +32,25 @@ export interface TemplateReading {
   readonly shape: Shape;
   readonly identity: Identity;
   readonly priority: number;
+  /** Its own PriorityClass, or the default one. */
+  readonly className: string | undefined;
   readonly neverPreempts: boolean;
   /** A class that it names does not exist, so the server would refuse its pods. */
   readonly missingClass: string | undefined;
   readonly unsupported: string | undefined;
 }
 
+function defaultClassOf(classes: Classes): PriorityClass | undefined {
+  let lowest: PriorityClass | undefined;
+  for (const each of classes.priority.values())
+    if (each.globalDefault && (each.value ?? 0) < (lowest ? (lowest.value ?? 0) : Infinity)) lowest = each;
+  return lowest;
+}
+
 /** Undefined if the class that it names does not exist. */
 export function priorityOf({ priorityClassName, priority }: PodSpec, classes: Classes): number | undefined {
   if (priorityClassName) return classes.priority.get(priorityClassName)?.value;
-  const defaults = [...classes.priority.values()].filter(({ globalDefault }) => globalDefault);
-  return priority ?? (defaults.length > 0 ? Math.min(...defaults.map(({ value }) => value ?? 0)) : 0);
+  return priority ?? defaultClassOf(classes)?.value ?? 0;
 }
 
 function withRuntimeClass(spec: PodSpec, { scheduling, overhead }: RuntimeClass): PodSpec {
@@ -86,6 +95,7 @@ export function readTemplate(
     shape: claims ? withClaims(shape, claims) : shape,
     identity,
     priority: priority ?? 0,
+    className: spec.priorityClassName || defaultClassOf(classes)?.metadata.name,
     neverPreempts: (classes.priority.get(spec.priorityClassName ?? "") ?? spec).preemptionPolicy === "Never",
     missingClass,
     unsupported: unsupportedIn(spec) ?? volumes?.obstacle ?? claims?.obstacle,

@@ -62,6 +62,8 @@ export interface Workload extends Standing {
   /** The pods that need room at once. */
   readonly podSets: readonly PodSet[];
   readonly locality?: Locality | undefined;
+  /** The PriorityClass that the pods of each template will have, if any. */
+  readonly podClasses?: readonly (string | undefined)[] | undefined;
   /** Why it cannot be admitted, however much room there is. */
   readonly obstacle?: string | undefined;
 }

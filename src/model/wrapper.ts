@@ -9,6 +9,7 @@ import { isJsonObject, type JsonObject } from "../api/json.ts";
 import type { Labels } from "../api/selector.ts";
 import type { PodSpec } from "../api/types/core-v1.ts";
 import { amountsOf } from "./amounts.ts";
+import { statedPriorityFault } from "./chosen-priority.ts";
 import { constraintsOf } from "./constraints.ts";
 import { schedulerOf } from "./pod.ts";
 import { makeShape } from "./shape.ts";
@@ -29,6 +30,7 @@ export interface ItemDemand {
 export interface WrapperReading {
   readonly items: readonly ItemDemand[];
   readonly priority: number;
+  readonly podClasses?: Workload["podClasses"];
   /** Priority gained per second, where priority is dynamic. */
   readonly prioritySlope: number;
   readonly neverPreempts?: boolean;
@@ -119,6 +121,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
   if (unknown !== undefined) return faulty(unknown);
   const items: ItemDemand[] = [];
   const priorities: number[] = [];
+  const podClasses: (string | undefined)[] = [];
   const companions = itemsOf(wrapper)
     .map(({ generictemplate }) => generictemplate)
     .filter(isJsonObject);
@@ -144,6 +147,7 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
         obstacle ??=
           reading.missingClass ?? (schedulerNames.includes(schedulerOf(spec)) ? reading.unsupported : undefined);
         priorities.push(reading.priority);
+        podClasses.push(reading.className);
         neverPreempts ||= reading.neverPreempts;
         isEndless &&= !isPodItem(item) && (spec.restartPolicy || "Always") === "Always";
         return reading;
@@ -165,12 +169,16 @@ export function readWrapper(wrapper: AppWrapper, classes: Classes, schedulerName
   // Generated clients write a zero into every item.
   const stated = (field: "priority" | "priorityslope"): number | undefined =>
     wrapper.spec?.[field] ?? highest(itemsOf(wrapper).map((item) => item[field] || undefined));
+  const own = { priority: highest(priorities) ?? 0, podClasses };
+  const priority = stated("priority") ?? own.priority;
+  const priorityFault = statedPriorityFault(wrapper, classes, priority, own);
   return {
     items,
-    obstacle,
+    podClasses,
+    obstacle: obstacle ?? priorityFault,
     annotations,
     foreignScheduler,
-    priority: stated("priority") ?? highest(priorities) ?? 0,
+    priority: priorityFault ? own.priority : priority,
     prioritySlope: stated("priorityslope") ?? 0,
     neverPreempts,
     isEndless,
@@ -194,6 +202,7 @@ export function wrapperWorkloadOf(
   {
     items,
     priority,
+    podClasses,
     prioritySlope,
     neverPreempts,
     isEndless,
@@ -216,6 +225,7 @@ export function wrapperWorkloadOf(
     ...standing,
     estimateMs: expectedMs ?? standing.estimateMs ?? itemsLimitMs,
     limitMs,
+    podClasses,
     prioritySlope,
     createdMs: Date.parse(wrapper.metadata.creationTimestamp ?? "") || 0,
     neverPreempts,

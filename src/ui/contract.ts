@@ -2,7 +2,7 @@
 import type { GpuTotals, NodeRow } from "../model/node-rows.ts";
 import type { QueueRow, QueueState } from "../model/queue-rows.ts";
 
-export type { GpuTotals, GpuUse, NodeRow, Vacancy } from "../model/node-rows.ts";
+export type { NodeRow } from "../model/node-rows.ts";
 export type { Order } from "../dispatch/steering.ts";
 
 export interface Summary {
@@ -33,8 +33,22 @@ export interface JobLine extends Omit<QueueRow, "ageMs" | "podNames"> {
   readonly isBackfill: boolean;
 }
 
+/** The queue's place in the summary, or -1, and how much of the GPU it holds. */
+export type Band = readonly [queue: number, fraction: number];
+
+/** No more of a node than is drawn. */
+export interface Tile extends Pick<NodeRow, "name" | "state" | "vacancy"> {
+  readonly gpus: readonly (readonly Band[])[];
+  /** Of a node without GPUs: its pods, and the part of its CPU that they ask for. */
+  readonly load?: { readonly pods: number; readonly cpu: number } | undefined;
+}
+
 export interface FleetView {
-  readonly nodes: readonly NodeRow[];
+  /** The nodes that match the search. */
+  readonly groups: readonly { readonly model: string; readonly tiles: readonly Tile[] }[];
+  /** Those that hold a GPU there. */
+  readonly queues: readonly string[];
+  readonly chosen?: NodeRow | undefined;
 }
 
 export interface QueueView {

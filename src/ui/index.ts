@@ -14,6 +14,8 @@ export interface Viewer extends Pick<Runtime, "cluster" | "clock" | "signal" | "
   /** Shown alone if `isNarrow`, or if the viewer may not list all. */
   readonly namespace: string;
   readonly isNarrow?: boolean;
+  /** Of the process, for a viewer who may list all that they hold. */
+  readonly sharedInformers?: Runtime["informers"];
   readonly schedulerNames: readonly string[];
 }
 

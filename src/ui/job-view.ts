@@ -1,9 +1,9 @@
 import { REQUEUES_ANNOTATION } from "../api/berth/names.ts";
+import type { AnyClaim } from "../api/pod-claims.ts";
 import type { Event, Pod } from "../api/types/core-v1.ts";
-import type { ResourceClaim } from "../api/types/resource-v1.ts";
 import { refusalOf } from "../dispatch/steering.ts";
+import { isChoosableClass, rationingOf } from "../model/chosen-priority.ts";
 import { byKey } from "../model/devices/listed-claims.ts";
-import { isChoosableClass } from "../model/job.ts";
 import { devicesHeldBy } from "../model/node-rows.ts";
 import { nameOrder } from "../model/queue-rows.ts";
 import type { EventLine, JobView, PodLine } from "./contract.ts";
@@ -12,7 +12,7 @@ import type { Scene } from "./scene.ts";
 const MOST_PODS = 256;
 const MOST_EVENTS = 50;
 
-function podLineOf(pod: Pod, claims: ReadonlyMap<string, ResourceClaim>): PodLine {
+function podLineOf(pod: Pod, claims: ReadonlyMap<string, AnyClaim>): PodLine {
   const { metadata, spec, status } = pod;
   return {
     name: metadata.name ?? "",
@@ -38,25 +38,25 @@ function eventLineOf({
 }
 
 /** Null if it has gone. */
-export function jobViewOf({ items, contents, lineOf, placeOf, ticketFor }: Scene, id: string): JobView | null {
-  const item = items.get(id);
+export function jobViewOf(scene: Scene, id: string, allEvents: Iterable<Event>): JobView | null {
+  const { contents, lineOf, placeOf } = scene;
+  const item = scene.itemFor(id);
   if (item === undefined) return null;
   const { row, workload, object, members } = item;
   const uids = new Set([object, ...members].map(({ metadata }) => metadata.uid));
-  const events = [...contents.events()].filter(({ involvedObject }) => uids.has(involvedObject.uid)).map(eventLineOf);
-  const tickets = placeOf(row)?.behind?.map(({ ticket }) => ticket) ?? [];
-  const rivals =
-    tickets.length > 0 ? [...items.values()].filter((each) => tickets.includes(ticketFor(each.row.id))) : [];
-  const wrapper = contents.wrappers.find((each) => each === object);
+  const events = [...allEvents].filter(({ involvedObject }) => uids.has(involvedObject.uid)).map(eventLineOf);
+  const rivals = scene.itemsWith(placeOf(row)?.behind?.map(({ ticket }) => ticket) ?? []);
+  const wrapper = [...contents.wrappers].find((each) => each.metadata.uid === id);
   const claims = byKey(contents.claims);
-  const classes = (refusalOf(row, { verb: "priority" }) ? [] : (contents.priorityClasses ?? []))
+  const quotas = [...contents.resourceQuotas].filter(({ metadata }) => metadata.namespace === row.namespace);
+  const classes = (refusalOf(item, { verb: "priority" }) ? [] : [...contents.priorityClasses])
     .map(({ metadata: { name = "" }, value }) => ({ name, value }))
-    .filter(({ name }) => isChoosableClass(name));
+    .filter(({ name }) => isChoosableClass(name) && !rationingOf(quotas, name, workload.podClasses));
   return {
-    line: lineOf(row),
+    line: lineOf(item),
     user: workload.user,
     requeues: Number(wrapper?.status?.numberOfRequeueings ?? object.metadata.annotations?.[REQUEUES_ANNOTATION]) || 0,
-    behind: rivals.map((each) => lineOf(each.row)),
+    behind: rivals.map(lineOf),
     podCount: members.length,
     pods: members
       .map((pod) => podLineOf(pod, claims))

@@ -1,4 +1,4 @@
-import { hasEnded, type QueueRow } from "../model/queue-rows.ts";
+import { createdMsOf, hasEnded, type QueueItem } from "../model/queue-rows.ts";
 import type { JobLine, QueueView } from "./contract.ts";
 import type { Scene } from "./scene.ts";
 
@@ -8,38 +8,53 @@ const TIMELINE_RUNNING = 7;
 const TIMELINE_BACKFILL = 2;
 const TIMELINE_WAITING = 5;
 
-const isUnderWay = ({ state }: QueueRow): boolean => state === "Running" || state === "Starting";
-const isWaiting = ({ state }: QueueRow): boolean => state === "Waiting";
+type Row = QueueItem["row"];
+
+const isUnderWay = ({ state }: Row): boolean => state === "Running" || state === "Starting";
+const isWaiting = ({ state }: Row): boolean => state === "Waiting";
 const FILTERS = new Map([
   ["running", isUnderWay],
   ["waiting", isWaiting],
   ["ended", hasEnded],
 ]);
 
-/** The largest that run, some that have backfilled, and the next to start. */
-function timelineOf(scene: Scene): JobLine[] {
-  const running = scene
-    .rows()
-    .filter(isUnderWay)
-    .map(scene.lineOf)
-    .sort((a, b) => b.gpus - a.gpus);
-  const backfill = running.slice(TIMELINE_RUNNING).filter(({ isBackfill }) => isBackfill);
-  const shown = [...running.slice(0, TIMELINE_RUNNING), ...backfill.slice(0, TIMELINE_BACKFILL)];
-  const next = scene.rows().filter(isWaiting).slice(0, TIMELINE_WAITING).map(scene.lineOf);
+/** The largest that run, the newest that have backfilled, and the next to start. */
+function timelineOf({ items, lineOf, summary: { jobs } }: Scene): JobLine[] {
+  const underWay = jobs.Running + jobs.Starting;
+  const running = items()
+    .slice(0, underWay)
+    .sort((a, b) => b.row.gpus - a.row.gpus);
+  const newest = running.splice(TIMELINE_RUNNING).sort((a, b) => b.workload.arrivalMs - a.workload.arrivalMs);
+  const backfill = newest
+    .slice(0, TIMELINE_BACKFILL)
+    .map(lineOf)
+    .filter(({ isBackfill }) => isBackfill);
+  const next = items()
+    .slice(underWay, underWay + Math.min(jobs.Waiting, TIMELINE_WAITING))
+    .map(lineOf);
   return [
-    ...shown.sort((a, b) => (a.endMs ?? Number.MAX_VALUE) - (b.endMs ?? Number.MAX_VALUE)),
+    ...[...running.map(lineOf), ...backfill].sort(
+      (a, b) => (a.endMs ?? Number.MAX_VALUE) - (b.endMs ?? Number.MAX_VALUE),
+    ),
     ...next.filter(({ startMs, isReserved }) => startMs !== undefined || isReserved),
   ];
 }
 
-export function queueViewOf(scene: Scene, query: URLSearchParams): QueueView {
+function matchesOf(items: readonly QueueItem[], query: URLSearchParams): readonly QueueItem[] {
   const text = (query.get("search") ?? "").trim().toLowerCase();
-  const isInState = FILTERS.get(query.get("state") ?? "") ?? (() => true);
-  const mentions = ({ namespace, name, queue }: QueueRow): boolean =>
-    `${namespace}/${name} ${queue}`.toLowerCase().includes(text);
-  const rows = scene.rows().filter((row) => isInState(row) && (text === "" || mentions(row)));
-  if (isInState === hasEnded) rows.sort((a, b) => a.ageMs - b.ageMs);
-  const offset = Math.max(0, Math.min(Math.trunc(Number(query.get("offset"))) || 0, rows.length - WINDOW_LINES));
-  const lines = rows.slice(offset, offset + WINDOW_LINES).map(scene.lineOf);
-  return { total: rows.length, offset, lines, timeline: timelineOf(scene) };
+  const isInState = FILTERS.get(query.get("state") ?? "");
+  const mentions = ({ namespace, name, queue, kind }: Row): boolean =>
+    `${namespace}/${name} ${queue} ${kind}`.toLowerCase().includes(text);
+  if (!isInState && !text) return items;
+  const matches = items.filter(({ row }) => (isInState?.(row) ?? true) && (text === "" || mentions(row)));
+  if (isInState !== hasEnded) return matches;
+  const dated = matches.map((item) => ({ item, createdMs: createdMsOf(item.object) }));
+  return dated.sort((a, b) => b.createdMs - a.createdMs).map(({ item }) => item);
+}
+
+export function queueViewOf(scene: Scene, query: URLSearchParams): QueueView {
+  const items = matchesOf(scene.items(), query);
+  const offset = Math.max(0, Math.min(Math.trunc(Number(query.get("offset"))) || 0, items.length - WINDOW_LINES));
+  const lines = items.slice(offset, offset + WINDOW_LINES).map(scene.lineOf);
+  return { total: items.length, offset, lines, timeline: timelineOf(scene) };
 }

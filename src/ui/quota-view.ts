@@ -1,18 +1,14 @@
+import { queueFaultsOf } from "../api/berth/queue-faults.ts";
 import type { Quantities, Queue } from "../api/berth/queue.ts";
 import { getOwn } from "../api/json.ts";
 import { wholeValue } from "../api/quantity.ts";
 import { usageSummaryOf } from "../dispatch/queue/usage.ts";
 import { isGpu } from "../model/amounts.ts";
 import { namesGpus } from "../model/devices/listed-claims.ts";
-import { hasEnded } from "../model/queue-rows.ts";
-import { HOUR_MS } from "../model/quota.ts";
-import type { History, QuotaLine, QuotaView } from "./contract.ts";
-import { runOf, type Scene } from "./scene.ts";
+import type { QuotaLine, QuotaView } from "./contract.ts";
+import type { Scene } from "./scene.ts";
 import { subtreeLinesOf } from "./subtree-lines.ts";
-
-const STEPS = 120;
-const SHORTEST_SPAN_MS = 60_000;
-const LONGEST_SPAN_MS = 24 * HOUR_MS;
+import { historyOf } from "./use-history.ts";
 
 /** The first kind of GPU that a queue names gets its bar. All else that it names is told in words. */
 function termsOf({
@@ -32,7 +28,10 @@ function termsOf({
     );
     return `${name}: ${[`${getOwn(status?.used, name) ?? 0} used`, ...stated].join(", ")}`;
   };
-  const faults = status?.conditions?.map(({ message }) => message) ?? [];
+  const faults = [
+    ...(status?.conditions?.map(({ message }) => message) ?? []),
+    ...queueFaultsOf({ metadata: {}, spec }).map(({ field, message }) => `${field}: ${message}`),
+  ];
   const notes = [...faults, ...names.filter((name) => name !== gpu).map(describe)];
   return {
     guarantee: countIn(spec?.guarantee),
@@ -43,8 +42,8 @@ function termsOf({
 }
 
 function treeOf({ contents, summary, nowMs }: Scene): QuotaLine[] {
-  const queues = new Map(contents.queues.map((queue) => [queue.metadata.name, queue]));
-  const reports = new Map(contents.reports.map((report) => [report.metadata.name, report]));
+  const queues = new Map(Array.from(contents.queues, (queue) => [queue.metadata.name, queue]));
+  const reports = new Map(Array.from(contents.reports, (report) => [report.metadata.name, report]));
   const names = summary.queues.filter((name) => queues.has(name) || reports.has(name));
   const parentOf = (name: string): string | undefined => queues.get(name)?.spec?.parent;
   const lines = new Map<string, QuotaLine>();
@@ -69,29 +68,7 @@ function treeOf({ contents, summary, nowMs }: Scene): QuotaLine[] {
   return [...lines.values()];
 }
 
-/** Read from the jobs that still exist, so that nothing is sampled while no page is open. */
-function historyOf({ items, nowMs }: Scene): History {
-  const runs = [...items.values()].flatMap(({ row, members }) => {
-    if (row.gpus === 0 || row.state === "Waiting") return [];
-    const { startMs, endMs } = runOf(members);
-    return startMs ? { row, startMs, endMs: hasEnded(row) ? (endMs ?? startMs) : nowMs } : [];
-  });
-  const earliestMs = runs.reduce((least, { startMs }) => Math.min(least, startMs), nowMs - SHORTEST_SPAN_MS);
-  const fromMs = Math.max(earliestMs, nowMs - LONGEST_SPAN_MS);
-  const stepMs = (nowMs - fromMs) / STEPS;
-  const byQueue = new Map<string, number[]>();
-  for (const { row, startMs, endMs } of runs) {
-    const [first, last] = [Math.max(0, (startMs - fromMs) / stepMs), Math.min(STEPS, (endMs - fromMs) / stepMs)];
-    const gpus = byQueue.get(row.queue) ?? Array.from({ length: STEPS }, () => 0);
-    byQueue.set(row.queue, gpus);
-    for (let i = Math.floor(first); i < last; i++)
-      gpus[i] = (gpus[i] ?? 0) + row.gpus * (Math.min(last, i + 1) - Math.max(first, i));
-  }
-  const series = [...byQueue].map(([queue, gpus]) => ({ queue, gpus: gpus.map((mean) => Number(mean.toFixed(2))) }));
-  return { fromMs, toMs: nowMs, series: series.sort((a, b) => (a.queue < b.queue ? -1 : 1)) };
-}
-
-export const quotaViewOf = (scene: Scene): QuotaView => ({
-  lines: [...treeOf(scene), ...subtreeLinesOf(scene.contents.subtrees)],
-  history: historyOf(scene),
+export const quotaViewOf = (scene: Scene, query: URLSearchParams): QuotaView => ({
+  lines: [...treeOf(scene), ...subtreeLinesOf([...scene.contents.subtrees])],
+  history: historyOf([...scene.contents.reports], scene.nowMs, Number(query.get("spanMs"))),
 });

@@ -1,8 +1,11 @@
+import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { ApiError, badRequest, messageOf } from "../api/errors.ts";
+import type { Event } from "../api/types/core-v1.ts";
 import { type Order, steer } from "../dispatch/steering.ts";
+import { fleetViewOf } from "./fleet-view.ts";
 import { Gate, isFromOwnPage } from "./gate.ts";
 import type { Viewer } from "./index.ts";
 import { jobViewOf } from "./job-view.ts";
@@ -32,11 +35,14 @@ const FILES = new Map([
   ["/icon.svg", { name: "icon.svg", type: "image/svg+xml" }],
 ]);
 
-const VIEWS = new Map<string, (scene: Scene, query: URLSearchParams) => unknown>([
-  ["/api/fleet", (scene) => ({ nodes: scene.nodes })],
+type ViewOf = (scene: Scene, query: URLSearchParams, events: Iterable<Event>) => unknown;
+
+const JOB_PATH = "/api/job";
+const VIEWS = new Map<string, ViewOf>([
+  ["/api/fleet", fleetViewOf],
   ["/api/queue", queueViewOf],
   ["/api/quota", quotaViewOf],
-  ["/api/job", (scene, query) => jobViewOf(scene, query.get("id") ?? "")],
+  [JOB_PATH, (scene, query, events) => jobViewOf(scene, query.get("id") ?? "", events)],
 ]);
 
 const LOG_TAIL_LINES = 1000;
@@ -62,18 +68,24 @@ export function handlerFor(viewer: Viewer, linkKey: string): Handler {
   let mirror: Mirror | undefined;
   const currentMirror = (): Mirror => (mirror = mirror?.isOpen ? mirror : new Mirror(viewer));
 
+  /** A version names the scene, and then what was sent of it. If either is unchanged, nothing is sent. */
   async function sendView(
     response: ServerResponse,
+    path: string,
     query: URLSearchParams,
-    viewOf: (scene: Scene) => unknown,
+    viewOf: ViewOf,
   ): Promise<void> {
     const source = currentMirror();
+    const events = path === JOB_PATH ? await (await source.scene()).contents.events() : [];
     const scene = await source.scene();
-    response.setHeader("berth-now", viewer.clock.nowMs()).setHeader("berth-version", scene.version);
-    if (query.get("since") === scene.version) return void response.writeHead(204).end();
-    source.charge(() =>
-      send(response, 200, "application/json", JSON.stringify({ summary: scene.summary, view: viewOf(scene) })),
-    );
+    const [sceneSeen, digestSeen] = (query.get("since") ?? "").split(".");
+    const frame = (): string => JSON.stringify({ summary: scene.summary, view: viewOf(scene, query, events) });
+    const body = sceneSeen === scene.version ? undefined : source.charge(frame);
+    const digest =
+      body === undefined ? digestSeen?.replace(/[^\w-]/g, "") : createHash("sha256").update(body).digest("base64url");
+    response.setHeader("berth-now", viewer.clock.nowMs()).setHeader("berth-version", `${scene.version}.${digest}`);
+    if (body === undefined || digest === digestSeen) response.writeHead(204).end();
+    else send(response, 200, "application/json", body);
   }
 
   async function sendLog(response: ServerResponse, query: URLSearchParams): Promise<void> {
@@ -91,9 +103,9 @@ export function handlerFor(viewer: Viewer, linkKey: string): Handler {
 
   async function obey(response: ServerResponse, query: URLSearchParams): Promise<void> {
     const [order, source] = [orderIn(query), currentMirror()];
-    const item = (await source.scene()).items.get(query.get("id") ?? "");
+    const item = (await source.scene()).itemFor(query.get("id") ?? "");
     if (item === undefined) return refuse(response, 404, "that job has gone");
-    await steer(viewer.cluster, item.row, order);
+    await steer(viewer.cluster, item, order);
     source.hurry();
     response.writeHead(204).end();
   }
@@ -110,7 +122,7 @@ export function handlerFor(viewer: Viewer, linkKey: string): Handler {
       return send(response.setHeader("set-cookie", session.setCookie), 200, "text/plain", session.key);
     }
     if (!gate.knows(request)) return refuse(response, 401, "open a link from `berth ui`");
-    if (viewOf) return sendView(response, query, (scene) => viewOf(scene, query));
+    if (viewOf) return sendView(response, path, query, viewOf);
     if (call === "GET /api/log") return sendLog(response, query);
     if (call === "POST /api/order") return obey(response, query);
     return refuse(response, 404, "not found");

@@ -4,6 +4,7 @@ import { readQueue } from "../../src/cli/workloads.ts";
 import { adapterFor } from "../../src/model/job-kinds/adapter.ts";
 import { assertJobKinds, withStockKinds } from "../../src/model/job-kinds/configuration.ts";
 import { STOCK_JOB_KINDS } from "../../src/model/job-kinds/table.ts";
+import { rowAt } from "../../src/model/queue-rows.ts";
 import { jobSets, labelled, looseCrd, ownedBy, rayClusters, rayJobs, threePods } from "./custom-kinds.ts";
 import { job, namespace, pod, podSpec, range } from "./manifests.ts";
 import { stage } from "./stage.ts";
@@ -47,7 +48,7 @@ test.each(threePods())(
     expect(await s.nodesOf("train")).toEqual(["n0", "n1", "n2"]);
     expect(await s.nodesOf("rival")).toEqual([]);
 
-    expect((await readQueue({ cluster: s.cluster, namespace })).rows).toMatchObject([
+    expect((await readQueue({ cluster: s.cluster, namespace })).items.map((item) => rowAt(item, 0))).toMatchObject([
       { kind: resource.kind, name: "train", gpus: 24, state: "Running", podNames: { length: 3 } },
       { name: "rival" },
     ]);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { slotsWantedBy } from "../../src/model/job.ts";
-import { queueRows } from "../../src/model/queue-rows.ts";
+import { queueItems } from "../../src/model/queue-reader.ts";
+import { rowAt } from "../../src/model/queue-rows.ts";
 import { renderItem } from "../../src/model/wrapped-item.ts";
 import { readWrapper, wrapperWorkloadOf } from "../../src/model/wrapper.ts";
 import { gangPod, GPU, job, jobItem, pod, podSpec, wrapper } from "../dispatch/manifests.ts";
@@ -98,7 +99,9 @@ test("the queue lists one row per workload, with those that wait in order", () =
     ],
   };
   expect(
-    queueRows(listing, 10_000).map((row) => [row.kind, row.name, row.pods, row.gpus, row.state, row.reason, row.ageMs]),
+    queueItems(listing)
+      .map((item) => rowAt(item, 10_000))
+      .map((row) => [row.kind, row.name, row.pods, row.gpus, row.state, row.reason, row.ageMs]),
   ).toEqual([
     ["Job", "busy", 1, 4, "Running", "", 9000],
     ["AppWrapper", "urgent", 2, 16, "Waiting", "wrapper's reason", 5000],

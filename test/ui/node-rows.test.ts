@@ -1,16 +1,24 @@
 import { expect, test } from "vitest";
-import { jobs, nodes, resourceClaimTemplates, resourceSlices } from "../../src/api/resources.ts";
-import { listIn, readQueue } from "../../src/cli/workloads.ts";
-import { readReports, reservedNodesIn } from "../../src/dispatch/queue/places.ts";
+import {
+  jobs,
+  nodes,
+  resourceClaimParameters,
+  resourceClaimTemplates,
+  resourceClaimTemplatesV1alpha2,
+  resourceClasses,
+} from "../../src/api/resources.ts";
+import { readQueue, sourceIn } from "../../src/cli/workloads.ts";
+import { machinesFrom } from "../../src/dispatch/listing.ts";
+import { reservedNodesIn } from "../../src/dispatch/queue/places.ts";
 import { gpuTotalsOf, nodeRows } from "../../src/model/node-rows.ts";
 import { example, fleetCluster, job } from "./support.ts";
 
-async function rowsOf({ scope, cluster }) {
-  const listing = { nodes: await listIn(scope, nodes), slices: await listIn(scope, resourceSlices) };
+async function rowsOf({ scope }) {
+  const snapshot = await readQueue(scope);
   return nodeRows({
-    ...(await readQueue(scope)),
-    ...listing,
-    reservedNodes: reservedNodesIn(await readReports(cluster)),
+    ...snapshot,
+    ...(await machinesFrom(sourceIn(scope))),
+    reservedNodes: reservedNodesIn(snapshot.reports),
   });
 }
 
@@ -44,4 +52,26 @@ test("claimed partitions count in the queue, and show as parts of their GPUs", a
     ...Array(4).fill(""),
     ...Array(4).fill("0.5,0.5"),
   ]);
+});
+
+test("GPUs that are held through claims of Kubernetes 1.30 are counted and named", async () => {
+  const c = await fleetCluster("1xa100-8", { kubeVersion: "1.30" });
+  const [{ metadata, driverName }] = (await c.cluster.list(resourceClasses)).items;
+  const requests = [0, 1, 2].map(() => ({ namedResources: { selector: "true" } }));
+  await c.add(resourceClaimParameters, { metadata: { name: "three" }, driverRequests: [{ driverName, requests }] });
+  const parametersRef = { apiGroup: "resource.k8s.io", kind: "ResourceClaimParameters", name: "three" };
+  const spec = { spec: { resourceClassName: metadata.name, parametersRef } };
+  await c.add(resourceClaimTemplatesV1alpha2, { metadata: { name: "three" }, spec });
+  const resourceClaims = [{ name: "gpus", source: { resourceClaimTemplateName: "three" } }];
+  await c.add(jobs, job("claims", { gpus: 0, resourceClaims }), job("counts", { gpus: 2 }));
+  expect(await c.row("claims")).toMatchObject({ state: "Running", gpus: 3 });
+  const [{ gpus }] = await rowsOf(c);
+  expect(gpus).toHaveLength(8);
+  expect(
+    gpus
+      .flat()
+      .map(({ job: { name }, device }) => device && name)
+      .sort()
+      .join(),
+  ).toBe("claims,claims,claims,counts,counts");
 });

@@ -1,10 +1,14 @@
 import { request } from "node:http";
 import { expect, test } from "vitest";
+import { queues } from "../../src/api/berth/queue.ts";
 import { quotaSubtrees } from "../../src/api/berth/quota-subtree.ts";
-import { jobs, namespaces, roleBindings } from "../../src/api/resources.ts";
+import { customResourceDefinitions, jobs, namespaces, roleBindings } from "../../src/api/resources.ts";
+import { withStockKinds } from "../../src/model/job-kinds/configuration.ts";
+import { resourceOf, STOCK_JOB_KINDS } from "../../src/model/job-kinds/table.ts";
 import { openDashboard } from "../../src/ui/index.ts";
 import { linkTo } from "../../src/ui/links.ts";
-import { fleetCluster, job } from "./support.ts";
+import { looseCrd } from "../dispatch/custom-kinds.ts";
+import { fleetCluster, job, podSpec } from "./support.ts";
 
 async function dashboard(c, user, namespace = "default") {
   const cluster = c.server.context.clusterAs(user);
@@ -99,6 +103,48 @@ test("the views tell of the reservation, backfill and use over time, and follow 
   const { lines, history } = (await view("quota")).view;
   expect(lines).toMatchObject([{ name: "default", used: 4, running: 1, waiting: 1 }]);
   expect([history.series[0].gpus[30], history.series[0].gpus[90]]).toEqual([5, 4]);
+});
+
+test("a page opened later shows what deleted jobs used, and a parent apart from its children", async () => {
+  const c = await fleetCluster("1xa100-8");
+  await c.add(queues, { metadata: { name: "lab" } }, { metadata: { name: "team" }, spec: { parent: "lab" } });
+  await c.add(jobs, job("own", { queue: "lab", gpus: 2 }), job("gone", { queue: "team", gpus: 3 }));
+  await c.advance(600_000);
+  await c.cluster.delete(jobs, { namespace: "default", name: "gone" }, { propagationPolicy: "Background" });
+  await c.advance(600_000);
+  const { series } = (await (await dashboard(c)).view("quota?spanMs=2400000")).view.history;
+  expect(series.map(({ queue, gpus }) => [queue, gpus[30], gpus[75], gpus[105]])).toEqual([
+    ["lab", 0, 2, 2],
+    ["team", 0, 3, 0],
+  ]);
+});
+
+test("the fleet follows changes, is searched by job, and tells of one node in full", async () => {
+  const c = await fleetCluster("2xa100-2");
+  const { view } = await dashboard(c);
+  expect((await view("fleet")).summary.gpus).toMatchObject({ used: 0, idle: 4 });
+  await c.add(jobs, job("train"));
+  const [{ tiles }] = (await view("fleet?search=TRAIN")).view.groups;
+  expect(tiles).toMatchObject([{ gpus: [[[0, 1]], []], vacancy: "idle" }]);
+  expect((await view(`fleet?node=${tiles[0].name}`)).view.chosen.gpus[0]).toMatchObject([{ job: { name: "train" } }]);
+});
+
+test("kinds that the scheduler was given are listed and steered, by a page that was open before", async () => {
+  const kind = { ...STOCK_JOB_KINDS[1], group: "example.com", kind: "Trainer", plural: "trainers" };
+  const c = await fleetCluster("1xa100-1", { jobKinds: withStockKinds([kind]) });
+  const { ask, view } = await dashboard(c);
+  await view("queue");
+  await c.add(customResourceDefinitions, looseCrd(resourceOf(kind)));
+  const spec = {
+    runPolicy: { suspend: true },
+    pytorchReplicaSpecs: { Worker: { replicas: 2, template: { spec: podSpec() } } },
+  };
+  await c.add(resourceOf(kind), { metadata: { name: "big", labels: { "berth.dev/queue": "default" } }, spec });
+  expect(await c.row("big")).toMatchObject({ kind: "Trainer", gpus: 2, state: "Waiting" });
+  await view("queue");
+  const [{ id }] = (await view("queue?search=trainer")).view.lines;
+  await ask("POST", `/api/order?verb=cancel&id=${id}`);
+  expect(await c.row("big")).toBeUndefined();
 });
 
 test("the quota view shows MCAD's trees", async () => {

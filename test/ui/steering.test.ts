@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { appWrappers } from "../../src/api/berth/index.ts";
-import { jobs, pods, priorityClasses } from "../../src/api/resources.ts";
+import { jobs, pods, priorityClasses, resourceQuotas } from "../../src/api/resources.ts";
 import { steer } from "../../src/dispatch/steering.ts";
 import { fleetCluster, job, podSpec } from "./support.ts";
 
@@ -14,7 +14,7 @@ async function fullCluster() {
   const c = await fleetCluster("1xa100-1");
   await c.add(jobs, job("first"));
   const order = async (name, verb, className) => {
-    await steer(c.cluster, await c.row(name), { verb, className });
+    await steer(c.cluster, await c.item(name), { verb, className });
     await c.advance(40_000);
   };
   return { ...c, order };
@@ -58,4 +58,51 @@ test.each([
   const c = await fullCluster();
   await c.add(pods, pod());
   await expect(c.order(name, verb, className)).rejects.toThrow(message);
+});
+
+const quotaOn = (operator, values, hard = { pods: "0" }) => ({
+  metadata: { name: "rations" },
+  spec: { hard, scopeSelector: { matchExpressions: [{ scopeName: "PriorityClass", operator, values }] } },
+});
+const urgent = { metadata: { name: "urgent" }, value: 100 };
+
+test.each([
+  ["names the class", quotaOn("In", ["urgent"]), undefined, false],
+  ["covers every class, and its pods have none", quotaOn("Exists"), undefined, false],
+  ["covers all but its pods' class", quotaOn("NotIn", ["low"]), "low", false],
+  ["counts its pods already", quotaOn("Exists", undefined, { pods: "9" }), "low", true],
+  ["names another class", quotaOn("In", ["other"]), undefined, true],
+  ["limits nothing", quotaOn("In", ["urgent"], {}), undefined, true],
+])("a new class, where a quota %s", async (_, quota, priorityClassName, isAllowed) => {
+  const c = await fullCluster();
+  await c.add(priorityClasses, urgent, { metadata: { name: "low" }, value: 1 });
+  await c.add(resourceQuotas, quota);
+  await c.add(jobs, job("next", { priorityClassName }));
+  const outcome = await c.order("next", "priority", "urgent").catch(({ message }) => message);
+  expect(outcome ?? "allowed").toMatch(isAllowed ? "allowed" : 'ResourceQuota "rations" limits');
+  expect((await c.row("next")).priority === 100).toBe(isAllowed);
+});
+
+const annotated = ({ metadata, spec }) => ({
+  metadata: { ...metadata, annotations: { "berth.dev/priority-class": "urgent" } },
+  spec,
+});
+
+test.each([
+  ["a Job's annotation", jobs, annotated(job("next"))],
+  ["an AppWrapper's number", appWrappers, { ...wrapper, spec: { ...wrapper.spec, priority: 101 } }],
+])("%s, written by hand, does not escape a quota", async (_, resource, object) => {
+  const c = await fullCluster();
+  await c.add(priorityClasses, urgent);
+  await c.add(resource, object);
+  await c.add(resourceQuotas, quotaOn("In", ["urgent"]));
+  await c.order("first", "cancel");
+  expect(await c.row("next")).toMatchObject({
+    state: "Waiting",
+    priority: 0,
+    reason: expect.stringContaining("rations"),
+  });
+  await c.cluster.delete(resourceQuotas, { namespace: "default", name: "rations" });
+  await c.advance(40_000);
+  expect((await c.row("next")).state).toBe("Running");
 });

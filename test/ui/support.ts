@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { parseYamlDocuments } from "../../src/api/codec/yaml.ts";
 import { readQueue } from "../../src/cli/workloads.ts";
 import { fleetFromShortForm } from "../../src/model/fleet.ts";
+import { rowAt } from "../../src/model/queue-rows.ts";
 import { installFleet } from "../../src/node/simulated/fleet.ts";
 import { testCluster } from "../support/cluster.ts";
 
@@ -24,8 +25,8 @@ export function job(name, { pods = 1, queue = "default", runFor = "1h", namespac
   };
 }
 
-export async function fleetCluster(fleet) {
-  const c = await testCluster();
+export async function fleetCluster(fleet, options) {
+  const c = await testCluster(options);
   await installFleet(c.runtime, fleetFromShortForm(fleet));
   const scope = { cluster: c.cluster, namespace: undefined, isEmbedded: true };
   const add = async (resource, ...objects) => {
@@ -37,6 +38,7 @@ export async function fleetCluster(fleet) {
       await c.advance(3000);
     }
   };
-  const row = async (name) => (await readQueue(scope)).rows.find((each) => each.name === name);
-  return { ...c, scope, add, row };
+  const item = async (name) => (await readQueue(scope)).items.find((each) => each.row.name === name);
+  const row = (name) => item(name).then((found) => found && rowAt(found, c.clock.nowMs()));
+  return { ...c, scope, add, item, row };
 }

@@ -18,6 +18,7 @@ rules:
     - namespaces
     - persistentvolumes
     - persistentvolumeclaims
+    - resourcequotas
     verbs:
     - list
     - watch

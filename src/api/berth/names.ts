@@ -19,6 +19,10 @@ export const HOLD_ANNOTATION = "berth.dev/hold";
 /** On a Job: the PriorityClass that it is queued by. Its template's cannot be changed. */
 export const PRIORITY_CLASS_ANNOTATION = "berth.dev/priority-class";
 
+/** On a QueueReport: its GPU-hours at times in the last day, and the rows of `--job-kinds` as JSON. */
+export const USE_HISTORY_ANNOTATION = "berth.dev/use-history";
+export const JOB_KINDS_ANNOTATION = "berth.dev/job-kinds";
+
 /** The signed record of an admission, on a Job or on the first pod of a gang. */
 export const ADMISSION_ANNOTATION = "berth.dev/admission";
 /** Why a Job waits. */

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { jobs, priorityClasses } from "../../api/resources.ts";
 import { fleetFromShortForm } from "../../model/fleet.ts";
-import { hasEnded, type QueueRow } from "../../model/queue-rows.ts";
+import { hasEnded, type QueueItem } from "../../model/queue-rows.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
@@ -40,7 +40,7 @@ Next, with this machine as the node (from a clone, write npx berth):
   berth queue                         see what runs, what waits, and why
   berth up --simulate 64xa100-8       also add 512 simulated GPUs, for kubectl`;
 
-type View = (rows: readonly QueueRow[], elapsed: string) => void;
+type View = (rows: readonly QueueItem["row"][], elapsed: string) => void;
 
 /** Redraws one frame in place. */
 function terminalView(): View {
@@ -91,7 +91,8 @@ export async function demo(): Promise<void> {
     for (const gang of GANGS) await cluster.create(jobs, jobOf(gang, "default"));
     for (let frame = 0; ; frame++) {
       if (frame === 1000 / FRAME_MS) await cluster.create(jobs, jobOf(LATECOMER, "default", URGENT));
-      const { rows } = await readQueue({ cluster, namespace: undefined, isEmbedded: true });
+      const { items } = await readQueue({ cluster, namespace: undefined, isEmbedded: true });
+      const rows = items.map(({ row }) => row);
       const elapsedMs = Date.now() - startMs;
       view(rows, `${(elapsedMs / 1000).toFixed(1).padStart(4)}s`);
       if (rows.length > GANGS.length && rows.every(hasEnded)) break;

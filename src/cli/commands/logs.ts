@@ -1,5 +1,4 @@
 import { setTimeout as pause } from "node:timers/promises";
-import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
@@ -20,12 +19,9 @@ const POLL_MS = 500;
 const hasStarted = (pod: Pod): boolean => isPodFinished(pod) || pod.status?.phase === "Running";
 
 /** With `follow`, it waits until they have started. */
-async function podsOf(session: Session, reference: string, { follow, container }: LogsOptions): Promise<Stored<Pod>[]> {
+async function podsOf(session: Session, reference: string, { follow, container }: LogsOptions): Promise<Pod[]> {
   for (let told = ""; ; await pause(POLL_MS)) {
-    const snapshot = await readQueue(session);
-    const found = findWorkload(snapshot, reference, session.namespace);
-    const names = new Set(found.podNames);
-    const members = snapshot.pods.filter(({ metadata }) => names.has(metadata.name));
+    const { row: found, members } = findWorkload(await readQueue(session), reference, session.namespace);
     // An init container has a log while its pod is still pending.
     const started = members.filter((pod) => (container ? pod.spec.nodeName : hasStarted(pod)));
     if (started.length > 0 && (!follow || hasEnded(found) || started.length >= Math.max(members.length, found.pods)))
@@ -42,9 +38,9 @@ export function logs(reference: string, options: LogsOptions): Promise<void> {
   return withSession(options, async (session) => {
     const members = await podsOf(session, reference, options);
     const { follow, tail: tailLines, previous } = options;
-    const print = (pod: Stored<Pod>): Promise<void> => {
+    const print = (pod: Pod): Promise<void> => {
       const container = options.container ?? pod.spec.containers[0]?.name;
-      const log = session.cluster.logs(pod.metadata, { container, follow, tailLines, previous });
+      const log = session.cluster.logs({ name: "", ...pod.metadata }, { container, follow, tailLines, previous });
       const end = pod.status?.containerStatuses?.find(({ name }) => name === container)?.state?.terminated;
       if (end?.message) say(`${pod.metadata.name}: ${end.message}`);
       return printLog(log, members.length > 1 ? labelOf(pod) : undefined);

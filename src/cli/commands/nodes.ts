@@ -1,11 +1,11 @@
-import { nodes as nodeResource, resourceSlices } from "../../api/resources.ts";
 import { counted } from "../../api/wording.ts";
-import { readReports, reservedNodesIn } from "../../dispatch/queue/places.ts";
+import { machinesFrom } from "../../dispatch/listing.ts";
+import { reservedNodesIn } from "../../dispatch/queue/places.ts";
 import { formatAmount } from "../../model/amounts.ts";
 import { type Gauge, gpuTotalsOf, type NodeRow, nodeRows } from "../../model/node-rows.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { coloured, formatTable, printableJson } from "../terminal.ts";
-import { listIn, readQueue } from "../workloads.ts";
+import { readQueue, sourceIn } from "../workloads.ts";
 
 interface NodesOptions extends ClientOptions {
   readonly output: "table" | "json";
@@ -37,13 +37,8 @@ function cellsOf(row: NodeRow): string[] {
 export function nodes(options: NodesOptions): Promise<void> {
   return withSession(options, async (session) => {
     const scope = { ...session, namespace: undefined };
-    const [snapshot, nodeList, slices, reports] = await Promise.all([
-      readQueue(scope),
-      listIn(scope, nodeResource),
-      listIn(scope, resourceSlices, 403, 404),
-      readReports(session.cluster),
-    ]);
-    const rows = nodeRows({ ...snapshot, nodes: nodeList, slices, reservedNodes: reservedNodesIn(reports) });
+    const [snapshot, machines] = await Promise.all([readQueue(scope), machinesFrom(sourceIn(scope))]);
+    const rows = nodeRows({ ...snapshot, ...machines, reservedNodes: reservedNodesIn(snapshot.reports) });
     if (options.output === "json") return console.log(printableJson(rows));
     if (rows.length === 0)
       return console.log("There are no nodes. `berth up --simulate 2xa100-8` adds simulated ones.");

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { ignoreForbidden } from "../../api/errors.ts";
 import { counted } from "../../api/wording.ts";
-import { type PlacedRow, placeRows, placesIn, readReports } from "../../dispatch/queue/places.ts";
+import { type PlacedRow, placeRows, placesIn } from "../../dispatch/queue/places.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
 import { queueTable, STATE_COLOURS } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
@@ -22,7 +22,8 @@ const REST_FACTOR = 10;
 async function readRows(session: Session, { namespace }: QueueOptions): Promise<PlacedRow[]> {
   // A user who may not see every namespace sees their own.
   const wide = await readQueue({ ...session, namespace }).catch(ignoreForbidden);
-  return placeRows((wide ?? (await readQueue(session))).rows, placesIn(await readReports(session.cluster)));
+  const { items, reports } = wide ?? (await readQueue(session));
+  return placeRows(items, placesIn(reports), Date.now());
 }
 
 function frameOf(rows: readonly PlacedRow[], { all }: QueueOptions): { lines: string[]; paint: Paint } {

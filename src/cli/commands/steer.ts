@@ -14,11 +14,11 @@ export function steerJobs(references: readonly string[], order: Order, options: 
     const snapshot = await readQueue(session);
     // Every name is checked before anything is changed.
     const targets = references.flatMap((text) => {
-      const tasks = tasksOf(snapshot, text).map((task) => ({ ...task, namespace }));
+      const tasks = tasksOf(snapshot, text);
       // An order for an array is for those of its tasks that can take it.
       const able = tasks.filter((task) => !refusalOf(task, order));
       if (tasks.length > 0) return able.length > 0 ? able : tasks;
-      return [{ ...findWorkload(snapshot, text, namespace), namespace }];
+      return [findWorkload(snapshot, text, namespace)];
     });
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
     if (refusal) throw new Failure("refused", refusal);
@@ -26,7 +26,7 @@ export function steerJobs(references: readonly string[], order: Order, options: 
       order.verb === "priority" ? { ...order, className: await priorityClassFor(cluster, order.className) } : order;
     for (const target of targets) {
       await steer(cluster, target, given);
-      console.log(printable(`${target.kind.toLowerCase()}/${target.name} ${DONE[order.verb]}`));
+      console.log(printable(`${target.row.kind.toLowerCase()}/${target.row.name} ${DONE[order.verb]}`));
     }
   });
 }

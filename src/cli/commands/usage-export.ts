@@ -8,7 +8,7 @@ import { readQueue } from "../workloads.ts";
 export function exportUsage(options: ClientOptions): Promise<void> {
   return withSession(options, async (session) => {
     const snapshot = await readQueue({ ...session, namespace: undefined });
-    const { jobs, skipped } = historyOf(snapshot.items, snapshot.jobs);
+    const { jobs, skipped } = historyOf(snapshot.items, [...snapshot.jobs]);
     process.stdout.write(printableLines(traceCsv(jobs)));
     for (const each of skipped) say(describeSkipped(each));
   });

@@ -3,7 +3,7 @@ import type { ReportedPlace, Ticket } from "../../api/berth/queue-report.ts";
 import { ignoreForbidden } from "../../api/errors.ts";
 import { counted } from "../../api/wording.ts";
 import { ticketOf } from "../../dispatch/queue/report.ts";
-import type { QueueRow } from "../../model/queue-rows.ts";
+import { type QueueItem, type QueueRow, rowAt } from "../../model/queue-rows.ts";
 import { placesIn, readReports } from "../../dispatch/queue/places.ts";
 import { Failure } from "../exit-codes.ts";
 import { formatStart } from "../queue-table.ts";
@@ -22,13 +22,13 @@ type Rival = Pick<QueueRow, "queue"> & Partial<Pick<QueueRow, "kind" | "namespac
 const FRESH_MS = 3000;
 const RETRY_MS = 250;
 
-async function rivalsOf(session: Session, tickets: readonly Ticket[], own: readonly QueueRow[]): Promise<Rival[]> {
-  const index = (rows: readonly QueueRow[]): Map<string, QueueRow> =>
-    new Map(rows.map((row) => [ticketOf(row.id), row]));
+async function rivalsOf(session: Session, tickets: readonly Ticket[], own: readonly QueueItem[]): Promise<Rival[]> {
+  const index = (items: readonly QueueItem[]): Map<string, Rival> =>
+    new Map(items.map(({ row }) => [ticketOf(row.id), row]));
   let rows = index(own);
   if (tickets.some(({ ticket }) => !rows.has(ticket))) {
     const wide = await readQueue({ ...session, namespace: undefined }).catch(ignoreForbidden);
-    rows = index(wide?.rows ?? own);
+    rows = index(wide?.items ?? own);
   }
   return tickets.map(({ ticket, queue }) => {
     const { kind, namespace, name, gpus, priority } = rows.get(ticket) ?? {};
@@ -64,15 +64,16 @@ export function why(reference: string, options: WhyOptions): Promise<void> {
     for (const untilMs = Date.now() + FRESH_MS; ; await sleep(RETRY_MS)) {
       const [snapshot, reports] = await Promise.all([readQueue(session), readReports(session.cluster)]);
       const found = findWorkload(snapshot, reference, session.namespace);
-      const row =
-        snapshot.rows.find((each) => each === found) ??
-        snapshot.rows.find(({ podNames }) => podNames.includes(found.name));
-      if (row === undefined)
-        throw new Failure("notFound", `pod "${found.name}" is another scheduler's, and in no queue`);
-      const place = placesIn(reports)(row);
+      const item = snapshot.items.find(
+        (each) => each === found || each.members.some((pod) => pod === found.object && found.row.kind === "Pod"),
+      );
+      if (item === undefined)
+        throw new Failure("notFound", `pod "${found.row.name}" is another scheduler's, and in no queue`);
+      const row = rowAt(item, Date.now());
+      const place = placesIn(snapshot.reports)(row);
       const isUnheard = row.state === "Waiting" && (!row.reason || (!place && typeof reports !== "string"));
       if (isUnheard && row.ageMs < FRESH_MS && Date.now() < untilMs) continue;
-      const behind = await rivalsOf(session, place?.behind ?? [], snapshot.rows);
+      const behind = await rivalsOf(session, place?.behind ?? [], snapshot.items);
       const note = typeof reports === "string" ? `unknown: ${reports}` : undefined;
       if (options.output === "text") return console.log(linesOf(row, place, behind, note).join("\n"));
       const { position = null, start = null, reserved = false } = place ?? {};

@@ -10,7 +10,7 @@ const PATIENCE_MS = 400;
 const POLL_MS = 15;
 /** Reasons that the end of other work does not remove. */
 const LASTING =
-  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|longer than/;
+  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|asks to run for/;
 
 /** Tells one who will not wait for a job that it would wait for ever. It stays queued, since nodes and quota may change. */
 export async function warnIfStuck({ cluster }: Session, { name, jobs: [first] }: Submission): Promise<void> {

@@ -11,6 +11,7 @@ import type { Statement } from "../../engine/quota/books.ts";
 import { QUEUE_TREE, treeOf } from "../../model/quota.ts";
 import type { Context } from "../tracker.ts";
 import { Alarm } from "./alarm.ts";
+import { notesFor } from "./report-notes.ts";
 import { gistOf, queueStatusOf, reportOf, storedUsageOf, subtreeStatusOf } from "./report.ts";
 
 /** The books are read this often at most, and less often if that would take more than its share of the time. */
@@ -152,8 +153,10 @@ export class Bookkeeper {
   private async store(report: QueueReport): Promise<void> {
     const { cluster, informers } = this.context.runtime;
     const stored = informers.of(queueReports).get(report.metadata.name ?? "");
-    if (stored === undefined) await cluster.create(queueReports, report).catch(retryIfExists);
-    else await cluster.update(queueReports, { ...report, metadata: { ...stored.metadata, managedFields: undefined } });
+    const annotations = notesFor(report, stored, this.context.jobKinds);
+    const noted = { ...report, metadata: { ...(stored ?? report).metadata, annotations, managedFields: undefined } };
+    if (stored === undefined) await cluster.create(queueReports, noted).catch(retryIfExists);
+    else await cluster.update(queueReports, noted);
   }
 
   private async setStatus<T extends KubeObject & { readonly status?: object }>(

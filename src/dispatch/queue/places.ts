@@ -2,7 +2,7 @@ import { type QueueReport, queueReports, type ReportedPlace } from "../../api/be
 import { ApiError } from "../../api/errors.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { ticketOf } from "./report.ts";
-import type { QueueRow } from "../../model/queue-rows.ts";
+import { type QueueItem, type QueueRow, rowAt } from "../../model/queue-rows.ts";
 
 /** A row with what only the scheduler knows of it. Each is null unless it waits and that is known. */
 export interface PlacedRow extends QueueRow {
@@ -22,30 +22,39 @@ export async function readReports(cluster: Cluster): Promise<readonly QueueRepor
   }
 }
 
-export type PlaceFinder = (row: QueueRow) => ReportedPlace | undefined;
+export type PlaceFinder = (row: Pick<QueueRow, "id" | "state">) => ReportedPlace | undefined;
 
-export function placesIn(reports: readonly QueueReport[] | string, ticketFor = ticketOf): PlaceFinder {
-  const places = typeof reports === "string" ? [] : reports.flatMap((report) => report.places ?? []);
-  const byTicket = new Map(places.map((place) => [place.ticket, place]));
+const allPlacesIn = (reports: Iterable<QueueReport>): ReportedPlace[] =>
+  [...reports].flatMap(({ places = [] }) => places);
+
+export function placesIn(reports: Iterable<QueueReport>, ticketFor = ticketOf): PlaceFinder {
+  const byTicket = new Map(allPlacesIn(reports).map((place) => [place.ticket, place]));
   return ({ id, state }) => (state === "Waiting" ? byTicket.get(ticketFor(id)) : undefined);
 }
 
 /** The nodes on which room is being gathered for the first workload that does not fit. */
-export function reservedNodesIn(reports: readonly QueueReport[] | string): Set<string> {
-  const places = typeof reports === "string" ? [] : reports.flatMap((report) => report.places ?? []);
-  return new Set(places.flatMap(({ nodes = [] }) => nodes));
+export function reservedNodesIn(reports: Iterable<QueueReport>): Set<string> {
+  const nodes = new Set<string>();
+  for (const { places = [] } of reports) for (const place of places) place.nodes?.forEach((name) => nodes.add(name));
+  return nodes;
 }
 
-/** Those that wait are put in the scheduler's order, with those that have no place last. */
-export function placeRows(rows: readonly QueueRow[], placeOf: PlaceFinder): PlacedRow[] {
-  const placed = rows.map((row) => {
-    const place = placeOf(row);
-    return Object.assign({}, row, { position: place?.position ?? null, expectedStart: place?.start ?? null });
+/** Of items in queue order, those that wait are put in the scheduler's, with those that have no place last. */
+export function inPlaceOrder(items: readonly QueueItem[], placeOf: PlaceFinder): QueueItem[] {
+  const placed: { readonly item: QueueItem; readonly position: number }[] = [];
+  const others = items.filter((item) => {
+    const place = placeOf(item.row);
+    if (place) placed.push({ item, position: place.position });
+    return !place;
   });
-  const waiting = placed.filter(({ state }) => state === "Waiting");
-  waiting.sort(
-    (a, b) => (b.position === null ? 0 : 1) - (a.position === null ? 0 : 1) || (a.position ?? 0) - (b.position ?? 0),
-  );
-  let next = 0;
-  return placed.map((row) => (row.state === "Waiting" ? (waiting[next++] ?? row) : row));
+  const underWay = items.findIndex(({ row }) => row.state === "Waiting");
+  const first = placed.sort((a, b) => a.position - b.position).map(({ item }) => item);
+  return others.slice(0, underWay).concat(first, others.slice(underWay));
+}
+
+export function placeRows(items: readonly QueueItem[], placeOf: PlaceFinder, nowMs: number): PlacedRow[] {
+  return inPlaceOrder(items, placeOf).map((item) => {
+    const { position = null, start = null } = placeOf(item.row) ?? {};
+    return Object.assign(rowAt(item, nowMs), { position, expectedStart: start });
+  });
 }

@@ -13,7 +13,7 @@ export interface UsageSummary extends ReportedUsage {
 }
 
 /** A report is stored again after this long, so an older one tells that no scheduler is running. */
-const LONGEST_GAP_MS = 660_000;
+export const LONGEST_GAP_MS = 660_000;
 
 /** Steady use is not written down as it goes, so what is held has gone on being used since the report. */
 export function usageSummaryOf(

@@ -1,6 +1,7 @@
 /** Which physical GPU each published device is, or is a part of. */
 import { getOwn } from "../../api/json.ts";
 import type { Device, ResourceSlice } from "../../api/types/resource-v1.ts";
+import type { ResourceSlice as OldSlice } from "../../api/types/resource-v1alpha2.ts";
 import { nanosOf } from "./capacity.ts";
 import { deviceId } from "./device.ts";
 import { namesGpus } from "./listed-claims.ts";
@@ -26,6 +27,16 @@ export function fractionOf(taken: Readonly<Record<string, string>>, whole: Amoun
   return Math.min(1, Math.max(0, ...fractions)) || 1;
 }
 
+export type AnySlice = ResourceSlice | OldSlice;
+
+/** Named resources are always whole. */
+function readOld({ driverName, nodeName: node = "", namedResources }: OldSlice): BoardPart[] {
+  return (namesGpus(driverName) ? (namedResources?.instances ?? []) : []).map(({ name }) => {
+    const id = deviceId(driverName, node, name);
+    return { id, node, board: id, device: { name }, size: 1 };
+  });
+}
+
 function read({ spec }: ResourceSlice): BoardPart[] {
   if (!namesGpus(spec.driver)) return [];
   return (spec.devices ?? []).map((device) => {
@@ -42,10 +53,10 @@ function read({ spec }: ResourceSlice): BoardPart[] {
   });
 }
 
-const known = new WeakMap<ResourceSlice, readonly BoardPart[]>();
+const known = new WeakMap<AnySlice, readonly BoardPart[]>();
 
-export function boardPartsOf(slice: ResourceSlice): readonly BoardPart[] {
-  const parts = known.get(slice) ?? read(slice);
+export function boardPartsOf(slice: AnySlice): readonly BoardPart[] {
+  const parts = known.get(slice) ?? ("driverName" in slice ? readOld(slice) : read(slice));
   known.set(slice, parts);
   return parts;
 }

@@ -2,22 +2,32 @@
 import { decodeObject } from "../../api/codec/decode.ts";
 import { builtIn } from "../../api/facts/index.ts";
 import type { JsonObject } from "../../api/json.ts";
+import { lazy } from "../../api/lazy.ts";
 import { keyOf, type KubeObject } from "../../api/object.ts";
-import { claimEntriesOf } from "../../api/pod-claims.ts";
+import { type AnyClaim, claimEntriesOf } from "../../api/pod-claims.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
 import { resourceClaims, resourceClaimTemplates } from "../../api/resources.ts";
-import type { ResourceClaim, ResourceClaimTemplate } from "../../api/types/resource-v1.ts";
+import type { ResourceClaimTemplate } from "../../api/types/resource-v1.ts";
+import type * as old from "../../api/types/resource-v1alpha2.ts";
 import { gpusIn } from "../amounts.ts";
+import { grouped } from "../groups.ts";
 import type { PodSet } from "../workload.ts";
 import { objectAt } from "../wrapped-item.ts";
 import { type ClaimModel, NO_REQUESTS } from "./claim.ts";
 import type { TemplateClaims } from "./reading.ts";
 import { meaningOf } from "./v1-claims.ts";
+import { meaningOf as oldMeaningOf, type OldCatalogs } from "./v1alpha2.ts";
 
+export type AnyTemplate = ResourceClaimTemplate | old.ResourceClaimTemplate;
+
+/** In either generation of the API. */
 export interface ClaimListing {
-  readonly claims?: readonly ResourceClaim[];
-  readonly claimTemplates?: readonly ResourceClaimTemplate[];
+  readonly claims?: Iterable<AnyClaim>;
+  readonly claimTemplates?: Iterable<AnyTemplate>;
+  readonly claimParameters?: Iterable<old.ResourceClaimParameters>;
 }
+
+export const isOldClaim = (claim: AnyClaim): claim is old.ResourceClaim => "resourceClassName" in claim.spec;
 
 /** Judges a device class or a driver by its name, such as `mig.nvidia.com`. */
 export const namesGpus = (name: string): boolean => /(^|[.-])(v?gpus?|mig|tpu|gaudi|neuron)($|[.-])/.test(name);
@@ -41,22 +51,51 @@ export function companion<T extends KubeObject>(
 
 export const keyIn = ({ metadata: { namespace, name = "" } }: KubeObject): string => keyOf({ namespace, name });
 
-export const byKey = <T extends KubeObject>(objects: readonly T[] = []): Map<string, T> =>
-  new Map(objects.map((object) => [keyIn(object), object]));
+export const byKey = <T extends KubeObject>(objects: Iterable<T> = []): Map<string, T> =>
+  new Map(Array.from(objects, (object) => [keyIn(object), object]));
 
-export function listedClaims(listing: ClaimListing): TemplateClaims {
-  const [claims, templates] = [byKey(listing.claims), byKey(listing.claimTemplates)];
-  return (namespace, spec, companions) => ({
-    rules: [],
-    uses: claimEntriesOf(spec).map(({ name, resourceClaimName: shared, resourceClaimTemplateName: template = "" }) => {
-      const key = keyOf({ namespace, name: shared ?? template });
-      const asked = shared
-        ? (companion(companions, resourceClaims, shared) ?? claims.get(key))?.spec
-        : (companion(companions, resourceClaimTemplates, template) ?? templates.get(key))?.spec.spec;
-      const meaning = asked && meaningOf(asked, ANY_CLASS);
-      return { name, id: shared && key, claim: typeof meaning === "object" ? meaning.claim : NO_REQUESTS };
+export interface ListedClaims {
+  readonly read: TemplateClaims;
+  /** Changes if what the claim or template of that key asks for may have. Their specs are immutable. */
+  stampOf(key: string): string;
+}
+
+export function listedClaims(listing: ClaimListing): ListedClaims {
+  const [claims, templates] = [lazy(() => byKey(listing.claims)), lazy(() => byKey(listing.claimTemplates))];
+  const parameters = lazy(() => grouped(listing.claimParameters ?? [], ({ metadata }) => metadata.namespace));
+  const catalogs: OldCatalogs = {
+    classes: {
+      get: (name) => ({ metadata: { name }, driverName: name, structuredParameters: true }),
+      values: () => [],
+    },
+    claimParameters: (namespace) => parameters().get(namespace) ?? [],
+    classParameters: () => [],
+  };
+  function claimOf(namespace: string, spec: AnyClaim["spec"] | undefined): ClaimModel {
+    const isOld = spec !== undefined && "resourceClassName" in spec;
+    const meaning = isOld ? oldMeaningOf(namespace, spec, catalogs) : spec && meaningOf(spec, ANY_CLASS);
+    if (typeof meaning === "object") return meaning.claim;
+    // Parameters that only a driver can read count as one device.
+    return isOld ? claimOf(namespace, { resourceClassName: spec.resourceClassName }) : NO_REQUESTS;
+  }
+  const parametersStamp = lazy(() =>
+    Array.from(listing.claimParameters ?? [], (each) => each.metadata.resourceVersion).join(),
+  );
+  return {
+    stampOf: (key) => `${claims().get(key)?.metadata.uid} ${templates().get(key)?.metadata.uid} ${parametersStamp()}`,
+    read: (namespace, spec, companions) => ({
+      rules: [],
+      uses: claimEntriesOf(spec).map(
+        ({ name, resourceClaimName: shared, resourceClaimTemplateName: template = "" }) => {
+          const key = keyOf({ namespace, name: shared ?? template });
+          const asked = shared
+            ? (companion(companions, resourceClaims, shared) ?? claims().get(key))?.spec
+            : (companion(companions, resourceClaimTemplates, template) ?? templates().get(key))?.spec.spec;
+          return { name, id: shared && key, claim: claimOf(namespace, asked) };
+        },
+      ),
     }),
-  });
+  };
 }
 
 /** By each request's first choice. A request for all of a node's devices counts as one. */

@@ -5,7 +5,8 @@ import { controllerOf, type KubeObject } from "../../api/object.ts";
 import { parseApiVersion, type Resource } from "../../api/resource.ts";
 import { jobs } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
-import { jobWorkloadOf, outcomeOf, withChosenClass } from "../job.ts";
+import { withChosenClass } from "../chosen-priority.ts";
+import { jobWorkloadOf, outcomeOf } from "../job.ts";
 import { schedulerOf } from "../pod.ts";
 import { type Classes, readTemplate } from "../template.ts";
 import { foreignLocalityFault, localityOf } from "../topology/locality.ts";
@@ -108,6 +109,7 @@ function demandOf(kind: JobKind, job: KubeObject, classes: Classes, schedulerNam
   const standing = standingOf(job, kind.kind, priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]);
   return {
     ...standing,
+    podClasses: sets.map((set) => set.className),
     neverPreempts: sets.some((set) => set.neverPreempts),
     podSets: sets.filter(({ count }) => count > 0).map(({ shape, identity, count }) => ({ shape, identity, count })),
     locality,

@@ -99,5 +99,6 @@ export const resourceOf = ({ group, version, kind, plural }: CustomResource): Re
   namespaced: true,
 });
 
-/** The stock kinds, and those between them and their pods. */
-export const STOCK_RESOURCES = STOCK_JOB_KINDS.flatMap((kind) => [kind, ...(kind.through ?? [])]).map(resourceOf);
+/** The kinds, and those between them and their pods. */
+export const resourcesOf = (kinds: readonly JobKind[]): Resource[] =>
+  kinds.flatMap((kind) => [kind, ...(kind.through ?? [])]).map(resourceOf);

@@ -38,7 +38,7 @@ const configured = (verbs: string[]): object[] =>
   customKindRules(entry("group"), entry("plural"), text(entry("plural"), ".", entry("group")), verbs);
 
 const CLUSTER_RULES = [
-  rule("", ["nodes", "namespaces", "persistentvolumes", "persistentvolumeclaims"], MIRROR),
+  rule("", ["nodes", "namespaces", "persistentvolumes", "persistentvolumeclaims", "resourcequotas"], MIRROR),
   rule("storage.k8s.io", ["storageclasses"], MIRROR),
   rule("scheduling.k8s.io", ["priorityclasses"], MIRROR),
   rule("node.k8s.io", ["runtimeclasses"], MIRROR),
