@@ -11,7 +11,7 @@ import { CHECKED_BY_SERVER } from "../dispatch/wrapper-authors.ts";
 import type { JobKind } from "../model/job-kinds/table.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { NodeSettings } from "../node/host/machine.ts";
-import { loadCredentials, type Credentials } from "../server/access/credentials.ts";
+import { loadCredentials, readCredentials, type Credentials } from "../server/access/credentials.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
 import { addressesBehind, hostnames } from "../server/http/addresses.ts";
@@ -19,7 +19,7 @@ import type { Reply } from "../server/http/exchange.ts";
 import { serveHttp } from "../server/http/index.ts";
 import type { ServiceOptions } from "../server/services/index.ts";
 import { usageApis } from "../server/usage/index.ts";
-import { memoryJournal, type Journal } from "../store/journal.ts";
+import { FIRST_VERSION, memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
 import { Machines } from "./machines.ts";
 import { nodeLogs, nodeStreams } from "./node-logs.ts";
@@ -71,17 +71,27 @@ export interface ControlPlane {
   stop(): Promise<void>;
 }
 
+async function openJournal(
+  dataDir: string | undefined,
+  kubeVersion: KubeVersion,
+  reportError: ReportError,
+): Promise<Journal> {
+  if (dataDir === undefined) return memoryJournal;
+  const { openDataFolder } = await import("../store/data-folder.ts");
+  let hasCredentials = false;
+  const journal = await openDataFolder(dataDir, kubeVersion, () => (hasCredentials = !!readCredentials(dataDir)));
+  if (!hasCredentials && journal.savedVersion > FIRST_VERSION)
+    reportError("the data folder has no credentials", "new ones are issued, and the old ones no longer work");
+  return journal;
+}
+
 /** Wires all that `berth up` runs: the store, the API server, the controllers, the dispatcher and the nodes. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { dataDir, port = 0, kubeVersion = DEFAULT_KUBE_VERSION, clock = systemClock, reportError } = options;
   const { bindAddress = LOOPBACK, nodeSettings } = options;
   const publicAddresses = addressesBehind(bindAddress, nodeSettings?.address);
   const parts = selectParts(options.controllers ?? "*");
-  const journal =
-    options.journal ??
-    (dataDir === undefined
-      ? memoryJournal
-      : await (await import("../store/data-folder.ts")).openDataFolder(dataDir, kubeVersion));
+  const journal = options.journal ?? (await openJournal(dataDir, kubeVersion, reportError));
   const stopping = new AbortController();
   const { signal } = stopping;
   const closers = [(): Promise<void> => journal.close()];

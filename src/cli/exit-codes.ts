@@ -40,6 +40,7 @@ const KINDS_BY_NAME = new Map<string, FailureKind>([
   ["FlagError", "usage"],
   ["FleetError", "usage"],
   ["FolderLockedError", "refused"],
+  ["OccupiedError", "refused"],
 ]);
 
 export const isUnreachable = (error: unknown): boolean =>

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, KUBE_VERSIONS } from "../api/kube-version.ts";
 import { DEFAULT_INSTALL_NAMESPACE } from "../operator/names.ts";
+import { declareBackup } from "./backup-options.ts";
 import { addExamples } from "./examples.ts";
 import { exitCodeFor, Failure, OWN_FAILURE_CODE, USAGE_CODE } from "./exit-codes.ts";
 import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
@@ -256,6 +257,7 @@ clientCommand("can-reach", "say whether NetworkPolicies let a connection through
   )
   .action(async (from, to, options) => (await import("./commands/can-reach.ts")).canReach(from, to, options));
 
+declareBackup(program);
 declareSimulate(program, FLEET_HELP);
 
 program

@@ -1,4 +1,6 @@
-import { open } from "./lmdb.ts";
+import { rmSync } from "node:fs";
+import { openDatabase, sizeOf } from "./lmdb.ts";
+import { isBlank } from "./soundness.ts";
 
 export class FolderLockedError extends Error {
   override readonly name = "FolderLockedError";
@@ -18,7 +20,9 @@ const ACTIVE_READER = /^\s*(\d+)\s+\w+\s+\d+\s*$/m;
  * database of its own, so the kernel releases the lock however the process ends, and a reused pid cannot fool it.
  */
 export async function lockFolder(folder: string, lockPath: string): Promise<() => Promise<void>> {
-  const database = open({ path: lockPath, noSync: true, overlappingSync: false });
+  // It holds nothing, and the locks are on the file beside it, so a damaged one is simply made again.
+  if (sizeOf(lockPath) > 0 && !isBlank(lockPath)) rmSync(lockPath);
+  const database = openDatabase(lockPath, { noSync: true });
   try {
     // The write transaction keeps two starting processes from both finding no reader.
     const reader = database.transactionSync(() => {

@@ -1,27 +1,91 @@
-import { spawnSync } from "node:child_process";
-import { statSync } from "node:fs";
-import type { RootDatabase } from "lmdb";
-import { LMDB_PATH } from "./lmdb.ts";
+/** Checks of a data folder. They only read, and need no lock. */
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { KUBE_VERSIONS, type KubeVersion } from "../api/kube-version.ts";
+import { checkedRows } from "./database.ts";
+import { CREDENTIALS_FILE, DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION, PROFILE_FILE } from "./folder-layout.ts";
+import { DamageError, LmdbFile } from "./lmdb-file.ts";
+import { sizeOf } from "./lmdb.ts";
 
-const READ_EVERYTHING = `const [, library, path] = process.argv;
-for (const _ of require(library).open({ path, encoding: "binary", readOnly: true }).getRange());`;
-
-/** lmdb would make an empty database in the place of a lost one. */
-export function checkPresent(path: string): void {
-  if (!statSync(path, { throwIfNoEntry: false })?.size) throw damaged(path, "is missing or empty");
+function damaged(folder: string, fault: string, advice?: string): Error {
+  advice ??= "put a backup in its place with `berth restore --replace`, or remove the folder to start afresh";
+  return new Error(`the data folder ${folder} is damaged: ${fault}; ${advice}`);
 }
 
-/**
- * The file is mapped into memory, so reading past its end kills the process. A sound one may also end early, if its
- * last pages were freed before they were ever written; another process finds out which this is.
- */
-export function checkWhole(path: string, database: Pick<RootDatabase, "getStats">): void {
-  const { pageSize, lastPageNumber } = database.getStats() as { pageSize: number; lastPageNumber: number };
-  if (statSync(path).size >= (lastPageNumber + 1) * pageSize) return;
-  const { signal } = spawnSync(process.execPath, ["--eval", READ_EVERYTHING, LMDB_PATH, path], { stdio: "ignore" });
-  if (signal === "SIGBUS" || signal === "SIGSEGV") throw damaged(path, "has been cut short");
+/** For a `catch` around reading the database. */
+export function explainDamage(folder: string, error: unknown): unknown {
+  return error instanceof DamageError ? damaged(folder, `${DATABASE_FILE} ${error.message}`) : error;
 }
 
-function damaged(path: string, cause: string): Error {
-  return new Error(`it is damaged: ${path} ${cause}; restore the folder from a copy, or remove it to start afresh`);
+export function textOf(folder: string, file: string): string | undefined {
+  return existsSync(join(folder, file)) ? readFileSync(join(folder, file), "utf8").trim() : undefined;
+}
+
+/** Nothing if the file is not sound enough for `read`. */
+export function ifSound<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof DamageError) return undefined;
+    throw error;
+  }
+}
+
+export function latestCommitOf(path: string): number | undefined {
+  const file = ifSound(() => new LmdbFile(path));
+  file?.close();
+  return file?.commit;
+}
+
+/** A sound database that has never been written. */
+export const isBlank = (path: string): boolean =>
+  latestCommitOf(path) === 0 && ifSound(() => checkDatabase(path)) !== undefined;
+
+/** A first start that was cut short leaves at most a blank database. */
+export function holdsData(folder: string): boolean {
+  const path = join(folder, DATABASE_FILE);
+  const hasFiles = [FORMAT_FILE, CREDENTIALS_FILE].some((file) => existsSync(join(folder, file)));
+  return hasFiles || (sizeOf(path) > 0 && !isBlank(path));
+}
+
+export function refuseLaterFormat(folder: string): void {
+  const format = textOf(folder, FORMAT_FILE);
+  if (Number(format) > FORMAT_VERSION)
+    throw new Error(
+      `the data folder ${folder} has format ${format}, and this Berth reads format ${FORMAT_VERSION}; upgrade Berth`,
+    );
+}
+
+export const profileOf = (folder: string): KubeVersion | undefined =>
+  KUBE_VERSIONS.find((version) => version === textOf(folder, PROFILE_FILE));
+
+/** For a folder that holds data: all but what is within the database. Returns its profile. */
+export function checkFiles(folder: string): KubeVersion {
+  refuseLaterFormat(folder);
+  if (textOf(folder, FORMAT_FILE) !== String(FORMAT_VERSION))
+    throw damaged(folder, `its ${FORMAT_FILE} file is missing, or does not hold a version`);
+  const profile = profileOf(folder);
+  if (profile === undefined)
+    throw damaged(
+      folder,
+      `its ${PROFILE_FILE} file is missing, or holds none of ${KUBE_VERSIONS.join(", ")}`,
+      "write in it the version that the folder was made with, or upgrade Berth if a later one made it",
+    );
+  if (sizeOf(join(folder, DATABASE_FILE)) === 0) throw damaged(folder, `${DATABASE_FILE} is missing or empty`);
+  return profile;
+}
+
+/** Reads every page that is in use, and returns the version of the last commit. Throws `DamageError`. */
+export function checkDatabase(path: string): number {
+  const file = new LmdbFile(path);
+  try {
+    for (const rows = checkedRows(file); ;) {
+      const { done, value } = rows.next();
+      if (!done) continue;
+      file.checkFreePages();
+      return value;
+    }
+  } finally {
+    file.close();
+  }
 }

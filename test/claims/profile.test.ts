@@ -86,7 +86,7 @@ test.each([
   await expect(remote().list(resource)).rejects.toMatchObject({ code: 404, message: expect.stringContaining(hint) });
 });
 
-test("a data folder keeps its profile, and one without the record has that of 1.34", async () => {
+test("a data folder keeps its profile, and one that has lost the record is refused", async () => {
   const { dir: dataDir, remove } = scratch();
   onTestFinished(remove);
   await (await serverOf("1.30", { dataDir })).stop();
@@ -95,7 +95,7 @@ test("a data folder keeps its profile, and one without the record has that of 1.
   );
   await (await serverOf("1.30", { dataDir })).stop();
   rmSync(join(dataDir, "kube-version"));
-  await expect(serverOf("1.30", { dataDir })).rejects.toThrow("holds objects of Kubernetes 1.34");
+  await expect(serverOf(undefined, { dataDir })).rejects.toThrow("its kube-version file is missing");
 });
 
 test("a selector that does not compile is refused with its position", async () => {

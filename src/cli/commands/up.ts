@@ -2,12 +2,14 @@ import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
+import { lazy } from "../../api/lazy.ts";
 import { hostAndPort, LOOPBACK } from "../../api/network/address.ts";
 import { podSecurityPolicies } from "../../api/resources.ts";
 import { parsePortRange, type PortRange, PortRangeVar } from "../../flags/index.ts";
 import { installHostClasses, markHostAbsent } from "../../node/host/registration.ts";
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { parseServiceRanges } from "../../server/services/cluster-ips.ts";
+import { confirmIncoming, incomingOffer } from "../../store/incoming.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
@@ -64,7 +66,25 @@ function nodePortsOf(texts: readonly string[] | undefined): PortRange | undefine
   return range && { first: Math.max(range.first, 1), last: range.last };
 }
 
+const whenInterrupted = lazy(() => interruption(["SIGINT", "SIGTERM", "SIGHUP"]));
+
 export async function up(options: UpOptions): Promise<void> {
+  for (let next: UpOptions | undefined = options; next;) next = await serve(next);
+}
+
+/** Never resolves for a folder that cannot be watched: a restore then asks for the server to be stopped. */
+function restoreOffered(dataDir: string | undefined, signal: AbortSignal): Promise<"restore"> {
+  return new Promise((resolve) => {
+    if (dataDir === undefined) return;
+    incomingOffer(dataDir, signal).then(
+      () => resolve("restore"),
+      (error: unknown) => reportError("watching for `berth restore`", error),
+    );
+  });
+}
+
+/** Runs until it is interrupted, or until a restore waits: then it resolves to the options to start again with. */
+async function serve(options: UpOptions): Promise<UpOptions | undefined> {
   const { port, controllers, hostNode, simulate, kubeVersion } = options;
   if (options.dataDir === "") throw new Failure("usage", "--data-dir is empty; name a folder, or use --in-memory");
   const queueSettings = queueSettingsOf(options);
@@ -84,7 +104,7 @@ export async function up(options: UpOptions): Promise<void> {
   asUsage(() => selectParts(controllers));
   const fleet = simulate === undefined ? undefined : await (await import("../fleet-flag.ts")).readFleet(simulate);
   const dataDir = options.inMemory ? undefined : resolve(options.dataDir ?? defaultDataDir());
-  const interrupted = interruption(["SIGINT", "SIGTERM", "SIGHUP"]);
+  const interrupted = whenInterrupted();
   const services = {
     serviceIpRange: options.serviceClusterIpRange,
     nodePortRange: nodePortsOf(options.serviceNodePortRange),
@@ -158,10 +178,15 @@ export async function up(options: UpOptions): Promise<void> {
     console.log(lines.map(printable).join("\n"));
     // Only now: a changed flag makes Node compile its own modules afresh, which would slow the start.
     optimiseOnlyHotCode();
-    await interrupted;
+    if (dataDir) confirmIncoming(dataDir);
+    if ((await Promise.race([interrupted, restoreOffered(dataDir, plane.runtime.signal)])) === "restore") {
+      console.log("Restarting with the restored backup.");
+      return { ...options, port: Number(new URL(plane.url).port), uiPort: page && Number(new URL(page.url).port) };
+    }
   } finally {
     await plane.stop();
     for (const agent of agents?.values() ?? []) agent.close();
   }
   console.log(hostNode && dataDir ? "Stopped. Running jobs carry on, and are adopted at the next start." : "Stopped.");
+  return undefined;
 }

@@ -1,9 +1,9 @@
-import { generateKeyPairSync, X509Certificate } from "node:crypto";
+import { createPrivateKey, generateKeyPairSync, type KeyObject, sign, verify, X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
-import { createSecureContext } from "node:tls";
 import { messageOf } from "../../api/errors.ts";
+import { CREDENTIALS_FILE } from "../../store/folder-layout.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { ADMINISTRATOR, MASTERS } from "./users.ts";
 import { createAuthority, issueCertificate, type KeyPair, type Subject } from "./certificates.ts";
@@ -31,13 +31,12 @@ export async function loadCredentials(
   hosts: readonly string[] = [],
 ): Promise<Credentials> {
   if (dataDir === undefined) return issueCredentials(hosts);
-  const path = join(dataDir, "credentials.json");
   const save = (credentials: Credentials): Credentials => {
-    writePrivateFile(path, JSON.stringify(credentials, undefined, 2));
+    writePrivateFile(join(dataDir, CREDENTIALS_FILE), JSON.stringify(credentials, undefined, 2));
     return credentials;
   };
-  if (!existsSync(path)) return save(await issueCredentials(hosts));
-  const stored = readCredentials(path);
+  const stored = readCredentials(dataDir);
+  if (stored === undefined) return save(await issueCredentials(hosts));
   if (hosts.every((host) => covers(new X509Certificate(stored.server.cert), host))) return stored;
   return save({ ...stored, server: await issueCertificate(stored.authority, serverAt(hosts)) });
 }
@@ -46,18 +45,33 @@ function covers(certificate: X509Certificate, host: string): boolean {
   return (isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host)) !== undefined;
 }
 
-function readCredentials(path: string): Credentials {
+/** A changed byte in a key would otherwise show only when somebody is turned away. */
+function checkKey(name: string, key: string, publicKey: KeyObject = createPrivateKey(key)): void {
+  const text = Buffer.from(name);
+  if (!verify("sha256", text, publicKey, sign("sha256", text, key))) throw new Error(`the ${name} key is damaged`);
+}
+
+/** Nothing if the folder has none. Throws if they are damaged. */
+export function readCredentials(dataDir: string): Credentials | undefined {
+  const path = join(dataDir, CREDENTIALS_FILE);
+  if (!existsSync(path)) return undefined;
   try {
     const saved = JSON.parse(readFileSync(path, "utf8")) as Credentials;
-    const pems = [saved.authority, saved.server, saved.admin].flatMap((pair?: KeyPair) => [pair?.cert, pair?.key]);
-    if (![...pems, saved.tokenKey].every((pem) => typeof pem === "string"))
+    const { authority, server, admin, tokenKey } = saved;
+    const pems = [authority, server, admin].flatMap((pair?: KeyPair) => [pair?.cert, pair?.key]);
+    if (![...pems, tokenKey].every((pem) => typeof pem === "string"))
       throw new Error("a key or certificate is missing");
-    // The listener would find a damaged key only at its first connection.
-    createSecureContext({ ...saved.server, ca: saved.authority.cert });
+    const issuer = new X509Certificate(authority.cert).publicKey;
+    for (const [name, { cert, key }] of Object.entries({ authority, server, admin })) {
+      const certificate = new X509Certificate(cert);
+      if (!certificate.verify(issuer)) throw new Error(`the ${name} certificate is damaged`);
+      checkKey(name, key, certificate.publicKey);
+    }
+    checkKey("token", tokenKey);
     return saved;
   } catch (error) {
     throw new Error(
-      `cannot read ${path}: ${messageOf(error)}; remove it to issue new credentials, which ends the old ones`,
+      `cannot read ${path}: ${messageOf(error)}; restore a backup, or remove it to issue new credentials, which ends the old ones`,
       { cause: error },
     );
   }

@@ -1,0 +1,79 @@
+import { dirname } from "node:path";
+import { parseTrustedJson } from "../api/codec/json.ts";
+import type { Stored } from "../api/object.ts";
+import { type Database, putObject, putVersion, rows, versionIn } from "./database.ts";
+import type { Journal, SavedObject } from "./journal.ts";
+import { LmdbFile } from "./lmdb-file.ts";
+import { openDatabase, sizeOf } from "./lmdb.ts";
+import type { Revision } from "./revision.ts";
+import { checkRoom } from "./room.ts";
+
+/** Enough that a disk which is all but full does not take and refuse writes by turns. */
+const SPARE_BYTES = 256 << 10;
+
+/** The journal of a data folder, which its caller has checked and locked. */
+export class DatabaseJournal implements Journal {
+  readonly savedVersion: number;
+  private version: number;
+  private readonly path: string;
+  private readonly unlock: () => Promise<void>;
+  /** None after a failed commit: lmdb may refuse all that follow it until it is opened again. */
+  private database: Database | undefined;
+
+  constructor(path: string, unlock: () => Promise<void>) {
+    this.path = path;
+    this.unlock = unlock;
+    this.database = openDatabase(path, {});
+    this.savedVersion = this.version = versionIn(this.database);
+  }
+
+  /** Not through lmdb's map, each page of which would count as this process's memory once it was read. */
+  *savedObjects(): Generator<SavedObject> {
+    const file = new LmdbFile(this.path);
+    try {
+      for (const { table, slot, json } of rows(file))
+        yield { table, slot, object: parseTrustedJson(json.toString()) as Stored };
+    } finally {
+      file.close();
+    }
+  }
+
+  async commit(revisions: readonly Revision[]): Promise<void> {
+    // A deletion is worth trying even so, since it can free room within the file.
+    if (!this.database && !revisions.some(({ isDeletion }) => isDeletion)) this.checkRoomFor(revisions);
+    const database = (this.database ??= openDatabase(this.path, {}));
+    const version = revisions.at(-1)?.version ?? this.version;
+    try {
+      await commitBatch(database, () => {
+        for (const { table, slot, isDeletion, json } of revisions) {
+          if (isDeletion) void database.remove([table, slot]);
+          else putObject(database, table, slot, json);
+        }
+        putVersion(database, version);
+      });
+      this.version = version;
+    } catch (error) {
+      this.database = undefined;
+      await database.close();
+      // lmdb calls a write that the disk cut short an I/O error.
+      this.checkRoomFor(revisions);
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await (this.database?.close() ?? Promise.resolve()).finally(this.unlock);
+  }
+
+  private checkRoomFor(revisions: readonly Revision[]): void {
+    const bytes = revisions.reduce((sum, { size }) => sum + 2 * size, SPARE_BYTES);
+    checkRoom(dirname(this.path), bytes, sizeOf(this.path));
+  }
+}
+
+/** lmdb reports the cause of a failed commit through a second promise. */
+export async function commitBatch(database: Database, write: () => void): Promise<void> {
+  await database
+    .batch(write)
+    .catch((error: { commitError?: Promise<never> }) => error.commitError ?? Promise.reject(error));
+}
