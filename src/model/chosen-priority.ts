@@ -56,8 +56,8 @@ export function statedPriorityFault(
 ): string | undefined {
   if (stated <= priority) return undefined;
   const [reached] = [...classes.priority.values()]
-    .filter(({ metadata: { name = "" }, value = 0 }) => value > priority && value <= stated && isChoosableClass(name))
-    .sort((a, b) => (b.value ?? 0) - (a.value ?? 0));
+    .filter(({ metadata: { name = "" }, value }) => value > priority && value <= stated && isChoosableClass(name))
+    .sort((a, b) => b.value - a.value);
   const fault =
     reached && rationingOf(classes.quotasIn?.(metadata.namespace ?? "") ?? [], reached.metadata.name ?? "", podClasses);
   return fault && `priority ${stated}: ${fault}`;

@@ -2,6 +2,7 @@
 import type { AppWrapper } from "../api/berth/app-wrapper.ts";
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
 import { stringifyJson } from "../api/codec/json.ts";
+import { interner } from "../api/memo.ts";
 import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
 import { claimEntriesOf } from "../api/pod-claims.ts";
 import { apiVersionOf } from "../api/resource.ts";
@@ -10,7 +11,6 @@ import type { Job } from "../api/types/batch-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
 import { rationsByClass } from "./chosen-priority.ts";
-import { interner } from "./devices/intern.ts";
 import { type ClaimListing, listedClaims } from "./devices/listed-claims.ts";
 import { addTo, grouped, isSameList } from "./groups.ts";
 import { adapterFor, isQueuedAlone } from "./job-kinds/adapter.ts";

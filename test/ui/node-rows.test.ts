@@ -70,7 +70,7 @@ test("GPUs that are held through claims of Kubernetes 1.30 are counted and named
   expect(
     gpus
       .flat()
-      .map(({ job: { name }, device }) => device && name)
+      .map(({ job: { name }, device }) => `${device && name}`)
       .sort()
       .join(),
   ).toBe("claims,claims,claims,counts,counts");

@@ -7,7 +7,7 @@ import { DURATION_PATTERN } from "./queue-crd.ts";
 import { QUANTITY_PATTERN } from "./schema.ts";
 
 const matches = (pattern: string, value: unknown): boolean =>
-  typeof value !== "object" && new RegExp(pattern).test(String(value));
+  (typeof value === "string" || typeof value === "number") && new RegExp(pattern).test(String(value));
 const entriesOf = (value: unknown): [string, unknown][] => (isJsonObject(value) ? Object.entries(value) : []);
 
 /** It comes before the schema, so no field can be trusted to have its type. */
