@@ -73,6 +73,18 @@ export class Client {
     return (await this.call<{ items: T[] }>("GET", path)).items;
   }
 
+  /** Reads a reply of any length without keeping it, until it ends or the signal aborts. Resolves with its bytes. */
+  download(path: string, accept = "application/json", signal?: AbortSignal): Promise<number> {
+    return new Promise((resolve, reject) => {
+      const stream = this.session.request({ ":path": path, accept, ...this.auth }, { signal });
+      let bytes = 0;
+      stream.on("response", ({ ":status": status }) => status === 200 || reject(new Error(`GET ${path}: ${status}`)));
+      stream.on("data", (chunk: Buffer) => (bytes += chunk.length));
+      stream.on("error", (error) => (signal?.aborted ? resolve(bytes) : reject(error)));
+      stream.on("end", () => resolve(bytes));
+    });
+  }
+
   /** Delivers every change from now on, resuming when the server ends the stream. */
   async watch<T extends Versioned>(path: string, onEvent: (type: string, object: T) => void): Promise<void> {
     let version = (await this.call<Versioned>("GET", `${path}?limit=1`)).metadata.resourceVersion;

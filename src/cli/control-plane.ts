@@ -12,12 +12,15 @@ import type { JobKind } from "../model/job-kinds/table.ts";
 import type { QueueSettings } from "../model/queue-settings.ts";
 import type { NodeSettings } from "../node/host/machine.ts";
 import { loadCredentials, readCredentials, type Credentials } from "../server/access/credentials.ts";
+import { SERVER_USER } from "../server/access/users.ts";
 import { startApiServer, type ApiServer } from "../server/api-server.ts";
 import { standardExtensions } from "../server/extensions.ts";
 import { addressesBehind, hostnames } from "../server/http/addresses.ts";
 import type { Reply } from "../server/http/exchange.ts";
 import { serveHttp } from "../server/http/index.ts";
+import { LocalCluster } from "../server/local-cluster.ts";
 import type { ServiceOptions } from "../server/services/index.ts";
+import { Turnstile } from "../server/turnstile.ts";
 import { usageApis } from "../server/usage/index.ts";
 import { FIRST_VERSION, memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
@@ -45,6 +48,8 @@ export interface ControlPlaneOptions extends ServiceOptions {
   readonly nodeSettings?: NodeSettings;
   /** How long a node may be silent before it counts as lost. */
   readonly nodeGraceMs?: number;
+  /** How many finished Jobs are kept. */
+  readonly keptJobs?: number;
   /** A data folder keeps the one that it was made with. */
   readonly kubeVersion?: KubeVersion;
   readonly queueSettings?: QueueSettings;
@@ -101,7 +106,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   });
 
   try {
-    const store = new Store(journal);
+    const store = new Store(journal, { clock });
     closers[0] = () => store.close();
     options.preload?.(store);
     await store.durable();
@@ -139,7 +144,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     });
     closers.push(() => listener.close());
 
-    const runtime: Runtime = createRuntime({ cluster, clock, signal, reportError });
+    const runtime: Runtime = createRuntime({
+      cluster: new LocalCluster(server.backend, SERVER_USER, undefined, new Turnstile()),
+      clock,
+      signal,
+      reportError,
+    });
     if (options.hostNode) {
       const { startHostNode } = await import("../node/host/index.ts");
       if (dataDir) await (await import("../node/host/own-name.ts")).requireOwnName(cluster, dataDir);

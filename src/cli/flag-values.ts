@@ -8,6 +8,12 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+export function countOrAll(text: string): number {
+  if (text === "all") return Infinity;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number, or all.");
+}
+
 /** In whole seconds, rounded up. */
 export function duration(text: string): number {
   const seconds = Math.ceil((parseDurationMs(text) ?? 0) / 1000);

@@ -7,7 +7,15 @@ import { DEFAULT_INSTALL_NAMESPACE } from "../operator/names.ts";
 import { declareBackup } from "./backup-options.ts";
 import { addExamples } from "./examples.ts";
 import { exitCodeFor, Failure, OWN_FAILURE_CODE, USAGE_CODE } from "./exit-codes.ts";
-import { duration, listenAddress, namespaceName, runtimeConfig, trueOrFalse, wholeNumber } from "./flag-values.ts";
+import {
+  countOrAll,
+  duration,
+  listenAddress,
+  namespaceName,
+  runtimeConfig,
+  trueOrFalse,
+  wholeNumber,
+} from "./flag-values.ts";
 import { nodeOptions, repeatable } from "./node-options.ts";
 import { queueOptions, withLongFlags } from "./queue-flags.ts";
 import { withJobOptions } from "./submit/options.ts";
@@ -58,6 +66,11 @@ withNodeFlags(queueCommand("up", "run the control plane, with this machine as a 
     "--node-monitor-grace-period <duration>",
     "how long a node may be silent before it counts as lost (default: 50s)",
     duration,
+  )
+  .option(
+    "--keep-finished-jobs <n|all>",
+    "delete a job and its logs once n later ones have finished (default: 1000)",
+    countOrAll,
   )
   .option("--write-kubeconfig <file>", "write a kubeconfig there once the server is ready")
   .option("--ui-port <n>", "the dashboard's loopback port (default: any free one)", wholeNumber(0, 65_535))

@@ -20,6 +20,7 @@ interface PartOptions {
   readonly jobKinds?: readonly JobKind[] | undefined;
   readonly agents?: object | undefined;
   readonly nodeGraceMs?: number;
+  readonly keptJobs?: number;
 }
 
 type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials, options: PartOptions) => void;
@@ -45,8 +46,8 @@ const PARTS: Readonly<Record<string, Part>> = {
   ...Object.fromEntries(
     Object.entries(controllers).map(([name, start]: [string, Controller]): [string, Part] => [
       name,
-      (runtime, server, credentials, { nodeGraceMs }) =>
-        start(runtime, { ...controllerOptions(server, credentials), nodeGraceMs }),
+      (runtime, server, credentials, { nodeGraceMs, keptJobs }) =>
+        start(runtime, { ...controllerOptions(server, credentials), nodeGraceMs, keptJobs }),
     ]),
   ),
   csrsigning: (runtime, _, { authority }) => startClientSigner(runtime, authority),

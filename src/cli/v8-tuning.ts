@@ -1,4 +1,4 @@
-import { setFlagsFromString } from "node:v8";
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 /**
  * Node 20 has no compiler between its quickest and its costliest, and optimises lukewarm code at more cost than it
@@ -6,4 +6,15 @@ import { setFlagsFromString } from "node:v8";
  */
 export function optimiseOnlyHotCode(): void {
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1000000");
+}
+
+const LARGE_HEAP_BYTES = 200 << 20;
+
+/** V8 lets garbage pile up to three times what is live. That is quickest, but only a small heap can afford it. */
+export function collectSoonerOnceLarge(): void {
+  const timer = setInterval(() => {
+    if (getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
+    setFlagsFromString("--heap-growing-percent=40");
+    clearInterval(timer);
+  }, 1000).unref();
 }

@@ -1,12 +1,15 @@
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { events, jobs } from "../api/resources.ts";
+import type { Event } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { endOf } from "./job/state.ts";
+import { keepLatest } from "./retention.ts";
 import { reconcileEach } from "./shared/controller.ts";
 import { deleteUnchanged, isDeleting } from "./shared/writes.ts";
 
 const EVENT_LIFETIME_MS = 3_600_000;
+const KEPT_EVENTS = 4000;
 
 function deleteWhenExpired<T extends KubeObject>(
   runtime: Runtime,
@@ -39,13 +42,13 @@ export function startTtlAfterFinished(runtime: Runtime): void {
   );
 }
 
-/** An Event goes an hour after it was last written. After a restart, its own times stand in for that. */
+/** An Event goes an hour after it was last written, or sooner if many follow. After a restart, its own times stand in. */
 export function startEventExpiry(runtime: Runtime): void {
   const writtenAtMs = new WeakMap<object, number>();
   runtime.informers.of(events).subscribe((event, old) => {
     if (event !== undefined && old !== undefined) writtenAtMs.set(event, runtime.clock.nowMs());
   });
-  deleteWhenExpired(runtime, events, (event) => {
+  const writtenMsOf = (event: Stored<Event>): number => {
     const { metadata, lastTimestamp, series } = event;
     const claimedMs = Date.parse(series?.lastObservedTime ?? lastTimestamp ?? metadata.creationTimestamp);
     if (!writtenAtMs.has(event))
@@ -53,6 +56,8 @@ export function startEventExpiry(runtime: Runtime): void {
         event,
         Math.min(Math.max(claimedMs, Date.parse(metadata.creationTimestamp)), runtime.clock.nowMs()),
       );
-    return (writtenAtMs.get(event) ?? 0) + EVENT_LIFETIME_MS;
-  });
+    return writtenAtMs.get(event) ?? 0;
+  };
+  deleteWhenExpired(runtime, events, (event) => writtenMsOf(event) + EVENT_LIFETIME_MS);
+  keepLatest(runtime, { resource: events, most: KEPT_EVENTS, endedMsOf: writtenMsOf });
 }

@@ -19,6 +19,7 @@ import { startPodGc } from "./pod-gc.ts";
 import { startReplicaSetController, startReplicationController } from "./replica-set.ts";
 import { startResourceClaimController } from "./resource-claim/index.ts";
 import { startResourceQuotaController } from "./resource-quota.ts";
+import { startJobRetention } from "./retention.ts";
 import { startTokenController } from "./service-account-token.ts";
 import { startStatefulSetController } from "./stateful-set/index.ts";
 import { startTaintEviction } from "./taint-eviction.ts";
@@ -30,7 +31,7 @@ export type { ControllerOptions };
 /** Starts a controller, which runs until the runtime's signal aborts. */
 export type Controller = (runtime: Runtime, options?: ControllerOptions) => void;
 
-/** By kube-controller-manager's short names. `event-ttl` does what etcd does for Kubernetes. */
+/** By kube-controller-manager's short names. `event-ttl` does what etcd does for Kubernetes, which has no `job-retention`. */
 export const controllers = {
   "clusterrole-aggregation": startClusterRoleAggregation,
   cronjob: startCronJobController,
@@ -45,6 +46,7 @@ export const controllers = {
   garbagecollector: startGarbageCollector,
   horizontalpodautoscaling: startAutoscaler,
   job: startJobController,
+  "job-retention": startJobRetention,
   namespace: startNamespaceController,
   nodelifecycle: startNodeLifecycleController,
   "persistentvolume-binder": startVolumeBinder,

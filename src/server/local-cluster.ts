@@ -22,6 +22,7 @@ import { servedResources } from "./discovery.ts";
 import { findEndpoint, methodNotAllowed, type Endpoint } from "./endpoint.ts";
 import type { Computed } from "./extension.ts";
 import type { ApiRequest, User } from "./request.ts";
+import type { Turnstile } from "./turnstile.ts";
 import { runAction } from "./verbs/action.ts";
 import { getComputed, listComputed } from "./verbs/computed.ts";
 import { create } from "./verbs/create.ts";
@@ -45,11 +46,13 @@ export class LocalCluster implements Cluster {
   private readonly backend: Backend;
   private readonly user: User;
   private readonly checks: Checks | undefined;
+  private readonly turnstile: Turnstile | undefined;
 
-  constructor(backend: Backend, user: User, checks?: Checks) {
+  constructor(backend: Backend, user: User, checks?: Checks, turnstile?: Turnstile) {
     this.backend = backend;
     this.user = user;
     this.checks = checks;
+    this.turnstile = turnstile;
   }
 
   async get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>> {
@@ -157,6 +160,8 @@ export class LocalCluster implements Cluster {
   }
 
   private async write<Reply>(work: () => Promise<Reply>): Promise<Reply> {
+    const turn = this.turnstile?.enter();
+    if (turn) await turn;
     try {
       return await work();
     } catch (error) {

@@ -39,10 +39,15 @@ export class History {
     return revisions.slice(first, first + limit) as Revision[];
   }
 
-  trim(): void {
+  /** Lets go of what is beyond the limits, and of every change up to `staleVersion`. */
+  trim(staleVersion = 0): void {
     const { revisions, limits } = this;
     while (revisions.length - this.firstWithJson > REVISIONS_WITH_JSON) revisions[this.firstWithJson++]?.dropJson();
-    while (revisions.length - this.start > limits.revisions || this.jsonLength > limits.jsonLength) {
+    while (
+      revisions.length - this.start > limits.revisions ||
+      this.jsonLength > limits.jsonLength ||
+      (revisions[this.start]?.version ?? Infinity) <= staleVersion
+    ) {
       const oldest = revisions[this.start] as Revision;
       revisions[this.start++] = undefined;
       this.floor = oldest.version;

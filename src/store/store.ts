@@ -1,5 +1,5 @@
+import { type Clock, systemClock } from "../api/clock.ts";
 import { ApiError, messageOf, tooLarge } from "../api/errors.ts";
-import { withSharedFields } from "../api/managed-fields/index.ts";
 import { keyOf, type Draft, type KubeObject, type Stored } from "../api/object.ts";
 import { DEFAULT_HISTORY_LIMITS, type HistoryLimits } from "./history.ts";
 import type { Journal } from "./journal.ts";
@@ -8,6 +8,15 @@ import { Table } from "./table.ts";
 
 /** What etcd takes by default, so that what Berth stores a real cluster can store too. */
 const MAX_OBJECT_BYTES = 1.5 * 1024 * 1024;
+
+/** As in Kubernetes, a change stays in the history for at least five minutes, if there is room. */
+const HISTORY_MS = 300_000;
+const MARK_INTERVAL_MS = 30_000;
+
+interface StoreOptions {
+  readonly limits?: HistoryLimits;
+  readonly clock?: Clock;
+}
 
 function checkSize({ table, json }: Revision): void {
   // Validation holds a ConfigMap's text to 1 MiB. Kubernetes stores that as it is, while JSON's escapes may double it.
@@ -46,17 +55,21 @@ export class Store {
   private acceptedVersion: number;
   private readonly journal: Journal;
   private readonly limits: HistoryLimits;
+  private readonly clock: Clock;
+  /** The versions that were reached at times in the last minutes, oldest first. */
+  private readonly marks: { readonly atMs: number; readonly version: number }[] = [];
   private readonly tables = new Map<string, Table>();
   private committing: Batch | undefined;
   private gathering: Batch | undefined;
   private isClosed = false;
 
-  constructor(journal: Journal, limits = DEFAULT_HISTORY_LIMITS) {
+  constructor(journal: Journal, { limits = DEFAULT_HISTORY_LIMITS, clock = systemClock }: StoreOptions = {}) {
     this.journal = journal;
     this.limits = limits;
+    this.clock = clock;
     this.version = this.acceptedVersion = journal.savedVersion;
     for (const { table, slot, object } of journal.savedObjects()) {
-      this.table(table).restore(new Revision(table, keyOf(object.metadata), withSharedFields(object), slot, false));
+      this.table(table).restore(new Revision(table, keyOf(object.metadata), object, slot, false));
     }
   }
 
@@ -142,6 +155,17 @@ export class Store {
     }
     batch.succeed();
     for (const table of changed) table.announce();
+    this.compact();
+  }
+
+  /** Only writes make the history grow, so this needs no timer. */
+  private compact(): void {
+    const { marks, version } = this;
+    const nowMs = this.clock.nowMs();
+    if (Math.abs(nowMs - (marks.at(-1)?.atMs ?? Infinity)) < MARK_INTERVAL_MS) return;
+    marks.push({ atMs: nowMs, version });
+    const stale = marks.splice(0, marks.findLastIndex(({ atMs }) => atMs <= nowMs - HISTORY_MS) + 1).at(-1);
+    if (stale) for (const table of this.tables.values()) table.forgetChangesUpTo(stale.version);
   }
 
   /** Later writes were checked against the lost ones, so they fail too. */

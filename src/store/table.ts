@@ -1,6 +1,7 @@
 import { expired } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { History, type HistoryLimits } from "./history.ts";
+import { KeyOrder, overlay } from "./key-order.ts";
 import type { Revision } from "./revision.ts";
 
 export type Observer = (object: Stored | undefined, old: Stored | undefined) => void;
@@ -14,7 +15,7 @@ export class Table {
   readonly name: string;
   private readonly history: History;
   private readonly durable = new Map<string, Revision>();
-  private readonly durableByNamespace = new Map<string, Set<string>>();
+  private readonly order = new KeyOrder();
   /** The newest accepted revision of each key that has one still to be committed. */
   private readonly pending = new Map<string, Revision>();
   private readonly observers: Observer[] = [];
@@ -33,17 +34,14 @@ export class Table {
     return this.durable.get(key);
   }
 
-  /** Durable objects, in no particular order, now or as they stood at an earlier version. */
+  /** Durable objects, in the order of their keys, now or as they stood at an earlier version. */
   list(namespace: string, atVersion = Infinity): Revision[] {
-    const current = namespace
-      ? Array.from(this.durableByNamespace.get(namespace) ?? [], (key) => this.durable.get(key) as Revision)
-      : [...this.durable.values()];
     const earlier = new Map<string, Revision | undefined>();
     for (const change of this.changesAfter(atVersion)) {
       if (!earlier.has(change.key) && (!namespace || namespaceOf(change) === namespace))
         earlier.set(change.key, change.previous);
     }
-    return overlay(current, earlier);
+    return overlay(this.order.slice(namespace), earlier);
   }
 
   latest(key: string): Revision | undefined {
@@ -104,14 +102,7 @@ export class Table {
     const { key } = revision;
     if (revision.isDeletion) this.durable.delete(key);
     else this.durable.set(key, revision);
-
-    const namespace = namespaceOf(revision);
-    if (!namespace || (revision.previous && !revision.isDeletion)) return;
-    const keys = this.durableByNamespace.get(namespace) ?? new Set();
-    if (revision.isDeletion) keys.delete(key);
-    else keys.add(key);
-    if (keys.size === 0) this.durableByNamespace.delete(namespace);
-    else this.durableByNamespace.set(namespace, keys);
+    this.order.apply(revision);
   }
 
   /** Watchers read before the history is trimmed, so one huge commit does not expire them. */
@@ -119,11 +110,8 @@ export class Table {
     for (const wake of this.watchers) wake();
     this.history.trim();
   }
-}
 
-function overlay(base: Revision[], replacements: ReadonlyMap<string, Revision | undefined>): Revision[] {
-  if (replacements.size === 0) return base;
-  const result = base.filter((revision) => !replacements.has(revision.key));
-  for (const revision of replacements.values()) if (revision !== undefined) result.push(revision);
-  return result;
+  forgetChangesUpTo(version: number): void {
+    this.history.trim(version);
+  }
 }

@@ -5,7 +5,8 @@ import {
   decodeProtobuf,
   decodeWatchFrame,
   encodeProtobuf,
-  encodeProtobufList,
+  encodeListHead,
+  encodeListItem,
   encodeWatchFrame,
 } from "../../src/api/codec/protobuf.ts";
 import { builtIn, schemaNamed } from "../../src/api/facts/index.ts";
@@ -65,7 +66,8 @@ test("nesting is limited", () => {
 
 test("lists and watch frames read back", () => {
   const list = { kind: "PodList", apiVersion: "v1", metadata: { continue: "c" }, items: [{ metadata: { name: "p" } }] };
-  expect(decodeProtobuf(encodeProtobufList(pod, list), schemaFor)).toEqual(list);
+  const items = Buffer.concat(list.items.map((item) => encodeListItem(pod, item)));
+  expect(decodeProtobuf(Buffer.concat([encodeListHead(list, items.length), items]), schemaFor)).toEqual(list);
 
   const object = { kind: "Status", apiVersion: "v1", code: 410 };
   const frame = encodeWatchFrame(

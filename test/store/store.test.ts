@@ -77,7 +77,7 @@ describe("writes", () => {
       commits: fc.boolean(),
     });
     const property = fc.asyncProperty(fc.array(write, { maxLength: 40, size: "max" }), async (writes) => {
-      const store = new Store(memoryJournal, { revisions: 10, jsonLength: Infinity });
+      const store = new Store(memoryJournal, { limits: { revisions: 10, jsonLength: Infinity } });
       const table = store.table("things");
       const model = {};
       const states = new Map([[1, {}]]);

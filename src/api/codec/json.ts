@@ -64,7 +64,7 @@ export function splitJsonStream(text: string): string[] {
   return text.slice(start).trim() ? [...pieces, text.slice(start)] : pieces;
 }
 
-function closingQuote(text: string, opening: number): number {
+export function closingQuote(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;

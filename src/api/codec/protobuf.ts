@@ -75,18 +75,37 @@ export function decodeProtobuf(bytes: Uint8Array, schemaFor: SchemaFor): JsonObj
   return refusingGarbage(() => readEnvelope(bytes, schemaFor));
 }
 
-/** The object carries its `apiVersion` and `kind`, and is as `decodeObject` leaves it. */
-export function encodeProtobuf(schema: ObjectSchema, object: Typed): Uint8Array {
-  const { apiVersion = "", kind = "" } = object;
+/** Up to the length of the object. */
+function openEnvelope({ apiVersion = "", kind = "" }: Typed): Writer {
   const writer: Writer = protobuf.Writer.create().raw(MAGIC);
   writer.uint32(FIRST).fork().uint32(FIRST).string(apiVersion).uint32(SECOND).string(kind).ldelim();
-  codecOf(schema).write(writer.uint32(SECOND), object);
+  return writer.uint32(SECOND);
+}
+
+/** The object carries its `apiVersion` and `kind`, and is as `decodeObject` leaves it. */
+export function encodeProtobuf(schema: ObjectSchema, object: Typed): Uint8Array {
+  const writer = openEnvelope(object);
+  codecOf(schema).write(writer, object);
   return writer.finish();
 }
 
-/** `list` is the whole reply, such as a PodList; `itemSchema` is then a Pod's. */
-export function encodeProtobufList(itemSchema: ObjectSchema, list: Typed): Uint8Array {
-  return encodeProtobuf(listSchemaOf(itemSchema), list);
+function encodeField(tag: number, schema: ObjectSchema, value: object): Uint8Array {
+  const writer = protobuf.Writer.create().uint32(tag);
+  codecOf(schema).write(writer, value);
+  return writer.finish();
+}
+
+/** A list, `{1: metadata, 2: each item}`, up to its items. Those follow from `encodeListItem` and take `itemBytes`. */
+export function encodeListHead(list: Typed & { readonly metadata: object }, itemBytes: number): Uint8Array {
+  const metadata = encodeField(FIRST, schemaNamed(`${META}.ListMeta`), list.metadata);
+  return openEnvelope(list)
+    .uint64(metadata.length + itemBytes)
+    .raw(metadata)
+    .finish();
+}
+
+export function encodeListItem(schema: ObjectSchema, item: object): Uint8Array {
+  return encodeField(SECOND, schema, item);
 }
 
 /** One event of a watch, `{1: type, 2: {1: object}}` after its length. `object` comes from `encodeProtobuf`. */

@@ -1,7 +1,6 @@
 /** The list in `metadata.managedFields`. */
 import { compareText } from "../compare.ts";
 import { isJsonObject, jsonEqual } from "../json.ts";
-import type { KubeObject } from "../object.ts";
 import type { ManagedFieldsEntry } from "../types/meta-v1.ts";
 import { difference, type FieldSet, isMember, SELF, SetBuilder, union } from "./field-set.ts";
 import { normalStep } from "./steps.ts";
@@ -107,25 +106,16 @@ export function capUpdaters(entries: ManagedFieldsEntry[]): ManagedFieldsEntry[]
 
 class MalformedFields extends Error {}
 
-function readSet(node: unknown, readStep: (written: string) => string | undefined): FieldSet | undefined {
+function readSet(node: unknown): FieldSet | undefined {
   if (!isJsonObject(node)) throw new MalformedFields();
   let set = SetBuilder.empty();
   for (const written in node) {
     if (written === SELF) continue;
-    const step = readStep(written);
+    const step = normalStep(written);
     if (step === undefined) throw new MalformedFields();
-    set = set.with(step, readSet(node[written], readStep));
+    set = set.with(step, readSet(node[written]));
   }
   return set.build(isMember(node as FieldSet));
-}
-
-/** For an object read back from disk: lets it share its field sets with similar objects again. */
-export function withSharedFields<T extends KubeObject>(object: T): T {
-  const managedFields = object.metadata.managedFields?.map((entry) => ({
-    ...entry,
-    fieldsV1: readSet(entry.fieldsV1, String),
-  }));
-  return managedFields ? { ...object, metadata: { ...object.metadata, managedFields } } : object;
 }
 
 /** Checks entries that a client wrote. Returns undefined if any is malformed. */
@@ -135,7 +125,7 @@ export function readEntries(entries: Entries): ManagedFieldsEntry[] | undefined 
     const { manager, operation, apiVersion, subresource, fieldsType } = entry;
     if ((operation !== "Apply" && operation !== "Update") || !apiVersion || fieldsType !== "FieldsV1") return undefined;
     try {
-      const fieldsV1 = readSet(entry.fieldsV1 ?? {}, normalStep);
+      const fieldsV1 = readSet(entry.fieldsV1 ?? {});
       const identity = JSON.stringify([manager, operation, subresource, operation === "Update" && apiVersion]);
       if (!isMember(fieldsV1)) byManager.set(identity, { ...entry, fieldsV1 });
     } catch (error) {

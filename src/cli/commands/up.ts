@@ -27,7 +27,7 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
 import { valueOf } from "../typed-flags.ts";
-import { optimiseOnlyHotCode } from "../v8-tuning.ts";
+import { collectSoonerOnceLarge, optimiseOnlyHotCode } from "../v8-tuning.ts";
 
 interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly dataDir?: string;
@@ -35,6 +35,7 @@ interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly port: number;
   /** In seconds. */
   readonly nodeMonitorGracePeriod?: number;
+  readonly keepFinishedJobs?: number;
   readonly writeKubeconfig?: string;
   readonly hostNode: boolean;
   readonly ui: boolean;
@@ -119,6 +120,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     nodeSettings,
     bindAddress,
     nodeGraceMs: graceSeconds && graceSeconds * 1000,
+    keptJobs: options.keepFinishedJobs,
     oldApi: options.runtimeConfig?.oldApi,
     kubeVersion,
     queueSettings,
@@ -178,6 +180,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     console.log(lines.map(printable).join("\n"));
     // Only now: a changed flag makes Node compile its own modules afresh, which would slow the start.
     optimiseOnlyHotCode();
+    collectSoonerOnceLarge();
     if (dataDir) confirmIncoming(dataDir);
     if ((await Promise.race([interrupted, restoreOffered(dataDir, plane.runtime.signal)])) === "restore") {
       console.log("Restarting with the restored backup.");

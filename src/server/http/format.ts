@@ -10,9 +10,10 @@ import type { Page } from "../verbs/list.ts";
 import type { Change } from "../verbs/watch.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
 import type { Reply } from "./exchange.ts";
+import { type List, writeJsonList, writePrettyList, writeProtobufList, writeYamlList } from "./list-body.ts";
 import { JSON_TYPE, notAcceptable, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE, type MediaType } from "./media.ts";
 import type { Outlet } from "./outlet.ts";
-import { toPartialMetadata, toTable } from "./table.ts";
+import { type TableForm, tableForm, toPartialMetadata } from "./table.ts";
 
 /** What is being sent. */
 export type Subject = Pick<Kind, "schema" | "columns" | "isCustom" | "listKind"> & {
@@ -66,34 +67,15 @@ export class Format {
     );
   }
 
-  list({ items, metadata }: Page): Reply | Promise<Reply> {
+  list(page: Page): Reply {
     const { subject, media } = this;
-    if (media.as === "Table") return this.object(200, new Encoded(this.table(items, metadata)));
-    const itemType = { kind: subject.resource.kind, apiVersion: apiVersionOf(subject.resource) };
-    const head = media.as
-      ? { kind: media.as, apiVersion: this.metaVersion, metadata }
-      : { ...itemType, kind: subject.listKind ?? `${itemType.kind}List`, metadata };
-    const shown = items.map((item) => this.reshape(item));
-    // Kubernetes leaves the type out of a built-in list's items.
-    const isUntyped = !subject.isCustom && !media.as;
-    if (this.isCompactJson) {
-      const prefix = `${JSON.stringify(itemType).slice(0, -1)},`;
-      const textOf = ({ json }: Encoded<KubeObject>): string =>
-        isUntyped && json.startsWith(prefix) ? `{${json.slice(prefix.length)}` : json;
-      return {
-        status: 200,
-        contentType: JSON_TYPE,
-        retainedBytes: items.length * RETAINED_BYTES_PER_ITEM,
-        body: (outlet) => writeJsonList(outlet, head, shown, textOf),
-      };
-    }
-    const list = {
-      ...head,
-      items: shown.map(({ object }) => (isUntyped ? { ...object, kind: undefined, apiVersion: undefined } : object)),
+    const list = media.as === "Table" ? this.rowsOf(page) : this.itemsOf(page);
+    const body = (outlet: Outlet): Promise<void> => {
+      if (media.type === YAML_TYPE) return writeYamlList(outlet, list);
+      if (media.type === JSON_TYPE) return (this.options.isPretty ? writePrettyList : writeJsonList)(outlet, list);
+      return writeProtobufList(outlet, list, media.as ? schemaNamed(`${META}.PartialObjectMetadata`) : subject.schema);
     };
-    return this.encode(200, list, (protobuf) =>
-      protobuf.encodeProtobufList(media.as ? schemaNamed(`${META}.PartialObjectMetadata`) : subject.schema, list),
-    );
+    return { status: 200, contentType: media.type, retainedBytes: page.items.length * RETAINED_BYTES_PER_ITEM, body };
   }
 
   /** Gives the way to write a watch's events, which returns a promise if the client has to catch up first. */
@@ -131,25 +113,55 @@ export class Format {
   private reshape(item: Encoded<KubeObject>, isBookmark = false): Encoded<KubeObject> {
     const { as } = this.media;
     const { object } = item;
-    if (!as || isMeta(object, "Status") || isMeta(object, "Table")) return item;
+    if (!as || isMeta(object, "Status")) return item;
     if (as !== "Table") return new Encoded(toPartialMetadata(this.metaVersion, object));
     return new Encoded(this.table(isBookmark ? [] : [item], { resourceVersion: object.metadata.resourceVersion }));
   }
 
-  private table(items: readonly Encoded<KubeObject>[], metadata: KubeObject["metadata"]): KubeObject {
-    const options = {
+  private itemsOf({ items, metadata }: Page): List<Encoded> {
+    const { subject, media } = this;
+    const itemType = { kind: subject.resource.kind, apiVersion: apiVersionOf(subject.resource) };
+    const head = media.as
+      ? { kind: media.as, apiVersion: this.metaVersion, metadata }
+      : { ...itemType, kind: subject.listKind ?? `${itemType.kind}List`, metadata };
+    // Kubernetes leaves the type out of a built-in list's items.
+    const isUntyped = !subject.isCustom && !media.as;
+    const prefix = `${JSON.stringify(itemType).slice(0, -1)},`;
+    return {
+      head,
+      field: "items",
+      items,
+      valueOf: (item) =>
+        isUntyped ? { ...item.object, kind: undefined, apiVersion: undefined } : this.reshape(item).object,
+      jsonOf: (item) => {
+        const { json } = this.reshape(item);
+        return isUntyped && json.startsWith(prefix) ? `{${json.slice(prefix.length)}` : json;
+      },
+    };
+  }
+
+  private rowsOf({ items, metadata }: Page): List<Encoded> {
+    const { head, rowOf } = this.tableForm(metadata);
+    const valueOf = ({ object }: Encoded): object => rowOf(object);
+    return { head, field: "rows", items, valueOf, jsonOf: (item) => stringifyJson(valueOf(item)) };
+  }
+
+  private table(
+    items: readonly Encoded<KubeObject>[],
+    metadata: KubeObject["metadata"],
+  ): KubeObject & { rows: object[] } {
+    const { head, rowOf } = this.tableForm(metadata);
+    this.hasSentColumns ||= items.length > 0;
+    return { ...head, rows: items.map(({ object }) => rowOf(object)) };
+  }
+
+  private tableForm(metadata: KubeObject["metadata"]): TableForm {
+    return tableForm(this.subject, metadata, {
       apiVersion: this.metaVersion,
       includeObject: this.options.includeObject,
       hasColumns: !this.hasSentColumns,
       nowMs: this.options.clock.nowMs(),
-    };
-    this.hasSentColumns ||= items.length > 0;
-    return toTable(
-      this.subject,
-      items.map(({ object }) => object),
-      metadata,
-      options,
-    );
+    });
   }
 
   private schemaOf(object: KubeObject): ObjectSchema {
@@ -187,24 +199,6 @@ function isServed({ type, as, g, v }: MediaType, { isCustom }: Subject, shape: S
   const isFormServed =
     as === "Table" || as === (shape === "list" ? "PartialObjectMetadataList" : "PartialObjectMetadata");
   return isFormServed && g === "meta.k8s.io" && (v === "v1" || v === "v1beta1");
-}
-
-/** In pieces, so that a long list is never in memory as one text and other requests are served meanwhile. */
-async function writeJsonList<Item>(
-  outlet: Outlet,
-  head: object,
-  items: readonly Item[],
-  textOf: (item: Item) => string,
-): Promise<void> {
-  let piece = `${stringifyJson(head).slice(0, -1)},"items":[`;
-  for (const [i, item] of items.entries()) {
-    piece += i === 0 ? textOf(item) : `,${textOf(item)}`;
-    if (piece.length < PIECE_LENGTH) continue;
-    await outlet.write(piece);
-    if (outlet.isClosed) return;
-    piece = "";
-  }
-  await outlet.write(`${piece}]}`);
 }
 
 /** Encodes only as fast as the client reads, so one that has stalled holds a piece, however large its objects are. */

@@ -67,6 +67,9 @@ export class RequestMetrics {
     new Gauge({ name: "process_resident_memory_bytes", help: "Resident memory.", registers }).set(
       process.memoryUsage.rss(),
     );
+    new Gauge({ name: "nodejs_heap_size_used_bytes", help: "The heap in use, garbage included.", registers }).set(
+      process.memoryUsage().heapUsed,
+    );
     const { user, system } = process.cpuUsage();
     new Counter({ name: "process_cpu_seconds_total", help: "User and system CPU time.", registers }).inc(
       (user + system) / 1e6,

@@ -15,17 +15,22 @@ export interface TableOptions {
   readonly nowMs: number;
 }
 
+export interface TableForm {
+  /** All but the rows. */
+  readonly head: KubeObject;
+  readonly rowOf: (object: KubeObject) => object;
+}
+
 /** The form that `kubectl get` prints. */
-export function toTable(
+export function tableForm(
   kind: Pick<Kind, "columns" | "rowConditions">,
-  objects: readonly KubeObject[],
   metadata: KubeObject["metadata"],
   options: TableOptions,
-): KubeObject & { columnDefinitions: unknown; rows: unknown } {
+): TableForm {
   const { apiVersion, includeObject, nowMs } = options;
   const columns = kind.columns ?? DEFAULT_COLUMNS;
   const embed = rowObject(apiVersion, includeObject || "Metadata");
-  return {
+  const head = {
     kind: "Table",
     apiVersion,
     metadata,
@@ -38,11 +43,14 @@ export function toTable(
           priority,
         }))
       : null,
-    rows: objects.map((object) => ({
+  };
+  return {
+    head,
+    rowOf: (object) => ({
       cells: columns.map((column) => column.value(object, nowMs)),
       conditions: kind.rowConditions?.(object),
       object: embed(object),
-    })),
+    }),
   };
 }
 

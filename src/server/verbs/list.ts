@@ -1,13 +1,14 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { ApiError, badRequest, expired, invalid, isExpired } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject } from "../../api/json.ts";
 import type { Status } from "../../api/types/meta-v1.ts";
+import { placeOf } from "../../store/key-order.ts";
 import type { Encoded, Revision } from "../../store/revision.ts";
 import { tableOf, type Backend } from "../backend.ts";
 import type { ApiRequest } from "../request.ts";
 import { checkReached, parseVersion } from "./get.ts";
 import { compileFilter, type Selectors } from "./filter.ts";
-import { byKey, firstAfter, snapshot } from "./snapshots.ts";
 import { presentAll } from "./views.ts";
 
 export interface ListOptions extends Selectors {
@@ -34,6 +35,9 @@ interface Position {
   readonly afterKey: string;
 }
 
+/** A long list lets other calls through after looking at this many objects. */
+const OBJECTS_PER_TURN = 4096;
+
 export async function list(backend: Backend, request: ApiRequest, options: ListOptions): Promise<Page> {
   validateOptions(options);
   const filter = compileFilter(request, options);
@@ -53,18 +57,19 @@ export async function list(backend: Backend, request: ApiRequest, options: ListO
   try {
     const sole = version === backend.store.version ? filter.soleKey : undefined;
     if (sole !== undefined) candidates = [table.get(sole)].filter((revision) => revision !== undefined);
-    else if (limit < Infinity || position) candidates = snapshot(table, request.namespace, version);
-    else candidates = table.list(request.namespace, version).filter(filter.mayMatch).sort(byKey);
+    else candidates = table.list(request.namespace, version);
   } catch (error) {
     if (!isExpired(error)) throw error;
     throw position ? new ExpiredPosition(position) : expired("The resourceVersion for the provided list is too old.");
   }
 
-  let next = position ? firstAfter(candidates, position.afterKey) : 0;
+  let next = position ? placeOf(candidates, `${position.afterKey}\0`) : 0;
+  let endOfTurn = next + OBJECTS_PER_TURN;
   const items: Encoded[] = [];
   while (items.length < limit && next < candidates.length) {
+    if (next === endOfTurn) endOfTurn += await nextTurn(OBJECTS_PER_TURN);
     const chunk: Revision[] = [];
-    for (; chunk.length < limit - items.length && next < candidates.length; next++) {
+    for (; chunk.length < limit - items.length && next < Math.min(candidates.length, endOfTurn); next++) {
       const candidate = candidates[next] as Revision;
       if (filter.mayMatch(candidate)) chunk.push(candidate);
     }

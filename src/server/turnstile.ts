@@ -1,0 +1,27 @@
+/** With all that follows from it, a write takes up to a fifth of a millisecond. */
+const WRITES_PER_TURN = 48;
+
+/** Lets only so many writes begin in one turn of the event loop, in order of arrival, so that clients are served between. */
+export class Turnstile {
+  private passed = 0;
+  /** A batch for each coming turn. All but the last are full. */
+  private readonly waiting: (() => void)[][] = [];
+
+  /** Returns a promise if the caller has to wait. */
+  enter(): Promise<void> | undefined {
+    if (this.passed === 0) setImmediate(() => this.nextTurn());
+    if (this.passed++ < WRITES_PER_TURN) return undefined;
+    return new Promise((resolve) => {
+      const last = this.waiting.at(-1);
+      if (last !== undefined && last.length < WRITES_PER_TURN) last.push(resolve);
+      else this.waiting.push([resolve]);
+    });
+  }
+
+  private nextTurn(): void {
+    const batch = this.waiting.shift() ?? [];
+    this.passed = batch.length;
+    if (batch.length > 0) setImmediate(() => this.nextTurn());
+    for (const resume of batch) resume();
+  }
+}
