@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { parseTrustedJson } from "../api/codec/json.ts";
+import { SharingParser } from "../api/codec/sharing-parser.ts";
 import type { Stored } from "../api/object.ts";
 import { type Database, putObject, putVersion, rows, versionIn } from "./database.ts";
 import type { Journal, SavedObject } from "./journal.ts";
@@ -10,11 +10,15 @@ import { checkRoom } from "./room.ts";
 
 /** Enough that a disk which is all but full does not take and refuse writes by turns. */
 const SPARE_BYTES = 256 << 10;
+const MOST_MAPPED_BYTES = 128 << 20;
+/** Linux maps the neighbours of a page that is read. */
+const MAPPED_BYTES_PER_WRITE = 64 << 10;
 
 /** The journal of a data folder, which its caller has checked and locked. */
 export class DatabaseJournal implements Journal {
   readonly savedVersion: number;
   private version: number;
+  private writesSinceMapping = 0;
   private readonly path: string;
   private readonly unlock: () => Promise<void>;
   /** None after a failed commit: lmdb may refuse all that follow it until it is opened again. */
@@ -31,8 +35,11 @@ export class DatabaseJournal implements Journal {
   *savedObjects(): Generator<SavedObject> {
     const file = new LmdbFile(this.path);
     try {
-      for (const { table, slot, json } of rows(file))
-        yield { table, slot, object: parseTrustedJson(json.toString()) as Stored };
+      let [parser, parsedTable] = [new SharingParser(), ""];
+      for (const { table, slot, json } of rows(file)) {
+        if (table !== parsedTable) [parser, parsedTable] = [new SharingParser(), table];
+        yield { table, slot, object: parser.parse(json.toString()) as Stored };
+      }
     } finally {
       file.close();
     }
@@ -41,6 +48,7 @@ export class DatabaseJournal implements Journal {
   async commit(revisions: readonly Revision[]): Promise<void> {
     // A deletion is worth trying even so, since it can free room within the file.
     if (!this.database && !revisions.some(({ isDeletion }) => isDeletion)) this.checkRoomFor(revisions);
+    if ((this.writesSinceMapping += revisions.length) * MAPPED_BYTES_PER_WRITE > MOST_MAPPED_BYTES) await this.unmap();
     const database = (this.database ??= openDatabase(this.path, {}));
     const version = revisions.at(-1)?.version ?? this.version;
     try {
@@ -63,6 +71,15 @@ export class DatabaseJournal implements Journal {
 
   async close(): Promise<void> {
     await (this.database?.close() ?? Promise.resolve()).finally(this.unlock);
+  }
+
+  /** What lmdb has read through its map counts as this process's memory until the database is closed. */
+  private async unmap(): Promise<void> {
+    const { database } = this;
+    this.writesSinceMapping = 0;
+    if (sizeOf(this.path) <= MOST_MAPPED_BYTES) return;
+    this.database = undefined;
+    await database?.close();
   }
 
   private checkRoomFor(revisions: readonly Revision[]): void {
