@@ -1,4 +1,5 @@
 // A minimal Kubernetes client. It shares no code with the product, so that both sides are timed by the same neutral one.
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import http2 from "node:http2";
 import { createInterface } from "node:readline";
@@ -19,10 +20,13 @@ export class Client {
   /** Rejects as soon as a watch, or its listener, fails. */
   readonly failure: Promise<never>;
   fail: (error: unknown) => void = () => {};
+  private readonly kubeconfigPath: string;
+  private readonly others: Client[] = [];
   private readonly session: http2.ClientHttp2Session;
   private readonly auth: http2.OutgoingHttpHeaders;
 
   constructor(kubeconfigPath: string) {
+    this.kubeconfigPath = kubeconfigPath;
     const { clusters, users } = JSON.parse(readFileSync(kubeconfigPath, "utf8")) as Kubeconfig;
     const [{ cluster }, { user }] = [clusters[0], users[0]];
     this.session = http2.connect(cluster.server, {
@@ -39,22 +43,54 @@ export class Client {
     this.failure.catch(() => {});
   }
 
+  /** A second connection, which fails and closes with this one. */
+  another(): Client {
+    const other = new Client(this.kubeconfigPath);
+    other.failure.catch(this.fail);
+    this.others.push(other);
+    return other;
+  }
+
   /** Resolves whatever the status. */
-  send(
+  exchange(headers: http2.OutgoingHttpHeaders, body?: string | Buffer): Promise<[status: number, bytes: Buffer]> {
+    return new Promise((resolve, reject) => {
+      const stream = this.session.request({ ...headers, ...this.auth });
+      const chunks: Buffer[] = [];
+      let status = 0;
+      stream.on("response", (reply) => (status = reply[":status"] ?? 0));
+      stream.on("data", (chunk: Buffer) => chunks.push(chunk));
+      stream.on("error", reject);
+      stream.on("end", () => resolve([status, Buffer.concat(chunks)]));
+      if (!stream.writableEnded) stream.end(body);
+    });
+  }
+
+  /** Resolves whatever the status. */
+  async send(
     method: string,
     path: string,
     body?: object,
     type = "application/json",
   ): Promise<[status: number, text: string]> {
-    return new Promise((resolve, reject) => {
-      const stream = this.session.request({ ":method": method, ":path": path, "content-type": type, ...this.auth });
-      const chunks: Buffer[] = [];
-      let status = 0;
-      stream.on("response", (headers) => (status = headers[":status"] ?? 0));
-      stream.on("data", (chunk: Buffer) => chunks.push(chunk));
-      stream.on("error", reject);
-      stream.on("end", () => resolve([status, Buffer.concat(chunks).toString()]));
-      if (!stream.writableEnded) stream.end(JSON.stringify(body));
+    const headers = { ":method": method, ":path": path, "content-type": type };
+    const [status, bytes] = await this.exchange(headers, JSON.stringify(body));
+    return [status, bytes.toString()];
+  }
+
+  /** A watch as bytes. Resolves once it is open. Kubernetes ends one that lags, so the path is then asked for again. */
+  async stream(pathNow: () => string, onChunk: (chunk: Buffer) => void, accept = "application/json"): Promise<void> {
+    const again = (): Promise<void> => this.stream(pathNow, onChunk, accept);
+    const stream = this.session.request({ ":path": pathNow(), accept, ...this.auth });
+    const [{ ":status": status }] = (await once(stream, "response")) as [http2.IncomingHttpStatusHeader];
+    if (status === 429) return sleep(100).then(again);
+    if (status !== 200) throw new Error(`GET ${pathNow()}: ${status}`);
+    stream.on("error", this.fail).on("end", () => void again().catch(this.fail));
+    stream.on("data", (chunk: Buffer) => {
+      try {
+        onChunk(chunk);
+      } catch (error) {
+        this.fail(error);
+      }
     });
   }
 
@@ -85,9 +121,14 @@ export class Client {
     });
   }
 
+  /** Where a watch of what happens from now on starts. */
+  async versionOf(path: string): Promise<string | undefined> {
+    return (await this.call<Versioned>("GET", `${path}?limit=1`)).metadata.resourceVersion;
+  }
+
   /** Delivers every change from now on, resuming when the server ends the stream. */
   async watch<T extends Versioned>(path: string, onEvent: (type: string, object: T) => void): Promise<void> {
-    let version = (await this.call<Versioned>("GET", `${path}?limit=1`)).metadata.resourceVersion;
+    let version = await this.versionOf(path);
     const onLine = (line: string): void => {
       try {
         const { type, object } = JSON.parse(line) as { type: string; object: T };
@@ -110,6 +151,7 @@ export class Client {
   }
 
   close(): void {
+    for (const other of this.others) other.close();
     this.session.destroy();
   }
 }

@@ -5,7 +5,7 @@ import type { Client } from "./client.ts";
 export const GPU = "nvidia.com/gpu";
 export const PODS = "/api/v1/namespaces/bench/pods";
 export const ZONE = "topology.kubernetes.io/zone";
-const WIDTH = 64;
+export const WIDTH = 64;
 const NODE = { cpus: 64, gpus: 8 };
 
 export type QueueKind = "berth" | "appwrapper" | "kueue";
@@ -56,6 +56,23 @@ export async function inParallel<T>(items: readonly T[], work: (item: T) => Prom
     for (const item of remaining) await work(item);
   };
   await Promise.all(range(WIDTH).map(lane));
+}
+
+export async function perSecond<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<number> {
+  const startMs = performance.now();
+  await inParallel(items, work);
+  return round(items.length / ((performance.now() - startMs) / 1000));
+}
+
+/** The rate of doing as much of each kind of work. */
+export function harmonicMean(rates: readonly number[]): number {
+  return round(rates.length / rates.reduce((sum, rate) => sum + 1 / rate, 0));
+}
+
+export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
+  const startMs = performance.now();
+  await work();
+  return round((performance.now() - startMs) / 1000);
 }
 
 export function podSpec(schedulerName: string, requests: Record<string, string>, extra?: object): object {

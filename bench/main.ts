@@ -12,13 +12,24 @@ interface Options extends Omit<Settings, "schedulerName"> {
   readonly atLeast?: number;
 }
 
+const EMBEDDED_ONLY: readonly Workload[] = [
+  "api",
+  "start",
+  "custom",
+  "protobuf",
+  "watchers",
+  "selectors",
+  "rollout",
+  "namespace",
+];
+
 function positive(text: string): number {
   if (!(Number(text) > 0)) throw new InvalidArgumentError("It must be a number above zero.");
   return Number(text);
 }
 
 async function race(mode: Mode, workload: Workload, options: Options): Promise<void> {
-  if (mode === "operator" && (workload === "api" || workload === "start")) {
+  if (mode === "operator" && EMBEDDED_ONLY.includes(workload)) {
     throw new Error(`${workload} measures the embedded control plane; use: embedded ${workload}`);
   }
   const side = async (label: string, start: () => Promise<Stack>, settings: Settings): Promise<Figures> => {

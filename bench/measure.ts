@@ -1,14 +1,19 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Client } from "./client.ts";
-import { peakMb } from "./cost.ts";
+import { cpuSeconds, peakMb } from "./cost.ts";
 import { type Figures, range, round, type Trial, until } from "./fixtures.ts";
 import type { Stack } from "./stacks.ts";
 import { affinityWorkload } from "./workloads/affinity.ts";
 import { apiWorkload } from "./workloads/api.ts";
+import { customWorkload } from "./workloads/custom.ts";
 import { devicesWorkload } from "./workloads/devices.ts";
 import { gangsWorkload } from "./workloads/gangs.ts";
+import { namespaceWorkload } from "./workloads/namespace.ts";
 import { podsWorkload } from "./workloads/pods.ts";
 import { preemptionWorkload } from "./workloads/preemption.ts";
+import { protobufWorkload } from "./workloads/protobuf.ts";
+import { rolloutWorkload } from "./workloads/rollout.ts";
+import { selectorsWorkload, watchersWorkload } from "./workloads/watchers.ts";
 
 export const workloads = {
   api: apiWorkload,
@@ -17,6 +22,12 @@ export const workloads = {
   gangs: gangsWorkload,
   preemption: preemptionWorkload,
   affinity: affinityWorkload,
+  custom: customWorkload,
+  protobuf: protobufWorkload,
+  watchers: watchersWorkload,
+  selectors: selectorsWorkload,
+  rollout: rolloutWorkload,
+  namespace: namespaceWorkload,
 };
 
 export interface Settings extends Pick<Trial, "schedulerName" | "queue"> {
@@ -46,7 +57,10 @@ async function onStack(stack: Stack, scale: number, work: (api: Client) => Promi
   const limitMs = DEADLINE_MS * Math.max(1, scale) ** 1.5;
   const deadline = setTimeout(() => api.fail(new Error(`unfinished after ${limitMs / 1000} s`)), limitMs);
   try {
-    return { ...(await Promise.race([work(api), api.failure])), stackPeakMb: peakMb(stack.pids) };
+    const spent = (): number => stack.pids.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
+    const spentBefore = spent();
+    const figures = await Promise.race([work(api), api.failure]);
+    return { ...figures, stackCpuSeconds: round(spent() - spentBefore), stackPeakMb: peakMb(stack.pids) };
   } finally {
     clearTimeout(deadline);
     // Not from inside the callback of the last reply, while Node is still reading from the connection.

@@ -1,10 +1,16 @@
-import { audit, type Figures, inParallel, pod, PODS, podSpec, range, round, type Trial, until } from "../fixtures.ts";
-
-async function perSecond<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<number> {
-  const startMs = performance.now();
-  await inParallel(items, work);
-  return round(items.length / ((performance.now() - startMs) / 1000));
-}
+import {
+  audit,
+  type Figures,
+  harmonicMean,
+  perSecond,
+  pod,
+  PODS,
+  podSpec,
+  range,
+  round,
+  type Trial,
+  until,
+} from "../fixtures.ts";
 
 /** Each verb on 3,000 pods that nobody schedules. The rate is the harmonic mean of the four writes. */
 export async function apiWorkload({ api, scaled }: Trial): Promise<Figures> {
@@ -30,5 +36,5 @@ export async function apiWorkload({ api, scaled }: Trial): Promise<Figures> {
   };
   const writes = [figures.create, figures.patch, figures.apply, figures.delete];
   await until(() => events >= writes.length * names.length);
-  return { ...figures, rate: round(writes.length / writes.reduce((sum, rate) => sum + 1 / rate, 0)) };
+  return { ...figures, rate: harmonicMean(writes) };
 }
