@@ -16,7 +16,7 @@ import { startNamespaceController } from "./namespace.ts";
 import { startNodeLifecycleController } from "./node-lifecycle/index.ts";
 import type { ControllerOptions } from "./options.ts";
 import { startPodGc } from "./pod-gc.ts";
-import { startReplicaSetController, startReplicationController } from "./replica-set.ts";
+import { startReplicaSetController, startReplicationController } from "./replica-set/index.ts";
 import { startResourceClaimController } from "./resource-claim/index.ts";
 import { startResourceQuotaController } from "./resource-quota.ts";
 import { startJobRetention } from "./retention.ts";

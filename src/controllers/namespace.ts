@@ -11,6 +11,8 @@ import { byNamespace } from "./shared/indexes.ts";
 import { deleteObject, isDeleting, writeStatus } from "./shared/writes.ts";
 
 const FINALIZER = "kubernetes";
+const MANY_OBJECTS = 256;
+const RECOUNT_MS = 1000;
 
 function awaitsEmptying(namespace: Namespace | undefined): boolean {
   return namespace !== undefined && isDeleting(namespace) && (namespace.spec?.finalizers?.includes(FINALIZER) ?? false);
@@ -27,9 +29,13 @@ export function startNamespaceController(runtime: Runtime): void {
     concerns: awaitsEmptying,
     reconcile: (namespace) => empty(runtime, catalog, namespace),
   });
-  catalog.subscribe((_, object, old) => {
+  catalog.subscribe(({ informer }, object, old) => {
     const name = (object ?? old)?.metadata.namespace;
-    if (name !== undefined && awaitsEmptying(known.get(name))) queue.add(name);
+    if (name === undefined || !awaitsEmptying(known.get(name))) return;
+    // While many objects are ending, a pass after each would count them all only to put a new number in the status.
+    const canWait = (!object || isDeleting(object)) && informer.index(byNamespace).get(name).size > MANY_OBJECTS;
+    if (canWait) queue.addAt(name, runtime.clock.nowMs() + RECOUNT_MS);
+    else queue.add(name);
   });
 }
 

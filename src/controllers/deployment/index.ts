@@ -108,7 +108,8 @@ class DeploymentController {
   private mayHavePods(set: Stored<ReplicaSet>): boolean {
     if (sizeOf(set) > 0 || !isObserved(set)) return true;
     const owned = this.runtime.informers.of(pods).index(byControllerUid).get(set.metadata.uid);
-    return ![...owned.values()].every(isTerminal);
+    for (const pod of owned.values()) if (!isTerminal(pod)) return true;
+    return false;
   }
 
   private async refreshLatest(deployment: Stored<Deployment>): Promise<void> {

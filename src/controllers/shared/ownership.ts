@@ -80,17 +80,22 @@ export class Ownership<O extends KubeObject, C extends KubeObject> {
   }
 
   async claim(owner: Stored<O>): Promise<Stored<C>[]> {
-    const { mayOwn = (): boolean => true } = this.spec;
     const owned = this.current(owner);
-    if (isDeleting(owner)) return owned;
-    const strays = owned.filter((child) => !(this.orphans.selects(owner, child) && mayOwn(owner, child)));
+    return (await this.adjust(owner, owned)) ? this.current(owner) : owned;
+  }
+
+  /** Adopts orphans, and releases those of the suspects that do not belong. Says whether there were any. */
+  async adjust(owner: Stored<O>, suspects: readonly Stored<C>[]): Promise<boolean> {
+    const { mayOwn = (): boolean => true } = this.spec;
+    if (isDeleting(owner)) return false;
+    const strays = suspects.filter((child) => !(this.orphans.selects(owner, child) && mayOwn(owner, child)));
     const foundlings = this.orphans.selectedBy(owner).filter((child) => mayOwn(owner, child));
-    if (strays.length + foundlings.length === 0) return owned;
+    if (strays.length + foundlings.length === 0) return false;
     await allOf([
       ...strays.map((child) => this.link(owner, child, false)),
       ...foundlings.map((child) => this.link(owner, child, true)),
     ]);
-    return this.current(owner);
+    return true;
   }
 
   private index(): Index<C> {

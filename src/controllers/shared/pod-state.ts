@@ -58,8 +58,11 @@ export function cheapestFirst(pods: readonly Stored<Pod>[], { isAvailable, crowd
     ],
   }));
   ranked.sort((a, b) => {
-    const differences = a.ranks.map((rank, i) => rank - (b.ranks[i] ?? 0));
-    return differences.find(Boolean) ?? oldestFirst(b.pod, a.pod);
+    for (let i = 0; i < a.ranks.length; i++) {
+      const difference = (a.ranks[i] ?? 0) - (b.ranks[i] ?? 0);
+      if (difference) return difference;
+    }
+    return oldestFirst(b.pod, a.pod);
   });
   return ranked.map(({ pod }) => pod);
 }
