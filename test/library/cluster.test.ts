@@ -131,6 +131,23 @@ test("any client can use the kubeconfig, as text or as a file that goes with the
   await expect(cluster.client.list(api.pods)).rejects.toThrow("closed");
 });
 
+test("a stopped cluster holds no handle, and its clock does not move", async () => {
+  const script = `
+    const { startCluster } = require("berth");
+    const { connect, pods } = require("berth/client");
+    (async () => {
+      const { kubeconfig, clock, stop } = await startCluster({ clock: "virtual" });
+      const client = await connect({ kubeconfig });
+      await client.list(pods);
+      client.close();
+      await stop();
+      console.log(process.getActiveResourcesInfo().filter((name) => name.startsWith("TCP")));
+      await clock.advance("1s").catch(({ message }) => console.log(message));
+    })();`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["-e", script], { cwd: resolve(".") });
+  expect(stdout).toBe("[]\nthe cluster has stopped\n");
+});
+
 test("a client can have the rights of a service account", async () => {
   const { client, clientAs } = await started();
   const operator = clientAs("system:serviceaccount:default:operator");

@@ -89,12 +89,13 @@ function virtualClockOf(choice: ClusterOptions["clock"]): VirtualClock | undefin
   throw new TypeError('clock must be "real", "virtual" or a valid Date');
 }
 
-function clusterClock(virtual: VirtualClock | undefined, settle: () => Promise<void>): ClusterClock {
+function clusterClock(virtual: VirtualClock | undefined, settle: () => Promise<void>, checkRunning: () => void): ClusterClock {
   let moving = Promise.resolve();
   return {
     now: () => new Date((virtual ?? systemClock).nowMs()),
     async advance(span) {
       if (!virtual) throw new Error('this cluster runs on real time; start it with { clock: "virtual" }');
+      checkRunning();
       const spanMs = millisecondsOf(span);
       // One after another, so that spans add up and time never runs backwards.
       await (moving = moving.then(() => virtual.advance(spanMs, settle)));
@@ -132,6 +133,10 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
   const settle = (): Promise<void> => plane.settle();
   const load = (more: Manifests): Promise<void> => loadManifests(client, more, settle);
   const stop = (): Promise<void> => plane.stop();
+  const { signal } = plane.runtime;
+  const checkRunning = (): void => {
+    if (signal.aborted) throw new Error("the cluster has stopped");
+  };
   try {
     await settle();
     keepStock(profile, plane.server.backend.store);
@@ -145,10 +150,9 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
     client,
     kubeconfig,
     url: plane.url,
-    clock: clusterClock(virtual, settle),
+    clock: clusterClock(virtual, settle, checkRunning),
     kubeconfigFile: lazy(() => {
-      const { signal } = plane.runtime;
-      if (signal.aborted) throw new Error("the cluster has stopped");
+      checkRunning();
       const folder = mkdtempSync(join(tmpdir(), "berth-"));
       signal.addEventListener("abort", () => rmSync(folder, { recursive: true, force: true }));
       const path = join(folder, "kubeconfig");

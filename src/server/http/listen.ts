@@ -2,6 +2,7 @@ import { once } from "node:events";
 import http from "node:http";
 import http2 from "node:http2";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import tls from "node:tls";
 import { LINK_PROTOCOL } from "../../api/berth/joining.ts";
 import { lazy } from "../../api/lazy.ts";
@@ -102,6 +103,8 @@ export async function listen(
       const closed = once(server.close(), "close");
       for (const socket of sockets) socket.destroy();
       await closed;
+      // Node lets go of closed handles as the very last step of a turn, after its immediates.
+      await nextTurn().then(nextTurn);
     },
   };
 }
