@@ -40,6 +40,8 @@ function checkWireType(name: string, found: number, wanted: number): void {
 /** The fields of one message. `level` counts the inlined structs above it. */
 class Message {
   private readonly fields = new Map<number, FieldCodec>();
+  private readonly named = new Map<string, FieldCodec>();
+  private readonly inlined: FieldCodec[] = [];
 
   constructor(members: Iterable<NamedField>, level = 0) {
     const byNumber = new Map<number, NamedField[]>();
@@ -49,7 +51,10 @@ class Message {
     }
     for (const [number, group] of byNumber) {
       const own = group.find(([, field]) => field.protobufPath?.length === level + 1);
-      this.fields.set(number, own ? fieldCodec(own, number) : inlinedField(new Message(group, level + 1), number));
+      const field = own ? fieldCodec(own, number) : inlinedField(new Message(group, level + 1), number);
+      this.fields.set(number, field);
+      if (own) this.named.set(own[0], field);
+      else this.inlined.push(field);
     }
   }
 
@@ -65,7 +70,9 @@ class Message {
 
   write(writer: Writer, holder: JsonObject): void {
     writer.fork();
-    for (const field of this.fields.values()) field.write(writer, holder);
+    // The work follows the object's few members, not the type's many fields.
+    for (const name in holder) this.named.get(name)?.write(writer, holder);
+    for (const field of this.inlined) field.write(writer, holder);
     writer.ldelim();
   }
 }

@@ -2,13 +2,14 @@ import type { Clock } from "../../api/clock.ts";
 import { stringifyJson } from "../../api/codec/json.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import type { Kind } from "../../api/kind.ts";
+import { memoize } from "../../api/memo.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { apiVersionOf } from "../../api/resource.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import { Encoded } from "../../store/revision.ts";
 import type { Page } from "../verbs/list.ts";
-import type { Change } from "../verbs/watch.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
+import { EventBytes, type StreamEvent } from "./event-bytes.ts";
 import type { Reply } from "./exchange.ts";
 import { type List, writeJsonList, writePrettyList, writeProtobufList, writeYamlList } from "./list-body.ts";
 import { JSON_TYPE, notAcceptable, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE, type MediaType } from "./media.ts";
@@ -22,8 +23,7 @@ export type Subject = Pick<Kind, "schema" | "columns" | "isCustom" | "listKind">
 
 export type Shape = "object" | "list" | "stream";
 
-/** The last of a stream may be an `ERROR` holding a Status. */
-type StreamEvent = Change | { readonly type: "ERROR"; readonly item: Encoded<KubeObject> };
+type Protobuf = Awaited<ReturnType<typeof loadProtobuf>>;
 
 export interface FormatOptions {
   readonly accept: string;
@@ -37,7 +37,10 @@ const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
 const PIECE_LENGTH = 1 << 17;
 /** Most items are stored objects, which cost a list only its references; a converted one is a shallow copy. */
 const RETAINED_BYTES_PER_ITEM = 128;
-const frames = new WeakMap<Encoded<KubeObject>, Uint8Array>();
+/** By encoding and form. */
+const eventBytes = memoize(() => new EventBytes());
+/** A write's reply and its event hold the same bytes. */
+const protobufObjects = new EventBytes();
 
 /** The form (object, table or metadata) and the encoding (JSON, YAML or protobuf) that a client asked for. */
 export class Format {
@@ -62,9 +65,7 @@ export class Format {
   object(status: number, item: Encoded<KubeObject>): Reply | Promise<Reply> {
     const shown = this.reshape(item);
     if (this.isCompactJson) return { status, contentType: JSON_TYPE, body: shown.json };
-    return this.encode(status, shown.object, (protobuf) =>
-      protobuf.encodeProtobuf(this.schemaOf(shown.object), shown.object),
-    );
+    return this.encode(status, shown);
   }
 
   list(page: Page): Reply {
@@ -80,26 +81,17 @@ export class Format {
 
   /** Gives the way to write a watch's events, which returns a promise if the client has to catch up first. */
   async eventWriter(): Promise<(outlet: Outlet, events: readonly StreamEvent[]) => Promise<void> | undefined> {
-    if (this.media.type === JSON_TYPE) {
-      return pieceWriter<string>(
-        ({ type, item }) => `{"type":"${type}","object":${this.reshape(item, type === "BOOKMARK").json}}\n`,
-        (texts) => texts.join(""),
-      );
-    }
-    const { encodeProtobuf, encodeWatchFrame } = await loadProtobuf();
-    const bytesOf = (item: Encoded<KubeObject>): Uint8Array => {
-      let bytes = frames.get(item);
-      if (bytes === undefined) {
-        frames.set(item, (bytes = encodeProtobuf(this.schemaOf(item.object), item.object)));
-        // Every watcher that keeps up is served in this turn.
-        queueMicrotask(() => frames.delete(item));
-      }
-      return bytes;
+    const { type: encoding, as, v } = this.media;
+    const protobuf = encoding === PROTOBUF_TYPE ? await loadProtobuf() : undefined;
+    const encode = ({ type, item }: StreamEvent): Uint8Array => {
+      const shown = this.reshape(item, type === "BOOKMARK");
+      if (!protobuf) return Buffer.from(`{"type":"${type}","object":${shown.json}}\n`);
+      return protobuf.encodeWatchFrame(type, this.protobufOf(protobuf, shown));
     };
-    return pieceWriter(
-      ({ type, item }) => encodeWatchFrame(type, bytesOf(this.reshape(item))),
-      (parts) => Buffer.concat(parts),
-    );
+    // A table's rows tell ages, and only its first event has the columns.
+    if (as === "Table") return pieceWriter(encode);
+    const shared = eventBytes(as ? `${encoding} ${as} ${v}` : encoding);
+    return pieceWriter((event) => shared.of(event, encode));
   }
 
   private get isCompactJson(): boolean {
@@ -170,18 +162,15 @@ export class Format {
       : this.subject.schema;
   }
 
-  private async encode(
-    status: number,
-    value: object,
-    toProtobuf: (protobuf: Awaited<ReturnType<typeof loadProtobuf>>) => Uint8Array,
-  ): Promise<Reply> {
+  private protobufOf({ encodeProtobuf }: Protobuf, item: Encoded<KubeObject>): Uint8Array {
+    return protobufObjects.of({ type: "", item }, () => encodeProtobuf(this.schemaOf(item.object), item.object));
+  }
+
+  private async encode(status: number, item: Encoded<KubeObject>): Promise<Reply> {
     const contentType = this.media.type;
-    if (contentType === JSON_TYPE) return { status, contentType, body: `${stringifyJson(value, 2)}\n` };
-    return {
-      status,
-      contentType,
-      body: contentType === YAML_TYPE ? (await loadYaml()).stringifyYaml(value) : toProtobuf(await loadProtobuf()),
-    };
+    if (contentType === JSON_TYPE) return { status, contentType, body: `${stringifyJson(item.object, 2)}\n` };
+    if (contentType === YAML_TYPE) return { status, contentType, body: (await loadYaml()).stringifyYaml(item.object) };
+    return { status, contentType, body: this.protobufOf(await loadProtobuf(), item) };
   }
 }
 
@@ -202,19 +191,18 @@ function isServed({ type, as, g, v }: MediaType, { isCustom }: Subject, shape: S
 }
 
 /** Encodes only as fast as the client reads, so one that has stalled holds a piece, however large its objects are. */
-function pieceWriter<Part extends string | Uint8Array>(
-  encode: (event: StreamEvent) => Part,
-  join: (parts: Part[]) => Part,
+function pieceWriter(
+  encode: (event: StreamEvent) => Uint8Array,
 ): (outlet: Outlet, events: readonly StreamEvent[]) => Promise<void> | undefined {
   return function write(outlet, events): Promise<void> | undefined {
-    let parts: Part[] = [];
+    let parts: Uint8Array[] = [];
     let length = 0;
     for (const [i, event] of events.entries()) {
       if (outlet.isClosed) break;
       const part = encode(event);
       parts.push(part);
       if ((length += part.length) < PIECE_LENGTH && i + 1 < events.length) continue;
-      const waiting = outlet.write(join(parts));
+      const waiting = outlet.write(parts.length === 1 ? part : Buffer.concat(parts, length));
       if (waiting) return waiting.then(() => write(outlet, events.slice(i + 1)));
       parts = [];
       length = 0;

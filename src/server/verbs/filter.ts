@@ -1,10 +1,13 @@
 import { getOwn } from "../../api/json.ts";
+import type { Kind } from "../../api/kind.ts";
 import { keyOf, type KubeObject } from "../../api/object.ts";
 import {
   compileFieldSelector,
   compileRequirements,
+  type FieldRequirement,
   parseFieldSelector,
   parseLabelSelector,
+  type Requirement,
 } from "../../api/selector.ts";
 import type { Encoded } from "../../store/revision.ts";
 import type { ApiRequest } from "../request.ts";
@@ -14,7 +17,17 @@ export interface Selectors {
   readonly fieldSelector?: string;
 }
 
+/** A value that every matching object has. */
+export interface Pin {
+  /** Pins of one subject read the same thing. */
+  readonly subject: string;
+  readonly value: string;
+  /** Takes the stored form. */
+  readonly read: (object: KubeObject) => string | undefined;
+}
+
 export interface Filter {
+  readonly pins: readonly Pin[];
   /** No selector was given; the namespace may still narrow it. */
   readonly isEverything: boolean;
   /** The key of the only object that can match, if the selector names one. */
@@ -25,6 +38,7 @@ export interface Filter {
   readonly matches: (object: KubeObject) => boolean;
 }
 
+const EQUALITIES = ["=", "==", "In"];
 const METADATA_FIELDS: Record<string, (object: KubeObject) => string> = {
   "metadata.name": ({ metadata }) => metadata.name ?? "",
   "metadata.namespace": ({ metadata }) => metadata.namespace ?? "",
@@ -39,6 +53,11 @@ export function compileFilter(
   const hasLabels = compileRequirements(labels);
   const name = selectedName(fieldSelector);
   return {
+    pins: pinsOf(
+      kind,
+      labels,
+      namespace ? [...fields, { field: "metadata.namespace", operator: "=", value: namespace }] : fields,
+    ),
     isEverything: labels.length + fields.length === 0,
     soleKey:
       name && !name.includes("/") && (namespace || !kind.resource.namespaced) ? keyOf({ namespace, name }) : undefined,
@@ -49,6 +68,20 @@ export function compileFilter(
       (field) => getOwn(kind.selectableFields, field) ?? getOwn(METADATA_FIELDS, field),
     ),
   };
+}
+
+function pinsOf(kind: Kind, labels: readonly Requirement[], fields: readonly FieldRequirement[]): Pin[] {
+  const pins: Pin[] = [];
+  for (const { key, operator, values: [value, other] = [] } of labels) {
+    if (value !== undefined && other === undefined && EQUALITIES.includes(operator))
+      pins.push({ subject: `label ${key}`, value, read: ({ metadata }) => getOwn(metadata.labels, key) });
+  }
+  for (const { field, operator, value } of fields) {
+    // The fields of a view are not where the stored object has them.
+    const read = getOwn(METADATA_FIELDS, field) ?? (kind.view ? undefined : getOwn(kind.selectableFields, field));
+    if (read && operator === "=") pins.push({ subject: field, value, read });
+  }
+  return pins;
 }
 
 /** The name that a field selector insists on. A right to that one object then suffices to list or watch. */

@@ -7,6 +7,7 @@ import type { WatchEvent } from "../../client/cluster.ts";
 import { Encoded, type Revision } from "../../store/revision.ts";
 import { tableOf, type Backend } from "../backend.ts";
 import type { ApiRequest } from "../request.ts";
+import { Audience } from "./audience.ts";
 import { compileFilter, type Filter, type Selectors } from "./filter.ts";
 import { checkReached, parseVersion } from "./get.ts";
 import { list } from "./list.ts";
@@ -58,7 +59,10 @@ export function prepareWatch(backend: Backend, request: ApiRequest, options: Wat
   };
 }
 
-/** A watcher is only a place in the history, so a slow one holds no memory. */
+/**
+ * A watcher that keeps up is handed the changes that may concern it. One that does not is only a place in the
+ * history, from which it catches up by itself, so it holds no memory.
+ */
 function follow(
   backend: Backend,
   kind: Kind,
@@ -73,7 +77,8 @@ function follow(
   let isBlocked = false;
   let isOver = false;
   let cancelBookmark: (() => void) | undefined;
-  const cleanups = [() => cancelBookmark?.()];
+  let stopChecking: (() => void) | undefined;
+  const cleanups = [() => cancelBookmark?.(), () => stopChecking?.()];
 
   const ended = new Promise<void>((resolve, reject) => {
     const end = (): void => {
@@ -84,32 +89,47 @@ function follow(
       isOver = true;
       reject(error);
     };
-    const waitFor = (sending: Soon<void>): void => {
-      if (!(sending instanceof Promise)) return;
-      isBlocked = true;
-      sending.then(() => {
-        isBlocked = false;
-        pump();
-      }, fail);
-    };
-    const pump = (): void => {
+    const orFail = (work: () => void): void => {
       try {
-        // Reading nothing still notices that a blocked watcher has fallen off the end.
-        if (isBlocked) table.changesAfter(version, 0);
-        while (!isBlocked && !isOver) {
-          const revisions = table.changesAfter(version, CHANGES_AT_ONCE);
-          if (revisions.length === 0) return;
-          version = (revisions.at(-1) as Revision).version;
-          waitFor(
-            andThen(toChanges(kind, filter, revisions), (changes) => (changes.length > 0 ? sink(changes) : undefined)),
-          );
-        }
+        work();
       } catch (error) {
         fail(error);
       }
     };
+    const waitFor = (sending: Soon<void>): void => {
+      if (!(sending instanceof Promise)) return;
+      isBlocked = true;
+      // Reading nothing still notices that it has fallen off the end.
+      if (!isOver) stopChecking = table.watch(() => orFail(() => table.changesAfter(version, 0)));
+      sending.then(() => {
+        isBlocked = false;
+        stopChecking?.();
+        orFail(catchUp);
+      }, fail);
+    };
+    const send = (revisions: readonly Revision[]): void => {
+      version = (revisions.at(-1) as Revision).version;
+      waitFor(
+        andThen(toChanges(kind, filter, revisions), (changes) => (changes.length > 0 ? sink(changes) : undefined)),
+      );
+    };
+    const catchUp = (): void => {
+      while (!isBlocked && !isOver) {
+        const revisions = table.changesAfter(version, CHANGES_AT_ONCE);
+        if (revisions.length === 0) return;
+        send(revisions);
+      }
+    };
+    const keepUp = (revisions: readonly Revision[]): void => {
+      // A watch may start at a version that is still to be announced.
+      let start = revisions.findIndex((revision) => revision.version > version);
+      for (; start >= 0 && start < revisions.length && !isBlocked && !isOver; start += CHANGES_AT_ONCE)
+        send(revisions.slice(start, start + CHANGES_AT_ONCE));
+    };
     const sendBookmark = (): void => {
-      if (options.allowWatchBookmarks && !isBlocked) waitFor(sink([bookmark(kind, Math.max(version, store.version))]));
+      if (!options.allowWatchBookmarks || isBlocked) return;
+      version = Math.max(version, store.version);
+      waitFor(sink([bookmark(kind, version)]));
     };
     const planBookmark = (): void => {
       cancelBookmark = clock.wakeAt(clock.nowMs() + BOOKMARK_INTERVAL_MS, () => {
@@ -122,7 +142,7 @@ function follow(
     signal.addEventListener("abort", end);
     cleanups.push(
       () => signal.removeEventListener("abort", end),
-      table.watch(pump),
+      Audience.of(table, store.version).join(filter.pins, (revisions) => orFail(() => keepUp(revisions))),
       // The last deletions of a withdrawn kind are still on their way.
       kinds.whenWithdrawn(kind, () => void store.durable().then(end, end)),
     );
@@ -135,7 +155,7 @@ function follow(
       );
     }
     if (options.allowWatchBookmarks) planBookmark();
-    pump();
+    orFail(catchUp);
   });
   return ended.finally(() => cleanups.forEach((cleanup) => cleanup()));
 }
