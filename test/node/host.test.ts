@@ -266,6 +266,18 @@ describe("after a restart", () => {
     expect([await log("p"), starts()]).toEqual([`${pid}\ndone\n`, `${pid}\n`]);
   });
 
+  test("a pod keeps the port that it was given, and no other pod gets it", async () => {
+    const server = sh(`echo $PORT; ${UNTIL_GO}`, { ports: [{ containerPort: 80 }] });
+    await create("p", server);
+    const port = await firstLine("p");
+    await until("p", { phase: "Running" });
+    await h.restart();
+    await create("q", server);
+    expect(await firstLine("q")).not.toBe(port);
+    expect((await h.enter("p", ["sh", "-c", "echo $PORT"]).done).stdout).toBe(`${port}\n`);
+    go();
+  });
+
   test("a job whose pod has gone is stopped", async () => {
     const { pod, pid } = await startThenStopAgent();
     await h.c.cluster.delete(pods, pod.metadata, { gracePeriodSeconds: 0 });

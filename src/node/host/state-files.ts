@@ -13,7 +13,7 @@ export function readIfPresent(path: string): string | undefined {
 /** A power cut can leave a record empty, which counts as absent. */
 export function readRecord<T>(path: string): T | undefined {
   const text = readIfPresent(path);
-  return text?.endsWith("}") ? (JSON.parse(text) as T) : undefined;
+  return text && /[}\]]$/.test(text) ? (JSON.parse(text) as T) : undefined;
 }
 
 /** Synchronous and atomic, so that whatever follows can rely on it even if Berth is killed. */
