@@ -34,13 +34,22 @@ const serverCpuMs = (): number => Number.parseInt(readFileSync(`/proc/${server.p
 interface Spell {
   readonly podsPerSecond: number;
   readonly cpuMsPerPod: number;
+  /** For each reading of the cluster, as the server timed it. */
+  readonly readingsMs: readonly number[];
+  readonly spanMs: number;
 }
 
 let made = 0;
+let readingsMs: number[] = [];
+context.on("response", (response) => {
+  const workMs = Number(response.headers()["server-timing"]?.split("=")[1]);
+  if (workMs > 0) readingsMs.push(workMs);
+});
 
 /** Small pods pass through the scheduler, a batch at a time, while the gangs wait. */
 async function spell(spanMs: number): Promise<Spell> {
   const [startedMs, cpuBeforeMs, first] = [performance.now(), serverCpuMs(), made];
+  readingsMs = [];
   const selection = { namespace: "kube-public" };
   const spec = { containers: [{ name: "main", image: "simulated" }] };
   const unplaced = { ...selection, fieldSelector: "spec.nodeName=" };
@@ -52,8 +61,11 @@ async function spell(spanMs: number): Promise<Spell> {
     await cluster.deleteCollection(pods, selection, { gracePeriodSeconds: 0 });
   }
   const placed = made - first;
+  const tookMs = performance.now() - startedMs;
   return {
-    podsPerSecond: (1000 * placed) / (performance.now() - startedMs),
+    readingsMs,
+    spanMs: tookMs,
+    podsPerSecond: (1000 * placed) / tookMs,
     cpuMsPerPod: (serverCpuMs() - cpuBeforeMs) / placed,
   };
 }
@@ -97,9 +109,11 @@ async function open(): Promise<Page> {
   return page;
 }
 
+const sumOf = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0);
+
 function meanAndError(ratios: readonly number[]): string {
-  const mean = ratios.reduce((a, b) => a + b) / ratios.length;
-  const variance = ratios.reduce((sum, ratio) => sum + (ratio - mean) ** 2, 0) / (ratios.length - 1);
+  const mean = sumOf(ratios) / ratios.length;
+  const variance = sumOf(ratios.map((ratio) => (ratio - mean) ** 2)) / (ratios.length - 1);
   return `${(100 * (mean - 1)).toFixed(1)}% (standard error ${(100 * Math.sqrt(variance / ratios.length)).toFixed(1)})`;
 }
 
@@ -147,10 +161,15 @@ try {
     console.log(`${i % 2 === 0 ? "fleet" : "queue"} open: ${describe(pair.shown)}; closed: ${describe(pair.closed)}`);
     pairs.push(pair);
   }
-  const changeIn = (figure: keyof Spell): string =>
+  const changeIn = (figure: "podsPerSecond" | "cpuMsPerPod"): string =>
     meanAndError(pairs.map(({ shown, closed }) => shown[figure] / closed[figure]));
   console.log(
     `with a page open: pods a second ${changeIn("podsPerSecond")}, server CPU for each ${changeIn("cpuMsPerPod")}`,
+  );
+  const readings = pairs.flatMap(({ shown }) => shown.readingsMs);
+  const [workMs, openMs] = [sumOf(readings), sumOf(pairs.map(({ shown }) => shown.spanMs))];
+  console.log(
+    `timed by the server: ${round((100 * workMs) / openMs)}% of its time, in a reading of ${round(workMs / readings.length)} ms every ${round(openMs / readings.length / 1000)} s`,
   );
 } finally {
   cluster.close();

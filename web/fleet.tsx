@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatAmount } from "../src/model/amounts.ts";
-import type { FleetView, NodeRow, Summary } from "../src/ui/contract.ts";
+import { grouped } from "../src/model/groups.ts";
+import type { FleetView, GpuUse, NodeRow, Summary } from "../src/ui/contract.ts";
 import { Card, counted, Empty, figure, jobHref, type Palette, percent, QueueName, Search } from "./parts.tsx";
 import { useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
@@ -10,6 +11,22 @@ import { Tiles } from "./tiles.tsx";
 /** A larger fleet is drawn without names. */
 const MOST_NAMED_NODES = 96;
 const MOST_IN_LEGEND = 8;
+
+/** One job's equal parts of a GPU. */
+function Use({ alike, palette }: { readonly alike: readonly GpuUse[]; readonly palette: Palette }): VNode {
+  const { job, pod, device, fraction = 1 } = alike[0] ?? {};
+  return (
+    <div title={alike.map((use) => `${use.pod} ${use.device}`).join("\n")}>
+      <i class="swatch" style={{ background: palette(job?.queue) }} />
+      {job ? <a href={jobHref(job.id)}>{job.name}</a> : pod}{" "}
+      {fraction < 1 && (
+        <small class="soft">
+          {alike.length > 1 ? `${alike.length} × ${figure(fraction * 100)}%` : `${figure(fraction * 100)}% · ${device}`}
+        </small>
+      )}
+    </div>
+  );
+}
 
 interface DetailsProps {
   readonly node: NodeRow;
@@ -53,17 +70,8 @@ function Details({ node, palette, onClose }: DetailsProps): VNode {
                   {vacancy}
                 </div>
               )}
-              {uses.map(({ job, pod, device, fraction }) => (
-                <div key={pod + device} title={`${pod} ${device}`}>
-                  <i class="swatch" style={{ background: palette(job?.queue) }} />
-                  {job ? <a href={jobHref(job.id)}>{job.name}</a> : pod}
-                  {fraction < 1 && (
-                    <small class="soft">
-                      {" "}
-                      {figure(fraction * 100)}% · {device}
-                    </small>
-                  )}
-                </div>
+              {Array.from(grouped(uses, ({ job, pod, fraction }) => `${job?.id ?? pod} ${fraction}`), ([key, alike]) => (
+                <Use key={key} alike={alike} palette={palette} />
               ))}
             </li>
           ))}

@@ -39,7 +39,8 @@ function Heading({ line, classes }: JobView): VNode {
                 if (typeof className === "string") give({ verb: "priority", className });
               }}
             >
-              <select name="class" aria-label="Priority class">
+              <select name="class" aria-label="Priority class" required>
+                <option value="">Choose a class…</option>
                 {classes.map(({ name, value }) => (
                   <option key={name} value={name}>
                     {name} ({value})
@@ -100,7 +101,11 @@ function Job({ job, palette }: { readonly job: JobView; readonly palette: Palett
       </dl>
       {line.reason && (
         <Card title={line.state === "Waiting" ? "Why it waits" : "Reason"}>
-          <p class="reason">{line.reason}</p>
+          {line.reason.split("; ").map((clause, i) => (
+            <p key={i} class="reason">
+              {clause}
+            </p>
+          ))}
           {line.isReserved && (
             <p class="soft">
               <i class="swatch reserved" />
@@ -162,8 +167,9 @@ function Job({ job, palette }: { readonly job: JobView; readonly palette: Palett
 }
 
 export function JobPage({ id }: { readonly id: string }): VNode {
+  const live = useLive<JobView | null>("job", { id });
   return (
-    <Shell live={useLive<JobView | null>("job", { id })}>
+    <Shell live={live} title={live.frame?.view?.line.name}>
       {(job, palette) =>
         job ? (
           <Job job={job} palette={palette} />

@@ -9,7 +9,8 @@ const COLOURS = 8;
 export type Palette = (queue: string | undefined) => string;
 
 /** By a queue's place in the summary. */
-export const colourAt = (place: number): string => (place < 0 ? "var(--other)" : `var(--queue-${place % COLOURS})`);
+export const colourNameAt = (place: number): string => (place < 0 ? "other" : `queue-${place % COLOURS}`);
+export const colourAt = (place: number): string => `var(--${colourNameAt(place)})`;
 
 export function paletteOf(queues: readonly string[]): Palette {
   const places = new Map(queues.map((queue, i) => [queue, i]));
@@ -34,7 +35,7 @@ export function timing({ state, startMs, endMs }: JobLine): string {
 }
 
 export function StateBadge({ line }: { readonly line: JobLine }): VNode {
-  const state = line.isHeld ? "Held" : line.state;
+  const state = line.isHeld ? "Held" : line.isBlocked ? "Blocked" : line.state;
   return <span class={`badge ${state}`}>{state}</span>;
 }
 
@@ -107,14 +108,16 @@ export function Empty({
 /** It scrolls sideways on a narrow screen, so the keyboard must be able to reach it. */
 export function Table({
   head,
+  class: kind,
   children,
 }: {
   readonly head: readonly string[];
+  readonly class?: string;
   readonly children: ComponentChildren;
 }): VNode {
   return (
     <div class="table" tabIndex={0}>
-      <table>
+      <table class={kind}>
         <thead>
           <tr>
             {head.map((name) => (

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { JobLine, QueueView, Summary } from "../src/ui/contract.ts";
 import { Card, Empty, figure, jobHref, type Palette, QueueName, Search, since, StateBadge, timing } from "./parts.tsx";
 import { useLive } from "./server.ts";
@@ -10,8 +10,8 @@ import { Timeline } from "./timeline.tsx";
 const LINE_PX = 40;
 /** The server's window moves in steps of this many lines, and starts a step above what is seen. */
 const STEP_LINES = 50;
-const DRAWN_LINES = 60;
-const DRAWN_ABOVE = 15;
+const DRAWN_LINES = 54;
+const DRAWN_ABOVE = 12;
 const COLUMNS = ["#", "Name", "State", "Queue", "GPUs", "Pods", "Priority", "Age", "When", "Reason"];
 
 const countsOf = ({ jobs }: Summary): [string, number][] => [
@@ -21,15 +21,19 @@ const countsOf = ({ jobs }: Summary): [string, number][] => [
   ["Ended", jobs.Completed + jobs.Failed],
 ];
 
-function Line({
-  line,
-  index,
-  palette,
-}: {
+interface LineProps {
   readonly line: JobLine;
   readonly index: number;
   readonly palette: Palette;
-}): VNode {
+}
+
+/** Scrolling draws only the rows that come into sight. */
+function Line(props: LineProps): VNode {
+  const { line, index, palette } = props;
+  return useMemo(() => drawLine(props), [JSON.stringify(line), index, palette(line.queue), since(line.createdMs), timing(line)]);
+}
+
+function drawLine({ line, index, palette }: LineProps): VNode {
   const { id, namespace, name, queue, gpus, pods, priority, position, createdMs, isReserved, isBackfill } = line;
   const reason = line.reason || (isBackfill ? "backfill: it passed the reservation without delaying it" : "");
   const cells = [
@@ -47,7 +51,7 @@ function Line({
     timing(line),
     <span title={reason}>
       {isReserved && <i class="swatch reserved" title="It holds the reservation" />}
-      {reason}
+      {reason.replace(/^Insufficient (\S+\/)?/, "")}
     </span>,
   ];
   return (
@@ -87,7 +91,7 @@ export function QueuePage(): VNode {
             </button>
           ))}
         </div>
-        <Search label="Find jobs" hint="Name, namespace, queue or kind" value={filter.search} onChange={(search) => narrow({ search })} />
+        <Search label="Find jobs" hint="Name, queue or kind" value={filter.search} onChange={(search) => narrow({ search })} />
       </>
     );
   }

@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { formatAge } from "../src/api/duration.ts";
-import type { History, QuotaLine, QuotaView } from "../src/ui/contract.ts";
+import type { QuotaLine, QuotaView } from "../src/ui/contract.ts";
+import { Chart } from "./chart.tsx";
 import { Card, Empty, figure, type Palette, percent, QueueName, Table } from "./parts.tsx";
 import { useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
 
-const QUARTERS = [1, 0.75, 0.5, 0.25, 0];
 const SPANS = { All: 0, "10 min": 600_000, "1 hour": 3_600_000, "24 hours": 86_400_000 };
 const COLUMNS = [
   "Queue",
@@ -61,54 +60,6 @@ function Row({
   );
 }
 
-function Chart({
-  history: { fromMs, toMs, series },
-  palette,
-}: {
-  readonly history: History;
-  readonly palette: Palette;
-}): VNode {
-  let tops: readonly number[] = [];
-  const layers = series.map(({ queue, gpus }) => ({
-    queue,
-    tops: (tops = gpus.map((value, i) => value + (tops[i] ?? 0))),
-  }));
-  const peak = Math.max(1, ...tops);
-  const unit = 4 * 2 ** Math.max(0, Math.floor(Math.log2(peak)) - 4);
-  const ceiling = Math.ceil(peak / unit) * unit;
-  const outline = (values: readonly number[]): string =>
-    `M0 ${ceiling}${values.map((value) => `V${ceiling - value}h1`).join("")}V${ceiling}z`;
-  return (
-    <div class="chart">
-      <div class="scale">
-        {QUARTERS.map((part) => (
-          <span key={part}>{figure(part * ceiling)}</span>
-        ))}
-      </div>
-      <svg
-        viewBox={`0 0 ${tops.length} ${ceiling}`}
-        preserveAspectRatio="none"
-        role="img"
-        aria-label={`GPUs in use by queue; at most ${figure(peak)}`}
-      >
-        {QUARTERS.map((part) => (
-          <path key={part} class="rule" d={`M0 ${part * ceiling}H${tops.length}`} />
-        ))}
-        {layers.toReversed().map(({ queue, tops: values }) => (
-          <path key={queue} d={outline(values)} style={{ fill: palette(queue) }}>
-            <title>{queue}</title>
-          </path>
-        ))}
-      </svg>
-      <div class="times">
-        {QUARTERS.map((part) => (
-          <span key={part}>{part ? `−${formatAge(part * (toMs - fromMs))}` : "now"}</span>
-        ))}
-      </div>
-    </div>
-  );
-}
-
 const SHARE_LEGEND = (
   <p class="legend">
     <span>
@@ -149,18 +100,11 @@ export function QuotaPage(): VNode {
           gpus.total,
           ...lines.flatMap(({ used, limit = 0, guarantee = 0 }) => [used, limit, guarantee]),
         );
-        const legend = (
-          <p class="legend">
-            {history.series.slice(0, 8).map(({ queue }) => (
-              <QueueName key={queue} name={queue} palette={palette} />
-            ))}
-          </p>
-        );
         return (
           <>
             <Card title="Queues" aside={lines.length > 0 && SHARE_LEGEND}>
               {lines.length > 0 ? (
-                <Table head={COLUMNS}>
+                <Table head={COLUMNS} class="amounts">
                   {lines.map((line, i) => (
                     <Row key={i} line={line} scale={scale} palette={palette} />
                   ))}
@@ -172,7 +116,6 @@ export function QuotaPage(): VNode {
               )}
             </Card>
             <Card title="GPUs in use over time" aside={spans}>
-              {legend}
               {history.series.length > 0 ? (
                 <Chart history={history} palette={palette} />
               ) : (

@@ -1,5 +1,6 @@
 /** What surrounds every view: the tabs, the state of the connection, and the fleet in figures. */
 import type { ComponentChildren, VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import type { Summary } from "../src/ui/contract.ts";
 import { Empty, figure, type Palette, paletteOf } from "./parts.tsx";
 import type { Live } from "./server.ts";
@@ -48,17 +49,25 @@ function Figures({ summary: { gpus, jobs } }: { readonly summary: Summary }): VN
         <dt>Jobs waiting</dt>
         <dd>{figure(jobs.Waiting)}</dd>
       </div>
+      {gpus.total > 0 && (
+        <div class="capacity" aria-hidden="true">
+          {kinds.map(([kind]) => gpus[kind] > 0 && <span key={kind} class={kind} style={{ flexGrow: gpus[kind] }} />)}
+        </div>
+      )}
     </dl>
   );
 }
 
 interface ShellProps<View> {
   readonly tab?: (typeof TABS)[number];
+  /** For the browser's tab. By default, the name of this one. */
+  readonly title?: string | undefined;
   readonly live: Live<View>;
   readonly children: (view: View, palette: Palette, summary: Summary) => ComponentChildren;
 }
 
-export function Shell<View>({ tab, live: { frame, fault, isSignedOut }, children }: ShellProps<View>): VNode {
+export function Shell<View>({ tab, title = tab, live: { frame, fault, isSignedOut }, children }: ShellProps<View>): VNode {
+  useEffect(() => void (document.title = title ? `${title} · Berth` : "Berth"), [title]);
   const status = isSignedOut ? "Signed out" : fault ? "Disconnected" : frame ? "Live" : "Loading";
   return (
     <>
@@ -97,7 +106,7 @@ export function Shell<View>({ tab, live: { frame, fault, isSignedOut }, children
                 Disconnected: {fault}. Trying again{frame && "; what you see is the last that was known"}.
               </p>
             )}
-            {!frame && !fault && <div class="loading" aria-hidden="true" />}
+            {!frame && !fault && <div class="loading">Reading the cluster…</div>}
             {frame?.summary.notices.map((text) => (
               <p key={text} class="notice">
                 {text}

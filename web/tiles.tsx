@@ -2,18 +2,23 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Band, Tile } from "../src/ui/contract.ts";
-import { colourAt, counted, percent } from "./parts.tsx";
+import { colourAt, colourNameAt, counted, percent } from "./parts.tsx";
 
 /** A GPU fills from the bottom, with a band for each partition or share. */
-function fillOf(bands: readonly Band[]): string | undefined {
-  const [first] = bands;
-  if (first === undefined || first[1] === 1) return first && colourAt(first[0]);
+function fillOf(bands: readonly Band[]): string {
   let filled = 0;
   const stops = bands.map(([queue, fraction]) => {
     const top = percent((filled += fraction));
     return `${colourAt(queue)} 0 calc(${top} - var(--seam)), var(--card) 0 ${top}`;
   });
   return `linear-gradient(to top, ${stops.join()}, var(--idle) 0)`;
+}
+
+/** A class is much quicker to draw than a style, and serves all but a divided GPU. */
+function cellOf(bands: readonly Band[], vacancy: string): VNode {
+  const [queue, fraction] = bands[0] ?? [];
+  if (queue === undefined) return <i class={vacancy} />;
+  return fraction === 1 ? <i class={colourNameAt(queue)} /> : <i style={{ background: fillOf(bands) }} />;
 }
 
 interface TileProps {
@@ -38,9 +43,7 @@ function draw({ tile: { name, state, gpus, vacancy, load }, isNamed, isChosen, i
         </span>
       )}
       <span class="gpus">
-        {gpus.map((bands, i) =>
-          bands.length > 0 ? <i key={i} style={{ background: fillOf(bands) }} /> : <i key={i} class={vacancy} />,
-        )}
+        {gpus.map((bands) => cellOf(bands, vacancy))}
         {load && (
           <span class="meter">
             <span style={{ width: percent(load.cpu) }} />

@@ -8,8 +8,14 @@ complete -o default -F _berth berth`,
   local -a found=(\${(f)"$(berth __complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
   if (( $#found )); then compadd -a found; else _files; fi
 }
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }
 compdef _berth berth`,
-  fish: `complete -c berth -a '(berth __complete -- (commandline -opc)[2..] (commandline -ct | string collect --allow-empty) 2>/dev/null)'`,
+  fish: `function __berth_complete
+  set -l word (commandline -ct)
+  set -l found (berth __complete -- (commandline -opc)[2..] "$word" 2>/dev/null)
+  if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$word"; end
+end
+complete -c berth -f -a '(__berth_complete)'`,
 };
 
 const TAKE_JOBS = ["why", "logs", "cancel", "hold", "release", "priority"];
@@ -39,11 +45,14 @@ async function candidates(program: Command, before: readonly string[], word: str
   for (const each of before) command = command.commands.find((sub) => sub.name() === each) ?? command;
   const help = command.createHelp();
   const options = help.visibleOptions(command);
-  const awaitsValue = ({ required, long, short }: Option): boolean =>
-    required && [long ?? "", short ?? ""].includes(before.at(-1) ?? "-");
-  const pending = options.find(awaitsValue);
+  const isNamedAt = ({ required, long, short }: Option, place: number): boolean =>
+    required && [long, short].includes(before.at(place) ?? "-");
+  const pending = options.find((option) => isNamedAt(option, -1));
   if (pending) return pending.argChoices ?? [];
   if (word.startsWith("-")) return options.flatMap(({ long }) => long ?? []);
+  // Its second argument is no job.
+  if (command.name() === "priority" && before.at(-1) !== "priority" && !options.some((option) => isNamedAt(option, -2)))
+    return [];
   if (TAKE_JOBS.includes(command.name())) return jobNames(before);
   return command.registeredArguments[0]?.argChoices ?? help.visibleCommands(command).map((sub) => sub.name());
 }

@@ -49,6 +49,11 @@ const STATE_ORDER: Record<QueueState, number> = { Running: 0, Starting: 1, Waiti
 
 export const hasEnded = ({ state }: Pick<QueueRow, "state">): boolean => state === "Completed" || state === "Failed";
 
+/** Reasons that the end of other work does not remove. */
+const LASTING =
+  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|asks to run for/;
+export const isLasting = (reason: string): boolean => LASTING.test(reason);
+
 /** Puts `job-2` before `job-10`. */
 export const nameOrder = lazy(() => new Intl.Collator("en", { numeric: true }));
 

@@ -2,7 +2,7 @@
 import type { GpuTotals, NodeRow } from "../model/node-rows.ts";
 import type { QueueRow, QueueState } from "../model/queue-rows.ts";
 
-export type { NodeRow } from "../model/node-rows.ts";
+export type { GpuUse, NodeRow } from "../model/node-rows.ts";
 export type { Order } from "../dispatch/steering.ts";
 
 export interface Summary {
@@ -28,6 +28,8 @@ export interface JobLine extends Omit<QueueRow, "ageMs" | "podNames"> {
   readonly startMs?: number | undefined;
   readonly endMs?: number | undefined;
   readonly isHeld: boolean;
+  /** It would wait even if all else ended. */
+  readonly isBlocked: boolean;
   readonly isReserved: boolean;
   /** It started ahead of older work for which room is being gathered. */
   readonly isBackfill: boolean;

@@ -44,7 +44,9 @@ export function jobViewOf(scene: Scene, id: string, allEvents: Iterable<Event>):
   if (item === undefined) return null;
   const { row, workload, object, members } = item;
   const uids = new Set([object, ...members].map(({ metadata }) => metadata.uid));
-  const events = [...allEvents].filter(({ involvedObject }) => uids.has(involvedObject.uid)).map(eventLineOf);
+  const events = [...allEvents].filter(({ involvedObject }) => uids.has(involvedObject.uid));
+  // Times are whole seconds, within which the later write is the later event.
+  events.sort((a, b) => Number(b.metadata.resourceVersion) - Number(a.metadata.resourceVersion));
   const rivals = scene.itemsWith(placeOf(row)?.behind?.map(({ ticket }) => ticket) ?? []);
   const wrapper = [...contents.wrappers].find((each) => each.metadata.uid === id);
   const claims = byKey(contents.claims);
@@ -62,7 +64,10 @@ export function jobViewOf(scene: Scene, id: string, allEvents: Iterable<Event>):
       .map((pod) => podLineOf(pod, claims))
       .sort((a, b) => nameOrder().compare(a.name, b.name))
       .slice(0, MOST_PODS),
-    events: events.sort((a, b) => b.atMs - a.atMs).slice(0, MOST_EVENTS),
+    events: events
+      .map(eventLineOf)
+      .sort((a, b) => b.atMs - a.atMs)
+      .slice(0, MOST_EVENTS),
     classes: classes.sort((a, b) => b.value - a.value),
   };
 }

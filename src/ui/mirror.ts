@@ -21,6 +21,8 @@ const STALE_MS = 10_000;
 const HURRY_MS = 2000;
 
 export class Mirror {
+  /** In all, on readings and views. */
+  workedMs = 0;
   private readonly viewer: Viewer;
   private readonly memory: Memory;
   private readonly stopping = new AbortController();
@@ -33,7 +35,7 @@ export class Mirror {
   );
   private latest: Scene | undefined;
   private hasChanged = false;
-  private workedMs = 0;
+  private workedBeforeMs = 0;
   private longestRestMs = Infinity;
   private hurryUntilMs = 0;
   private isInDoubt = false;
@@ -67,7 +69,7 @@ export class Mirror {
     if (!jsonEqual(jobKindsIn(contents.reports), contents.jobKinds)) this.close();
     this.longestRestMs = this.latest ? Infinity : LONGEST_FIRST_REST_MS;
     this.hasChanged = false;
-    this.workedMs = 0;
+    this.workedBeforeMs = this.workedMs;
     return (this.latest = this.charge(() => sceneOf(title, contents, this.memory, nowMs)));
   }
 
@@ -87,7 +89,10 @@ export class Mirror {
 
   private isDue(ageMs: number, nowMs: number): boolean {
     if (this.hasChanged && nowMs < this.hurryUntilMs) return true;
-    const restMs = Math.min(Math.max(SHORTEST_REST_MS, REST_FACTOR * this.workedMs), this.longestRestMs);
+    const restMs = Math.min(
+      Math.max(SHORTEST_REST_MS, REST_FACTOR * (this.workedMs - this.workedBeforeMs)),
+      this.longestRestMs,
+    );
     return ageMs >= restMs && (this.hasChanged || ageMs >= STALE_MS);
   }
 

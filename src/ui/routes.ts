@@ -76,6 +76,7 @@ export function handlerFor(viewer: Viewer, linkKey: string): Handler {
     viewOf: ViewOf,
   ): Promise<void> {
     const source = currentMirror();
+    const workedBeforeMs = source.workedMs;
     const events = path === JOB_PATH ? await (await source.scene()).contents.events() : [];
     const scene = await source.scene();
     const [sceneSeen, digestSeen] = (query.get("since") ?? "").split(".");
@@ -84,6 +85,7 @@ export function handlerFor(viewer: Viewer, linkKey: string): Handler {
     const digest =
       body === undefined ? digestSeen?.replace(/[^\w-]/g, "") : createHash("sha256").update(body).digest("base64url");
     response.setHeader("berth-now", viewer.clock.nowMs()).setHeader("berth-version", `${scene.version}.${digest}`);
+    response.setHeader("server-timing", `work;dur=${(source.workedMs - workedBeforeMs).toFixed(1)}`);
     if (body === undefined || digest === digestSeen) response.writeHead(204).end();
     else send(response, 200, "application/json", body);
   }

@@ -9,7 +9,7 @@ import { inPlaceOrder, type PlaceFinder, placesIn, reservedNodesIn } from "../di
 import { ticketOf } from "../dispatch/queue/report.ts";
 import { type FleetListing, type FleetMemory, gpuTotalsOf, type NodeRow, nodeRows } from "../model/node-rows.ts";
 import { QueueReader } from "../model/queue-reader.ts";
-import { createdMsOf, hasEnded, type QueueItem } from "../model/queue-rows.ts";
+import { createdMsOf, hasEnded, isLasting, type QueueItem } from "../model/queue-rows.ts";
 import { isOnHold } from "../model/workload.ts";
 import type { JobLine, Summary } from "./contract.ts";
 import type { Viewer } from "./index.ts";
@@ -99,6 +99,7 @@ export function sceneOf(
       position: place?.position,
       endMs: hasEnded(row) ? run.endMs : startMs && spanMs && startMs + spanMs,
       isHeld: isWaiting && isOnHold(object),
+      isBlocked: isWaiting && isLasting(row.reason),
       isReserved: place?.reserved === true,
       isBackfill: !!passed && workload.arrivalMs > passed.arrivalMs && row.priority <= passed.priority,
     });

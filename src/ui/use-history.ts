@@ -7,6 +7,9 @@ import type { History } from "./contract.ts";
 
 const STEPS = 120;
 const SHORTEST_SPAN_MS = 60_000;
+const RIPPLE = 0.01;
+
+const sumOf = (values: readonly number[]): number => values.reduce((a, b) => a + b);
 
 /** What is held has gone on being used since the report. */
 function samplesUntil(report: QueueReport, nowMs: number): Sample[] {
@@ -35,12 +38,13 @@ export function historyOf(reports: readonly QueueReport[], nowMs: number, spanMs
     return hours.slice(1).map((end, i) => ((end - (hours[i] ?? end)) * HOUR_MS) / stepMs);
   };
   const totals = known.map(({ report, samples }) => ({ report, means: meansOf(samples) }));
-  const series = totals.map(({ report: { metadata }, means }) => {
+  const series = totals.flatMap(({ report: { metadata }, means }) => {
     // A report counts the queues below it too.
     const children = totals.filter(({ report }) => report.parent === metadata.name);
     const own = means.map((mean, i) => children.reduce((left, child) => left - (child.means[i] ?? 0), mean));
+    // They are sampled at other times than it is, which leaves ripples that cancel out.
+    if (sumOf(own) <= RIPPLE * sumOf(means)) return [];
     return { queue: metadata.name ?? "", gpus: own.map((mean) => Math.max(0, Number(mean.toFixed(1)))) };
   });
-  const used = series.filter(({ gpus }) => gpus.some(Boolean));
-  return { fromMs, toMs: nowMs, series: used.sort((a, b) => (a.queue < b.queue ? -1 : 1)) };
+  return { fromMs, toMs: nowMs, series: series.sort((a, b) => (a.queue < b.queue ? -1 : 1)) };
 }

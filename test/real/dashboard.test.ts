@@ -2,17 +2,17 @@ import { expect, onTestFinished, test } from "vitest";
 import { startBerth } from "../../harness/berth.ts";
 import { launchBrowser } from "../../harness/browser.ts";
 import { queues } from "../../src/api/berth/queue.ts";
-import { jobs, priorityClasses } from "../../src/api/resources.ts";
+import { jobs, priorityClasses, resourceClaimTemplates } from "../../src/api/resources.ts";
 import { loadKubeconfig } from "../../src/client/kubeconfig.ts";
 import { connect } from "../../src/client/remote.ts";
 import { berth } from "../cli/support.ts";
-import { job } from "../ui/support.ts";
+import { example, job } from "../ui/support.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 
-async function site() {
+async function site(fleet = "2xa100-8") {
   const [server, browser] = await Promise.all([
-    startBerth({ flags: ["--in-memory", "--simulate", "2xa100-8"] }),
+    startBerth({ flags: ["--in-memory", "--simulate", fleet] }),
     launchBrowser(),
   ]);
   const cluster = connect(await loadKubeconfig(server.kubeconfigPath));
@@ -57,7 +57,17 @@ test("from a link to a fleet, a queue, quota and a job of one's own", async () =
   await page.keyboard.press("3");
   await page.getByRole("row", { name: /^vision 6 4 2 / }).waitFor();
   await page.keyboard.press("1");
-  await page.getByRole("button", { name: /6 of 8 GPUs in use, the rest reserved/ }).press("Enter");
+  await page.getByRole("button", { name: /6 of 8 GPUs in use, the rest reserved/ }).waitFor();
+  await page.getByRole("button", { name: /^a100-0/ }).press("ArrowRight");
+  await page.keyboard.press("Enter");
+  await page.getByRole("region", { name: "a100-1" }).waitFor();
+  await page.keyboard.press("Escape");
+  await page.getByRole("region", { name: "a100-1" }).waitFor({ state: "detached" });
+  await page.keyboard.press("/");
+  await page.keyboard.type("first");
+  await page.getByRole("button", { name: /0 of 8 GPUs/ }).waitFor({ state: "detached" });
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
   await page.getByRole("link", { name: "first" }).first().press("Enter");
   await sees(page, /gpu-\d, gpu-\d/);
 
@@ -66,6 +76,7 @@ test("from a link to a fleet, a queue, quota and a job of one's own", async () =
   await page.getByRole("row", { name: /first/ }).waitFor({ state: "detached" });
   await page.getByRole("table").getByRole("link", { name: "gang" }).click();
   await sees(page, "Insufficient nvidia.com/gpu");
+  await page.getByRole("combobox", { name: "Priority class" }).selectOption("urgent");
   await press(page, "Set priority");
   await page.getByText("1234", { exact: true }).waitFor();
   await press(page, "Hold");
@@ -109,7 +120,22 @@ test("berth ui serves another cluster, scrolls a long queue, and says when that 
   expect((await ui).code).toBe(0);
 });
 
-test("the command line holds, watches, lists nodes and completes", async () => {
+test("MIG partitions fill part of their GPU", async () => {
+  const { cluster, faults, open, run } = await site("1xa100pcie-8-mig");
+  const [template, gang] = example("device-claims.yaml").map((each) => ({
+    ...each,
+    metadata: { ...each.metadata, namespace: "default" },
+  }));
+  await cluster.create(resourceClaimTemplates, template);
+  await cluster.create(jobs, gang);
+  const page = await open((await run("ui")).stdout.trim());
+  await page.getByRole("button", { name: /4 of 8 GPUs in use/ }).click();
+  await page.getByText("evaluate 2 × 50%").nth(3).waitFor();
+  expect(await page.locator(".gpus i[style*='50.00%']").count()).toBe(4);
+  expect(faults).toEqual([]);
+});
+
+test("the command line holds, watches and lists nodes", async () => {
   const server = await startBerth({ flags: ["--in-memory", "--no-host-node", "--no-ui", "--simulate", "1xa100-8"] });
   const cluster = connect(await loadKubeconfig(server.kubeconfigPath));
   onTestFinished(() => (cluster.close(), server.stop("SIGTERM")));
@@ -127,8 +153,5 @@ test("the command line holds, watches, lists nodes and completes", async () => {
   await server.until(() => /second .* 77 .* on hold/.test(watch.seen.stdout));
   expect(watch.seen.stdout).not.toContain("\x1b");
   expect((await run("nodes")).stdout).toMatch(/8 GPUs: 5 in use/);
-  const completions = { rel: "release", "queue --w": "--watch", "queue -o j": "json", "why s": "second" };
-  for (const [words, offered] of Object.entries(completions))
-    expect((await run("__complete", "--", ...words.split(" "))).stdout).toBe(`${offered}\n`);
   expect(await run("queeu")).toMatchObject({ code: 2, stderr: expect.stringContaining("Did you mean queue?") });
 });

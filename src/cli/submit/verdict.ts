@@ -1,6 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { REASON_ANNOTATION } from "../../api/berth/names.ts";
 import { jobs } from "../../api/resources.ts";
+import { isLasting } from "../../model/queue-rows.ts";
 import type { Session } from "../session.ts";
 import { say } from "../terminal.ts";
 import type { Submission } from "./create.ts";
@@ -8,9 +9,6 @@ import type { Submission } from "./create.ts";
 /** A busy scheduler puts reasons off, and a loop of submissions must not wait for it. */
 const PATIENCE_MS = 400;
 const POLL_MS = 15;
-/** Reasons that the end of other work does not remove. */
-const LASTING =
-  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|asks to run for/;
 
 /** Tells one who will not wait for a job that it would wait for ever. It stays queued, since nodes and quota may change. */
 export async function warnIfStuck({ cluster }: Session, { name, jobs: [first] }: Submission): Promise<void> {
@@ -20,7 +18,7 @@ export async function warnIfStuck({ cluster }: Session, { name, jobs: [first] }:
     if (!job?.spec.suspend) return;
     const reason = job.metadata.annotations?.[REASON_ANNOTATION];
     if (reason === undefined) continue;
-    if (LASTING.test(reason)) say(`warning: ${name} is queued, but cannot start as things are: ${reason}`);
+    if (isLasting(reason)) say(`warning: ${name} is queued, but cannot start as things are: ${reason}`);
     return;
   }
 }
