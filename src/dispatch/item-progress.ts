@@ -68,9 +68,17 @@ export class ItemProgress {
     if (item === undefined || !(isJobItem(item) || isPodItem(item))) return undefined;
     const sighting = this.sightingOf(wrapper, index);
     if (sighting === undefined) return this.isUnseenGone ? 0 : undefined;
-    if (sighting.isGone) return 0;
+    if (sighting.isGone || this.isSuspended(wrapper, index)) return 0;
     const object: KubeObject = sighting.object;
     return isJobItem(item) ? slotsWantedBy(object as Job) : Number(!isPodFinished(object as Pod));
+  }
+
+  /** A Job item that its owner has suspended, or created so. It needs no room until it is resumed. */
+  isSuspended(wrapper: AppWrapper, index: number): boolean {
+    const item = itemsOf(wrapper)[index];
+    const sighting = item && isJobItem(item) ? this.sightingOf(wrapper, index) : undefined;
+    const object: KubeObject | undefined = sighting?.isGone ? undefined : sighting?.object;
+    return object !== undefined && (object as Job).spec.suspend === true;
   }
 
   /** What its Job and Pod items tell, which outlasts the pods themselves. */

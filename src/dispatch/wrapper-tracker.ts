@@ -22,6 +22,7 @@ import { isEvicted, podCounts, type StatusChange, StatusSteps } from "./wrapper-
 const COUNT_INTERVAL_MS = 1000;
 const NAME_RETRY_MS = 1000;
 const OLD_ITEMS_LINGER = "waiting for earlier objects with the names of its items to be removed";
+const ITEM_SUSPENDED = "a Job of it is suspended, and holds no room; set its spec.suspend to false to queue it";
 const AUTHOR_RETRY_MS = 2000;
 
 function sooner(next: Next, atMs: number): Next {
@@ -299,6 +300,9 @@ export class WrapperTracker implements Tracker {
     if (!this.isDispatched) return this.write({ ...this.steps.dispatched(), canrun: true });
     if (status.state === "Running" && this.progress.areAllDone(this.latest.value))
       return this.write(this.steps.holdingCompletion());
+    const isNoted = status.message === ITEM_SUSPENDED;
+    if (isNoted !== itemsOf(this.latest.value).some((_, index) => this.progress.isSuspended(this.latest.value, index)))
+      return this.write({ message: isNoted ? null : ITEM_SUSPENDED });
     if (!this.areLeavesShown) await this.showLeaves();
     // A CRD without the field drops the record, and writing it again would not help.
     if (attempt.isAdmitted && status.admission !== undefined) {

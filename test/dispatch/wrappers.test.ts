@@ -147,11 +147,29 @@ test("declared pods that never come are given up without disturbing those that r
   expect([(await s.nodesOf("")).length, (await s.status("a")).numberOfRequeueings]).toEqual([2, undefined]);
 });
 
+test("a wrapped Job that is suspended holds no room and is not requeued, and starts whole once resumed", async () => {
+  const s = await stage(2);
+  await s.create(appWrappers, wrapper("a", [jobItem("a", 2, 8, { suspend: true })]));
+  await s.advance(900_000);
+  await s.create(appWrappers, wrapper("b", [jobItem("b", 1, 8)]));
+  const { numberOfRequeueings, message } = await s.status("a");
+  expect([numberOfRequeueings, message, await s.nodesOf("b")]).toEqual([
+    undefined,
+    expect.stringContaining("is suspended"),
+    ["n0"],
+  ]);
+  await s.patch(jobs, "a", { spec: { suspend: false } });
+  expect(await s.nodesOf("a")).toEqual([]);
+  await s.delete(appWrappers, "b");
+  await s.advance(31_000);
+  expect([await s.nodesOf("a"), (await s.status("a")).message]).toEqual([["n0", "n1"], undefined]);
+});
+
 test("a gang that never assembles is removed and requeued behind the others", async () => {
   const s = await stage(1);
   await s.create(
     appWrappers,
-    wrapper("a", [jobItem("a", 1, 8, { suspend: true })]),
+    wrapper("a", [jobItem("a", 1, 8, { podSpec: { serviceAccountName: "missing" } })]),
     wrapper("b", [jobItem("b", 1, 8)]),
   );
   await s.advance(301_000);
