@@ -9,6 +9,7 @@ import { rationsByClass } from "../model/chosen-priority.ts";
 import { nodeModelOf } from "../model/node.ts";
 import type { CustomKind } from "./custom-jobs.ts";
 import { ClaimBook } from "./devices/claim-book.ts";
+import { Contest } from "./devices/contest.ts";
 import { type DeviceApi, NO_DEVICE_API } from "./devices/index.ts";
 import { SearchPacer } from "./devices/search-pacer.ts";
 import { readTemplateClaims } from "./devices/template-claims.ts";
@@ -103,7 +104,7 @@ export class Dispatcher {
     });
   }
 
-  /** Before `start`. */
+  /** Before `start`, or once the API appears. */
   followDevices({ dialect, selectors }: DeviceApi): void {
     const { registry } = this;
     if (dialect === undefined) return;
@@ -113,6 +114,9 @@ export class Dispatcher {
       touchPod: (uid) => registry.touchPod(uid),
     });
     registry.claims.follow(selectors);
+    registry.claims.enter(new Contest(this.context, registry.claims, registry.pods));
+    registry.rereadTemplates();
+    for (const pod of registry.pods.values()) this.touch(pod);
   }
 
   /** Before `start`. */
@@ -196,6 +200,7 @@ export class Dispatcher {
     for (const pod of this.claimants) if (!pods.has(pod.id)) this.followPod(pod);
     this.claimants.clear();
     this.pacer.follow();
+    registry.claims?.contest?.repair();
     for (const id of [...admitted, ...workloads]) {
       const tracker = registry.workloads.get(id);
       if (tracker !== undefined) this.undecided.add(tracker);

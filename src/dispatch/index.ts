@@ -5,7 +5,7 @@ import type { Resource } from "../api/resource.ts";
 import { jobs, namespaces, nodes, pods, priorityClasses, resourceQuotas, runtimeClasses } from "../api/resources.ts";
 import { backoffMs } from "../client/backoff.ts";
 import type { Runtime } from "../client/runtime.ts";
-import { syncDeviceApi } from "./devices/index.ts";
+import { type DeviceApi, syncDeviceApi } from "./devices/index.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../model/queue-settings.ts";
 import { type JobKind, STOCK_JOB_KINDS } from "../model/job-kinds/table.ts";
 import { syncCustomKinds } from "./custom-jobs.ts";
@@ -33,12 +33,15 @@ export interface DispatcherOptions {
   readonly asAuthor?: AsAuthor;
   /** Without `asAuthor`: decides which authors those rights are lent to. By default, all. */
   readonly authors?: AuthorCheck | undefined;
+  /** Nothing checks the submitter that a pod names, so it is not believed. */
+  readonly doubtsPodSubmitters?: boolean;
   readonly onPass?: PassListener;
   /** AppWrappers are another part's to dispatch. */
   readonly leavesWrappers?: boolean;
 }
 
 const CRD_POLL_MS = 2000;
+const DEVICE_API_POLL_MS = 10_000;
 
 /** Undefined only if the runtime stops first. */
 export async function persist<T>(runtime: Runtime, doing: string, work: () => Promise<T>): Promise<T | undefined> {
@@ -65,8 +68,16 @@ function syncWrappers(runtime: Runtime): Promise<boolean | undefined> {
   });
 }
 
+const syncDevices = (runtime: Runtime): Promise<DeviceApi | undefined> =>
+  persist(runtime, "looking for devices", () => syncDeviceApi(runtime));
+
+async function pollUntil({ clock, signal }: Runtime, periodMs: number, isFound: () => Promise<boolean>): Promise<void> {
+  do await sleep(clock, periodMs, signal);
+  while (!signal.aborted && !(await isFound()));
+}
+
 async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> {
-  const { cluster, informers, clock, signal } = runtime;
+  const { cluster, informers, signal } = runtime;
   const {
     schedulerNames,
     stateNamespace = "kube-system",
@@ -90,7 +101,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
   const [notary, hasWrappers = false, devices, customKinds] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     !options.leavesWrappers && syncWrappers(runtime),
-    persist(runtime, "looking for devices", () => syncDeviceApi(runtime)),
+    syncDevices(runtime),
     syncCustomKinds(runtime, jobKinds),
     ...watched.map((resource) => informers.of(resource).synced),
   ]);
@@ -103,16 +114,27 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     authors,
     settings,
     jobKinds,
+    doubtsPodSubmitters: options.doubtsPodSubmitters,
     onPass: options.onPass,
   });
   followDependencies(runtime);
   dispatcher.followDevices(devices);
   dispatcher.followCustomKinds(customKinds);
   dispatcher.start(hasWrappers);
-  while (!hasWrappers && !options.leavesWrappers && !signal.aborted) {
-    await sleep(clock, CRD_POLL_MS, signal);
-    if (await syncWrappers(runtime)) return dispatcher.followWrappers();
-  }
+  const lookForWrappers = async (): Promise<boolean> => {
+    const isServed = await syncWrappers(runtime);
+    if (isServed) dispatcher.followWrappers();
+    return isServed === true;
+  };
+  const lookForDevices = async (): Promise<boolean> => {
+    const found = await syncDevices(runtime);
+    if (found) dispatcher.followDevices(found);
+    return found?.dialect !== undefined;
+  };
+  await Promise.all([
+    hasWrappers || options.leavesWrappers || pollUntil(runtime, CRD_POLL_MS, lookForWrappers),
+    devices.dialect ?? pollUntil(runtime, DEVICE_API_POLL_MS, lookForDevices),
+  ]);
 }
 
 /** Admits and places work until the runtime's signal aborts. It decides nothing before it has rebuilt what is held. */

@@ -20,6 +20,11 @@ export class Latest<T extends KubeObject> {
     return this.object;
   }
 
+  /** The informer has yet to show our last write, and so perhaps what others wrote before it. */
+  get isAhead(): boolean {
+    return this.superseded.size > 0;
+  }
+
   /** Takes the informer's version. Returns whether it is news. */
   observe(object: Stored<T>): boolean {
     const { resourceVersion } = object.metadata;

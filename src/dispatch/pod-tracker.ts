@@ -81,7 +81,9 @@ export class PodTracker implements Subject, Member {
       this.preparation?.claims.forget();
       return engine.removePod(this.id);
     }
-    const read = podModelOf(pod, classes);
+    const stated = podModelOf(pod, classes);
+    const read =
+      stated.user !== undefined && this.context.doubtsPodSubmitters ? { ...stated, user: undefined } : stated;
     const model = this.withDevices(
       schedulerNames.includes(schedulerOf(pod.spec)) ? read : { ...read, isForeign: true },
     );
@@ -134,6 +136,14 @@ export class PodTracker implements Subject, Member {
     }
     this.isAnswered = true;
     return this.preparation?.claims.negotiation?.close();
+  }
+
+  /** Sends its Job or wrapper back to the queue, unless that is on its way there. False if it has neither. */
+  requeue(cause: string): boolean {
+    const { tracker } = this;
+    if (!tracker?.abandon || !tracker.holdsPods) return false;
+    if (tracker.clearanceFor(this)) tracker.abandon(`pod ${this.pod.metadata.name}: ${cause}`);
+    return true;
   }
 
   /** The server itself tells why a gated pod waits. */

@@ -28,6 +28,8 @@ export interface Context {
   readonly asAuthor: AsAuthor;
   readonly authors: AuthorCheck | undefined;
   readonly settings: QueueSettings;
+  /** Nothing checks the submitter that a pod names, so it is not believed. */
+  readonly doubtsPodSubmitters?: boolean | undefined;
   readonly onPass?: PassListener | undefined;
   /** Has the next pass feed it to the engine. */
   touch(subject: Subject): void;

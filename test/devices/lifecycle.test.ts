@@ -60,8 +60,9 @@ test("a burst that uses up every device gives none twice, though the informer of
   await s.create(resourceClaims, ...range(30).map((i) => claim(`c${i}`)));
   const catchUp = s.lag(resourceClaims);
   await s.create(pods, ...range(30).map((i) => claimant(`p${i}`, `=c${i}`)));
-  expect(await s.nodesOf("p")).toHaveLength(24);
+  expect(await s.devicesOf("c")).toHaveLength(24);
   await catchUp();
+  expect(await s.nodesOf("p")).toHaveLength(24);
   expect(await s.podReason("p29")).toMatch(/Insufficient devices: .* 24 in class gpu, 0 free/);
   await s.finish("p0");
   expect(await s.nodesOf("p24")).toHaveLength(1);

@@ -36,6 +36,7 @@ export async function deviceStage(nodeCount, devices, { kubeVersion, controllers
   if (devices) await s.create(api.resourceSlices, ...names.map((name) => slice(name, devices)));
   s.writes.length = 0;
   return Object.assign(s, {
+    givenTwice,
     /** Those whose names start so. */
     claimsOf: async (prefix) =>
       (await s.cluster.list(claims, { namespace })).items.filter(({ metadata }) => metadata.name.startsWith(prefix)),

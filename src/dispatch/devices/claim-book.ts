@@ -8,6 +8,7 @@ import type { ClaimMeaning } from "../../model/devices/reading.ts";
 import { loadSelectors, type Selectors } from "../../model/devices/selectors.ts";
 import type { MirrorContext, Subject } from "../tracker.ts";
 import { type ClaimHost, ClaimTracker } from "./claim-tracker.ts";
+import type { Contest } from "./contest.ts";
 import type { ClaimTemplate, Dialect } from "./dialect.ts";
 import { IdleClaims } from "./idle-claims.ts";
 
@@ -36,6 +37,8 @@ export class ClaimBook implements ClaimHost {
   /** The claims made for extended resources, by the uid of their pod. */
   readonly extendedClaims = new Map<string, ClaimTracker>();
   readonly idle: IdleClaims;
+  /** Absent where the book serves only to count. */
+  contest: Contest | undefined;
   private readonly claims = new Map<string, ClaimTracker>();
   private readonly watchers = new Map<string, Set<Subject>>();
   /** What the pod templates of workloads have been read from. */
@@ -73,6 +76,12 @@ export class ClaimBook implements ClaimHost {
     this.refresh();
   }
 
+  /** After `follow`. */
+  enter(contest: Contest): void {
+    this.contest = contest;
+    for (const tracker of this.claims.values()) contest.note(tracker);
+  }
+
   /** Call it before each pass. */
   refresh(): void {
     if (!this.areDefinitionsStale) return;
@@ -84,7 +93,11 @@ export class ClaimBook implements ClaimHost {
   }
 
   claimNamed(namespace: string | undefined, name: string): ClaimTracker | undefined {
-    return this.claims.get(keyOf({ namespace, name }));
+    return this.claimAt(keyOf({ namespace, name }));
+  }
+
+  claimAt(key: string): ClaimTracker | undefined {
+    return this.claims.get(key);
   }
 
   /** Takes a version from the informer, or a claim that has just been created. */
@@ -95,7 +108,10 @@ export class ClaimBook implements ClaimHost {
     if (tracker !== undefined && isNew) this.remove(tracker.claim);
     if (tracker === undefined || isNew)
       this.claims.set(keyOf(claim.metadata), (tracker = new ClaimTracker(this, claim)));
-    else if (!tracker.latest.observe(claim)) return tracker;
+    else if (!tracker.latest.observe(claim)) {
+      this.contest?.note(tracker);
+      return tracker;
+    }
     const owner = annotations?.[EXTENDED_CLAIM_ANNOTATION] && controllerOf(claim)?.uid;
     if (owner && isNew) this.hooks.touchPod(owner);
     if (owner) this.extendedClaims.set(owner, tracker);
@@ -108,6 +124,7 @@ export class ClaimBook implements ClaimHost {
   announce(tracker: ClaimTracker): void {
     const { claim } = tracker;
     this.idle.note(tracker);
+    this.contest?.note(tracker);
     this.tell(topicOf("claim", claim.metadata.namespace, claim.metadata.name), false);
     this.hooks.passSoon();
   }

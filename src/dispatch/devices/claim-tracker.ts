@@ -42,10 +42,10 @@ export class ClaimTracker {
   readonly latest: Latest<AnyClaim>;
   /** The pod through which its driver is being asked, so that two pods do not ask for two nodes. */
   negotiator: string | undefined;
+  isGone = false;
   private readonly applicants = new Map<Stored<Pod>, () => Decision | undefined>();
   private lastWrite: Promise<unknown> = Promise.resolve();
   private reading: { readonly version: number; readonly meaning: ClaimMeaning | string } | undefined;
-  private isGone = false;
   private readonly host: ClaimHost;
 
   constructor(host: ClaimHost, claim: Stored<AnyClaim>) {
@@ -72,6 +72,12 @@ export class ClaimTracker {
     const { meaning, claim } = this;
     // What a driver has allocated is given back only by a pod, which must first withdraw the node that it proposed.
     return typeof meaning !== "string" && !meaning.delegation && claim.metadata.deletionTimestamp === undefined;
+  }
+
+  /** Its driver chooses its devices, and no scheduler. */
+  get isDelegated(): boolean {
+    const { meaning } = this;
+    return typeof meaning !== "string" && meaning.delegation !== undefined;
   }
 
   get meaning(): ClaimMeaning | string {

@@ -1,6 +1,7 @@
 import { formatAge } from "../../api/duration.ts";
 import { isReservedFor } from "../../api/pod-claims.ts";
 import type { Next } from "../../client/work-queue.ts";
+import { describeClash } from "../../engine/devices/clash.ts";
 import type { Kit } from "../../engine/engine.ts";
 import { isGated } from "../../model/pod.ts";
 import type { Member, Subject } from "../tracker.ts";
@@ -13,6 +14,8 @@ import { type Entry, PodClaims } from "./pod-claims.ts";
 const CLAIM_LIMIT_MS = 30_000;
 const NEGOTIATION_LIMIT_MS = 120_000;
 const BINDING_CONDITION_LIMIT_MS = 600_000;
+const TURN_LIMIT_MS = 300_000;
+const CLASH_LIMIT_MS = 10_000;
 const RECHECK_MS = 1000;
 /** A wait shorter than this is not worth a write to the pod. */
 const QUIET_MS = 2000;
@@ -31,10 +34,12 @@ export class Preparation {
   readonly claims: PodClaims;
   /** Whom it waits for, while it holds its room. */
   reason: string | undefined;
-  /** It has had to wait for a driver, so the rest of its gang may yet fail. */
+  /** It has had to wait for a driver or a rival, so the rest of its gang may yet fail. */
   isSlow = false;
   private readyKit: Readonly<Kit> | undefined;
   private wait: { readonly stage: number; readonly sinceMs: number } | undefined;
+  private plan: { readonly kit: Readonly<Kit>; readonly sinceMs: number } | undefined;
+  private lacksTurn = false;
   private linkedClaim: string | undefined;
   private readonly book: ClaimBook;
   private readonly subject: Subject & Member;
@@ -53,6 +58,8 @@ export class Preparation {
   async advance(): Promise<Progress> {
     const { kit } = this;
     this.readyKit = undefined;
+    this.lacksTurn = false;
+    if (kit !== this.plan?.kit) this.plan = kit && { kit, sinceMs: this.book.context.runtime.clock.nowMs() };
     const progress = kit === undefined ? WAITING : await this.prepare(kit);
     if (kit !== this.kit) return WAITING;
     if (progress.kind === "ready") this.readyKit = kit;
@@ -103,6 +110,12 @@ export class Preparation {
     return this.book.context.engine.kitOf(this.subject.id);
   }
 
+  private get trackers(): ClaimTracker[] {
+    const named = this.claims.entries.flatMap(({ tracker }) => tracker ?? []);
+    const extended = this.book.extendedClaims.get(this.subject.id);
+    return extended ? [...named, extended] : named;
+  }
+
   private shouldFree({ tracker, isOwn, meaning }: Entry): boolean {
     const { engine } = this.book.context;
     const { id, pod, model } = this.subject;
@@ -122,14 +135,45 @@ export class Preparation {
       return this.reread();
     const pending = entries.filter(({ tracker, meaning }) => meaning.delegation && !tracker?.isAllocated);
     if (pending.length > 0) return this.negotiate(pending);
+    const yielding = this.yieldOnClash();
+    if (yielding !== undefined) return yielding;
     const reserving = entries.map(({ tracker }, i) => tracker && this.reserve(tracker, () => this.decisionAt(kit, i)));
     const outcomes = await Promise.allSettled([...reserving, this.prepareCounted(kit)]);
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-    const trackers = entries.flatMap(({ tracker }) => tracker ?? []);
     const isDone = outcomes.every((outcome) => outcome.status === "fulfilled" && outcome.value);
     const isCurrent = entries.every((entry, i) => this.claims.matchesSlot(entry, i));
-    const extended = this.book.extendedClaims.get(this.subject.id);
-    return isDone && isCurrent ? this.awaitConditions(extended ? [...trackers, extended] : trackers) : WAITING;
+    if (this.lacksTurn) return this.waitFor("another scheduler to finish allocating devices", TURN_LIMIT_MS);
+    if (!isDone || !isCurrent) return WAITING;
+    return this.awaitRivals() ?? this.yieldOnClash() ?? this.awaitConditions(this.trackers);
+  }
+
+  private hasTurn(tracker: ClaimTracker, { picks }: Decision): boolean {
+    const hasTurn = this.book.contest?.givesTurn(this.subject, tracker, picks, this.plan?.sinceMs ?? 0) ?? true;
+    this.lacksTurn ||= !hasTurn;
+    return hasTurn;
+  }
+
+  private awaitRivals(): Progress | undefined {
+    const { contest } = this.book;
+    if (!contest || this.trackers.every((tracker) => contest.clears(this.subject, tracker))) return undefined;
+    this.isSlow ||= contest.hasRivals;
+    return WAITING;
+  }
+
+  /** kube-scheduler never checks what it has written, so Berth gives way whichever wrote first. */
+  private yieldOnClash(): Promise<Progress> | undefined {
+    const { devices } = this.book.context.engine;
+    for (const tracker of this.trackers) {
+      const clash = tracker.isAllocated ? devices.clashOf(tracker.id) : undefined;
+      if (clash === undefined) continue;
+      // Pods that are bound already keep a shared claim's devices, and this one must not join them.
+      return tracker
+        .withdraw(this.subject.pod, () => true)
+        .then(() =>
+          tracker.isAllocated ? this.waitFor(`the end of a clash: ${describeClash(clash)}`, CLASH_LIMIT_MS) : WAITING,
+        );
+    }
+    return undefined;
   }
 
   private reread(): Progress {
@@ -148,7 +192,11 @@ export class Preparation {
     const { pod } = this.subject;
     const { isStored, claimId } = decide()?.allotment ?? {};
     if (isStored && claimId !== tracker.id) return false;
-    if (!isReservedFor(tracker.claim, pod)) await tracker.reserve(pod, decide);
+    const decideInTurn = (): Decision | undefined => {
+      const decision = decide();
+      return decision && (tracker.isAllocated || this.hasTurn(tracker, decision)) ? decision : undefined;
+    };
+    if (!isReservedFor(tracker.claim, pod)) await tracker.reserve(pod, decideInTurn);
     return isReservedFor(tracker.claim, pod);
   }
 

@@ -54,6 +54,10 @@ export class Allotments {
     return claimId === undefined ? undefined : this.byClaim.get(claimId);
   }
 
+  values(): Iterable<Allotment> {
+    return this.byClaim.values();
+  }
+
   /** Nothing is charged until it is held. */
   plan(picks: readonly Pick[], node: string, claimId?: string): Allotment {
     const devices = picks.flatMap(({ deviceId }) => this.stock.unitNamed(deviceId)?.model ?? []);

@@ -1,12 +1,16 @@
-import type { Allocation, Backing, ClaimModel, Pick } from "../../model/devices/claim.ts";
+import type { Constraints } from "../../model/constraints.ts";
+import type { Allocation, Alternative, Backing, ClaimModel, Pick } from "../../model/devices/claim.ts";
 import type { DeviceModel, SliceModel, TaintRule } from "../../model/devices/device.ts";
 import type { PodModel } from "../../model/pod.ts";
+import { isAllowed } from "../feasible.ts";
 import type { Host, Inventory } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import { Allocator, type Plan } from "./allocator.ts";
 import { type Allotment, Allotments, allotmentsIn, type Kit } from "./allotments.ts";
+import { type Clash, clashOf } from "./clash.ts";
 import { Counts } from "./counts.ts";
 import { isStillRight } from "./promises.ts";
+import { screenOf } from "./screen.ts";
 import { Stock } from "./stock.ts";
 
 /** What this module sees of a slot. */
@@ -24,6 +28,12 @@ export interface News {
   readonly isEverywhere: boolean;
 }
 
+/** What a pod asks for. `alternatives` is absent if that is not known. */
+export interface Appetite {
+  readonly constraints: Constraints;
+  readonly alternatives: readonly Alternative[] | undefined;
+}
+
 /** The part that the engine's caller uses. */
 export interface DeviceInput {
   setSlice(name: string, slice: SliceModel | undefined): void;
@@ -36,6 +46,12 @@ export interface DeviceInput {
   beginAllocation(claimId: string, allotment: Allotment): boolean;
   /** Whether a slot counts on the claim's devices. */
   isClaimInUse(claimId: string): boolean;
+  /** Call it after `decide`. `counts` chooses among the other claims that are allocated. */
+  clashOf(claimId: string, counts?: (claimId: string) => boolean): Clash | undefined;
+  /** Whether another scheduler could give the pod one of these devices, or one that draws on their counters. */
+  mayTake(pod: Appetite, picks: readonly Pick[]): boolean;
+  /** From now on, of devices that are equally good the last is chosen. kube-scheduler takes the first. */
+  takeLastFirst(): void;
   deviceNamed(id: string): DeviceModel | undefined;
 }
 
@@ -111,6 +127,24 @@ export class Devices implements DeviceInput {
   isClaimInUse(claimId: string): boolean {
     const allotment = this.allotments.of(claimId);
     return allotment !== undefined && this.slotsByAllotment.has(allotment);
+  }
+
+  clashOf(claimId: string, counts: (claimId: string) => boolean = () => true): Clash | undefined {
+    return clashOf(claimId, counts, this.allotments, this.stock);
+  }
+
+  mayTake({ constraints, alternatives }: Appetite, picks: readonly Pick[]): boolean {
+    return picks.some(({ deviceId, isAdmin }) => {
+      const unit = isAdmin ? undefined : this.stock.unitNamed(deviceId);
+      if (unit === undefined) return false;
+      if (unit.localTo !== undefined && !isAllowed(this.inventory.find(unit.localTo)?.model, constraints)) return false;
+      if (alternatives === undefined || unit.counters.length > 0) return true;
+      return alternatives.some((alternative) => screenOf(alternative)(unit.model.traits).consumed !== undefined);
+    });
+  }
+
+  takeLastFirst(): void {
+    this.stock.takeLastFirst();
   }
 
   deviceNamed(id: string): DeviceModel | undefined {

@@ -4,7 +4,7 @@ import type { NodeModel } from "../../model/node.ts";
 import { WHOLE } from "../mix.ts";
 import { type Pool, poolOf } from "./pool.ts";
 import { type Screen, screenOf } from "./screen.ts";
-import type { Unit, Usage } from "./unit.ts";
+import { addUse, type Unit, type Usage } from "./unit.ts";
 
 /** The devices within reach of one node. */
 export interface Shelf {
@@ -42,6 +42,7 @@ export class Stock {
   private readonly poolSurveys = new WeakMap<Screen, WeakMap<Pool, Survey>>();
   private surveys = new WeakMap<Screen, Survey>();
   private rules: readonly TaintRule[] = [];
+  private isBackwards = false;
   private readonly onChange: OnChange;
 
   constructor(onChange: OnChange) {
@@ -103,9 +104,17 @@ export class Stock {
     const pools = [...new Set([...(this.poolsByNode.get(node.name) ?? []), ...far])];
     pools.sort((a, b) => (a.id < b.id ? -1 : 1));
     const units = pools.flatMap((pool) => pool.units.filter(({ reaches }) => reaches(node)));
+    if (this.isBackwards) units.reverse();
     shelf = { node, units, fault: pools.find(({ fault }) => fault !== undefined)?.fault };
     this.shelves.set(node.name, shelf);
     return shelf;
+  }
+
+  takeLastFirst(): void {
+    if (this.isBackwards) return;
+    this.isBackwards = true;
+    this.shelves.clear();
+    this.onChange(undefined, false);
   }
 
   forgetNode(name: string): void {
@@ -137,10 +146,7 @@ export class Stock {
   charge(picks: readonly Pick[], change: 1 | -1, isNews: boolean): void {
     for (const { deviceId, isAdmin, consumed } of picks) {
       if (isAdmin) continue;
-      const usage = this.usages.get(deviceId) ?? { wholes: 0, shares: 0, consumed: new Map<string, bigint>() };
-      usage[consumed ? "shares" : "wholes"] += change;
-      for (const [name, amount] of consumed ?? [])
-        usage.consumed.set(name, (usage.consumed.get(name) ?? 0n) + BigInt(change) * amount);
+      const usage = addUse(this.usages.get(deviceId), consumed, change);
       if (usage.wholes + usage.shares > 0) this.usages.set(deviceId, usage);
       else this.usages.delete(deviceId);
       const unit = this.units.get(deviceId);

@@ -37,6 +37,15 @@ const NOTHING: Consumption = new Map();
 export const isTolerable = ({ taints }: Unit, { tolerations }: Pick<Alternative, "tolerations">): boolean =>
   taints.length === 0 || blockingTaint(taints, tolerations) === undefined;
 
+/** Changes `old`, if there is one. Without `consumed`, the use is of the whole device. */
+export function addUse(old: Usage | undefined, consumed: Consumption | undefined, change: 1 | -1): Usage {
+  const usage = old ?? { wholes: 0, shares: 0, consumed: new Map<string, bigint>() };
+  usage[consumed ? "shares" : "wholes"] += change;
+  for (const [name, amount] of consumed ?? [])
+    usage.consumed.set(name, (usage.consumed.get(name) ?? 0n) + BigInt(change) * amount);
+  return usage;
+}
+
 export function capacityLeft({ model, usage }: Unit, name: string): bigint {
   return (model.traits.capacities.get(name)?.nanos ?? 0n) - (usage?.consumed.get(name) ?? 0n);
 }

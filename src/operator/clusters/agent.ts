@@ -128,6 +128,7 @@ export class Agent {
       const cancel = clock.wakeAt(clock.nowMs() + PROBE_LIMIT_MS, () => this.setOutage("it does not answer"));
       try {
         await activity.during(cluster.list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=-" }));
+        await this.lookForDevices();
         if (!this.isMirrored) await this.mirror();
         // Its watches may have missed changes.
         else if (this.outage !== undefined) await this.runtime.informers.refresh(() => true);
@@ -146,6 +147,23 @@ export class Agent {
     if (isNews) this.hooks.reconsiderAll();
   }
 
+  private rereadTemplates(): void {
+    for (const uid of this.described.keys()) this.described.set(uid, "");
+    this.hooks.reconsiderAll();
+  }
+
+  private async lookForDevices(): Promise<void> {
+    const { runtime, engine } = this;
+    if (this.claims !== undefined) return;
+    const { dialect, selectors } = await runtime.activity.during(syncDeviceApi(runtime));
+    if (dialect === undefined) return;
+    const passSoon = (): void => this.hooks.passSoon();
+    const hooks = { passSoon, rereadTemplates: () => this.rereadTemplates(), touchPod: passSoon };
+    this.claims = new ClaimBook({ runtime, engine, touch: passSoon }, dialect, hooks);
+    this.claims.follow(selectors);
+    this.rereadTemplates();
+  }
+
   private async mirror(): Promise<void> {
     const { runtime, engine, hooks } = this;
     const { informers } = runtime;
@@ -158,17 +176,9 @@ export class Agent {
       namespaces,
       ...STORAGE_RESOURCES,
     ];
-    const { dialect, selectors } = await runtime.activity.during(syncDeviceApi(runtime));
     await Promise.all(mirrored.map((resource) => informers.of(resource).synced));
     const passSoon = (): void => hooks.passSoon();
-    const rereadTemplates = (): void => {
-      for (const uid of this.described.keys()) this.described.set(uid, "");
-      hooks.reconsiderAll();
-    };
-    this.claims =
-      dialect &&
-      new ClaimBook({ runtime, engine, touch: passSoon }, dialect, { passSoon, rereadTemplates, touchPod: passSoon });
-    this.claims?.follow(selectors);
+    const rereadTemplates = (): void => this.rereadTemplates();
     informers.of(priorityClasses).subscribe(rereadTemplates);
     informers.of(runtimeClasses).subscribe(rereadTemplates);
     this.volumes.follow({ rereadTemplates, touchPod: passSoon });

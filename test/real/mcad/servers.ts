@@ -80,5 +80,5 @@ export async function onKubernetes(flags, onEnd, { parts = ["controller-manager"
     await operator.until(() => operator.log().includes("dispatching"));
   };
   await restart();
-  return { kubectl, cluster, restart, log: () => operator.log() };
+  return { kubeconfigPath: real.kubeconfigPath, kubectl, cluster, restart, log: () => operator.log() };
 }

@@ -1,0 +1,144 @@
+import { controllerOf, keyOf, type Stored } from "../../api/object.ts";
+import { claimEntriesOf, claimKeysOf, claimNameOf } from "../../api/pod-claims.ts";
+import { pods } from "../../api/resources.ts";
+import type { Pod } from "../../api/types/core-v1.ts";
+import type { Index, Informer } from "../../client/informer.ts";
+import type { Appetite } from "../../engine/devices/devices.ts";
+import { constraintsOf } from "../../model/constraints.ts";
+import type { Alternative, Pick } from "../../model/devices/claim.ts";
+import { isGated, isPodLive, schedulerOf, unschedulableConditionOf } from "../../model/pod.ts";
+import type { Context } from "../tracker.ts";
+import type { ClaimBook } from "./claim-book.ts";
+import type { ClaimTracker } from "./claim-tracker.ts";
+
+/** A rival that makes no progress for this long is taken to have no scheduler at work on it. */
+const BUSY_LIMIT_MS = 30_000;
+
+/** `parked`: its scheduler has found no room for it, and tries again whenever some may have come free. */
+type Stage = "parked" | "queued" | "chosen";
+
+interface Rival {
+  readonly stage: Stage;
+  readonly sinceMs: number;
+  readonly busyUntilMs: number;
+  /** Absent until its pod is seen. */
+  appetite?: Appetite | undefined;
+}
+
+/** The pods for which another scheduler may be about to allocate devices. */
+export class Rivals {
+  /** By uid. */
+  private readonly rivals = new Map<string, Rival>();
+  /** If the pod that owns one of these is missing, it has gone, and is not still to come. */
+  private readonly familiar = new WeakSet<ClaimTracker>();
+  private readonly pods: Informer<Pod>;
+  private readonly askers: Index<Pod>;
+  private readonly context: Context;
+  private readonly book: ClaimBook;
+  private readonly onChange: () => void;
+
+  /** The book must know its classes. */
+  constructor(context: Context, book: ClaimBook, onChange: () => void) {
+    this.context = context;
+    this.book = book;
+    this.onChange = onChange;
+    this.pods = context.runtime.informers.of(pods);
+    this.askers = this.pods.index((pod) => (this.isAsking(pod) ? claimKeysOf(pod) : undefined));
+    this.pods.subscribe((pod, old) => (pod ? this.reviewPod(pod) : old && this.set(old.metadata.uid, undefined)));
+  }
+
+  get size(): number {
+    return this.rivals.size;
+  }
+
+  /**
+   * When to ask again, if a rival could take one of these devices. Any of them has until `graceEndMs` to show that it
+   * is busy, and one that came before `cutoffMs` is waited for as long as it is.
+   */
+  holdUntil(picks: readonly Pick[], graceEndMs: number, cutoffMs: number): number | undefined {
+    const { engine, runtime } = this.context;
+    const nowMs = runtime.clock.nowMs();
+    for (const { sinceMs, busyUntilMs, appetite } of this.rivals.values()) {
+      const untilMs = Math.max(graceEndMs, sinceMs < cutoffMs ? busyUntilMs : 0);
+      if (nowMs < untilMs && (appetite === undefined || engine.devices.mayTake(appetite, picks))) return untilMs;
+    }
+    return undefined;
+  }
+
+  review(tracker: ClaimTracker): void {
+    for (const pod of this.askers.get(tracker.id).values()) this.reviewPod(pod);
+    const owner = controllerOf(tracker.claim);
+    if (owner?.kind !== pods.kind) return;
+    const pod = this.pods.get(keyOf({ namespace: tracker.claim.metadata.namespace, name: owner.name }));
+    const isSeen = pod?.metadata.uid === owner.uid;
+    if (isSeen || tracker.isAllocated || tracker.isGone) this.familiar.add(tracker);
+    // The informer of pods may be behind that of claims.
+    if (!isSeen) this.set(owner.uid, this.familiar.has(tracker) ? undefined : "queued");
+  }
+
+  private reviewPod(pod: Stored<Pod>): void {
+    const stage = this.stageOf(pod);
+    this.set(pod.metadata.uid, stage);
+    const rival = stage && this.rivals.get(pod.metadata.uid);
+    if (rival === undefined) return;
+    rival.appetite = { constraints: constraintsOf(pod.spec), alternatives: this.alternativesOf(pod) };
+    this.context.engine.devices.takeLastFirst();
+    this.onChange();
+  }
+
+  private set(uid: string, stage: Stage | undefined): void {
+    const old = this.rivals.get(uid);
+    if (stage === old?.stage) return;
+    const nowMs = this.context.runtime.clock.nowMs();
+    const busyUntilMs = stage === "parked" ? nowMs : nowMs + BUSY_LIMIT_MS;
+    if (stage === undefined) this.rivals.delete(uid);
+    else this.rivals.set(uid, { stage, sinceMs: old?.sinceMs ?? nowMs, busyUntilMs });
+    this.onChange();
+  }
+
+  private isAsking(pod: Stored<Pod>): boolean {
+    const { spec } = pod;
+    return (
+      !spec.nodeName && !this.context.schedulerNames.includes(schedulerOf(spec)) && isPodLive(pod) && !isGated(pod)
+    );
+  }
+
+  private stageOf(pod: Stored<Pod>): Stage | undefined {
+    if (!this.isAsking(pod)) return undefined;
+    const { book } = this;
+    let lacksDevices = this.backingsOf(pod).length > 0;
+    for (const entry of claimEntriesOf(pod.spec)) {
+      const name = claimNameOf(pod, entry);
+      const tracker = name ? book.claimNamed(pod.metadata.namespace, name) : undefined;
+      if (name === null || tracker?.isAllocated || tracker?.isDelegated) continue;
+      // A scheduler sets the finalizer once it has chosen devices, and writes those next.
+      if (tracker?.claim.metadata.finalizers?.includes(book.dialect.finalizer)) return "chosen";
+      lacksDevices = true;
+    }
+    if (!lacksDevices) return undefined;
+    return unschedulableConditionOf(pod)?.reason === "Unschedulable" ? "parked" : "queued";
+  }
+
+  private alternativesOf(pod: Stored<Pod>): Alternative[] | undefined {
+    const { book } = this;
+    const { namespace = "" } = pod.metadata;
+    const alternatives = this.backingsOf(pod);
+    for (const entry of claimEntriesOf(pod.spec)) {
+      const name = claimNameOf(pod, entry);
+      if (name === null) continue;
+      const meaning =
+        book.claimNamed(namespace, name ?? "")?.meaning ??
+        book.meaningOfTemplate(namespace, entry.resourceClaimTemplateName ?? "");
+      if (typeof meaning === "string") return undefined;
+      alternatives.push(...meaning.claim.requests.flatMap((request) => request.alternatives));
+    }
+    return alternatives;
+  }
+
+  /** The classes behind its extended resources. */
+  private backingsOf({ spec: { containers, initContainers = [] } }: Stored<Pod>): Alternative[] {
+    const names = [...initContainers, ...containers].flatMap(({ resources }) => Object.keys(resources?.limits ?? {}));
+    const backings = names.flatMap((name) => this.book.backings.get(name) ?? []);
+    return backings.filter(({ isClaimable }) => isClaimable).map(({ alternative }) => alternative);
+  }
+}
