@@ -244,6 +244,7 @@ program
   .option("--timeout <duration>", "how long to wait for running work", duration, 240)
   .option("--force", "go on although some work still needs Berth")
   .option("--drain-only", "leave the operator installed")
+  .option("--remove-webhook", "with --drain-only: remove the webhook that hands new jobs to Berth all the same")
   .action(async (options) => (await import("./commands/uninstall.ts")).uninstall(options));
 
 program

@@ -38,6 +38,7 @@ export async function lead(runtime: Runtime, options: LeaderOptions): Promise<vo
     stateNamespace,
     authors,
     leavesWrappers,
+    doubtsPodSubmitters: true,
     onPass: metrics.onPass,
   });
   if (!options.isObserving) new Journal(runtime, options).start();

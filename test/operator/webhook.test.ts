@@ -32,7 +32,7 @@ test.each(threePods(unscheduled, false).map((row, i) => ({ ...row, wanted: three
   },
 );
 
-test("another scheduler is kept with a warning, a child is left alone, and what cannot be suspended is refused", () => {
+test("another scheduler is kept with a warning, a child is only stamped, and what cannot be suspended is refused", () => {
   const foreign = job("a", 1, 1, { suspend: false, podSpec: { schedulerName: "other" } });
   const { patch, warnings } = mutate(jobs, foreign);
   expect(applyJsonPatch(asJson(foreign), patch).spec).toEqual({ ...foreign.spec, suspend: true });
@@ -42,7 +42,9 @@ test("another scheduler is kept with a warning, a child is left alone, and what 
     ["workload.codeflare.dev/v1beta1", "AppWrapper"],
   ]) {
     const ownerReferences = [{ apiVersion, kind, controller: true }];
-    expect(mutate(jobs, { ...foreign, metadata: { ...foreign.metadata, ownerReferences } })).toEqual({});
+    expect(mutate(jobs, { ...foreign, metadata: { ...foreign.metadata, ownerReferences } }).patch).toEqual([
+      { op: "add", path: "/metadata/annotations", value: { "berth.dev/submitter": "ann" } },
+    ]);
   }
   expect(mutate(rayJobs, labelled("a", {})).refusal.message).toContain("shutdownAfterJobFinishes");
 });

@@ -394,6 +394,14 @@ rules:
     - patch
     resourceNames:
     - berth-webhook
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resources:
+    - mutatingwebhookconfigurations
+    verbs:
+    - delete
+    resourceNames:
+    - berth-webhook
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -30,6 +30,9 @@ spec:
           args:
             - uninstall
             - "--drain-only"
+            {{- if $.Values.webhook.enabled }}
+            - "--remove-webhook"
+            {{- end }}
             - {{ toJson (print "--namespace=" $.Release.Namespace) }}
             - {{ toJson (print "--job-kinds=" (toJson $.Values.jobKinds)) }}
             - {{ toJson (print "--timeout=" $.Values.uninstallTimeout) }}

@@ -29,6 +29,9 @@ webhooks:
       matchExpressions:
       - key: berth.dev/queue
         operator: Exists
+    matchConditions:
+    - name: is-new-or-changes-submitter
+      expression: oldObject == null || object.metadata.?annotations[?'berth.dev/submitter'] != oldObject.metadata.?annotations[?'berth.dev/submitter'] || !oldObject.metadata.?labels[?'berth.dev/queue'].hasValue()
     rules:
       - apiGroups:
         - batch
@@ -38,6 +41,7 @@ webhooks:
         - jobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - jobset.x-k8s.io
         apiVersions:
@@ -46,6 +50,7 @@ webhooks:
         - jobsets
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - kubeflow.org
         apiVersions:
@@ -54,6 +59,7 @@ webhooks:
         - pytorchjobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - kubeflow.org
         apiVersions:
@@ -62,6 +68,7 @@ webhooks:
         - mpijobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - ray.io
         apiVersions:
@@ -70,6 +77,7 @@ webhooks:
         - rayjobs
         operations:
         - CREATE
+        - UPDATE
       {{- range $.Values.jobKinds }}
       - apiGroups:
           - {{ toJson .group }}
@@ -79,6 +87,7 @@ webhooks:
           - {{ toJson .plural }}
         operations:
         - CREATE
+        - UPDATE
       {{- end }}
     admissionReviewVersions:
     - v1
@@ -96,6 +105,9 @@ webhooks:
       matchExpressions:
       - key: berth.dev/queue
         operator: Exists
+    matchConditions:
+    - name: is-new-or-changes-submitter
+      expression: oldObject == null || object.metadata.?annotations[?'berth.dev/submitter'] != oldObject.metadata.?annotations[?'berth.dev/submitter'] || !oldObject.metadata.?labels[?'berth.dev/queue'].hasValue()
     rules:
       - apiGroups:
         - batch
@@ -105,6 +117,7 @@ webhooks:
         - jobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - jobset.x-k8s.io
         apiVersions:
@@ -113,6 +126,7 @@ webhooks:
         - jobsets
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - kubeflow.org
         apiVersions:
@@ -121,6 +135,7 @@ webhooks:
         - pytorchjobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - kubeflow.org
         apiVersions:
@@ -129,6 +144,7 @@ webhooks:
         - mpijobs
         operations:
         - CREATE
+        - UPDATE
       - apiGroups:
         - ray.io
         apiVersions:
@@ -137,6 +153,7 @@ webhooks:
         - rayjobs
         operations:
         - CREATE
+        - UPDATE
       {{- range $.Values.jobKinds }}
       - apiGroups:
           - {{ toJson .group }}
@@ -146,6 +163,7 @@ webhooks:
           - {{ toJson .plural }}
         operations:
         - CREATE
+        - UPDATE
       {{- end }}
     admissionReviewVersions:
     - v1
@@ -165,6 +183,10 @@ webhooks:
       - appwrappers
       operations:
       - CREATE
+      - UPDATE
+    matchConditions:
+    - name: is-new-or-changes-submitter
+      expression: oldObject == null || object.metadata.?annotations[?'berth.dev/submitter'] != oldObject.metadata.?annotations[?'berth.dev/submitter']
     admissionReviewVersions:
     - v1
     sideEffects: None
@@ -186,6 +208,10 @@ webhooks:
       - appwrappers
       operations:
       - CREATE
+      - UPDATE
+    matchConditions:
+    - name: is-new-or-changes-submitter
+      expression: oldObject == null || object.metadata.?annotations[?'berth.dev/submitter'] != oldObject.metadata.?annotations[?'berth.dev/submitter']
     admissionReviewVersions:
     - v1
     sideEffects: None

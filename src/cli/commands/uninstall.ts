@@ -2,7 +2,14 @@ import { sleep } from "../../api/clock.ts";
 import { formatAge } from "../../api/duration.ts";
 import { ignoreNotFound, messageOf } from "../../api/errors.ts";
 import { isJsonObject } from "../../api/json.ts";
-import { clusterRoleBindings, customResourceDefinitions, deployments, leases, secrets } from "../../api/resources.ts";
+import {
+  clusterRoleBindings,
+  customResourceDefinitions,
+  deployments,
+  leases,
+  mutatingWebhookConfigurations,
+  secrets,
+} from "../../api/resources.ts";
 import { loadKubeconfig } from "../../client/kubeconfig.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { KEY_SECRET } from "../../dispatch/records.ts";
@@ -27,9 +34,12 @@ interface UninstallOptions {
   readonly timeout: number;
   readonly force?: boolean;
   readonly drainOnly?: boolean;
+  readonly removeWebhook?: boolean;
 }
 
 const POLL_MS = 2000;
+/** For API servers to learn that the webhook has gone, and to store what it had let through. */
+const WEBHOOK_LAG_MS = 2000;
 const MOST_LISTED = 10;
 const WIDTH = 16;
 const JOB_KINDS_FLAG = "--job-kinds=";
@@ -43,19 +53,20 @@ function listed(dependants: readonly Dependant[]): string {
 /** Resolves with the work that only waits, once there is no other. */
 async function drained(
   { clock }: Runtime,
-  handover: Handover,
+  find: () => Promise<Dependant[]>,
   { timeout, force }: UninstallOptions,
+  outcome: string,
 ): Promise<Dependant[]> {
   const deadlineMs = clock.nowMs() + timeout * 1000;
   for (let shown = ""; ; await sleep(clock, Math.min(POLL_MS, deadlineMs - clock.nowMs()))) {
-    const dependants = await handover.dependants();
+    const dependants = await find();
     const busy = listed(dependants.filter(({ handOver }) => !handOver));
     if (busy && force) say(`left with no scheduler for their later pods: ${busy}`);
     if (!busy || force) return dependants.filter(({ handOver }) => handOver);
     if (clock.nowMs() >= deadlineMs)
       throw new Failure(
         "refused",
-        `nothing was changed: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`,
+        `${outcome}: after ${formatAge(timeout * 1000)} these still need Berth: ${busy}; wait longer, delete them, or use --force`,
       );
     if (busy !== shown) say(`waiting for ${(shown = busy)}`);
   }
@@ -83,6 +94,15 @@ async function handOverAll(dependants: readonly Dependant[], outcome: string): P
   await Promise.all(Array.from({ length: WIDTH }, lane));
   if (isInterrupted) throw new Error("interrupted, so Berth stays; run this again");
   return failures;
+}
+
+/** Returns whether there was one. Until it has gone, it hands new jobs to Berth. */
+async function removeWebhook({ cluster, clock }: Runtime): Promise<boolean> {
+  const deleting = cluster.delete(mutatingWebhookConfigurations, { name: WEBHOOK_NAME });
+  if (!(await deleting.then(() => true, ignoreNotFound))) return false;
+  say("removed the webhook; looking for work that was submitted meanwhile");
+  await sleep(clock, WEBHOOK_LAG_MS);
+  return true;
 }
 
 async function removeManifests({ cluster }: Runtime, namespace: string): Promise<void> {
@@ -115,11 +135,20 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
     const installed = options.drainOnly ? undefined : await installedJobKinds(runtime, namespace);
     const jobKinds = await readJobKinds(options.jobKinds ?? installed);
     const handover = new Handover(runtime, { jobKinds, authors: await followAuthorPolicy(runtime), namespace });
-    const failures =
-      (await handOverAll(await handover.interrupted(), "exists again")) +
-      (await handOverAll(await drained(runtime, handover, options), "is now the default scheduler's"));
-    if (failures > 0 && !options.force)
-      throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
+    const done = new Set<string>();
+    // A wrapper stays as it is once its items have been created.
+    const find = async (): Promise<Dependant[]> =>
+      (await handover.dependants()).filter(({ title }) => !done.has(title));
+    const sweep = async (outcome: string, earlierFailures = 0): Promise<void> => {
+      const waiting = await drained(runtime, find, options, outcome);
+      const failures = earlierFailures + (await handOverAll(waiting, "is now the default scheduler's"));
+      if (failures > 0 && !options.force)
+        throw new Error(`${failures} could not be handed over, so Berth stays; run this again`);
+      for (const { title } of waiting) done.add(title);
+    };
+    await sweep("nothing was changed", await handOverAll(await handover.interrupted(), "exists again"));
+    if ((!options.drainOnly || options.removeWebhook) && (await removeWebhook(runtime)))
+      await sweep("Berth stays, without the webhook for new jobs");
     if (!options.drainOnly) await removeManifests(runtime, options.namespace);
   });
 }

@@ -1,6 +1,7 @@
 /** All that installs the operator. The Helm chart is generated from this, and `berth install` prints it. */
 import { authorPolicy, authorPolicyBinding } from "../../api/berth/author-policy.ts";
 import { appWrappers, berthCrds, QUEUE_LABEL } from "../../api/berth/index.ts";
+import { SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
 import { jobs } from "../../api/resources.ts";
 import { STOCK_JOB_KINDS } from "../../model/job-kinds/table.ts";
 import { MUTATE_PATH, OPERATOR_NAME, VALIDATE_PATH, WEBHOOK_NAME } from "../names.ts";
@@ -109,11 +110,11 @@ const service = {
 
 type Target = Readonly<Record<"group" | "version" | "plural", string | Blank>>;
 
-const ruleFor = ({ group, version, plural }: Target, operations = ["CREATE"]): object => ({
+const ruleFor = ({ group, version, plural }: Target): object => ({
   apiGroups: [group],
   apiVersions: [version],
   resources: [plural],
-  operations,
+  operations: ["CREATE", "UPDATE"],
 });
 
 /** The operator fills in the `caBundle`. */
@@ -139,21 +140,30 @@ const configuration = (kind: string, webhooks: readonly object[]): object => ({
   webhooks,
 });
 
+const changes = (field: string): string => `object.metadata.?${field} != oldObject.metadata.?${field}`;
+/** All other changes, Berth's own among them, go on while the webhook is down. */
+const touchesSubmitter = {
+  name: "is-new-or-changes-submitter",
+  expression: `oldObject == null || ${changes(`annotations[?'${SUBMITTER_ANNOTATION}']`)}`,
+};
+const gainsLabel = `!oldObject.metadata.?labels[?'${QUEUE_LABEL}'].hasValue()`;
+
 const mutating = configuration("MutatingWebhookConfiguration", [
   ...hook("jobs", MUTATE_PATH, {
     objectSelector: { matchExpressions: [{ key: QUEUE_LABEL, operator: "Exists" }] },
+    matchConditions: [{ ...touchesSubmitter, expression: `${touchesSubmitter.expression} || ${gainsLabel}` }],
     rules: [
       ...[jobs, ...STOCK_JOB_KINDS].map((kind) => ruleFor(kind)),
       each(setting("jobKinds"), ruleFor({ group: entry("group"), version: entry("version"), plural: entry("plural") })),
     ],
   }),
-  ...hook("appwrappers", MUTATE_PATH, { rules: [ruleFor(appWrappers)] }),
+  ...hook("appwrappers", MUTATE_PATH, { rules: [ruleFor(appWrappers)], matchConditions: [touchesSubmitter] }),
 ]);
 
 const validating = configuration(
   "ValidatingWebhookConfiguration",
   hook("authors", VALIDATE_PATH, {
-    rules: [ruleFor(appWrappers, ["CREATE", "UPDATE"])],
+    rules: [ruleFor(appWrappers)],
     // Labels and finalizers can be changed while the webhook is down.
     matchConditions: [{ name: "changes-what-runs", expression: "oldObject == null || object.spec != oldObject.spec" }],
   }),
@@ -191,7 +201,15 @@ export const UNINSTALL_HOOK = {
     backoffLimit: 0,
     template: {
       spec: podSpec(
-        { args: ["uninstall", "--drain-only", ...sharedFlags, text("--timeout=", setting("uninstallTimeout"))] },
+        {
+          args: [
+            "uninstall",
+            "--drain-only",
+            when(hasWebhook, "--remove-webhook"),
+            ...sharedFlags,
+            text("--timeout=", setting("uninstallTimeout")),
+          ],
+        },
         { restartPolicy: "Never" },
       ),
     },

@@ -90,6 +90,8 @@ const CLUSTER_RULES = [
       [...MIRROR, "patch"],
       [WEBHOOK_NAME],
     ),
+    // Uninstalling stops it from handing more jobs to Berth.
+    rule("admissionregistration.k8s.io", ["mutatingwebhookconfigurations"], ["delete"], [WEBHOOK_NAME]),
   ),
 ];
 

@@ -1,7 +1,7 @@
 /** What the webhook does with each write that the API server shows it. */
-import { type AppWrapper, appWrappers } from "../../api/berth/app-wrapper.ts";
+import type { AppWrapper } from "../../api/berth/app-wrapper.ts";
 import { usualPluralOf } from "../../api/berth/author-policy.ts";
-import { DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME, SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
+import { DEFAULT_SCHEDULER_NAME, QUEUE_LABEL, SCHEDULER_NAME, SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
 import { itemPathOf, itemsOf } from "../../api/berth/wrapped-items.ts";
 import { isJsonObject } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
@@ -28,6 +28,7 @@ export interface AdmissionRequest {
   readonly namespace?: string;
   readonly userInfo: UserInfo;
   readonly object: KubeObject;
+  readonly oldObject?: KubeObject | null;
 }
 
 export interface Verdict {
@@ -65,13 +66,15 @@ export class Reviewer {
     this.jobKinds = jobKinds;
   }
 
-  /** A new job is suspended and handed to Berth's scheduler. Jobs and wrappers are stamped with their author. */
-  mutate({ resource, userInfo, object }: AdmissionRequest): Verdict {
+  /** A new job is suspended and handed to Berth's scheduler. Jobs and wrappers are stamped with their author for good. */
+  mutate({ resource, userInfo, object, oldObject }: AdmissionRequest): Verdict {
     const name = qualifiedName({ group: resource.group, plural: resource.resource });
-    const stamp = setting(object, ["metadata", "annotations", SUBMITTER_ANNOTATION], userInfo.username ?? "");
-    if (name === qualifiedName(appWrappers)) return { patch: [stamp] };
     const adapter = this.adapters.get(name);
-    if (adapter === undefined || !isQueuedAlone(object, this.jobKinds)) return {};
+    // Before it had the label, anyone could write what they liked there.
+    const wasStamped = adapter === undefined || oldObject?.metadata.labels?.[QUEUE_LABEL] !== undefined;
+    const author = (wasStamped && oldObject?.metadata.annotations?.[SUBMITTER_ANNOTATION]) || userInfo.username;
+    const stamp = setting(object, ["metadata", "annotations", SUBMITTER_ANNOTATION], author ?? "");
+    if (oldObject || adapter === undefined || !isQueuedAlone(object, this.jobKinds)) return { patch: [stamp] };
     const message = adapter.faultOf(object);
     if (message !== undefined) return { refusal: { code: 422, reason: "Invalid", message } };
     const patch = [stamp];

@@ -13,14 +13,17 @@ export const PATIENT = { timeout: 90_000, interval: 50 };
 export const printed = (args) => execFileSync(process.execPath, [berthBin, ...args], { maxBuffer: 1 << 26 }).toString();
 
 /** Real Kubernetes with these manifests applied, and operators that have only their service account's rights. */
-export async function installedSite(manifests, parts = ["controller-manager"]) {
+export const installedSite = (manifests, parts) =>
+  siteAfter(({ kubectl }) => kubectl(["apply", "-f", "-"], manifests), parts);
+
+export async function siteAfter(install, parts = ["controller-manager"]) {
   const real = await startRealCluster({
     parts,
     apiServerFlags: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"],
   });
   const kubectl = (args, input) =>
     execFileSync(kubectlPath(), ["--kubeconfig", real.kubeconfigPath, ...args], { input, stdio: "pipe" }).toString();
-  kubectl(["apply", "-f", "-"], manifests);
+  await install({ ...real, kubectl });
   kubectl(["wait", "--for=condition=established", "crd", "--all"]);
   const token = kubectl(["create", "token", "berth-operator", "-n", HOME]).trim();
   const admin = JSON.parse(readFileSync(real.kubeconfigPath, "utf8"));
