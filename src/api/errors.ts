@@ -61,13 +61,18 @@ export function forbidden(resource: Named, name: string, cause: string, causes?:
   return new ApiError(403, "Forbidden", message, { ...detailsOf(resource.group, resource.plural, name), causes });
 }
 
+/** Several causes as one, in the form that Kubernetes gives them. */
+export function joinCauses(causes: readonly string[]): string {
+  const distinct = [...new Set(causes)];
+  return distinct.length === 1 ? distinct.join("") : `[${distinct.join(", ")}]`;
+}
+
 export function invalid(
   { group, kind }: Pick<Resource, "group" | "kind">,
   name: string,
   faults: readonly FieldFault[],
 ): ApiError {
-  const lines = [...new Set(faults.map(({ field, message }) => `${field}: ${message}`))];
-  const summary = lines.length === 1 ? lines.join("") : `[${lines.join(", ")}]`;
+  const summary = joinCauses(faults.map(({ field, message }) => `${field}: ${message}`));
   const message = `${group ? `${kind}.${group}` : kind} "${name}" is invalid: ${summary}`;
   return new ApiError(422, "Invalid", message, { ...detailsOf(group, kind, name), causes: faults });
 }
@@ -104,23 +109,19 @@ export const isForbidden = hasReason("Forbidden");
 export const isConflict = hasReason("Conflict");
 export const isExpired = hasReason("Expired", "Gone");
 
-/** For `.catch()`, where an object that has gone is as good as done. */
-export function ignoreNotFound(error: unknown): undefined {
-  if (!isNotFound(error)) throw error;
-  return undefined;
-}
+/** Makes a handler for `.catch()` that lets every other error through. */
+export const ignoring =
+  (isHarmless: (error: unknown) => boolean) =>
+  (error: unknown): undefined => {
+    if (!isHarmless(error)) throw error;
+  };
 
-/** For `.catch()` on a create, where an object of that name will do. */
-export function ignoreAlreadyExists(error: unknown): undefined {
-  if (!isAlreadyExists(error)) throw error;
-  return undefined;
-}
-
-/** For `.catch()`, where a user may lack the right to something that they can do without. */
-export function ignoreForbidden(error: unknown): undefined {
-  if (!isForbidden(error)) throw error;
-  return undefined;
-}
+/** Where an object that has gone is as good as done. */
+export const ignoreNotFound = ignoring(isNotFound);
+/** On a create, where an object of that name will do. */
+export const ignoreAlreadyExists = ignoring(isAlreadyExists);
+/** Where a user may lack the right to something that they can do without. */
+export const ignoreForbidden = ignoring(isForbidden);
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -1,44 +1,6 @@
-import type {
-  Container,
-  LifecycleHandler,
-  PodSecurityContext,
-  PodSpec,
-  Probe,
-  SecurityContext,
-} from "./types/core-v1.ts";
-
-/** What docker and containerd give every container. */
-const USUAL_CAPABILITIES = new Set(
-  "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT".split(
-    " ",
-  ),
-);
-
-/** Each container, with its place in the pod. */
-export function containersOf(spec: PodSpec): { readonly container: Container; readonly path: string }[] {
-  return (["initContainers", "containers"] as const).flatMap((list) =>
-    (spec[list] ?? []).map((container, i) => ({ container, path: `spec.${list}[${i}]` })),
-  );
-}
-
-export type Handler = Probe & LifecycleHandler;
-
-/** A container's probes and hooks, by the name of their field. */
-export function handlersOf({
-  livenessProbe,
-  readinessProbe,
-  startupProbe,
-  lifecycle,
-}: Container): [string, Handler | undefined][] {
-  const [postStart, preStop] = [lifecycle?.postStart, lifecycle?.preStop];
-  return Object.entries({
-    livenessProbe,
-    readinessProbe,
-    startupProbe,
-    "lifecycle.postStart": postStart,
-    "lifecycle.preStop": preStop,
-  });
-}
+import { containersOf, handlersOf } from "./containers.ts";
+import { DEFAULT_CAPABILITIES } from "./pod-security.ts";
+import type { Container, PodSecurityContext, PodSpec, SecurityContext } from "./types/core-v1.ts";
 
 const named = (path: string, fields: Record<string, unknown>): string[] =>
   Object.entries(fields).flatMap(([name, isUsed]) => (isUsed ? [`${path}.${name}`] : []));
@@ -57,7 +19,7 @@ function reachOfContainer(container: Container, path: string): string[] {
   return [
     ...named(`${path}.securityContext`, {
       privileged: context?.privileged,
-      "capabilities.add": context?.capabilities?.add?.some((name) => !USUAL_CAPABILITIES.has(name)),
+      "capabilities.add": context?.capabilities?.add?.some((name) => !DEFAULT_CAPABILITIES.includes(name)),
       procMount: context?.procMount === "Unmasked",
       ...loosenedProfiles(context),
     }),

@@ -10,7 +10,7 @@ export interface NodeIdentity {
 export type NodeMatcher = (node: NodeIdentity) => boolean;
 
 /** An empty term matches no node. */
-export function compileNodeSelectorTerm({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): NodeMatcher {
+function compileNodeSelectorTerm({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): NodeMatcher {
   if (matchExpressions.length + matchFields.length === 0) return () => false;
   const matchesLabels = compileRequirements(matchExpressions);
   const fieldTests = matchFields.map((field) => ({ key: field.key, passes: compileValueTest(field) }));

@@ -1,3 +1,4 @@
+import { declaredContainers, isSidecar } from "./containers.ts";
 import {
   addQuantities,
   compareQuantities,
@@ -6,7 +7,7 @@ import {
   quantitySign,
   ZERO_QUANTITY,
 } from "./quantity.ts";
-import type { Container, PodSpec, ResourceRequirements } from "./types/core-v1.ts";
+import type { PodSpec, ResourceRequirements } from "./types/core-v1.ts";
 
 export type ResourceList = Readonly<Record<string, string>>;
 /** Exact amounts by resource name. */
@@ -26,11 +27,6 @@ export function isExtendedResource(name: string): boolean {
 /** What `spec.resources` may set for the pod as a whole. */
 export function isPodLevelResource(name: string): boolean {
   return name === "cpu" || name === "memory" || isHugePages(name);
-}
-
-/** An init container that keeps running beside the others. */
-export function isSidecar(container: Pick<Container, "restartPolicy">): boolean {
-  return container.restartPolicy === "Always";
 }
 
 function addResource(totals: ResourceTotals, name: string, amount: Quantity): void {
@@ -102,7 +98,7 @@ const aboveZero = (amount: string | undefined): string | undefined =>
 
 /** Of a defaulted pod. Only CPU and memory count, and pod-level resources replace the containers'. */
 export function qosClassOf(spec: Sized): QosClass {
-  const holders = spec.resources ? [spec] : [...(spec.containers ?? []), ...(spec.initContainers ?? [])];
+  const holders = spec.resources ? [spec] : declaredContainers(spec);
   let asksForAny = false;
   let isGuaranteed = true;
   for (const { resources } of holders) {

@@ -1,4 +1,6 @@
 import { getOwn } from "./json.ts";
+import { attributesClassesOf, storageClassNameOf } from "./kinds/core/volume/storage-class.ts";
+import { V1_LIMITS } from "./kinds/resource/limits.ts";
 import type { KubeObject } from "./object.ts";
 import {
   addResources,
@@ -39,7 +41,7 @@ const STORAGE_CLASS = ".storageclass.storage.k8s.io/";
 const DEVICE_CLASS = ".deviceclass.resource.k8s.io/devices";
 const CLAIMS = "resourceclaims.resource.k8s.io";
 /** A request for all matching devices is charged the most that a claim can hold. */
-const MOST_DEVICES = 32;
+const MOST_DEVICES = V1_LIMITS.allocationResultsMaxSize;
 
 /** The qualified name of the resource whose objects use an entry of `spec.hard`, if any do. */
 export function resourceChargedTo(entry: string): string | undefined {
@@ -89,10 +91,6 @@ function addService(usage: ResourceTotals, { spec = {} }: Service): void {
   const isEveryPortExposed = type === "NodePort" || allocateLoadBalancerNodePorts;
   usage.set("services.nodeports", quantityOf(ports.filter((port) => isEveryPortExposed || port.nodePort).length));
   if (type === "LoadBalancer") usage.set("services.loadbalancers", ONE);
-}
-
-export function storageClassNameOf({ metadata, spec }: PersistentVolumeClaim): string | undefined {
-  return metadata.annotations?.["volume.beta.kubernetes.io/storage-class"] ?? spec?.storageClassName;
 }
 
 function addVolumeClaim(usage: ResourceTotals, claim: PersistentVolumeClaim): void {
@@ -165,16 +163,9 @@ function isPodInScope({ spec }: Pod, scope: ScopedResourceSelectorRequirement): 
   }
 }
 
-function isVolumeClaimInScope(
-  { spec, status }: PersistentVolumeClaim,
-  scope: ScopedResourceSelectorRequirement,
-): boolean {
+function isVolumeClaimInScope(claim: PersistentVolumeClaim, scope: ScopedResourceSelectorRequirement): boolean {
   if (scope.scopeName !== "VolumeAttributesClass") return false;
-  const classes = [
-    spec?.volumeAttributesClassName,
-    status?.currentVolumeAttributesClassName,
-    status?.modifyVolumeStatus?.targetVolumeAttributesClassName,
-  ].filter(Boolean);
+  const classes = attributesClassesOf(claim);
   return (classes.length > 0 ? classes : [undefined]).some(valueTestOf(scope));
 }
 

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
-import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve, sep } from "node:path";
 import { messageOf } from "../api/errors.ts";
 import { isJsonObject } from "../api/json.ts";
+import { hostAndPort } from "../api/network/address.ts";
 
 export interface ClusterEntry {
   readonly server?: string;
@@ -187,7 +187,7 @@ function inClusterConfig(
   if (!host || !port)
     throw new Error(`no kubeconfig at ${tried.join(" or ")}, and this is not a pod; name one with --kubeconfig`);
   const cluster = {
-    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    server: `https://${hostAndPort(host, port)}`,
     "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt`,
   };
   const namespace = readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8").trim();

@@ -1,7 +1,8 @@
+import { attributesClassesOf, PROTECTION_FINALIZERS } from "../api/kinds/core/volume/storage-class.ts";
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { persistentVolumeClaims, persistentVolumes, pods, volumeAttributesClasses } from "../api/resources.ts";
-import type { PersistentVolume, PersistentVolumeClaim, Pod } from "../api/types/core-v1.ts";
+import type { Pod } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { WorkQueue } from "../client/work-queue.ts";
 import { reconcileEach } from "./shared/controller.ts";
@@ -43,7 +44,7 @@ export function startClaimProtection(runtime: Runtime): void {
   const queue = protect(
     runtime,
     persistentVolumeClaims,
-    "kubernetes.io/pvc-protection",
+    PROTECTION_FINALIZERS.claim,
     (claim) => known.index(byClaimInUse).get(keyOf(claim.metadata)).size > 0,
   );
   known.subscribe((pod, old) => {
@@ -53,23 +54,14 @@ export function startClaimProtection(runtime: Runtime): void {
 }
 
 export function startVolumeProtection(runtime: Runtime): void {
-  protect(runtime, persistentVolumes, "kubernetes.io/pv-protection", (volume) => volume.status?.phase === "Bound");
-}
-
-function byAttributesClass(user: PersistentVolume | PersistentVolumeClaim): string[] {
-  const { status }: Pick<PersistentVolumeClaim, "status"> = user;
-  return [
-    user.spec?.volumeAttributesClassName,
-    status?.currentVolumeAttributesClassName,
-    status?.modifyVolumeStatus?.targetVolumeAttributesClassName,
-  ].filter((name) => name !== undefined);
+  protect(runtime, persistentVolumes, PROTECTION_FINALIZERS.volume, (volume) => volume.status?.phase === "Bound");
 }
 
 export function startAttributesClassProtection(runtime: Runtime): void {
   const users = [runtime.informers.of(persistentVolumes), runtime.informers.of(persistentVolumeClaims)];
-  const queue = protect(runtime, volumeAttributesClasses, "kubernetes.io/vac-protection", ({ metadata }) =>
-    users.some((known) => known.index(byAttributesClass).get(metadata.name).size > 0),
+  const queue = protect(runtime, volumeAttributesClasses, PROTECTION_FINALIZERS.attributesClass, ({ metadata }) =>
+    users.some((known) => known.index(attributesClassesOf).get(metadata.name).size > 0),
   );
   for (const known of users)
-    known.subscribe((_, old) => old && byAttributesClass(old).forEach((name) => queue.add(name)));
+    known.subscribe((_, old) => old && attributesClassesOf(old).forEach((name) => queue.add(name)));
 }

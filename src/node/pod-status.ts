@@ -1,8 +1,8 @@
 /** What every kind of node reports about its pods, and how. */
+import { isSidecar } from "../api/containers.ts";
 import { badRequest, ignoreNotFound } from "../api/errors.ts";
 import { jsonEqual } from "../api/json.ts";
 import type { Stored } from "../api/object.ts";
-import { isSidecar } from "../api/pod-resources.ts";
 import { pods } from "../api/resources.ts";
 import type { Container, ContainerState, ContainerStatus, Pod, PodCondition, PodStatus } from "../api/types/core-v1.ts";
 import type { Cluster } from "../client/cluster.ts";
@@ -76,10 +76,6 @@ export async function reportStatus(
 
 export function addresses(hostIP: string, podIP: string | undefined): PodStatus {
   return { hostIP, hostIPs: [{ ip: hostIP }], podIP, podIPs: podIP === undefined ? undefined : [{ ip: podIP }] };
-}
-
-export function reportedStatuses({ status }: Pod): ContainerStatus[] {
-  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
 /** Once nothing of a pod runs, a graceful deletion may finish. */

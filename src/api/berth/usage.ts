@@ -1,6 +1,6 @@
 import { abbreviate } from "../codec/error.ts";
+import { lastingContainers } from "../containers.ts";
 import { IDLE, type Load, type PodReport } from "../metrics/report.ts";
-import { isSidecar } from "../pod-resources.ts";
 import { formatQuantity, tryParseQuantity, wholeValue } from "../quantity.ts";
 import type { PodSpec } from "../types/core-v1.ts";
 import { USAGE_ANNOTATION } from "./names.ts";
@@ -11,7 +11,7 @@ const ENTRY = /^(?:([^\s/=]+)\/)?([A-Za-z_][\w.:-]*)\s*=\s*(\S+)$/;
 
 /** Reads `cpu=250m, memory=1Gi, proxy/cpu=10m, queue_length=40`. CPU and memory are by default the first container's. */
 export function parseUsage(text: string, spec: Pick<PodSpec, "containers" | "initContainers">): DeclaredUsage {
-  const running = [...(spec.containers ?? []), ...(spec.initContainers?.filter(isSidecar) ?? [])];
+  const running = lastingContainers(spec);
   const containers = new Map<string, Load>(running.map(({ name }) => [name, IDLE]));
   const custom = new Map<string, string>();
   const seen = new Set<string>();

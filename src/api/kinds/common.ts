@@ -39,6 +39,16 @@ export function unchangedMetadata({ metadata }: KubeObject, old: KubeObject): Ku
   return { ...old.metadata, managedFields: metadata.managedFields };
 }
 
+/** A `status` subresource through which nothing else can be written. */
+export function statusOnlyFacet<T extends KubeObject & { readonly status?: unknown }>(
+  validate: Facet<T>["validate"],
+): Facet<T> {
+  return filteredFacet<T>(
+    (incoming, old) => ({ metadata: unchangedMetadata(incoming, old), status: incoming.status }) as Partial<T>,
+    validate,
+  );
+}
+
 /** For fields behind a feature gate that is off by default. */
 export function droppingGated<T extends KubeObject>(
   drop: (object: Draft<T>) => void,

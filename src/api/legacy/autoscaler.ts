@@ -24,6 +24,7 @@ export const REMOVED_WORKLOAD_VERSIONS = /^(extensions\/v1beta1|apps\/v1beta[12]
 export function currentTarget(target: CrossVersionObjectReference): CrossVersionObjectReference {
   if (target.apiVersion?.includes("/") && !REMOVED_WORKLOAD_VERSIONS.test(target.apiVersion)) return target;
   const known = SCALABLE.find(({ kind }) => kind.toLowerCase() === target.kind.toLowerCase());
+  // Spread first as well, so that `apiVersion` and `kind` lead in a converted manifest.
   return known ? { ...known, ...target, ...known } : target;
 }
 

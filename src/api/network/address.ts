@@ -4,4 +4,5 @@ export const isLoopback = (ip: string): boolean => ip.startsWith("127.") || ip =
 export const isEveryAddress = (ip: string): boolean => ip === "0.0.0.0" || ip === "::";
 
 /** As it stands in a URL. */
-export const hostAndPort = (host: string, port: number): string => `${host.includes(":") ? `[${host}]` : host}:${port}`;
+export const hostAndPort = (host: string, port: number | string): string =>
+  `${host.includes(":") ? `[${host}]` : host}:${port}`;

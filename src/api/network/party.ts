@@ -1,5 +1,5 @@
 import { HOST_RUNTIME_CLASS } from "../berth/names.ts";
-import { isSidecar } from "../pod-resources.ts";
+import { lastingContainers } from "../containers.ts";
 import type { Labels } from "../selector.ts";
 import type { ContainerPort, PodSpec } from "../types/core-v1.ts";
 import type { Ip } from "../validation/ip.ts";
@@ -32,8 +32,7 @@ export function hostNetworking(spec: PodSpec | undefined): "a host process" | "a
 
 /** The ports of that name, of any protocol. */
 export function portsNamed({ pod }: Party, name: string): ContainerPort[] {
-  const { containers = [], initContainers = [] } = pod?.spec ?? {};
-  return [...containers, ...initContainers.filter(isSidecar)].flatMap(({ ports = [] }) =>
+  return (pod ? lastingContainers(pod.spec) : []).flatMap(({ ports = [] }) =>
     ports.filter((port) => port.name === name),
   );
 }

@@ -62,6 +62,9 @@ export function networkOf(cidr: Cidr): Cidr {
   return { ...cidr, value: (cidr.value >> hostBits) << hostBits };
 }
 
+/** How many addresses the range has. */
+export const sizeOfCidr = (cidr: Cidr): bigint => 1n << BigInt(bitsOf(cidr) - cidr.prefixLength);
+
 export function formatCidr(cidr: Cidr): string {
   return `${formatIp(cidr)}/${cidr.prefixLength}`;
 }
@@ -70,7 +73,7 @@ export function cidrContains(cidr: Cidr, { family, value }: Ip): boolean {
   return cidr.family === family && networkOf({ ...cidr, value }).value === networkOf(cidr).value;
 }
 
-const NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)";
+export const NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)";
 const NOT_A_CIDR = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
 
 /** For the fields that predate strict checking, which is nearly all of them. */

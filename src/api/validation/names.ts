@@ -11,7 +11,7 @@ export interface TextRule extends Rule<string> {
 
 const NO_FAULTS: readonly string[] = [];
 
-export function textRule(faults: TextFaults): TextRule {
+function textRule(faults: TextFaults): TextRule {
   const rule: Rule<string> = (text, at) => {
     for (const fault of faults(text)) at.invalid(text, fault);
   };

@@ -1,4 +1,5 @@
 import { messageOf } from "../../api/errors.ts";
+import { hostAndPort } from "../../api/network/address.ts";
 import type { Verdict } from "../../api/network/policy.ts";
 import { type Answer, answer, type Path } from "../can-reach/answer.ts";
 import { type Inventory, liveInventory } from "../can-reach/inventory.ts";
@@ -24,7 +25,7 @@ function lines({ verdict, connections }: Answer): string[] {
     outcome.count++;
   }
   const details = [...outcomes.values()].flatMap(({ first: { from, to, port, protocol, ...path }, count }) => [
-    `${path.verdict}: ${from} -> ${to.includes(":") ? `[${to}]` : to}:${port}/${protocol}${count > 1 ? `, and ${count - 1} more like it` : ""}`,
+    `${path.verdict}: ${from} -> ${hostAndPort(to, port)}/${protocol}${count > 1 ? `, and ${count - 1} more like it` : ""}`,
     `  egress:  ${path.egress.message}`,
     `  ingress: ${path.ingress.message}`,
   ]);

@@ -1,5 +1,6 @@
 import { BlockList, isIP, type Socket } from "node:net";
 import { messageOf } from "../../api/errors.ts";
+import { hostAndPort } from "../../api/network/address.ts";
 import { timeoutError } from "./connection.ts";
 
 export interface Address {
@@ -74,7 +75,7 @@ export async function tunnel(proxy: URL, destination: Address, timeoutMs: number
 
 async function httpTunnel(proxy: URL, { host, port }: Address, login: string, timeoutMs: number): Promise<Socket> {
   const { request } = proxy.protocol === "https:" ? await import("node:https") : await import("node:http");
-  const path = `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+  const path = hostAndPort(host, port);
   const headers = {
     host: path,
     ...(login && { "proxy-authorization": `Basic ${Buffer.from(login).toString("base64")}` }),

@@ -1,8 +1,9 @@
 /** From the readings of one metric to the number of pods that it calls for. Amounts are in thousandths. */
 import { conditionOf } from "../../api/conditions.ts";
+import { lastingContainers } from "../../api/containers.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
-import { isSidecar, podRequests } from "../../api/pod-resources.ts";
+import { podRequests } from "../../api/pod-resources.ts";
 import { milliValue } from "../../api/quantity.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { sumOf } from "../shared/collections.ts";
@@ -108,9 +109,8 @@ export function propose(demand: Demand): Proposal {
 export function requestOf({ metadata, spec }: Pod, resource: string, container: string | undefined): number {
   if (container === undefined && getOwn(spec.resources?.requests, resource) !== undefined)
     return milliValue(podRequests(spec).get(resource) ?? "0");
-  const running = [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])];
   return sumOf(
-    running.filter(({ name }) => container === undefined || name === container),
+    lastingContainers(spec).filter(({ name }) => container === undefined || name === container),
     ({ name, resources }) => {
       const request = getOwn(resources?.requests, resource);
       if (request === undefined)

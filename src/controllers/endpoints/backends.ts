@@ -1,8 +1,8 @@
 import { isIPv6 } from "node:net";
 import { compareText } from "../../api/compare.ts";
+import { lastingContainers } from "../../api/containers.ts";
 import { isLoopback } from "../../api/network/address.ts";
 import type { Stored } from "../../api/object.ts";
-import { isSidecar } from "../../api/pod-resources.ts";
 import { pods, services } from "../../api/resources.ts";
 import type { EndpointAddress, EndpointPort, Pod, Service, ServicePort } from "../../api/types/core-v1.ts";
 import type { LabelSelector } from "../../api/types/meta-v1.ts";
@@ -57,7 +57,7 @@ export function resolvePort(
   const number =
     typeof targetPort === "number"
       ? targetPort
-      : [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])]
+      : lastingContainers(spec)
           .flatMap((container) => container.ports ?? [])
           .find((offered) => offered.name === targetPort && offered.protocol === protocol)?.containerPort;
   return number === undefined ? undefined : { name, port: number, protocol, appProtocol };

@@ -1,4 +1,5 @@
 import { conditionOf } from "../../api/conditions.ts";
+import { reportedStatuses } from "../../api/containers.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { sumOf } from "../shared/collections.ts";
@@ -41,9 +42,7 @@ export function verdictOn(job: Job, pods: readonly Pod[], tally: Tally, isPastDe
 
 function restartsInPlace(job: Job, pods: readonly Pod[]): number {
   if (job.spec?.template.spec?.restartPolicy !== "OnFailure") return 0;
-  const containers = pods
-    .filter((pod) => !isTerminal(pod))
-    .flatMap(({ status }) => [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]);
+  const containers = pods.filter((pod) => !isTerminal(pod)).flatMap(reportedStatuses);
   return sumOf(containers, (container) => container.restartCount);
 }
 

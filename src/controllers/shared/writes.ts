@@ -1,4 +1,4 @@
-import { ApiError, ignoreNotFound } from "../../api/errors.ts";
+import { ApiError, ignoreNotFound, ignoring } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -69,10 +69,7 @@ export async function writeStatus<T extends KubeObject & { readonly status?: obj
 }
 
 /** For `.catch()` on a create: a namespace that is being deleted needs nothing new. */
-export function ignoreTerminatingNamespace(error: unknown): undefined {
-  if (!isNamespaceTerminating(error)) throw error;
-  return undefined;
-}
+export const ignoreTerminatingNamespace = ignoring(isNamespaceTerminating);
 
 export function isNamespaceTerminating(error: unknown): boolean {
   if (!(error instanceof ApiError)) return false;

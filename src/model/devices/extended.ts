@@ -1,6 +1,6 @@
 /** The claim that tells a kubelet which devices a pod's extended resources stand for. */
+import { isSidecar } from "../../api/containers.ts";
 import { getOwn } from "../../api/json.ts";
-import { isSidecar } from "../../api/pod-resources.ts";
 import { wholeValue } from "../../api/quantity.ts";
 import type { Container, ContainerExtendedResourceRequest, PodSpec } from "../../api/types/core-v1.ts";
 import type { DeviceRequest } from "../../api/types/resource-v1.ts";

@@ -1,3 +1,4 @@
+import { declaredContainers } from "../../api/containers.ts";
 import { ignoreNotFound } from "../../api/errors.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
@@ -74,9 +75,8 @@ function fieldValue({ pod: { metadata, spec }, machine, address }: Sources, path
 }
 
 function resourceValue(context: Sources, { containerName, resource, divisor }: ResourceFieldSelector): string {
-  const { containers, initContainers = [] } = context.pod.spec;
   const owner = containerName
-    ? [...containers, ...initContainers].find((c) => c.name === containerName)
+    ? declaredContainers(context.pod.spec).find((c) => c.name === containerName)
     : context.container;
   if (owner === undefined) throw new Error(`container ${containerName} not found`);
   const name = resource.slice(resource.indexOf(".") + 1);

@@ -1,11 +1,12 @@
 /** Carries out one probe or hook. */
 import { get, type IncomingMessage } from "node:http";
-import { isIPv6, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { addAbortSignal } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
 import { connect as connectTls } from "node:tls";
 import { type Clock, sleep } from "../../api/clock.ts";
-import type { Handler } from "../../api/host-reach.ts";
+import type { Handler } from "../../api/containers.ts";
+import { hostAndPort } from "../../api/network/address.ts";
 import type { Container, HTTPGetAction, TCPSocketAction } from "../../api/types/core-v1.ts";
 import { open } from "./ports.ts";
 import type { Entrance } from "./streams.ts";
@@ -54,7 +55,7 @@ async function runCommand(target: Target, command: readonly string[], signal: Ab
 /** Like the kubelet, it checks no certificate, and follows redirects only within the same server. */
 async function httpStatus(target: Target, action: HTTPGetAction, signal: AbortSignal): Promise<number> {
   const { scheme = "HTTP", host = "localhost", port, path = "/", httpHeaders = [] } = action;
-  const origin = `${scheme.toLowerCase()}://${isIPv6(host) ? `[${host}]` : host}:${portOf(target.container, port)}`;
+  const origin = `${scheme.toLowerCase()}://${hostAndPort(host, portOf(target.container, port))}`;
   const given = httpHeaders.map(({ name, value }) => [name.toLowerCase(), value]);
   let url = new URL(origin + (path.startsWith("/") ? path : `/${path}`));
   const headers = { host: url.host, "user-agent": "kube-probe/berth", accept: "*/*", ...Object.fromEntries(given) };

@@ -1,15 +1,15 @@
 import { readdirSync } from "node:fs";
 import { RENDEZVOUS_CONDITION } from "../../api/berth/names.ts";
+import { declaredContainers, isSidecar, reportedStatuses } from "../../api/containers.ts";
 import { messageOf } from "../../api/errors.ts";
 import { controllerOf, type Stored } from "../../api/object.ts";
-import { isSidecar } from "../../api/pod-resources.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Container, ContainerStateWaiting, ContainerStatus, Pod, PodStatus } from "../../api/types/core-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import type { EventRecorder } from "../../client/events.ts";
 import { isPodFinished } from "../../model/pod.ts";
-import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs, reportedStatuses } from "../pod-status.ts";
+import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";
 import { awaitsRendezvous, isFirstMember } from "../rendezvous.ts";
 import { accept, type Gatekeeping } from "./acceptance.ts";
 import { ContainerRuns } from "./container-runs.ts";
@@ -39,7 +39,6 @@ export interface PodContext extends RunContext, Gatekeeping {
 const RETRY_MS = 1000;
 const DEFAULT_GRACE_SECONDS = 30;
 
-const containersIn = ({ spec }: Pod): Container[] => [...(spec.initContainers ?? []), ...spec.containers];
 const graceSecondsOf = ({ metadata, spec }: Pod): number =>
   Number(metadata.deletionGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS);
 
@@ -117,7 +116,7 @@ export class HostPod {
     if (pod === undefined) return this.stop(SHORTEST_GRACE_SECONDS);
     const { folder } = this;
     for (const reported of reportedStatuses(pod)) this.runsOf(reported.name).catchUpWith(reported);
-    for (const container of containersIn(pod)) this.supervise(pod, container);
+    for (const container of declaredContainers(pod.spec)) this.supervise(pod, container);
     const drainsUntilMs = pod.metadata.deletionTimestamp && this.ports.drain(pod, this.nowMs());
     if (drainsUntilMs) return drainsUntilMs;
     const isWanted = !pod.metadata.deletionTimestamp && !isPodFinished(pod) && folder.record.killAtMs === undefined;
@@ -228,7 +227,7 @@ export class HostPod {
       this.obstacle = { reason: "WaitingForRendezvous" };
       return Infinity;
     }
-    const all = containersIn(pod);
+    const all = declaredContainers(pod.spec);
     // What has let a later container start does not hold the others up again.
     const reached = all.findLastIndex(({ name }) => this.runsOf(name).current);
     let wakeAtMs = Infinity;

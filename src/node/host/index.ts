@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { reportedStatuses } from "../../api/containers.ts";
 import { badRequest } from "../../api/errors.ts";
 import type { Load, PodReport } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
@@ -14,7 +15,7 @@ import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import type { NodeAccess } from "../access.ts";
 import { ClaimGate } from "../claims.ts";
-import { confirmDeletion, loggedContainer, noPreviousLog, reportedStatuses, reportStatus } from "../pod-status.ts";
+import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
 import { engineCandidates } from "./containers/engine.ts";
 import { GpuPool } from "./gpus/pool.ts";
 import { type Gpu, type Survey, surveyGpus } from "./gpus/survey.ts";

@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { containersOf } from "../../api/host-reach.ts";
+import { declaredContainers, limitOf } from "../../api/containers.ts";
 import { wholeValue } from "../../api/quantity.ts";
-import type { Container, Pod, PodSpec } from "../../api/types/core-v1.ts";
+import type { Container, Pod } from "../../api/types/core-v1.ts";
 import { homeOf } from "./accounts.ts";
 import type { Given } from "./environment.ts";
 import type { PodFolder } from "./pod-folder.ts";
@@ -11,11 +11,6 @@ import type { Enter, Runner, Start } from "./runner.ts";
 import { SYSTEM_PATH } from "./shell.ts";
 import type { Launch } from "./shim.ts";
 import { checkHostPaths, volumesOf, writeVolumes } from "./volumes.ts";
-
-/** The container's own, or else the pod's. */
-export function limitOf(spec: PodSpec, container: Container, resource: "cpu" | "memory"): string | undefined {
-  return container.resources?.limits?.[resource] ?? spec.resources?.limits?.[resource];
-}
 
 /** Runs each container's command as a plain process. */
 export class ProcessRunner implements Runner {
@@ -35,7 +30,7 @@ export class ProcessRunner implements Runner {
     return folder.furnish(folder.record.account, async () => {
       await checkHostPaths(sources, folder.record.account);
       await writeVolumes(sources, (volume) => folder.pathOf(volume));
-      const mounts = containersOf(spec).flatMap(({ container }) => volumesOf(spec, container));
+      const mounts = declaredContainers(spec).flatMap((container) => volumesOf(spec, container));
       const links = new Map(mounts.map((each) => [resolve(folder.workDir, each.mount.mountPath), each]));
       for (const [link, { mount, volume }] of links) {
         mkdirSync(dirname(link), { recursive: true });

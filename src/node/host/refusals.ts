@@ -1,9 +1,10 @@
 import { isAbsolute, normalize } from "node:path";
-import { containersOf, handlersOf, hostReachOf } from "../../api/host-reach.ts";
+import { containersOf, declaredContainers, handlersOf } from "../../api/containers.ts";
+import { hostReachOf } from "../../api/host-reach.ts";
 import type { Container, PodSpec } from "../../api/types/core-v1.ts";
 import type { Account } from "./accounts.ts";
 import { Refusal } from "./obstacle.ts";
-import { mountsOf } from "./volumes.ts";
+import { mountedVolumes, mountsOf } from "./volumes.ts";
 
 /** A false flag or an empty list asks for nothing, except where false is the restriction. */
 function isAsked(name: string, value: unknown): boolean {
@@ -18,7 +19,7 @@ function askedIn(path: string, fields: object = {}): string[] {
 
 /** What neither a process nor a container gets. */
 function neverHonoured(spec: PodSpec): string[] {
-  const mounted = new Set(containersOf(spec).flatMap(({ container }) => mountsOf(container).map(({ name }) => name)));
+  const mounted = new Set(mountedVolumes(spec).map(({ name }) => name));
   return [
     ...askedIn("spec", { hostUsers: spec.hostUsers }),
     ...(spec.volumes ?? []).flatMap(({ name, ...volume }, i) => {
@@ -58,7 +59,7 @@ function neverHonoured(spec: PodSpec): string[] {
 
 /** A volume becomes a link in the pod's own folder, so its path must lie there and mean one thing. */
 function unlinkableMounts(spec: PodSpec, container: Container, path: string): string[] {
-  const all = containersOf(spec).flatMap((other) => mountsOf(other.container));
+  const all = declaredContainers(spec).flatMap(mountsOf);
   return mountsOf(container).flatMap((mount) => {
     const at = `${path}.volumeMounts[${container.volumeMounts?.indexOf(mount)}]`;
     const place = normalize(`${mount.mountPath}/`);

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { sleep } from "../../api/clock.ts";
+import type { Handler } from "../../api/containers.ts";
 import { messageOf } from "../../api/errors.ts";
-import type { Handler } from "../../api/host-reach.ts";
 import type { ContainerStatus, Probe } from "../../api/types/core-v1.ts";
 import { runHandler, type Target } from "./handlers.ts";
 import { Obstacle } from "./obstacle.ts";

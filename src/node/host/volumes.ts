@@ -1,8 +1,8 @@
 /** Makes a pod's volumes as folders of the machine. They are written once, before its first container starts. */
 import { chmod, mkdir, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { declaredContainers } from "../../api/containers.ts";
 import { hasCode } from "../../api/errors.ts";
-import { containersOf } from "../../api/host-reach.ts";
 import { TOKEN_VOLUME_PREFIX } from "../../api/kinds/core/pod/token-volume.ts";
 import type {
   Container,
@@ -104,17 +104,21 @@ async function checkHostPath({ path, type = "" }: HostPathVolumeSource, account:
   if (test && !found[test[1]]()) throw new Error(`hostPath type check failed: ${path} is not a ${test[0]}`);
 }
 
-function mountedVolumes({ pod: { spec } }: Sources): Volume[] {
-  const names = new Set(containersOf(spec).flatMap(({ container }) => mountsOf(container).map(({ name }) => name)));
+export function mountedVolumes(spec: PodSpec): Volume[] {
+  const names = new Set(
+    declaredContainers(spec)
+      .flatMap(mountsOf)
+      .map(({ name }) => name),
+  );
   return (spec.volumes ?? []).filter(({ name }) => names.has(name));
 }
 
 export async function checkHostPaths(sources: Sources, account: Account | undefined): Promise<void> {
-  for (const { hostPath } of mountedVolumes(sources)) if (hostPath) await checkHostPath(hostPath, account);
+  for (const { hostPath } of mountedVolumes(sources.pod.spec)) if (hostPath) await checkHostPath(hostPath, account);
 }
 
 /** Throws if a ConfigMap or Secret is not there yet. */
 export async function writeVolumes(sources: Sources, folderOf: (volume: Volume) => string): Promise<void> {
-  for (const volume of mountedVolumes(sources))
+  for (const volume of mountedVolumes(sources.pod.spec))
     if (!volume.hostPath) await writeVolume(sources, volume, folderOf(volume));
 }

@@ -1,6 +1,6 @@
 import { EXIT_CODE_ANNOTATION, RUN_FOR_ANNOTATION } from "../../api/berth/names.ts";
+import { isSidecar } from "../../api/containers.ts";
 import { parseDurationMs } from "../../api/duration.ts";
-import { isSidecar } from "../../api/pod-resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { ContainerState, ContainerStateWaiting, Pod, PodStatus } from "../../api/types/core-v1.ts";
 import { asInitStatus, containerStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";

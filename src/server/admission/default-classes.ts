@@ -1,5 +1,7 @@
+import { compareText } from "../../api/compare.ts";
+import { storageClassNameOf } from "../../api/kinds/core/volume/storage-class.ts";
+import { isDefaultStorageClass } from "../../api/kinds/storage/storage-class.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { storageClassNameOf } from "../../api/quota-usage.ts";
 import type { Resource } from "../../api/resource.ts";
 import { ingressClasses, ingresses, persistentVolumeClaims, storageClasses } from "../../api/resources.ts";
 import type { PersistentVolumeClaim } from "../../api/types/core-v1.ts";
@@ -7,29 +9,35 @@ import type { Ingress } from "../../api/types/networking-v1.ts";
 import { definePlugin, type Attempt, type Extension, type LatestState } from "../extension.ts";
 import { byName, newObject } from "./shared.ts";
 
-/** The newest class that one of the annotations marks as the default. */
-function defaultOf(state: LatestState, classes: Resource<KubeObject>, ...marks: string[]): string | undefined {
+/** The newest of the classes that are marked as the default. */
+function defaultOf(
+  state: LatestState,
+  classes: Resource,
+  isDefault: (object: KubeObject) => boolean,
+): string | undefined {
   return [...state.list(classes)]
-    .filter(({ metadata }) => marks.some((mark) => metadata.annotations?.[mark] === "true"))
-    .sort((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp) || byName(a, b))[0]
+    .filter(isDefault)
+    .sort((a, b) => compareText(b.metadata.creationTimestamp, a.metadata.creationTimestamp) || byName(a, b))[0]
     ?.metadata.name;
 }
 
 export const defaultStorageClass: Extension = ({ state }) => {
-  const marks = ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
   function mutate(attempt: Attempt<PersistentVolumeClaim>): void {
     const claim = newObject(attempt);
     if (claim?.spec && storageClassNameOf(claim) === undefined)
-      claim.spec.storageClassName = defaultOf(state, storageClasses, ...marks);
+      claim.spec.storageClassName = defaultOf(state, storageClasses, isDefaultStorageClass);
   }
   return { admission: [definePlugin<PersistentVolumeClaim>({ resources: [persistentVolumeClaims], mutate })] };
 };
+
+const isDefaultIngressClass = ({ metadata }: KubeObject): boolean =>
+  metadata.annotations?.["ingressclass.kubernetes.io/is-default-class"] === "true";
 
 export const defaultIngressClass: Extension = ({ state }) => {
   function mutate(attempt: Attempt<Ingress>): void {
     const ingress = newObject(attempt);
     if (ingress?.spec && ingress.metadata.annotations?.["kubernetes.io/ingress.class"] === undefined)
-      ingress.spec.ingressClassName ??= defaultOf(state, ingressClasses, "ingressclass.kubernetes.io/is-default-class");
+      ingress.spec.ingressClassName ??= defaultOf(state, ingressClasses, isDefaultIngressClass);
   }
   return { admission: [definePlugin<Ingress>({ resources: [ingresses], mutate })] };
 };

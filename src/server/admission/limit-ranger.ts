@@ -1,3 +1,4 @@
+import { joinCauses } from "../../api/errors.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Draft, KubeObject } from "../../api/object.ts";
 import { addResources, podLimits, podRequests, type ResourceTotals } from "../../api/pod-resources.ts";
@@ -11,7 +12,7 @@ import type {
   ResourceRequirements,
 } from "../../api/types/core-v1.ts";
 import { definePlugin, type Attempt, type Extension } from "../extension.ts";
-import { derivedFrom, joinCauses, refusal } from "./shared.ts";
+import { derivedFrom, refusal } from "./shared.ts";
 
 const ANNOTATION = "kubernetes.io/limit-ranger";
 const SIDES = [

@@ -1,16 +1,15 @@
 import { queueFaultsOf } from "../../api/berth/queue-faults.ts";
 import { queues } from "../../api/berth/queue.ts";
-import { invalid } from "../../api/errors.ts";
+import { refuseFaults } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { definePlugin, type Extension } from "../extension.ts";
 
-const refuseFaults = definePlugin({
+const refuseUnsoundQueues = definePlugin({
   resources: [queues],
   assign({ object, old }) {
     if (object === undefined || (old && jsonEqual(object.spec, old.spec))) return;
-    const faults = queueFaultsOf(object);
-    if (faults.length > 0) throw invalid(queues, object.metadata.name ?? "", faults);
+    refuseFaults(queues, object.metadata.name ?? "", queueFaultsOf(object));
   },
 });
 
-export const queueChecks: Extension = () => ({ admission: [refuseFaults] });
+export const queueChecks: Extension = () => ({ admission: [refuseUnsoundQueues] });

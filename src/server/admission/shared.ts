@@ -14,12 +14,6 @@ export function refusal<T extends KubeObject>({ request, object }: Attempt<T>, c
   return forbidden(request.kind.resource, name, cause);
 }
 
-/** Several causes as one, in the form that Kubernetes gives them. */
-export function joinCauses(causes: readonly string[]): string {
-  const distinct = [...new Set(causes)];
-  return distinct.length === 1 ? distinct.join("") : `[${distinct.join(", ")}]`;
-}
-
 export const byName = (a: Stored, b: Stored): number => (a.metadata.name < b.metadata.name ? -1 : 1);
 
 /**

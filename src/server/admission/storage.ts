@@ -1,5 +1,5 @@
+import { PROTECTION_FINALIZERS, storageClassNameOf } from "../../api/kinds/core/volume/storage-class.ts";
 import { compareQuantities } from "../../api/quantity.ts";
-import { storageClassNameOf } from "../../api/quota-usage.ts";
 import type { Resource } from "../../api/resource.ts";
 import {
   persistentVolumeClaims,
@@ -24,9 +24,9 @@ function protect(resource: Resource, finalizer: string): AdmissionPlugin {
 /** Adds the finalizers that keep storage from going while it is in use. Controllers remove them. */
 export const storageProtection: Extension = () => ({
   admission: [
-    protect(persistentVolumes, "kubernetes.io/pv-protection"),
-    protect(persistentVolumeClaims, "kubernetes.io/pvc-protection"),
-    protect(volumeAttributesClasses, "kubernetes.io/vac-protection"),
+    protect(persistentVolumes, PROTECTION_FINALIZERS.volume),
+    protect(persistentVolumeClaims, PROTECTION_FINALIZERS.claim),
+    protect(volumeAttributesClasses, PROTECTION_FINALIZERS.attributesClass),
   ],
 });
 

@@ -6,7 +6,7 @@ import { documentV2, documentV3 } from "./documents.ts";
 
 /** What client-go asks for. The reply spells it with a dot, since `@` may not stand in a media type. */
 export const GNOSTIC_ACCEPT = "application/com.github.proto-openapi.spec.v2@v1.0+protobuf";
-export const GNOSTIC_TYPE = GNOSTIC_ACCEPT.replace("@", ".");
+const GNOSTIC_TYPE = GNOSTIC_ACCEPT.replace("@", ".");
 
 export interface OpenApiDocument {
   readonly contentType: string;

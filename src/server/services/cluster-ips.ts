@@ -6,7 +6,16 @@ import type { Draft } from "../../api/object.ts";
 import { ipAddresses, serviceCIDRs } from "../../api/resources.ts";
 import { hasLabels } from "../../api/selector.ts";
 import type { ServiceSpec } from "../../api/types/core-v1.ts";
-import { type Cidr, formatCidr, formatIp, type Ip, networkOf, parseCidr, parseIp } from "../../api/validation/ip.ts";
+import {
+  type Cidr,
+  formatCidr,
+  formatIp,
+  type Ip,
+  networkOf,
+  parseCidr,
+  parseIp,
+  sizeOfCidr,
+} from "../../api/validation/ip.ts";
 import type { LatestState } from "../extension.ts";
 import { Holders, Picker, type Span, spanHas } from "./pool.ts";
 
@@ -24,8 +33,7 @@ export function addressesHeldBy(spec: ServiceSpec | undefined): string[] {
 /** All but the network's own address and IPv4's broadcast address. */
 function usableSpan(cidr: Cidr): Span {
   const { value } = networkOf(cidr);
-  const size = 1n << BigInt((cidr.family === 4 ? 32 : 128) - cidr.prefixLength);
-  return { first: value + 1n, last: value + size - (cidr.family === 4 ? 2n : 1n) };
+  return { first: value + 1n, last: value + sizeOfCidr(cidr) - (cidr.family === 4 ? 2n : 1n) };
 }
 
 /** One CIDR, or one of each family with a comma between. */

@@ -2,6 +2,7 @@ import { formatDurationMs } from "../../api/duration.ts";
 import { ApiError } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import type { Column } from "../../api/kind.ts";
+import { nameColumn } from "../../api/kinds/core/columns.ts";
 import { type Load, type PodReport, type Sample, type UsageSource } from "../../api/metrics/report.ts";
 import {
   customPodMetrics,
@@ -50,7 +51,7 @@ function columns<T extends Measured>(partsOf: (object: T) => readonly { readonly
       formatQuantity(partsOf(object).reduce((sum, { usage }) => addQuantities(sum, usage[name] ?? "0"), ZERO_QUANTITY)),
   });
   return [
-    { name: "Name", format: "name", value: ({ metadata }) => metadata.name ?? "" },
+    nameColumn,
     total("cpu"),
     total("memory"),
     { name: "Window", format: "duration", value: ({ window }) => window },

@@ -1,3 +1,4 @@
+import { allContainers } from "../../api/containers.ts";
 import { badRequest, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { Stored } from "../../api/object.ts";
@@ -20,9 +21,7 @@ export async function openLogs(
 }
 
 export function chooseContainer({ metadata, spec }: Pod, asked: string | undefined): string {
-  const names = [...(spec.initContainers ?? []), ...spec.containers, ...(spec.ephemeralContainers ?? [])].map(
-    ({ name }) => name,
-  );
+  const names = allContainers(spec).map(({ name }) => name);
   if (asked) {
     if (!names.includes(asked)) throw badRequest(`container ${asked} is not valid for pod ${metadata.name}`);
     return asked;

@@ -36,7 +36,7 @@ import {
   unique,
   uniqueBy,
 } from "../../validation/rules.ts";
-import { filteredFacet, specChanged, unchangedMetadata, validateSpec } from "../common.ts";
+import { specChanged, statusOnlyFacet, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { defaultMatcher, expression, failurePolicy, matchConditions, matchResources } from "./matching.ts";
 
@@ -121,10 +121,7 @@ export const admissionPolicyKind = defineKind<Policy>({
   changesGeneration: specChanged,
   requiresResourceVersion: true,
   facets: {
-    status: filteredFacet<Policy>(
-      (incoming, old) => ({ metadata: unchangedMetadata(incoming, old), status: incoming.status }),
-      ({ status }, _, at) => check(policyStatus, status, at.child("status")),
-    ),
+    status: statusOnlyFacet<Policy>(({ status }, _, at) => check(policyStatus, status, at.child("status"))),
   },
   columns: [
     nameColumn,

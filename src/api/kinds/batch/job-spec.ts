@@ -1,4 +1,5 @@
 /** What a Job's spec shares with a CronJob's template of one. */
+import { declaredContainers } from "../../containers.ts";
 import type { FieldPath } from "../../field-path.ts";
 import { countIndexes, readIndexRanges } from "./index-ranges.ts";
 import type { Draft } from "../../object.ts";
@@ -83,7 +84,7 @@ function failureRules({
   backoffLimitPerIndex,
   template: { spec: pod },
 }: JobSpec): Rule<readonly PodFailurePolicyRule[]> {
-  const containers = new Set([...(pod.containers ?? []), ...(pod.initContainers ?? [])].map(({ name }) => name));
+  const containers = new Set(declaredContainers(pod).map(({ name }) => name));
   const fitsJob = fields<PodFailurePolicyRule>({
     action: must(
       (action) => action !== "FailIndex" || backoffLimitPerIndex !== undefined,

@@ -1,5 +1,6 @@
 import { builtIn } from "../../facts/index.ts";
 import { defineKind } from "../../kind.ts";
+import { hostAndPort } from "../../network/address.ts";
 import { endpoints } from "../../resources.ts";
 import type * as v1 from "../../types/core-v1.ts";
 import { endpointIp, ipAddress, ipWarnings } from "../../validation/ip.ts";
@@ -38,8 +39,7 @@ function endpointsCell(object: v1.Endpoints): string {
   for (const { addresses: ready = [], ports = [undefined] } of object.subsets) {
     count += ready.length * ports.length;
     for (const port of ports.slice(0, SHOWN))
-      for (const { ip } of ready.slice(0, SHOWN - shown.length))
-        shown.push(port ? `${ip.includes(":") ? `[${ip}]` : ip}:${port.port}` : ip);
+      for (const { ip } of ready.slice(0, SHOWN - shown.length)) shown.push(port ? hostAndPort(ip, port.port) : ip);
   }
   return shown.join(",") + (count > SHOWN ? ` + ${count - SHOWN} more...` : "");
 }

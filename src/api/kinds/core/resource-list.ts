@@ -14,7 +14,7 @@ export function defaultResourceList(list: Record<string, string> | undefined): v
 }
 
 const CONTAINER_RESOURCES = ["cpu", "memory", "ephemeral-storage"];
-export const OBJECT_COUNT_RESOURCES = [
+const OBJECT_COUNT_RESOURCES = [
   "pods",
   "resourcequotas",
   "services",
@@ -45,7 +45,7 @@ export function allowsOvercommit(name: string): boolean {
 }
 
 /** A quota on the resource must have a valid name too. */
-function isValidExtendedResource(name: string): boolean {
+export function isValidExtendedResource(name: string): boolean {
   return isExtendedResource(name) && qualifiedName.test(`requests.${name}`);
 }
 

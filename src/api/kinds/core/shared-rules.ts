@@ -72,3 +72,5 @@ export function validateDualStack(texts: readonly string[], noun: "IP" | "CIDR",
   if (families.length > 2 || !families.includes(4) || !families.includes(6))
     at.invalid(texts, `may specify no more than one ${noun} for each IP family`);
 }
+
+export const notAnIp = must<string>((name) => parseIp(name) === undefined, "must be a DNS name, not an IP address");

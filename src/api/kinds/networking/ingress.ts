@@ -13,7 +13,7 @@ import type {
   IngressSpec,
   IngressTLS,
 } from "../../types/networking-v1.ts";
-import { ipAddress, parseIp } from "../../validation/ip.ts";
+import { ipAddress } from "../../validation/ip.ts";
 import { dns1035Label, dnsSubdomain, pathSegment, portName, wildcardDnsSubdomain } from "../../validation/names.ts";
 import {
   all,
@@ -29,6 +29,7 @@ import {
 } from "../../validation/rules.ts";
 import { specChanged } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { notAnIp } from "../core/shared-rules.ts";
 
 const CLASS_ANNOTATION = "kubernetes.io/ingress.class";
 
@@ -73,7 +74,6 @@ const httpPath: Rule<HTTPIngressPath> = (given, at) => {
   backend(given.backend, at.child("backend"));
 };
 
-const notAnIp = must<string>((name) => parseIp(name) === undefined, "must be a DNS name, not an IP address");
 const host: Rule<string> = (name, at) => (name.includes("*") ? wildcardDnsSubdomain : dnsSubdomain)(name, at);
 
 const ingressSpec = fields<IngressSpec>(

@@ -3,7 +3,7 @@ import { defineKind } from "../../kind.ts";
 import { qualifiedName } from "../../resource.ts";
 import { ipAddresses } from "../../resources.ts";
 import type { IPAddress, IPAddressSpec, ParentReference } from "../../types/networking-v1.ts";
-import { formatIp, parseIp } from "../../validation/ip.ts";
+import { formatIp, NOT_AN_IP, parseIp } from "../../validation/ip.ts";
 import { dnsSubdomain, pathSegment } from "../../validation/names.ts";
 import { fields, immutableFields, optional, required } from "../../validation/rules.ts";
 import { validateSpec } from "../common.ts";
@@ -26,7 +26,7 @@ export const ipAddressKind = defineKind<IPAddress>({
   nameFaults(name, isPrefix) {
     const ip = parseIp(name);
     if (isPrefix) return ["prefix not allowed"];
-    if (!ip) return ["must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"];
+    if (!ip) return [NOT_AN_IP];
     return formatIp(ip) === name ? [] : [`must be in canonical form ("${formatIp(ip)}")`];
   },
   validate: validateSpec(fields<IPAddressSpec>({ parentRef: required(parentRef) })),

@@ -13,15 +13,24 @@ import type {
 } from "../../types/networking-v1.ts";
 import { cidr, cidrContains, cidrWarnings, parseCidr } from "../../validation/ip.ts";
 import { labelSelector } from "../../validation/labels.ts";
-import { portName } from "../../validation/names.ts";
-import { each, fields, isBlank, membersSet, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
+import {
+  check,
+  each,
+  fields,
+  isBlank,
+  membersSet,
+  oneOf,
+  portNumber,
+  required,
+  type Rule,
+} from "../../validation/rules.ts";
 import { specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { portNumberOrName } from "../core/shared-rules.ts";
 
 const ports = each(
   fields<NetworkPolicyPort>({ protocol: oneOf("TCP", "UDP", "SCTP") }, ({ port, endPort }, at) => {
-    if (typeof port === "string") portName(port, at.child("port"));
-    else if (port !== undefined) portNumber(port, at.child("port"));
+    check(portNumberOrName, port, at.child("port"));
     if (endPort === undefined) return;
     const here = at.child("endPort");
     if (typeof port !== "number") return here.invalid(endPort, "may only be specified when `port` is a number");

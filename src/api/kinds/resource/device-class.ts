@@ -1,19 +1,18 @@
 import { builtIn } from "../../facts/index.ts";
 import { defineKind } from "../../kind.ts";
-import { isExtendedResource } from "../../pod-resources.ts";
 import { deviceClasses } from "../../resources.ts";
 import type { DeviceClass, DeviceClassConfiguration, DeviceClassSpec } from "../../types/resource-v1.ts";
-import { qualifiedName } from "../../validation/names.ts";
 import { fields, must } from "../../validation/rules.ts";
 import { specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
+import { isValidExtendedResource } from "../core/resource-list.ts";
 import { listOf, MAX_ITEMS, opaque, selectors } from "./rules.ts";
 
 const classSpec = fields<DeviceClassSpec>({
   selectors,
   config: listOf(MAX_ITEMS, fields<DeviceClassConfiguration>({ opaque })),
   extendedResourceName: must(
-    (name) => isExtendedResource(name) && qualifiedName.test(`requests.${name}`),
+    isValidExtendedResource,
     "must be a valid extended resource name, such as example.com/gpu",
   ),
 });

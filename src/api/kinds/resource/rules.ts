@@ -32,7 +32,7 @@ import { csiDriverName } from "../core/volume/sources.ts";
 import { V1_LIMITS } from "./limits.ts";
 
 /** For an expression, an opaque configuration and a device's status data. */
-export const MAX_TEXT_BYTES = V1_LIMITS.opaqueParametersMaxLength;
+const MAX_TEXT_BYTES = V1_LIMITS.opaqueParametersMaxLength;
 /** For requests, constraints, configurations, selectors and results. */
 export const MAX_ITEMS = 32;
 

@@ -1,6 +1,7 @@
 import { builtIn } from "../../facts/index.ts";
 import { jsonEqual } from "../../json.ts";
 import { defineKind } from "../../kind.ts";
+import type { KubeObject } from "../../object.ts";
 import { storageClasses } from "../../resources.ts";
 import type { TopologySelectorLabelRequirement, TopologySelectorTerm } from "../../types/core-v1.ts";
 import type { StorageClass } from "../../types/storage-v1.ts";
@@ -45,7 +46,7 @@ const DEFAULT_CLASS_ANNOTATIONS = [
   "storageclass.beta.kubernetes.io/is-default-class",
 ];
 
-export function isDefaultStorageClass({ metadata }: StorageClass): boolean {
+export function isDefaultStorageClass({ metadata }: KubeObject): boolean {
   return DEFAULT_CLASS_ANNOTATIONS.some((key) => metadata.annotations?.[key] === "true");
 }
 

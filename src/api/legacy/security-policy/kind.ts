@@ -2,6 +2,7 @@ import { builtIn, schemaNamed } from "../../facts/index.ts";
 import { defineKind } from "../../kind.ts";
 import { specChanged, validateSpec } from "../../kinds/common.ts";
 import { nameColumn } from "../../kinds/core/columns.ts";
+import { noBacksteps } from "../../kinds/core/shared-rules.ts";
 import { podSecurityPolicies } from "../../resources.ts";
 import type * as old from "../../types/extensions-v1beta1.ts";
 import { dnsSubdomain } from "../../validation/names.ts";
@@ -87,9 +88,7 @@ const policySpec = fields<Spec>(
     fsGroup: groupStrategy,
     volumes: each(volumeType),
     hostPorts: ranges(between(0, 65535)),
-    allowedHostPaths: each(
-      fields({ pathPrefix: required(must((path) => !path.split("/").includes(".."), "must not contain '..'")) }),
-    ),
+    allowedHostPaths: each(fields({ pathPrefix: required(noBacksteps) })),
     allowedFlexVolumes: each(fields({ driver: required() })),
     allowedCSIDrivers: each(fields({ name: required() })),
     allowedUnsafeSysctls: each(sysctlPattern),

@@ -1,6 +1,6 @@
 /** A PodSecurityPolicy has no successor. The nearest thing is a namespace held to a Pod Security level. */
 import { stringifyJson } from "../../codec/json.ts";
-import { DEFAULT_CAPABILITIES, SAFE_SYSCTLS } from "../../pod-security.ts";
+import { DEFAULT_CAPABILITIES, SAFE_SYSCTLS, SELINUX_TYPES } from "../../pod-security.ts";
 import type { Namespace } from "../../types/core-v1.ts";
 import type { PodSecurityPolicy } from "../../types/extensions-v1beta1.ts";
 import { isBlank } from "../../validation/rules.ts";
@@ -11,7 +11,6 @@ export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";
 const FORMER_POLICY = "berth.dev/pod-security-policy";
 const RESTRICTED_VOLUMES =
   "configMap csi downwardAPI emptyDir ephemeral none persistentVolumeClaim projected secret".split(" ");
-const CONTAINER_SELINUX_TYPES = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
 
 export type Level = "privileged" | "baseline" | "restricted";
 
@@ -93,8 +92,7 @@ export function newlyRefused(policy: PodSecurityPolicy): string[] {
   if (levelOf(policy) === "privileged") return [];
   const { rule, seLinuxOptions: { user, role, type = "" } = {} } = policy.spec.seLinux;
   return named({
-    "SELinux users, roles and most types":
-      rule !== "MustRunAs" || user || role || !CONTAINER_SELINUX_TYPES.includes(type),
+    "SELinux users, roles and most types": rule !== "MustRunAs" || user || role || !SELINUX_TYPES.has(type),
     "unconfined seccomp": mayBeUnconfined(profileRules(policy, "seccomp").allowed ?? []),
     "unconfined AppArmor": mayBeUnconfined(profileRules(policy, "appArmor").allowed ?? [ANY]),
   });

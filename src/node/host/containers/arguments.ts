@@ -1,10 +1,10 @@
 /** A pod, as the flags that podman and docker share. */
 import { basename } from "node:path";
-import { isSidecar } from "../../../api/pod-resources.ts";
+import { isSidecar, limitOf } from "../../../api/containers.ts";
+import { hostAndPort } from "../../../api/network/address.ts";
 import { milliValue, wholeValue } from "../../../api/quantity.ts";
 import type { Container, Pod, PodSpec } from "../../../api/types/core-v1.ts";
 import type { Account } from "../accounts.ts";
-import { limitOf } from "../process-runner.ts";
 import type { EngineInfo } from "./engine.ts";
 
 export interface Bind {
@@ -79,8 +79,11 @@ export function networkFlags({ metadata, spec }: Pod): string[] {
       securityContext?.sysctls?.map(({ name, value }) => `${name}=${value}`),
     ),
     ...ports.flatMap(({ hostIP, hostPort, containerPort, protocol = "TCP" }) => {
-      const address = hostIP ? `${hostIP.includes(":") ? `[${hostIP}]` : hostIP}:` : "";
-      return hostPort ? flag("publish", `${address}${hostPort}:${containerPort}/${protocol.toLowerCase()}`) : [];
+      if (!hostPort) return [];
+      return flag(
+        "publish",
+        `${hostIP ? hostAndPort(hostIP, hostPort) : hostPort}:${containerPort}/${protocol.toLowerCase()}`,
+      );
     }),
   ];
 }

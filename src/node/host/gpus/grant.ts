@@ -1,8 +1,9 @@
 /** Turns the devices that the scheduler has allocated to a pod into the GPUs of each container. */
 import { DEVICES_ANNOTATION } from "../../../api/berth/names.ts";
+import { declaredContainers, isSidecar } from "../../../api/containers.ts";
 import type { Stored } from "../../../api/object.ts";
 import type { AnyClaim } from "../../../api/pod-claims.ts";
-import { containerTotals, isSidecar } from "../../../api/pod-resources.ts";
+import { containerTotals } from "../../../api/pod-resources.ts";
 import { wholeValue } from "../../../api/quantity.ts";
 import type { Container, Pod, PodSpec } from "../../../api/types/core-v1.ts";
 import { deviceId } from "../../../model/devices/device.ts";
@@ -97,7 +98,7 @@ export function grantGpus(
     throw new Obstacle("WaitingForGpus", "another pod's processes still hold the GPUs, or they do not answer");
 
   let spare = counted.map(({ uuid }) => uuid);
-  const visible = [...(spec.initContainers ?? []), ...spec.containers].map((container) => {
+  const visible = declaredContainers(spec).map((container) => {
     const own = spare.slice(0, countOf({ containers: [container] }));
     // An init container's GPUs pass to those after it.
     if (spec.containers.includes(container) || isSidecar(container)) spare = spare.slice(own.length);

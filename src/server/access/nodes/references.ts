@@ -1,3 +1,4 @@
+import { allContainers } from "../../../api/containers.ts";
 import { claimNamesOf } from "../../../api/pod-claims.ts";
 import type { Pod, PodSpec } from "../../../api/types/core-v1.ts";
 
@@ -5,7 +6,7 @@ type Names = (string | undefined)[];
 
 /** Whatever can name a Secret or a ConfigMap, in one shape. */
 function sourcesOf(spec: PodSpec): { readonly secret?: string; readonly configMap?: string }[] {
-  const containers = [...spec.containers, ...(spec.initContainers ?? []), ...(spec.ephemeralContainers ?? [])];
+  const containers = allContainers(spec);
   return [
     ...(spec.imagePullSecrets ?? []).map(({ name }) => ({ secret: name })),
     ...containers.flatMap(({ env = [], envFrom = [] }) => [

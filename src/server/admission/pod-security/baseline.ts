@@ -1,11 +1,12 @@
 /** The baseline Pod Security Standard: no known way to escalate privilege. */
 import { HOST_RUNTIME_CLASS } from "../../../api/berth/names.ts";
-import { APP_ARMOR_PREFIX } from "../../../api/kinds/core/pod/annotations.ts";
-import { DEFAULT_CAPABILITIES, SAFE_SYSCTLS } from "../../../api/pod-security.ts";
+import { compareText } from "../../../api/compare.ts";
+import { allContainers, handlersOf } from "../../../api/containers.ts";
+import { APP_ARMOR_PREFIX, POD_SECCOMP, SECCOMP_PREFIX } from "../../../api/kinds/core/pod/annotations.ts";
+import { DEFAULT_CAPABILITIES, SAFE_SYSCTLS, SELINUX_TYPES } from "../../../api/pod-security.ts";
 import type { Container } from "../../../api/types/core-v1.ts";
 import {
   addedCapabilities,
-  containersOf,
   containersWhere,
   demand,
   findSettings,
@@ -18,15 +19,6 @@ import {
   violation,
   type Check,
 } from "./check.ts";
-
-/** Each with the minor version that first allowed it. */
-const SELINUX_TYPES = new Map([
-  ["", 0],
-  ["container_t", 0],
-  ["container_init_t", 0],
-  ["container_kvm_t", 0],
-  ["container_engine_t", 31],
-]);
 
 const isAllowed = (since: ReadonlyMap<string, number>, name: string, minor: number): boolean =>
   since.has(name) && minor >= (since.get(name) ?? 0);
@@ -69,26 +61,26 @@ const hostPaths: Check = ({ spec }) => {
 const hostPorts: Check = ({ spec }) => {
   const portsOf = ({ ports = [] }: Container): string[] =>
     ports.flatMap(({ hostPort }) => (hostPort ? `${hostPort}` : []));
-  const containers = containersOf(spec).filter((container) => portsOf(container).length > 0);
+  const containers = allContainers(spec).filter((container) => portsOf(container).length > 0);
   const ports = sortedSet(containers.flatMap(portsOf));
   return violation("hostPort", [
     demand(containers, `${plural(containers, "uses", "use")} ${plural(ports, "hostPort")} ${ports.join(", ")}`),
   ]);
 };
 
-function probedHosts({ livenessProbe, readinessProbe, startupProbe, lifecycle }: Container): string[] {
-  return [livenessProbe, readinessProbe, startupProbe, lifecycle?.postStart, lifecycle?.preStop].flatMap((handler) =>
+function probedHosts(container: Container): string[] {
+  return handlersOf(container).flatMap(([, handler]) =>
     [handler?.httpGet?.host, handler?.tcpSocket?.host].flatMap((host) => host || []),
   );
 }
 
 const probeHosts: Check = ({ spec, minor }) => {
-  const containers = containersOf(spec).filter((container) => minor >= 34 && probedHosts(container).length > 0);
+  const containers = allContainers(spec).filter((container) => minor >= 34 && probedHosts(container).length > 0);
   const hosts = sortedSet(containers.flatMap(probedHosts));
   const uses = `${plural(containers, "uses", "use")} ${plural(hosts, "probe or lifecycle host")} ${quoted(hosts)}`;
   return violation("probe or lifecycle host", [
     demand(
-      containers.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+      containers.toSorted((a, b) => compareText(a.name, b.name)),
       uses,
     ),
   ]);
@@ -128,10 +120,7 @@ const seLinux: Check = ({ spec, minor }) => {
 /** Before 1.19 the profile was an annotation. */
 const seccomp: Check = ({ spec, annotations, minor }) => {
   if (minor >= 19) return unconfinedSeccomp(spec);
-  const keys = [
-    "seccomp.security.alpha.kubernetes.io/pod",
-    ...containersOf(spec).map(({ name }) => `container.seccomp.security.alpha.kubernetes.io/${name}`),
-  ];
+  const keys = [POD_SECCOMP, ...allContainers(spec).map(({ name }) => SECCOMP_PREFIX + name)];
   const bad = Object.entries(annotations)
     .filter(([key, value]) => keys.includes(key) && value !== "docker/default" && !isConfiningAnnotation(value))
     .map(([key, value]) => `${key}=${JSON.stringify(value)}`);

@@ -1,4 +1,4 @@
-import { CONTAINER_LISTS } from "../../../api/kinds/core/pod/containers.ts";
+import { allContainers } from "../../../api/containers.ts";
 import type { Container, PodSecurityContext, PodSpec, SecurityContext } from "../../../api/types/core-v1.ts";
 
 /** A pod or a template, and the minor version of the standard that it is held to. */
@@ -15,8 +15,6 @@ export interface Violation {
 
 export type Check = (subject: Subject) => Violation | undefined;
 
-export const containersOf = (spec: PodSpec): Container[] => CONTAINER_LISTS.flatMap((list) => spec[list] ?? []);
-
 export const quoted = (items: readonly string[]): string => items.map((item) => `"${item}"`).join(", ");
 export const sortedSet = (items: readonly string[]): string[] => [...new Set(items)].sort();
 export const plural = (items: readonly unknown[], one: string, many = `${one}s`): string =>
@@ -27,7 +25,7 @@ export const naming = (noun: string, items: readonly { readonly name: string }[]
   `${plural(items, noun)} ${quoted(items.map(({ name }) => name))}`;
 
 export function containersWhere(spec: PodSpec, holds: (context: SecurityContext) => unknown): Container[] {
-  return containersOf(spec).filter(({ securityContext = {} }) => holds(securityContext));
+  return allContainers(spec).filter(({ securityContext = {} }) => holds(securityContext));
 }
 
 export interface Findings {

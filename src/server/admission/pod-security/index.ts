@@ -1,3 +1,4 @@
+import { allContainers } from "../../../api/containers.ts";
 import { invalid } from "../../../api/errors.ts";
 import { isJsonObject, jsonEqual } from "../../../api/json.ts";
 import {
@@ -15,7 +16,6 @@ import {
 import type { Namespace, Pod, PodTemplateSpec } from "../../../api/types/core-v1.ts";
 import { definePlugin, type Attempt, type Extension } from "../../extension.ts";
 import { refusal } from "../shared.ts";
-import { containersOf } from "./check.ts";
 import { formatStandard, standardsOf, violationsOf, type Standard, type Standards } from "./standards.ts";
 
 const TEMPLATE_HOLDERS = [
@@ -49,7 +49,7 @@ function warnOf(template: PodTemplateSpec, standard: Standard, warnings: string[
 
 /** A pod that was let in stays welcome until it runs something new. */
 function runsSomethingNew({ spec }: Pod, old: Pod): boolean {
-  const imagesOf = (of: Pod["spec"]): unknown[] => containersOf(of).map(({ image }) => image);
+  const imagesOf = (of: Pod["spec"]): unknown[] => allContainers(of).map(({ image }) => image);
   return spec !== old.spec && !jsonEqual(imagesOf(spec), imagesOf(old.spec));
 }
 

@@ -1,3 +1,4 @@
+import { declaredContainers } from "../../../api/containers.ts";
 import { getOwn } from "../../../api/json.ts";
 import type { ObjectName } from "../../../api/object.ts";
 import {
@@ -22,7 +23,7 @@ function unstatedResources(spec: PodSpec, account: Account): string[] {
   return [...account.used.keys()].flatMap((entry) => {
     const [, side, name] = MUST_BE_STATED.exec(entry) ?? [];
     if (name === undefined) return [];
-    const silent = [...spec.containers, ...(spec.initContainers ?? [])].filter(
+    const silent = declaredContainers(spec).filter(
       ({ resources }) => resources?.[side === "limits" ? side : "requests"]?.[name] === undefined,
     );
     const names = silent.map((container) => container.name).sort();

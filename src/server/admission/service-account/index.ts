@@ -1,6 +1,6 @@
 import { HOST_RUNTIME_CLASS } from "../../../api/berth/names.ts";
 import { sleep } from "../../../api/clock.ts";
-import { MIRROR } from "../../../api/kinds/core/pod/annotations.ts";
+import { isMirrorPod } from "../../../api/kinds/core/pod/annotations.ts";
 import type { Draft } from "../../../api/object.ts";
 import { pods, serviceAccounts } from "../../../api/resources.ts";
 import type { Pod, PodSpec, ServiceAccount } from "../../../api/types/core-v1.ts";
@@ -13,8 +13,6 @@ const DEFAULT_ACCOUNT = "default";
 /** How long a pod waits for a controller to give its new namespace the default account. */
 const PATIENCE_MS = 1500;
 const NO_TOKEN_ON_HOST = "spec.automountServiceAccountToken: a host process has no volumes, so it gets no token";
-
-const isMirror = ({ metadata }: Pod): boolean => metadata.annotations?.[MIRROR] !== undefined;
 
 function equip(spec: Draft<PodSpec>, account: ServiceAccount): void {
   const wantsToken = spec.automountServiceAccountToken ?? account.automountServiceAccountToken ?? true;
@@ -50,8 +48,8 @@ export const serviceAccountAdmission: Extension = ({ state, clock, signal }) => 
 
   function mutate(attempt: Attempt<Pod>): Promise<void> | undefined {
     const pod = newObject(attempt);
-    if (pod && isMirror(pod)) validate(attempt);
-    if (!pod || isMirror(pod)) return undefined;
+    if (pod && isMirrorPod(pod)) validate(attempt);
+    if (!pod || isMirrorPod(pod)) return undefined;
     const { spec } = pod;
     const { namespace } = attempt.request;
     const name = (spec.serviceAccount = spec.serviceAccountName ||= DEFAULT_ACCOUNT);
@@ -68,7 +66,7 @@ export const serviceAccountAdmission: Extension = ({ state, clock, signal }) => 
     if (!pod) return;
     const { spec } = pod;
     const checked = attempt.old ? { containers: [], ephemeralContainers: spec.ephemeralContainers } : spec;
-    const fault = isMirror(pod) ? mirrorPodFault(spec) : unlistedSecret(checked, accountOf(attempt, spec));
+    const fault = isMirrorPod(pod) ? mirrorPodFault(spec) : unlistedSecret(checked, accountOf(attempt, spec));
     if (fault) throw refusal(attempt, fault);
     if (spec.automountServiceAccountToken && spec.runtimeClassName === HOST_RUNTIME_CLASS)
       request.warnings.push(NO_TOKEN_ON_HOST);

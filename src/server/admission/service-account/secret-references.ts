@@ -1,5 +1,5 @@
+import { CONTAINER_LISTS } from "../../../api/containers.ts";
 import { isJsonObject } from "../../../api/json.ts";
-import { CONTAINER_LISTS } from "../../../api/kinds/core/pod/containers.ts";
 import type { PodSpec, ServiceAccount, Volume } from "../../../api/types/core-v1.ts";
 
 const ENFORCE_ANNOTATION = "kubernetes.io/enforce-mountable-secrets";

@@ -1,7 +1,7 @@
 /** What a policy holds against a pod. */
 import { HOST_RUNTIME_CLASS } from "../../../api/berth/names.ts";
+import { visitContainers } from "../../../api/containers.ts";
 import { type FieldFault, FieldPath } from "../../../api/field-path.ts";
-import { visitContainers } from "../../../api/kinds/core/pod/containers.ts";
 import { ANY } from "../../../api/legacy/security-policy/kind.ts";
 import { profileRules } from "../../../api/legacy/security-policy/profiles.ts";
 import { SAFE_SYSCTLS } from "../../../api/pod-security.ts";

@@ -1,5 +1,5 @@
+import { visitContainers } from "../../../api/containers.ts";
 import type { FieldPath } from "../../../api/field-path.ts";
-import { visitContainers } from "../../../api/kinds/core/pod/containers.ts";
 import { ANY, volumeTypeOf } from "../../../api/legacy/security-policy/kind.ts";
 import type { PodSpec, Volume } from "../../../api/types/core-v1.ts";
 import type { PodSecurityPolicySpec as Policy } from "../../../api/types/extensions-v1beta1.ts";

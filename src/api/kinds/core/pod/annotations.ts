@@ -1,10 +1,11 @@
 /** The annotations that mean something on a pod. */
+import { allContainers, visitContainers } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 
+import type { KubeObject } from "../../../object.ts";
 import type { AppArmorProfile, PodSpec, SeccompProfile, Toleration } from "../../../types/core-v1.ts";
 import { jsonAnnotation, listOf } from "../json-annotation.ts";
 import { descendingPath } from "../shared-rules.ts";
-import { allContainers, visitContainers } from "./containers.ts";
 import { tolerations } from "./scheduling.ts";
 
 type Annotations = Readonly<Record<string, string>>;
@@ -17,6 +18,9 @@ export const SECCOMP_PREFIX = "container.seccomp.security.alpha.kubernetes.io/";
 const TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations";
 const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 const LOCALHOST = "localhost/";
+
+/** A node's report of a static pod. */
+export const isMirrorPod = ({ metadata }: KubeObject): boolean => metadata.annotations?.[MIRROR] !== undefined;
 
 /** The field that an AppArmor or seccomp annotation stands for. */
 export function profileOf(annotation: string): AppArmorProfile | undefined {

@@ -1,15 +1,12 @@
+import { hasCondition } from "../../../conditions.ts";
+import { isSidecar } from "../../../containers.ts";
 import { ageOf } from "../../../duration.ts";
 import type { Column, TableRowCondition } from "../../../kind.ts";
-import { isSidecar } from "../../../pod-resources.ts";
 import type { ContainerStateTerminated, ContainerStatus, Pod } from "../../../types/core-v1.ts";
 import { ageColumn, nameColumn, orNone } from "../columns.ts";
 
 export function hasEnded({ status }: Pod): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
-}
-
-function isTrue({ status }: Pod, type: string): boolean {
-  return status?.conditions?.find((condition) => condition.type === type)?.status === "True";
 }
 
 function endingOf({ reason, signal, exitCode }: ContainerStateTerminated): string {
@@ -40,7 +37,7 @@ function progressOf(pod: Pod): Progress {
     reached,
     sidecars: reached.filter(({ name }) => sidecarNames.has(name)),
     initStatus: index < 0 ? undefined : `Init:${obstacle}`,
-    containersCount: index < 0 || isTrue(pod, "Initialized"),
+    containersCount: index < 0 || hasCondition(pod, "Initialized"),
   };
 }
 
@@ -52,11 +49,11 @@ function containersStatus(pod: Pod): string | undefined {
     state?.waiting?.reason || (state?.terminated && endingOf(state.terminated));
   const first = statuses.map(troubleOf).find(Boolean);
   if (first !== "Completed" || !statuses.some(isServing)) return first;
-  return isTrue(pod, "Ready") ? "Running" : "NotReady";
+  return hasCondition(pod, "Ready") ? "Running" : "NotReady";
 }
 
 /** The one word that kubectl shows for a pod. */
-export function podStatusWord(pod: Pod): string {
+function podStatusWord(pod: Pod): string {
   const { phase = "", reason, conditions } = pod.status ?? {};
   if (pod.metadata.deletionTimestamp) {
     if (reason === "NodeLost") return "Unknown";
@@ -88,7 +85,7 @@ function restartsCell(pod: Pod, nowMs: number): string {
 function gatesCell(pod: Pod): string {
   const gates = pod.spec.readinessGates ?? [];
   if (gates.length === 0) return "<none>";
-  return `${gates.filter(({ conditionType }) => isTrue(pod, conditionType)).length}/${gates.length}`;
+  return `${gates.filter(({ conditionType }) => hasCondition(pod, conditionType)).length}/${gates.length}`;
 }
 
 export const podColumns: readonly Column<Pod>[] = [

@@ -1,5 +1,5 @@
+import { type ContainerList, declaredContainers, isSidecar, visitContainers } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
-import { isSidecar } from "../../../pod-resources.ts";
 import type * as v1 from "../../../types/core-v1.ts";
 import { dnsLabel, portName } from "../../../validation/names.ts";
 import {
@@ -23,22 +23,6 @@ import { readinessProbe, restartingProbe, validateLifecycle } from "./probes.ts"
 import { claimEntryNamesOf, containerResources, validateClaimUses } from "./resources.ts";
 import { containerSecurity } from "./security.ts";
 import type { VolumesByName } from "./volumes.ts";
-
-export const CONTAINER_LISTS = ["initContainers", "containers", "ephemeralContainers"] as const;
-export type ContainerList = (typeof CONTAINER_LISTS)[number];
-
-export function visitContainers(
-  spec: v1.PodSpec,
-  at: FieldPath,
-  visit: (container: v1.Container, at: FieldPath, list: ContainerList) => void,
-): void {
-  for (const list of CONTAINER_LISTS)
-    spec[list]?.forEach((container, i) => visit(container, at.child(list).at(i), list));
-}
-
-export function allContainers(spec: v1.PodSpec): v1.Container[] {
-  return CONTAINER_LISTS.flatMap((list) => spec[list] ?? []);
-}
 
 const ports = all<readonly v1.ContainerPort[]>(
   each(
@@ -163,7 +147,7 @@ export function validateContainers(spec: v1.PodSpec, volumes: VolumesByName, spe
   });
 
   if (!spec.ephemeralContainers) return;
-  const targets = new Set([...spec.containers, ...(spec.initContainers ?? [])].map(({ name }) => name));
+  const targets = new Set(declaredContainers(spec).map(({ name }) => name));
   spec.ephemeralContainers.forEach(({ targetContainerName: target }, i) => {
     if (target && !targets.has(target))
       specAt.child("ephemeralContainers").at(i).child("targetContainerName").notFound(target);

@@ -1,6 +1,6 @@
 /** Kubernetes 1.34 drops the fields of features that are off by default, and so does Berth. */
+import { CONTAINER_LISTS, isSidecar } from "../../../containers.ts";
 import type { Draft } from "../../../object.ts";
-import { isSidecar } from "../../../pod-resources.ts";
 import type { Container, PodSpec, PodStatus } from "../../../types/core-v1.ts";
 import type { ObjectMeta } from "../../../types/meta-v1.ts";
 
@@ -17,7 +17,7 @@ export function dropDisabledContainerFields(container: Draft<Container>): void {
 function dropImageVolumes(spec: Draft<PodSpec>): void {
   const dropped = new Set(spec.volumes?.filter((volume) => volume.image).map((volume) => volume.name));
   spec.volumes = nonEmpty(spec.volumes?.filter((volume) => !volume.image));
-  for (const container of [spec.containers, spec.initContainers ?? [], spec.ephemeralContainers ?? []].flat())
+  for (const container of CONTAINER_LISTS.flatMap((list) => spec[list] ?? []))
     container.volumeMounts &&= nonEmpty(container.volumeMounts.filter(({ name }) => !dropped.has(name)));
 }
 

@@ -1,3 +1,4 @@
+import { declaredContainers } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 import { getOwn } from "../../../json.ts";
 import type { PodExtendedResourceClaimStatus, PodSpec } from "../../../types/core-v1.ts";
@@ -11,9 +12,7 @@ export function validateExtendedClaim(
 ): void {
   dnsSubdomain(resourceClaimName, at.child("resourceClaimName"));
   if (!requestMappings?.length) return at.child("requestMappings").required("at least one request mapping is required");
-  const containers = new Map(
-    [...(spec.initContainers ?? []), ...spec.containers].map((container) => [container.name, container]),
-  );
+  const containers = new Map(declaredContainers(spec).map((container) => [container.name, container]));
   const seen = new Set<string>();
   requestMappings.forEach(({ containerName, resourceName, requestName }, i) => {
     const here = at.child("requestMappings").at(i);

@@ -1,11 +1,12 @@
 /** The subresources that change a running pod's spec. */
+import { isSidecar } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 import type { Facet } from "../../../kind.ts";
 import type { Draft } from "../../../object.ts";
-import { isSidecar, qosClassOf } from "../../../pod-resources.ts";
+import { qosClassOf } from "../../../pod-resources.ts";
 import type { Container, Pod, PodSpec } from "../../../types/core-v1.ts";
 import { semanticallyEqual } from "../semantic-equality.ts";
-import { MIRROR, validatePodAnnotations } from "./annotations.ts";
+import { isMirrorPod, validatePodAnnotations } from "./annotations.ts";
 import { runnableSpec, validatePodSpec } from "./spec.ts";
 
 export function validateSpecAndAnnotations({ metadata, spec }: Pod, at: FieldPath, oldSpec?: PodSpec): void {
@@ -15,8 +16,6 @@ export function validateSpecAndAnnotations({ metadata, spec }: Pod, at: FieldPat
   validatePodSpec(spec, metadata.name ?? "", specAt);
   runnableSpec(spec, specAt);
 }
-
-const isStatic = (pod: Pod): boolean => pod.metadata.annotations?.[MIRROR] !== undefined;
 
 /** These subresources leave the labels, annotations and the rest of the metadata as they were. */
 function withSpec(incoming: Pod, old: Pod, changes: Partial<PodSpec>): Draft<Pod> {
@@ -29,7 +28,7 @@ export const ephemeralContainersFacet: Facet<Pod> = {
   writesSpec: true,
   merge: (incoming, old) => withSpec(incoming, old, { ephemeralContainers: incoming.spec.ephemeralContainers }),
   validate(pod, old, at) {
-    if (isStatic(pod)) return at.forbidden("static pods do not support ephemeral containers");
+    if (isMirrorPod(pod)) return at.forbidden("static pods do not support ephemeral containers");
     validateSpecAndAnnotations(pod, at);
     const listAt = at.child("spec").child("ephemeralContainers");
     const byName = new Map(pod.spec.ephemeralContainers?.map((container) => [container.name, container]));
@@ -102,7 +101,7 @@ function validateOnlyResized(spec: PodSpec, old: PodSpec, at: FieldPath): void {
 }
 
 function resizeRefusal(old: Pod): string | undefined {
-  if (isStatic(old)) return "static pods cannot be resized";
+  if (isMirrorPod(old)) return "static pods cannot be resized";
   if (old.spec.os?.name === "windows") return "windows pods cannot be resized";
   return undefined;
 }

@@ -1,7 +1,7 @@
+import { visitContainers } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 import type { PodSpec } from "../../../types/core-v1.ts";
 import type { Rule } from "../../../validation/rules.ts";
-import { visitContainers } from "./containers.ts";
 
 const LINUX_ONLY = ["appArmorProfile", "seLinuxOptions", "seccompProfile", "runAsUser", "runAsGroup"] as const;
 const LINUX_ONLY_IN_SPEC = ["hostUsers", "shareProcessNamespace"] as const;

@@ -1,3 +1,4 @@
+import { CONTAINER_LISTS } from "../../../containers.ts";
 import { getOwn, jsonEqual } from "../../../json.ts";
 import type { Draft } from "../../../object.ts";
 import { qosClassOf } from "../../../pod-resources.ts";
@@ -6,7 +7,6 @@ import { formatTime } from "../../../time.ts";
 import type { Pod, PodAffinityTerm, PodSpec } from "../../../types/core-v1.ts";
 import { passes } from "../../../validation/rules.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, profileOf } from "./annotations.ts";
-import { CONTAINER_LISTS } from "./containers.ts";
 import { appArmorProfile } from "./security.ts";
 
 type KeyedSelector = Draft<Pick<PodAffinityTerm, "labelSelector" | "matchLabelKeys" | "mismatchLabelKeys">>;

@@ -3,7 +3,7 @@ import { dnsSubdomain } from "../../../validation/names.ts";
 import { all, between, each, fields, must, oneOf, required, type Rule, uniqueBy } from "../../../validation/rules.ts";
 import { descendingPath } from "../shared-rules.ts";
 
-const unixId = between(0, 2 ** 31 - 1);
+export const unixId = between(0, 2 ** 31 - 1);
 const profileType = oneOf("Localhost", "RuntimeDefault", "Unconfined");
 
 const seccompProfile = fields<v1.SeccompProfile>(

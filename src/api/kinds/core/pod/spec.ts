@@ -1,3 +1,4 @@
+import { visitContainers } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 import type * as v1 from "../../../types/core-v1.ts";
 import { ipAddress } from "../../../validation/ip.ts";
@@ -15,7 +16,7 @@ import {
   required,
   type Rule,
 } from "../../../validation/rules.ts";
-import { validateContainers, visitContainers } from "./containers.ts";
+import { validateContainers } from "./containers.ts";
 import { hostProcesses, operatingSystem } from "./operating-system.ts";
 import { overhead, podClaims, podLevelResources } from "./resources.ts";
 import { affinity, schedulingGates, tolerations, topologySpread } from "./scheduling.ts";

@@ -1,26 +1,17 @@
+import { isSidecar } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
 import type { Facet } from "../../../kind.ts";
 import type { Draft } from "../../../object.ts";
-import { isSidecar } from "../../../pod-resources.ts";
 import type { ContainerStatus, Pod, PodIP, PodStatus } from "../../../types/core-v1.ts";
 import { ipAddress } from "../../../validation/ip.ts";
 import { dnsSubdomain, qualifiedName } from "../../../validation/names.ts";
-import {
-  all,
-  between,
-  each,
-  fields,
-  immutable,
-  nonNegative,
-  optional,
-  type Rule,
-  uniqueBy,
-} from "../../../validation/rules.ts";
+import { all, each, fields, immutable, nonNegative, optional, type Rule, uniqueBy } from "../../../validation/rules.ts";
 import { reportedAs, validateDualStack } from "../shared-rules.ts";
 import { validatePodAnnotations, validatePodAnnotationsUpdate } from "./annotations.ts";
 import { dropDisabledStatusFields } from "./disabled-fields.ts";
 import { validateExtendedClaim } from "./extended-claim.ts";
 import { claimEntryNamesOf } from "./resources.ts";
+import { unixId } from "./security.ts";
 
 const addresses: Rule<readonly PodIP[]> = (list, at) => {
   list.forEach(({ ip }, i) => ipAddress(ip, at.at(i)));
@@ -31,7 +22,6 @@ const addresses: Rule<readonly PodIP[]> = (list, at) => {
   );
 };
 
-const unixId = between(0, 2 ** 31 - 1);
 const containerStatuses = each(
   fields<ContainerStatus>({
     user: fields({ linux: fields({ uid: unixId, gid: unixId, supplementalGroups: each(unixId) }) }),

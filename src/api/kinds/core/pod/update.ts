@@ -1,6 +1,7 @@
 /** What may change in the spec of a pod that exists. */
 import type { FieldPath } from "../../../field-path.ts";
-import { getOwn, jsonEqual } from "../../../json.ts";
+import { jsonEqual } from "../../../json.ts";
+import { hasLabels } from "../../../selector.ts";
 import type { Container, PodSpec } from "../../../types/core-v1.ts";
 import { semanticallyEqual } from "../semantic-equality.ts";
 
@@ -42,7 +43,7 @@ const startsWith = (list: readonly unknown[] = [], prefix: readonly unknown[] = 
 
 /** While a pod is gated, the set of nodes that it may run on can shrink. */
 function validateOnlyNarrowed(spec: PodSpec, old: PodSpec, at: FieldPath): void {
-  if (Object.entries(old.nodeSelector ?? {}).some(([key, value]) => getOwn(spec.nodeSelector, key) !== value))
+  if (!hasLabels(spec.nodeSelector, old.nodeSelector))
     at.child("nodeSelector").invalid(
       spec.nodeSelector,
       "only additions to spec.nodeSelector are allowed (no mutations or deletions)",

@@ -1,3 +1,4 @@
+import { allContainers, visitContainers } from "../../../containers.ts";
 import { FieldPath } from "../../../field-path.ts";
 import { jsonEqual } from "../../../json.ts";
 import { milliValue } from "../../../quantity.ts";
@@ -7,7 +8,6 @@ import { labelValue } from "../../../validation/names.ts";
 import { distinct, each, fields, type Rule } from "../../../validation/rules.ts";
 import { reportedAs } from "../shared-rules.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, POD_SECCOMP, profileOf, SECCOMP_PREFIX } from "./annotations.ts";
-import { allContainers, visitContainers } from "./containers.ts";
 import { TOKEN_VOLUME } from "./token-volume.ts";
 
 /** Warnings are found by rules too, which give each its path. */

@@ -10,7 +10,6 @@ import {
   distinct,
   each,
   fields,
-  must,
   oneOf,
   optional,
   portNumber,
@@ -19,7 +18,7 @@ import {
   unique,
   when,
 } from "../../../validation/rules.ts";
-import { portNumberOrName, portNames, protocol } from "../shared-rules.ts";
+import { notAnIp, portNames, portNumberOrName, protocol } from "../shared-rules.ts";
 import { isExternallyAccessible, isHeadless, isLoadBalancer, needsHealthCheck } from "./shape.ts";
 
 type Spec = v1.ServiceSpec;
@@ -199,10 +198,7 @@ export function validateServiceUpdate(
 const ingress = fields<v1.LoadBalancerIngress>(
   {
     ip: optional(ipAddress),
-    hostname: all(
-      dnsSubdomain,
-      must<string>((name) => !parseIp(name), "must be a DNS name, not an IP address"),
-    ),
+    hostname: all(dnsSubdomain, notAnIp),
   },
   ({ ip, ipMode }, at) => {
     if (ipMode === undefined) return;

@@ -6,7 +6,7 @@ import { resourceClaimsV1alpha2, resourceClaimTemplatesV1alpha2 } from "../../..
 import type * as old from "../../../types/resource-v1alpha2.ts";
 import { dnsSubdomain } from "../../../validation/names.ts";
 import { absentAs, each, fields, immutable, maxBytes, oneOf, optional, type Rule } from "../../../validation/rules.ts";
-import { filteredFacet, unchangedMetadata, validateSpec } from "../../common.ts";
+import { statusOnlyFacet, validateSpec } from "../../common.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
 import { lenientNodeSelector } from "../../core/node-selector.ts";
 import {
@@ -75,19 +75,16 @@ function validateDeallocation(status: old.ResourceClaimStatus, wasRequested: boo
   if (!status.allocation) at.forbidden("`allocation` must be set when `deallocationRequested` is set");
 }
 
-const statusFacet = filteredFacet<old.ResourceClaim>(
-  (incoming, before) => ({ metadata: unchangedMetadata(incoming, before), status: incoming.status }),
-  (claim, before, root) => {
-    const { metadata, status = {} } = claim;
-    const at = root.child("status");
-    statusFields(status, at);
-    const isClosed = metadata.deletionTimestamp !== undefined || status.deallocationRequested === true;
-    validateReservations(claim, before, isClosed, at.child("reservedFor"));
-    if (status.allocation && before.status?.allocation)
-      immutable(status.allocation, before.status.allocation, at.child("allocation"));
-    validateDeallocation(status, before.status?.deallocationRequested, at);
-  },
-);
+const statusFacet = statusOnlyFacet<old.ResourceClaim>((claim, before, root) => {
+  const { metadata, status = {} } = claim;
+  const at = root.child("status");
+  statusFields(status, at);
+  const isClosed = metadata.deletionTimestamp !== undefined || status.deallocationRequested === true;
+  validateReservations(claim, before, isClosed, at.child("reservedFor"));
+  if (status.allocation && before.status?.allocation)
+    immutable(status.allocation, before.status.allocation, at.child("allocation"));
+  validateDeallocation(status, before.status?.deallocationRequested, at);
+});
 
 export const claimKind = defineKind<old.ResourceClaim>({
   ...builtIn(resourceClaimsV1alpha2),

@@ -4,7 +4,7 @@ import { podSchedulingContexts } from "../../../resources.ts";
 import type * as old from "../../../types/resource-v1alpha2.ts";
 import { dnsSubdomain } from "../../../validation/names.ts";
 import { all, each, fields, unique, uniqueBy } from "../../../validation/rules.ts";
-import { filteredFacet, unchangedMetadata, validateSpec } from "../../common.ts";
+import { statusOnlyFacet, validateSpec } from "../../common.ts";
 import { ageColumn, nameColumn } from "../../core/columns.ts";
 import { V1ALPHA2_LIMITS } from "../limits.ts";
 import { listOf } from "./rules.ts";
@@ -24,10 +24,7 @@ export const schedulingContextKind = defineKind<old.PodSchedulingContext>({
   ...builtIn(podSchedulingContexts),
   validate: validateSpec(fields<old.PodSchedulingContextSpec>({ potentialNodes: nodeNames })),
   facets: {
-    status: filteredFacet(
-      (incoming, before) => ({ metadata: unchangedMetadata(incoming, before), status: incoming.status }),
-      (context, _, at) => withStatus(context, at),
-    ),
+    status: statusOnlyFacet((context, _, at) => withStatus(context, at)),
   },
   returnsDeletedObject: true,
   columns: [nameColumn, { name: "SelectedNode", value: ({ spec }) => spec.selectedNode ?? "" }, ageColumn],
