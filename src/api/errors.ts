@@ -131,3 +131,6 @@ export function messageOf(error: unknown): string {
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
+
+/** For `.catch()`, or a `catch` block, where a file that is not there gives nothing. */
+export const ignoreAbsent = ignoring((error) => hasCode(error, "ENOENT"));

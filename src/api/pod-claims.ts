@@ -6,6 +6,10 @@ import type { ResourceClaim as OldResourceClaim } from "./types/resource-v1alpha
 
 export type AnyClaim = ResourceClaim | OldResourceClaim;
 
+export function isOldClaim<T extends AnyClaim>(claim: T): claim is T & OldResourceClaim {
+  return "resourceClassName" in claim.spec;
+}
+
 /** Kubernetes 1.30 has the two names one level down. */
 export type PodClaimEntry = PodResourceClaim & { readonly source?: ClaimSource };
 

@@ -1,4 +1,4 @@
-import { ApiError, isNotFound } from "../api/errors.ts";
+import { ApiError, ignoreNotFound } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { apiVersionOf, type Resource } from "../api/resource.ts";
 import { events } from "../api/resources.ts";
@@ -150,13 +150,9 @@ export class EventRecorder {
     const namespace = involvedObject.namespace ?? "default";
     const latest = { count: series.count, message: series.message, lastTimestamp: formatTime(series.lastMs) };
     if (series.name !== undefined) {
-      try {
-        await cluster.patch(events, { namespace, name: series.name }, { type: "merge", body: latest });
-        return;
-      } catch (error) {
-        // An Event that has expired is made again.
-        if (!isNotFound(error)) throw error;
-      }
+      // An Event that has expired is made again.
+      const patch = cluster.patch(events, { namespace, name: series.name }, { type: "merge", body: latest });
+      if (await patch.catch(ignoreNotFound)) return;
     }
     const event: Event = {
       metadata: { namespace, name: eventName(involvedObject.name ?? "", series.firstMs) },

@@ -1,12 +1,12 @@
 /** What each node's GPUs are doing, for `berth nodes` and the dashboard. */
 import { DEVICES_ANNOTATION } from "../api/berth/names.ts";
 import { lazy } from "../api/lazy.ts";
-import { type AnyClaim, claimKeysOf } from "../api/pod-claims.ts";
+import { type AnyClaim, claimKeysOf, isOldClaim } from "../api/pod-claims.ts";
 import type { Node, Pod } from "../api/types/core-v1.ts";
 import { type Amounts, covers, gpusIn, isGpu } from "./amounts.ts";
 import { type AnySlice, type BoardPart, boardPartsOf, fractionOf } from "./devices/boards.ts";
 import { deviceId } from "./devices/device.ts";
-import { byKey, isOldClaim, keyIn } from "./devices/listed-claims.ts";
+import { byKey, keyIn } from "./devices/listed-claims.ts";
 import { allocationOf } from "./devices/v1alpha2.ts";
 import { grouped, isSameList } from "./groups.ts";
 import { CORDONED_TAINT, nodeModelOf, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";

@@ -6,6 +6,7 @@ import { interner } from "../api/memo.ts";
 import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
 import { claimEntriesOf } from "../api/pod-claims.ts";
 import { apiVersionOf } from "../api/resource.ts";
+import { partitionPoint } from "../api/search.ts";
 import type { Pod, ResourceQuota } from "../api/types/core-v1.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { RuntimeClass } from "../api/types/node-v1.ts";
@@ -62,12 +63,7 @@ function merged<T>(many: readonly T[], few: readonly T[], compare: (a: T, b: T) 
   const all: T[] = [];
   let next = 0;
   for (const item of few) {
-    let [low, high] = [next, many.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (compare(many[middle] ?? item, item) <= 0) low = middle + 1;
-      else high = middle;
-    }
+    const low = partitionPoint(next, many.length, (i) => compare(many[i] ?? item, item) <= 0);
     for (const earlier of many.slice(next, low)) all.push(earlier);
     all.push(item);
     next = low;

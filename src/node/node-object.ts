@@ -1,17 +1,12 @@
+import { hasCondition } from "../api/conditions.ts";
 import { ignoreAlreadyExists, ignoreNotFound } from "../api/errors.ts";
 import { isDownTaint } from "../api/node-labels.ts";
-import type { KubeObject, Stored } from "../api/object.ts";
-import type { Resource } from "../api/resource.ts";
+import type { Stored } from "../api/object.ts";
 import { nodes } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
 import type { Node, NodeCondition } from "../api/types/core-v1.ts";
-import type { Cluster } from "../client/cluster.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { baseNodeStatus } from "../model/node-kinds.ts";
-
-export function isReady({ status }: Node): boolean {
-  return status?.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True") ?? false;
-}
 
 function readyCondition(nowMs: number, message: string): NodeCondition {
   const now = formatTime(nowMs);
@@ -29,7 +24,7 @@ function readyCondition(nowMs: number, message: string): NodeCondition {
 export async function keepReady({ cluster, clock }: Runtime, stored: Stored<Node>, message: string): Promise<void> {
   let node: Stored<Node> | undefined = stored;
   const conditions = node.status?.conditions ?? [];
-  if (!isReady(node)) {
+  if (!hasCondition(node, "Ready")) {
     const others = conditions.filter(({ type, status }) => type !== "Ready" && status !== "Unknown");
     const status = {
       ...baseNodeStatus(),
@@ -44,15 +39,6 @@ export async function keepReady({ cluster, clock }: Runtime, stored: Stored<Node
   }
 }
 
-/** Nothing if the name is taken. */
-export function createIfAbsent<T extends KubeObject>(
-  cluster: Cluster,
-  resource: Resource<T>,
-  object: NoInfer<T>,
-): Promise<Stored<T> | undefined> {
-  return cluster.create(resource, object).catch(ignoreAlreadyExists);
-}
-
 /** Creates the node, or brings its labels and size up to date. A cordon, and whatever else others have added, stays. */
 export async function registerNode(
   { cluster, clock }: Runtime,
@@ -61,7 +47,7 @@ export async function registerNode(
   mayCreate = true,
 ): Promise<void> {
   const status = wanted.status && { ...wanted.status, conditions: [readyCondition(clock.nowMs(), readyMessage)] };
-  if (mayCreate && (await createIfAbsent(cluster, nodes, { ...wanted, status }))) return;
+  if (mayCreate && (await cluster.create(nodes, { ...wanted, status }).catch(ignoreAlreadyExists))) return;
   const { name = "", labels, annotations } = wanted.metadata;
   const old = await cluster.get(nodes, { name });
   const { taints = [] } = wanted.spec ?? {};

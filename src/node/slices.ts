@@ -1,5 +1,5 @@
 import { HOST_KEY } from "../api/berth/names.ts";
-import { ignoreNotFound } from "../api/errors.ts";
+import { ignoreAlreadyExists, ignoreNotFound } from "../api/errors.ts";
 import { jsonEqual } from "../api/json.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
@@ -10,7 +10,6 @@ import type { Runtime } from "../client/runtime.ts";
 import { WorkQueue } from "../client/work-queue.ts";
 import { GPU_CLASSES, OLD_GPU_CLASSES } from "../model/devices/nvidia.ts";
 import { GPU_PRESENT_LABEL } from "../model/node-kinds.ts";
-import { createIfAbsent } from "./node-object.ts";
 
 const BATCH = 512;
 
@@ -55,8 +54,8 @@ export async function hasDeviceClasses(cluster: Cluster): Promise<boolean> {
 /** A class that exists is left as it is. */
 export async function installGpuClasses(cluster: Cluster): Promise<void> {
   if (await hasDeviceClasses(cluster))
-    await inBatches(GPU_CLASSES, (each) => createIfAbsent(cluster, deviceClasses, each));
-  else await inBatches(OLD_GPU_CLASSES, (each) => createIfAbsent(cluster, resourceClasses, each));
+    await inBatches(GPU_CLASSES, (each) => cluster.create(deviceClasses, each).catch(ignoreAlreadyExists));
+  else await inBatches(OLD_GPU_CLASSES, (each) => cluster.create(resourceClasses, each).catch(ignoreAlreadyExists));
 }
 
 /** A joined machine has no right to make the classes of its GPUs, so the server does when one appears. */

@@ -18,7 +18,7 @@ const DRIVER = "gpu.berth.dev";
 const WHOLE_GPU: Alternative = { name: "gpu", className: DRIVER, classSelectors: [], selectors: [], count: 1 };
 
 export const gpusOf = ({ allocatable }: NodeModel): number => allocatable.get(GPU_RESOURCE) ?? 0;
-export const cpusOf = ({ allocatable }: NodeModel): number => (allocatable.get("cpu") ?? 0) / 1000;
+const cpusOf = ({ allocatable }: NodeModel): number => (allocatable.get("cpu") ?? 0) / 1000;
 export const takesShare = ({ gpus }: Demand): boolean => !Number.isInteger(gpus);
 
 function shareClaim(gpus: number): ClaimUse {

@@ -16,11 +16,11 @@ test.each([
 ])("image %s is pulled as %s", (image, want) => expect(fullImageName(image)).toBe(want));
 
 const flagsOf = (more) =>
-  containerFlags({ engine: { path: "/bin/docker" }, spec: {}, container: {}, binds: [], gpus: [], user: "", ...more });
+  containerFlags({ isPodman: false, spec: {}, container: {}, binds: [], gpus: [], user: "", ...more });
 
 test.each([
   [{ gpus: ["GPU-a", "GPU-b"] }, ['--gpus="device=GPU-a,GPU-b"']],
-  [{ gpus: ["GPU-a"], engine: { path: "/bin/podman" } }, ["--device=nvidia.com/gpu=GPU-a"]],
+  [{ gpus: ["GPU-a"], isPodman: true }, ["--device=nvidia.com/gpu=GPU-a"]],
   [{ container: { resources: { limits: { cpu: "500m", memory: "1Gi" } } } }, ["--cpus=0.5", "--memory=1073741824"]],
   [
     { spec: { securityContext: { runAsUser: 5, runAsGroup: 6 } }, container: { securityContext: { runAsUser: 0 } } },

@@ -1,4 +1,5 @@
 import { ARRAY_LABEL, ENGINE_LABEL, HOST_KEY } from "../../api/berth/names.ts";
+import { hasCondition } from "../../api/conditions.ts";
 import { ignoreForbidden, ignoreNotFound, isAlreadyExists, messageOf } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -7,7 +8,6 @@ import type { Job } from "../../api/types/batch-v1.ts";
 import { labelValue } from "../../api/validation/names.ts";
 import { outcomeOf } from "../../model/job.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
-import { isReady } from "../../node/node-object.ts";
 import { Failure } from "../exit-codes.ts";
 import type { Session } from "../session.ts";
 import { say } from "../terminal.ts";
@@ -24,7 +24,7 @@ export interface Submission {
 
 async function requireHostNode({ cluster }: Session, { image }: JobOptions): Promise<void> {
   const hosts = await cluster.list(nodes, { labelSelector: HOST_KEY }).catch(ignoreForbidden);
-  const ready = hosts?.items.filter((node) => isReady(node) && !isSimulated(node));
+  const ready = hosts?.items.filter((node) => hasCondition(node, "Ready") && !isSimulated(node));
   if (ready?.length === 0) {
     throw new Failure(
       "refused",

@@ -13,8 +13,8 @@ import type {
   ResourceClaim,
   ResourceClass,
 } from "../../api/types/resource-v1alpha2.ts";
+import { followSignals } from "../signals.ts";
 import type { Client } from "../typed/client.ts";
-import { followSignals } from "../typed/link.ts";
 import { type Running, running } from "../typed/mirror.ts";
 import type { RequestOptions } from "../typed/options.ts";
 import { type Reconcile, type ReconcileResult, trigger } from "../typed/reconciler.ts";

@@ -61,9 +61,10 @@ export function http2Connection(url: URL, socket: Duplex, onClose: () => void): 
     onClose();
   });
 
+  const isUsable = (): boolean => !isClosed && !session.closed && !session.destroyed;
   return {
     get isUsable() {
-      return !isClosed && !session.closed && !session.destroyed;
+      return isUsable();
     },
     retire: () => session.close(),
     close() {
@@ -73,7 +74,7 @@ export function http2Connection(url: URL, socket: Duplex, onClose: () => void): 
     },
     send: ({ method, path, headers, body, signal, timeoutMs, isEndless }) =>
       new Promise((resolve, reject) => {
-        if (isClosed || session.closed || session.destroyed) throw new NotProcessedError("the connection has closed");
+        if (!isUsable()) throw new NotProcessedError("the connection has closed");
         const stream = session.request(
           { ":method": method, ":path": path, ...headers },
           { endStream: body === undefined, signal },

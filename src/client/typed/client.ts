@@ -6,6 +6,7 @@ import { lazy } from "../../api/lazy.ts";
 import type { KubeObject, ObjectName, Stored } from "../../api/object.ts";
 import { apiVersionOf, isResource, type Resource } from "../../api/resource.ts";
 import { pods } from "../../api/resources.ts";
+import { formatFieldSelector } from "../../api/selector.ts";
 import type { DeleteOptions as DeleteBody } from "../../api/types/meta-v1.ts";
 import type {
   CallOptions,
@@ -17,9 +18,10 @@ import type {
   ServedResource,
   SubresourceCall,
 } from "../cluster.ts";
+import { followSignals, untilAborted } from "../signals.ts";
 import { checkCall } from "./checks.ts";
 import { NotFoundError, typedError } from "./errors.ts";
-import { followSignals, type Link, untilAborted } from "./link.ts";
+import type { Link } from "./link.ts";
 import { type Host, type Informer, informerOver, running, type Running, startFollower } from "./mirror.ts";
 import type {
   ApplyOptions,
@@ -217,7 +219,7 @@ export class Client implements AsyncDisposable {
     checkCall("waitFor", resource, options);
     const { signal } = options;
     const place = this.locate(resource, name);
-    const fieldSelector = `metadata.name=${place.name.replace(/[\\,=]/g, "\\$&")}`;
+    const fieldSelector = formatFieldSelector([{ field: "metadata.name", operator: "=", value: place.name }]);
     for await (const { type, object } of this.watch(resource, { namespace: place.namespace, fieldSelector, signal }))
       if (type !== "DELETED" && test(object)) return object;
     throw new Error(`the client was closed while waiting for ${resource.kind} ${place.name}`);

@@ -4,9 +4,10 @@ import { Activity } from "../activity.ts";
 import { type Kubeconfig, loadKubeconfig, parseKubeconfig } from "../kubeconfig.ts";
 import { connect as connectRemote } from "../remote.ts";
 import type { ReportError } from "../runtime.ts";
+import { followSignals } from "../signals.ts";
 import { Client } from "./client.ts";
 import { typedError } from "./errors.ts";
-import { followSignals, type Link } from "./link.ts";
+import type { Link } from "./link.ts";
 import { checkOptions, CLIENT_OPTIONS } from "./checks.ts";
 import type { ClientOptions } from "./options.ts";
 

@@ -4,7 +4,8 @@ import type { KubeObject, Stored } from "../../api/object.ts";
 import { qualifiedName, type Resource } from "../../api/resource.ts";
 import { backoffMs } from "../backoff.ts";
 import type { Cluster, ObjectList, Selection, WatchEvent } from "../cluster.ts";
-import { followSignals, type Link } from "./link.ts";
+import { followSignals } from "../signals.ts";
+import type { Link } from "./link.ts";
 
 export interface Change<T extends KubeObject> {
   readonly type: "ADDED" | "MODIFIED" | "DELETED";

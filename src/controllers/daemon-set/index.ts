@@ -1,4 +1,5 @@
 import { jsonEqual } from "../../api/json.ts";
+import { TEMPLATE_GENERATION } from "../../api/kinds/apps/daemon-set.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import { controllerRevisions, daemonSets, nodes, pods } from "../../api/resources.ts";
 import type { DaemonSet } from "../../api/types/apps-v1.ts";
@@ -126,7 +127,7 @@ class DaemonSetController {
 
   private podOf(set: Stored<DaemonSet>, hash: string): Pod {
     const { metadata, spec } = this.podControl.podFrom(set, set.spec.template);
-    const generation = set.metadata.annotations?.["deprecated.daemonset.template.generation"];
+    const generation = set.metadata.annotations?.[TEMPLATE_GENERATION];
     const labels = {
       ...metadata.labels,
       [REVISION_LABEL]: hash,

@@ -1,6 +1,7 @@
 import { conditionOf } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { backoffMs } from "../../client/backoff.ts";
 
 const FIRST_DELAY_MS = 10_000;
 const LONGEST_DELAY_MS = 600_000;
@@ -14,7 +15,7 @@ export interface Streak {
 export const NO_STREAK: Streak = { failures: 0, lastEndedMs: 0 };
 
 export function retryAtMs({ failures, lastEndedMs }: Streak): number {
-  return failures === 0 ? 0 : lastEndedMs + Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), LONGEST_DELAY_MS);
+  return failures === 0 ? 0 : lastEndedMs + backoffMs(failures, LONGEST_DELAY_MS, FIRST_DELAY_MS);
 }
 
 export function extendStreak(streak: Streak, ended: readonly Stored<Pod>[]): Streak {

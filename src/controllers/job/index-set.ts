@@ -1,3 +1,5 @@
+import { partitionPoint } from "../../api/search.ts";
+
 interface Run {
   readonly first: number;
   last: number;
@@ -30,13 +32,8 @@ export class IndexSet {
   }
 
   has(index: number): boolean {
-    let [low, high] = [0, this.runs.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.runs[middle]?.first ?? 0) <= index) low = middle + 1;
-      else high = middle;
-    }
-    return index <= (this.runs[low - 1]?.last ?? -1);
+    const next = partitionPoint(0, this.runs.length, (i) => (this.runs[i]?.first ?? 0) <= index);
+    return index <= (this.runs[next - 1]?.last ?? -1);
   }
 
   with(indexes: readonly number[]): IndexSet {

@@ -8,7 +8,7 @@ import { isDeleting } from "../shared/writes.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** The clock of `activeDeadlineSeconds` starts afresh each time that the Job is resumed. */
-export function startTimeOf(job: Job, nowMs: number): string | undefined {
+function startTimeOf(job: Job, nowMs: number): string | undefined {
   if (job.spec?.suspend) return job.status?.startTime;
   return (hasCondition(job, "Suspended") ? undefined : job.status?.startTime) ?? formatTime(nowMs);
 }

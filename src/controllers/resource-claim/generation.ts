@@ -25,7 +25,3 @@ export const GENERATIONS: Readonly<Record<KubeVersion, Generation>> = {
     finalizer: CLAIM_FINALIZERS.v1alpha2,
   },
 };
-
-export function isOldClaim<T extends AnyClaim>(claim: T): claim is T & v1alpha2.ResourceClaim {
-  return "resourceClassName" in claim.spec;
-}

@@ -1,5 +1,5 @@
 import { controllerOf, type Stored } from "../../api/object.ts";
-import type { AnyClaim } from "../../api/pod-claims.ts";
+import { type AnyClaim, isOldClaim } from "../../api/pod-claims.ts";
 import { pods } from "../../api/resources.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import type { ResourceClaimConsumerReference } from "../../api/types/resource-v1.ts";
@@ -8,7 +8,7 @@ import { reconcileEach } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
 import { isTerminal } from "../shared/pod-state.ts";
 import { deleteObject, hasFinalizer, isDeleting, removeFinalizer, writeStatus } from "../shared/writes.ts";
-import { type Generation, isOldClaim } from "./generation.ts";
+import type { Generation } from "./generation.ts";
 import { byConsumerUid } from "./indexes.ts";
 
 /** It will never run again. One that is deleted on its node may still be running. */

@@ -1,4 +1,5 @@
 import { ignoreNotFound } from "../../api/errors.ts";
+import { V1_LIMITS, V1ALPHA2_LIMITS } from "../../api/kinds/resource/limits.ts";
 import { compileNodeSelector } from "../../api/node-affinity.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import {
@@ -7,6 +8,7 @@ import {
   claimKeysWhileStarting,
   claimNameOf,
   isClaimOf,
+  isOldClaim,
   isReservedFor,
 } from "../../api/pod-claims.ts";
 import { nodes, pods, podSchedulingContexts } from "../../api/resources.ts";
@@ -18,13 +20,14 @@ import { keyBeside } from "../shared/indexes.ts";
 import { controllerReference } from "../shared/ownership.ts";
 import { isActive } from "../shared/pod-state.ts";
 import { ignoreTerminatingNamespace, isDeleting, writeStatus } from "../shared/writes.ts";
-import { type Generation, isOldClaim } from "./generation.ts";
+import type { Generation } from "./generation.ts";
 
 function takesConsumer(claim: AnyClaim): boolean {
   const consumers = claim.status?.reservedFor?.length ?? 0;
   if (!claim.status?.allocation || isDeleting(claim)) return false;
-  if (!isOldClaim(claim)) return consumers < 256;
-  return !claim.status.deallocationRequested && consumers < (claim.status.allocation.shareable ? 32 : 1);
+  if (!isOldClaim(claim)) return consumers < V1_LIMITS.resourceClaimReservedForMaxSize;
+  const most = claim.status.allocation.shareable ? V1ALPHA2_LIMITS.resourceClaimReservedForMaxSize : 1;
+  return !claim.status.deallocationRequested && consumers < most;
 }
 
 function reachOf(claim: AnyClaim): NodeSelector | undefined {

@@ -27,8 +27,6 @@ export interface ClaimListing {
   readonly claimParameters?: Iterable<old.ResourceClaimParameters>;
 }
 
-export const isOldClaim = (claim: AnyClaim): claim is old.ResourceClaim => "resourceClassName" in claim.spec;
-
 /** Judges a device class or a driver by its name, such as `mig.nvidia.com`. */
 export const namesGpus = (name: string): boolean => /(^|[.-])(v?gpus?|mig|tpu|gaudi|neuron)($|[.-])/.test(name);
 

@@ -24,6 +24,7 @@ export interface AgentOptions {
   readonly onLink: (fault: string | undefined) => void;
 }
 
+const FIRST_PAUSE_MS = 40;
 const LONGEST_PAUSE_MS = 2000;
 const ENDING_POLL_MS = 100;
 
@@ -100,7 +101,7 @@ export async function runAgent({
       if (messageOf(error) !== lastFault) onLink((lastFault = messageOf(error)));
       // The requests' connection went the same way, and would take much longer to notice.
       if (!(error instanceof ApiError)) cluster.disconnect();
-      await sleep(clock, backoffMs(failures + 3, LONGEST_PAUSE_MS), signal);
+      await sleep(clock, backoffMs(failures, LONGEST_PAUSE_MS, FIRST_PAUSE_MS), signal);
     }
     cluster.isEmpty = true;
     await start("removed");

@@ -7,6 +7,7 @@ import { nodes, pods, resourceClaims, resourceSlices } from "../../api/resources
 import type { ObjectList, Selection, WatchEvent, WatchOptions } from "../../client/cluster.ts";
 import { RemoteCluster } from "../../client/remote.ts";
 import { Requester } from "../../client/remote/requester.ts";
+import { followSignals } from "../../client/signals.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import { type Membership, NO_PROXY } from "./membership.ts";
 
@@ -71,8 +72,7 @@ export class OwnView extends RemoteCluster {
   private async untilClaimsMatter({ resourceVersion, signal }: WatchOptions): Promise<void> {
     const { items } = await this.list(pods, { fieldSelector: "status.phase=Pending" });
     if (items.some((pod) => claimNamesOf(pod).length > 0)) return sleep(this.clock, CLAIM_POLL_MS, signal);
-    const over = new AbortController();
-    signal.addEventListener("abort", () => over.abort(), { signal: over.signal });
+    const over = followSignals(signal);
     await this.watch(pods, { resourceVersion, signal: over.signal }, ({ type, object }) => {
       if (type !== "BOOKMARK" && claimNamesOf(object).length > 0) over.abort();
     }).finally(() => over.abort());

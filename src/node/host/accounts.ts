@@ -1,6 +1,7 @@
 /** Under which of the machine's accounts a submitter's work runs. */
 import { homedir, userInfo } from "node:os";
 import { submitterOf } from "../../api/berth/submitter.ts";
+import { hasCode } from "../../api/errors.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { type AccountPolicy, accountNameFor } from "../../model/accounts.ts";
 import { Refusal } from "./obstacle.ts";
@@ -26,7 +27,8 @@ const refusal = (message: string): Refusal => new Refusal("NoAccount", message);
 
 /** Lower ids belong to the system's services, and a user must not get one by merely having its name. */
 const FIRST_PERSON_UID = 1000;
-const NO_SUCH_ENTRY = 2;
+/** An exit code of getent. */
+const NO_SUCH_ENTRY = "2";
 
 export const ownUid = (): number => process.getuid?.() ?? -1;
 export const homeOf = (account: Account | undefined): string => account?.home ?? homedir();
@@ -43,7 +45,7 @@ export function accountPolicyOf({ owner, runAs = [], shareWith = [] }: AccountOp
 /** Asks the system, which may keep its accounts in LDAP or the like. */
 async function lookUp(name: string): Promise<Account | undefined> {
   const line = await runTool(["getent", "passwd", "--", name]).catch((error: unknown) => {
-    if (error instanceof Error && "code" in error && error.code === NO_SUCH_ENTRY) return "";
+    if (hasCode(error, NO_SUCH_ENTRY)) return "";
     throw error;
   });
   const [found, , uid, gid, , home = "/"] = line.split(":");

@@ -2,11 +2,10 @@ import { join } from "node:path";
 import { formatTime } from "../../api/time.ts";
 import type { Container, ContainerState, ContainerStateWaiting, ContainerStatus } from "../../api/types/core-v1.ts";
 import { containerStatus } from "../pod-status.ts";
+import { kubeletBackoffMs } from "./backoff.ts";
 import { lostOutcome, type Plan, Run, type RunContext } from "./run.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-const FIRST_BACKOFF_MS = 10_000;
-const LONGEST_BACKOFF_MS = 300_000;
 /** A run that lasts this long forgives the failures before it. */
 const STABLE_MS = 600_000;
 
@@ -69,9 +68,7 @@ export class ContainerRuns {
     if (outcome === undefined || policy === "Never" || (policy === "OnFailure" && this.hasSucceeded)) return undefined;
     // As in Kubernetes, the first restart comes at once.
     const failures = this.failuresInARow();
-    return (
-      outcome.finishedAtMs + (failures > 1 ? Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 2), LONGEST_BACKOFF_MS) : 0)
-    );
+    return outcome.finishedAtMs + (failures > 1 ? kubeletBackoffMs(failures - 1) : 0);
   }
 
   start(plan: Plan): void {

@@ -1,9 +1,6 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { reportedStatuses } from "../../api/containers.ts";
-import { badRequest } from "../../api/errors.ts";
-import type { Load, PodReport } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
@@ -15,13 +12,13 @@ import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isPodFinished } from "../../model/pod.ts";
 import type { NodeAccess } from "../access.ts";
 import { ClaimGate } from "../claims.ts";
-import { confirmDeletion, loggedContainer, noPreviousLog, reportStatus } from "../pod-status.ts";
+import { confirmDeletion, reportStatus } from "../pod-status.ts";
+import { accessTo } from "./access.ts";
 import { engineCandidates } from "./containers/engine.ts";
 import { GpuPool } from "./gpus/pool.ts";
 import { type Gpu, type Survey, surveyGpus } from "./gpus/survey.ts";
 import { HostPod } from "./host-pod.ts";
 import { Janitor } from "./janitor.ts";
-import { readLog } from "./log-file.ts";
 import { DEFAULT_ROTATION, type Rotation } from "./log-writer.ts";
 import { describeMachine, type NodeSettings, stateDirIn } from "./machine.ts";
 import { enforceMemoryLimits } from "./memory-guard.ts";
@@ -29,7 +26,6 @@ import { Meter } from "./meter.ts";
 import { registerMachine } from "./registration.ts";
 import type { Run } from "./run.ts";
 import { Shells } from "./shell.ts";
-import { streamOf } from "./streams.ts";
 import { isLikelyToAnswer, startUpkeep, surveyor } from "./upkeep.ts";
 
 export interface HostNodeOptions {
@@ -163,46 +159,5 @@ export async function startHostNode(runtime: Runtime, options: HostNodeOptions):
     await startUpkeep(runtime, upkeep, surveyNow, firstSurvey);
   }
 
-  const meter = new Meter(liveRuns);
-  return {
-    name: machine.name,
-    connect: (uid, port) =>
-      hosted.get(uid)?.ports.connect(port) ?? Promise.reject(new Error("the pod does not run here")),
-    async *openStream(pod, streamOptions, input) {
-      if (isPodFinished(pod))
-        throw badRequest(`cannot exec into a container in a completed pod; current phase is ${pod.status?.phase}`);
-      const entrance = await hosted.get(pod.metadata.uid)?.entrance(streamOptions.container);
-      if (entrance === undefined) throw badRequest(`container ${streamOptions.container} is not running`);
-      yield* streamOf(entrance, streamOptions, input, runtime);
-    },
-    async usage() {
-      const reading = await meter.read();
-      return { ...reading.machine, windowMs: reading.windowMs, atMs: clock.nowMs() };
-    },
-    async podUsage(asked) {
-      const { loads, windowMs } = await meter.read();
-      const reports = new Map<string, PodReport>();
-      for (const { uid } of asked.map((pod) => pod.metadata)) {
-        const containers = new Map<string, Load>();
-        for (const [name, run] of hosted.get(uid)?.liveRuns() ?? []) {
-          const load = loads.get(run);
-          if (load) containers.set(name, load);
-        }
-        if (containers.size > 0) reports.set(uid, { containers, windowMs, atMs: clock.nowMs() });
-      }
-      return reports;
-    },
-    async *readLogs(pod, options) {
-      const name = loggedContainer(pod, options.container);
-      const runs = hosted.get(pod.metadata.uid)?.runsOf(name);
-      const waiting = reportedStatuses(pod).find((c) => c.name === name)?.state?.waiting;
-      // While a container waits to restart, its latest run is also its previous one.
-      const run = options.previous && !(waiting && runs?.current?.outcome) ? runs?.previous : runs?.current;
-      if (run) return yield* readLog(run, options);
-      if (options.previous) throw noPreviousLog(pod, name);
-      const subject = `container "${name}" in pod "${pod.metadata.name}"`;
-      if (isPodFinished(pod)) throw badRequest(`${subject} never ran: ${pod.status?.message ?? "the pod ended first"}`);
-      throw badRequest(`${subject} is waiting to start: ${waiting?.reason ?? "ContainerCreating"}`);
-    },
-  };
+  return { name: machine.name, ...accessTo(hosted, new Meter(liveRuns), runtime) };
 }

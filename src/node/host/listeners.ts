@@ -2,8 +2,8 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { endianness } from "node:os";
-import { hasCode } from "../../api/errors.ts";
 import { formatIp, parseIp } from "../../api/validation/ip.ts";
+import { ignoreGone } from "./proc-files.ts";
 
 export interface Listener {
   /** In canonical form. */
@@ -23,15 +23,10 @@ function ipOf(hex: string): string {
   return ip ? formatIp(ip) : text;
 }
 
-function unlessGone(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) throw error;
-  return undefined;
-}
-
 /** Empty where there is no /proc. */
 export async function allListeners(): Promise<Listener[]> {
   const tables = await Promise.all(
-    ["tcp", "tcp6"].map((name) => readFile(`/proc/net/${name}`, "latin1").catch(unlessGone)),
+    ["tcp", "tcp6"].map((name) => readFile(`/proc/net/${name}`, "latin1").catch(ignoreGone)),
   );
   return [...tables.join("\n").matchAll(LISTENING)].map(([, ip = "", port = "", inode]) => ({
     ip: ipOf(ip),
@@ -40,12 +35,16 @@ export async function allListeners(): Promise<Listener[]> {
   }));
 }
 
+export async function busyPorts(): Promise<Set<number>> {
+  return new Set((await allListeners()).map(({ port }) => port));
+}
+
 /** Nothing if the descriptor has been closed. */
 export function targetOf(descriptorPath: string): string | undefined {
   try {
     return readlinkSync(descriptorPath);
   } catch (error) {
-    return unlessGone(error);
+    return ignoreGone(error);
   }
 }
 
@@ -55,7 +54,7 @@ export function descriptorsOf(pids: Iterable<number>): Map<string | undefined, s
     try {
       return readdirSync(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`);
     } catch (error) {
-      return unlessGone(error) ?? [];
+      return ignoreGone(error) ?? [];
     }
   });
   return new Map(paths.map((path) => [targetOf(path), path]));

@@ -1,7 +1,7 @@
 import { type FileHandle, open, readdir } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { hasCode } from "../../api/errors.ts";
+import { ignoreAbsent } from "../../api/errors.ts";
 import type { LogOptions } from "../../client/cluster.ts";
 import { TIME_ENTRY_BYTES, TIMES_SUFFIX } from "./log-writer.ts";
 
@@ -14,10 +14,6 @@ export interface LogSource {
   readonly longestPauseMs?: number;
   isGrowing(): boolean;
 }
-
-const ignoreAbsent = (error: unknown): undefined => {
-  if (!hasCode(error, "ENOENT")) throw error;
-};
 
 async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, position);

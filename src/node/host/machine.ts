@@ -7,8 +7,10 @@ import type { AccountPolicy } from "../../model/accounts.ts";
 import type { MachineGpu } from "../../model/devices/nvidia.ts";
 import { baseNodeStatus, GPU_PRESENT_LABEL, GPU_RESOURCE, gpuLabels } from "../../model/node-kinds.ts";
 import { type AccountOptions, accountPolicyOf } from "./accounts.ts";
-import { allocatableOf, memoryCapacity, type Reservations, storageCapacity } from "./allocatable.ts";
+import { allocatableOf, type Reservations } from "./allocatable.ts";
+import { memoryCapacity, storageCapacity } from "./capacity.ts";
 import type { EngineChoice, EngineInfo } from "./containers/engine.ts";
+import { isCounted } from "./gpus/pool.ts";
 import { readRecord, writeRecord } from "./state-files.ts";
 
 /** What the node flags say. */
@@ -72,7 +74,7 @@ export function describeMachine(stateDir: string, settings: NodeSettings = {}): 
 
 export function nodeOf(machine: Machine): Node {
   const { settings, name, address, accounts, engine, awaitsEngine } = machine;
-  const gpus = machine.gpus.filter(({ mig, taint }) => !mig && !taint);
+  const gpus = machine.gpus.filter(isCounted);
   const capacity = { ...machine.capacity, ...(machine.gpus.length > 0 && { [GPU_RESOURCE]: `${gpus.length}` }) };
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   const [gpu] = gpus;

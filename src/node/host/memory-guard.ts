@@ -1,5 +1,6 @@
-import { isOverLimit, processTrees } from "./process-table.ts";
+import { processTrees } from "./process-table.ts";
 import type { Run } from "./run.ts";
+import { isOverLimit } from "./tree-memory.ts";
 
 /** Kills each run whose processes together hold more memory than its limit. It costs nothing if none has one. */
 export async function enforceMemoryLimits(runs: readonly Run[]): Promise<void> {

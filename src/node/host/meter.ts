@@ -1,7 +1,8 @@
 import { cpus, freemem, totalmem } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Load, totalLoad } from "../../api/metrics/report.ts";
-import { memoryBytesOf, type ProcessEntry, processTrees, type Tree, type TreeRoot } from "./process-table.ts";
+import { type ProcessEntry, processTrees, type Tree, type TreeRoot } from "./process-table.ts";
+import { memoryBytesOf } from "./tree-memory.ts";
 
 /** The kernel counts CPU in hundredths of a second, so this resolves 10 millicores. Real time, like all here. */
 const SHORTEST_WINDOW_MS = 1000;

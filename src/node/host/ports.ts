@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Stored } from "../../api/object.ts";
 import type { Container, ContainerPort, Pod } from "../../api/types/core-v1.ts";
 import { LOOPBACK } from "../../api/network/address.ts";
-import { allListeners, descriptorsOf, type Listener, targetOf } from "./listeners.ts";
+import { allListeners, busyPorts, descriptorsOf, type Listener, targetOf } from "./listeners.ts";
 import { readRecord, writeRecord } from "./state-files.ts";
 
 /** Below both the ports of outgoing connections and the node ports of Services. */
@@ -72,7 +72,7 @@ export class PodPorts {
     if (declared.length === 0) return;
     const { taken } = this.context;
     const numbers = new Set(declared.map(({ containerPort }) => containerPort));
-    const busy = new Set((await allListeners()).map(({ port }) => port));
+    const busy = await busyPorts();
     const isFree = (port: number): boolean => !busy.has(port) && !taken.has(port);
     const given = new Map<number, number>();
     let spare = SPARE_PORTS.first;

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readdirSync } from "node:fs";
 import { hasCode } from "../../api/errors.ts";
 import { lazy } from "../../api/lazy.ts";
+import { procText } from "./proc-files.ts";
 
 export interface ProcessEntry {
   readonly pid: number;
@@ -33,17 +33,7 @@ export interface TreeRoot {
 
 /** /proc counts 100 ticks a second on every architecture that Node runs on. */
 const TICK_MS = 10;
-const GONE_OR_HIDDEN = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
 const HAS_PROC = process.platform === "linux";
-
-function procText(pid: number | "self", file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
-  } catch (error) {
-    if (hasCode(error, ...GONE_OR_HIDDEN)) return "";
-    throw error;
-  }
-}
 
 const lockLimitOf = (pid: number | "self"): number =>
   Number(/^Max file locks +(\S+)/m.exec(procText(pid, "limits"))?.[1]);
@@ -145,40 +135,4 @@ export function killTree(root: TreeRoot): boolean {
   if (root.group !== undefined) sendSignal(-root.group, "SIGKILL");
   for (const { pid } of doomed) sendSignal(pid, "SIGKILL");
   return doomed.length > 0;
-}
-
-async function bytesIn(pid: number, file: string, lines: RegExp): Promise<number | undefined> {
-  try {
-    const found = [...(await readFile(`/proc/${pid}/${file}`, "utf8")).matchAll(lines)];
-    return found.length > 0 ? found.reduce((sum, [, kib]) => sum + Number(kib) * 1024, 0) : undefined;
-  } catch (error) {
-    if (hasCode(error, ...GONE_OR_HIDDEN)) return undefined;
-    throw error;
-  }
-}
-
-async function sumOver(tree: Tree, bytesOf: (pid: number) => Promise<number | undefined>): Promise<number> {
-  let sum = 0;
-  for (const { pid, residentBytes } of tree.values()) sum += residentBytes ?? (await bytesOf(pid)) ?? 0;
-  return sum;
-}
-
-/**
- * Pages that processes share are divided among them, so that forked workers do not count their parent's again.
- * A process that has changed its user, as under sudo, shows only its resident size.
- */
-export function memoryBytesOf(tree: Tree): Promise<number> {
-  return sumOver(
-    tree,
-    async (pid) =>
-      (await bytesIn(pid, "smaps_rollup", /^Pss:\s+(\d+)/gm)) ?? bytesIn(pid, "status", /^VmRSS:\s+(\d+)/gm),
-  );
-}
-
-/** Mapped files do not count, since the kernel can drop them. The exact figure is slow to get, so a bound comes first. */
-export async function isOverLimit(tree: Tree, limitBytes: number): Promise<boolean> {
-  const atMost = (pid: number): Promise<number | undefined> => bytesIn(pid, "status", /^Rss(?:Anon|Shmem):\s+(\d+)/gm);
-  const exactly = async (pid: number): Promise<number | undefined> =>
-    (await bytesIn(pid, "smaps_rollup", /^Pss_(?:Anon|Shmem):\s+(\d+)/gm)) ?? atMost(pid);
-  return (await sumOver(tree, atMost)) > limitBytes && (await sumOver(tree, exactly)) > limitBytes;
 }

@@ -1,11 +1,11 @@
 import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
-import { ignoreNotFound, isConflict } from "../../api/errors.ts";
+import { ignoreAlreadyExists, ignoreNotFound, isConflict } from "../../api/errors.ts";
 import { leases, nodes, runtimeClasses } from "../../api/resources.ts";
 import { formatMicroTime, formatTime } from "../../api/time.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
 import { hostScheduling } from "../../model/node-kinds.ts";
-import { createIfAbsent, keepReady, registerNode } from "../node-object.ts";
+import { keepReady, registerNode } from "../node-object.ts";
 import { knownName, type Machine, nodeOf, stateDirIn } from "./machine.ts";
 
 const LEASE_SECONDS = 40;
@@ -29,7 +29,7 @@ export async function installHostClasses({ cluster }: Runtime): Promise<void> {
     handler: HOST_RUNTIME_CLASS,
     scheduling: hostScheduling,
   };
-  await createIfAbsent(cluster, runtimeClasses, runtimeClass);
+  await cluster.create(runtimeClasses, runtimeClass).catch(ignoreAlreadyExists);
 }
 
 /** Resolves once the Node and its RuntimeClass exist. From then on it keeps the Node there, Ready and leased. */

@@ -1,12 +1,11 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { hasCode } from "../../api/errors.ts";
+import { ignoreAbsent } from "../../api/errors.ts";
 
 export function readIfPresent(path: string): string | undefined {
   try {
     return readFileSync(path, "utf8");
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
+    return ignoreAbsent(error);
   }
 }
 

@@ -1,8 +1,8 @@
-import { setMaxListeners } from "node:events";
 import { sleep } from "../../api/clock.ts";
 import type { Handler } from "../../api/containers.ts";
 import { messageOf } from "../../api/errors.ts";
 import type { ContainerStatus, Probe } from "../../api/types/core-v1.ts";
+import { followSignals } from "../../client/signals.ts";
 import { runHandler, type Target } from "./handlers.ts";
 import { Obstacle } from "./obstacle.ts";
 import type { Run, RunContext } from "./run.ts";
@@ -32,7 +32,7 @@ export class Supervisor {
   private readonly context: RunContext;
   /** Absent for the adopted run of a pod that has gone. */
   private readonly duties: Duties | undefined;
-  private readonly over = new AbortController();
+  private readonly over: AbortController;
   private killAtMs = Infinity;
   private cancelKill: (() => void) | undefined;
 
@@ -40,11 +40,8 @@ export class Supervisor {
     this.run = run;
     this.context = context;
     this.duties = duties;
-    const { signal } = this.over;
-    setMaxListeners(0, signal);
-    for (const cause of [run.ended, context.signal])
-      cause.addEventListener("abort", () => this.over.abort(), { signal });
-    signal.addEventListener("abort", () => this.cancelKill?.());
+    this.over = followSignals(run.ended, context.signal);
+    this.over.signal.addEventListener("abort", () => this.cancelKill?.());
     if (duties) this.watch(duties);
     if (run.record.killAtMs !== undefined) this.stop(run.record.killAtMs);
   }
@@ -161,9 +158,8 @@ export class Supervisor {
 
   /** The timeout is in real time, as the handler's work is. */
   private async faultOf({ target }: Duties, handler: Handler, timeoutSeconds?: number): Promise<Error | undefined> {
-    const attempt = new AbortController();
+    const attempt = followSignals(this.over.signal);
     const { signal } = attempt;
-    this.over.signal.addEventListener("abort", () => attempt.abort(), { signal });
     const timer = timeoutSeconds && setTimeout(() => attempt.abort(), Math.min(timeoutSeconds * 1000, 2 ** 31 - 1));
     try {
       await runHandler(await target, handler, signal);

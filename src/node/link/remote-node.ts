@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, type IncomingHttpStatusHeader } from "node:http2";
 import { Duplex } from "node:stream";
 import { stringifyJson } from "../../api/codec/json.ts";
-import { ApiError, messageOf } from "../../api/errors.ts";
+import { ApiError, badRequest, messageOf } from "../../api/errors.ts";
 import type { Load, NodeReport, PodReport, Sample } from "../../api/metrics/report.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Frames, StreamOptions } from "../../api/pod-streams.ts";
@@ -114,7 +114,7 @@ export class RemoteNode implements NodeAccess {
       const [head] = (await once(stream, "response", { signal: closed })) as [IncomingHttpStatusHeader];
       if (head[":status"] === 200) return;
       const [text] = await once(stream, "data", { signal: closed });
-      throw head[":status"] === 400 ? new ApiError(400, "BadRequest", String(text)) : this.unavailable(String(text));
+      throw head[":status"] === 400 ? badRequest(String(text)) : this.unavailable(String(text));
     } catch (error) {
       hangUp(stream);
       throw error instanceof ApiError ? error : this.unavailable("the connection was lost");

@@ -1,9 +1,9 @@
 import { plainCopy } from "../../api/input.ts";
 import type { ControlPlane } from "../../cli/control-plane.ts";
 import type { CallOptions, Cluster } from "../../client/cluster.ts";
+import { followSignals } from "../../client/signals.ts";
 import { Client } from "../../client/typed/client.ts";
 import { reporterOf } from "../../client/typed/connect.ts";
-import { followSignals } from "../../client/typed/link.ts";
 import type { ClientOptions } from "../../client/typed/options.ts";
 import type { Backend } from "../../server/backend.ts";
 import { LocalCluster } from "../../server/local-cluster.ts";

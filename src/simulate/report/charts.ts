@@ -1,6 +1,6 @@
 /** Charts as inline SVG, which needs no script and prints well. Series take their colours from the page. */
 
-export const SERIES_COLOURS = 8;
+const SERIES_COLOURS = 8;
 
 export const escapeHtml = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 

@@ -10,7 +10,7 @@ export type Rows = readonly (readonly string[])[];
 export const UNIT_NAMES: Readonly<Record<Unit, string>> = { gpus: "GPUs", cpus: "processors" };
 const MOST_NOTES = 5;
 
-export const formatSeconds = (seconds: number): string => formatAge(Math.round(seconds) * 1000);
+const formatSeconds = (seconds: number): string => formatAge(Math.round(seconds) * 1000);
 const countOf = (skipped: readonly Skipped[]): number => skipped.reduce((sum, { count }) => sum + count, 0);
 const skippedJson = (skipped: readonly Skipped[]): object => ({ skipped: countOf(skipped), skippedByCause: skipped });
 

@@ -1,11 +1,9 @@
 /** A pod, as the flags that podman and docker share. */
-import { basename } from "node:path";
 import { isSidecar, limitOf } from "../../../api/containers.ts";
 import { hostAndPort } from "../../../api/network/address.ts";
 import { milliValue, wholeValue } from "../../../api/quantity.ts";
 import type { Container, Pod, PodSpec } from "../../../api/types/core-v1.ts";
 import type { Account } from "../accounts.ts";
-import type { EngineInfo } from "./engine.ts";
 
 export interface Bind {
   readonly source: string;
@@ -16,7 +14,7 @@ export interface Bind {
 }
 
 export interface Setting {
-  readonly engine: EngineInfo;
+  readonly isPodman: boolean;
   readonly spec: PodSpec;
   readonly container: Container;
   readonly binds: readonly Bind[];
@@ -121,8 +119,7 @@ function bindFlag({ source, target, isReadOnly, isOwn }: Bind): string {
 
 /** All but the name, the network, the environment and the command. */
 export function containerFlags(setting: Setting): string[] {
-  const { engine, spec, container, binds, gpus } = setting;
-  const isPodman = basename(engine.path) === "podman";
+  const { isPodman, spec, container, binds, gpus } = setting;
   const { privileged, readOnlyRootFilesystem, seccompProfile, appArmorProfile } = {
     ...spec.securityContext,
     ...container.securityContext,

@@ -13,7 +13,7 @@ import type { Enter, Runner, Start } from "../runner.ts";
 import { runTool } from "../shell.ts";
 import type { Launch } from "../shim.ts";
 import { checkHostPaths, volumesOf, writeVolumes } from "../volumes.ts";
-import { type Bind, containerFlags, needsSandbox, networkFlags, splitEnvironment } from "./arguments.ts";
+import { type Bind, containerFlags, needsSandbox, networkFlags, type Setting, splitEnvironment } from "./arguments.ts";
 import { type Engine, type ImageFacts, POD_LABEL, sandboxNameOf } from "./engine.ts";
 import { Images } from "./images.ts";
 
@@ -73,7 +73,7 @@ export class ContainerRunner implements Runner {
     const name = `${sandboxNameOf(folder.uid)}-${container.name}-${attempt}`;
     const envPath = join(folder.dir, `${container.name}-environment`);
     const setting = {
-      engine: engine.info,
+      isPodman: engine.isPodman,
       spec: pod.spec,
       container,
       gpus,
@@ -152,7 +152,7 @@ export class ContainerRunner implements Runner {
     });
   }
 
-  private async account(): Promise<Parameters<typeof containerFlags>[0]["account"]> {
+  private async account(): Promise<Setting["account"]> {
     const { account } = this.folder.record;
     return (
       account && { ...account, groups: (await runTool(["id", "-G", "--", account.name])).trim().split(" ").map(Number) }

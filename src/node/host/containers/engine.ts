@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { basename } from "node:path";
 import { findProgram } from "../launch-check.ts";
 
-export const ENGINE_NAMES = ["podman", "docker"] as const;
+const ENGINE_NAMES = ["podman", "docker"] as const;
 export type EngineChoice = (typeof ENGINE_NAMES)[number] | "auto" | "none";
 
 export interface EngineInfo {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../../api/errors.ts";
 import { isJsonObject } from "../../../api/json.ts";
 import type { Container } from "../../../api/types/core-v1.ts";
+import { kubeletBackoffMs } from "../backoff.ts";
 import { bytesOf, type Sources } from "../environment.ts";
 import { Obstacle } from "../obstacle.ts";
 import type { RunContext } from "../run.ts";
@@ -13,9 +14,6 @@ interface Pull {
   state: "running" | "done" | { readonly fault: string; readonly retryAtMs: number };
   readonly failures: number;
 }
-
-const FIRST_BACKOFF_MS = 10_000;
-const LONGEST_BACKOFF_MS = 300_000;
 
 async function credentialsOf(sources: Sources): Promise<object | undefined> {
   const entries: [string, unknown][] = [];
@@ -71,7 +69,7 @@ export class Images {
     const { clock, onChange } = this.context;
     const pull: Pull = { state: "running", failures };
     this.pulls.set(container, pull);
-    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** failures, LONGEST_BACKOFF_MS);
+    const backoffMs = kubeletBackoffMs(failures + 1);
     void this.pull(sources, join(this.dir, `${container}-login`), image)
       .then(
         () => (pull.state = "done"),

@@ -10,7 +10,7 @@ import { deviceId } from "../../../model/devices/device.ts";
 import { DRIVER, gpuNameOf, type MachineGpu, OLD_DRIVER } from "../../../model/devices/nvidia.ts";
 import { GPU_RESOURCE } from "../../../model/node-kinds.ts";
 import { Obstacle, Refusal } from "../obstacle.ts";
-import type { GpuHold, GpuPool } from "./pool.ts";
+import { type GpuHold, type GpuPool, isCounted } from "./pool.ts";
 
 export interface GpuGrant {
   readonly holds: readonly GpuHold[];
@@ -85,7 +85,9 @@ export function grantGpus(
   const allotted = pool.all.filter((gpu) => named.has(gpu) && !gpu.mig);
   // A pod that another scheduler has bound, or none, names no devices.
   const candidates =
-    allotted.length >= count ? allotted : pool.whole.filter((gpu) => !claimed.some(({ uuid }) => uuid === gpu.uuid));
+    allotted.length >= count
+      ? allotted
+      : pool.all.filter((gpu) => isCounted(gpu) && !claimed.some(({ uuid }) => uuid === gpu.uuid));
   const counted = candidates
     .map(holdOf)
     .filter((hold) => pool.hasRoomFor(hold))

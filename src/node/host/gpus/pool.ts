@@ -13,6 +13,9 @@ export interface GpuHold {
 
 const MIB = 2 ** 20;
 
+/** Whether `nvidia.com/gpu` counts it. */
+export const isCounted = ({ mig, taint }: MachineGpu): boolean => !mig && !taint;
+
 /**
  * The machine's GPUs, and whose processes have them. The scheduler keeps the account; this makes sure that a GPU is
  * not handed on while processes that the cluster has forgotten still run on it.
@@ -29,11 +32,6 @@ export class GpuPool {
     const saved = readRecord<{ all: MachineGpu[]; nextIndex: number }>(this.path);
     this.all = saved?.all ?? [];
     this.nextIndex = saved?.nextIndex ?? 0;
-  }
-
-  /** Those that `nvidia.com/gpu` counts. */
-  get whole(): MachineGpu[] {
-    return this.all.filter(({ mig, taint }) => !mig && !taint);
   }
 
   /** One that has gone stays, tainted, unless its card has only been split differently and nobody holds it. */
