@@ -32,9 +32,13 @@ const loadDeviceTest = lazy(async (): Promise<DeviceTest> => {
   return (expression, driver, device) => compile(expression).matches(driver, device) === true;
 });
 
-function controllerOptions({ tokens, kubeVersion }: ServerContext, { authority }: Credentials): ControllerOptions {
+function controllerOptions(
+  { tokens, kubeVersion, lostCommits }: ServerContext,
+  { authority }: Credentials,
+): ControllerOptions {
   return {
     kubeVersion,
+    lostCommits,
     loadDeviceTest,
     rootCa: authority.cert,
     signSecretToken: (account, secret) => tokens.signForSecret(account, secret),

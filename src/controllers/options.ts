@@ -16,6 +16,8 @@ export interface ControllerOptions {
   readonly nodeGraceMs?: number;
   /** How many finished Jobs are kept. */
   readonly keptJobs?: number;
+  /** How many of the server's commits have failed. */
+  readonly lostCommits?: () => number;
   readonly loadDeviceTest?: () => Promise<DeviceTest>;
   /** The PEM certificate that clients verify the server with. */
   readonly rootCa?: string;

@@ -65,6 +65,7 @@ export async function startApiServer({
     tokens,
     signal,
     reportError,
+    lostCommits: () => store.lostCommits,
     clusterAs,
   };
 

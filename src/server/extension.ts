@@ -43,6 +43,8 @@ export interface ServerContext {
   readonly signal: AbortSignal;
   /** For work in the background, which has no request to refuse. */
   readonly reportError: ReportError;
+  /** How many commits have failed, as on a full disk. */
+  lostCommits(this: void): number;
   /** The whole pipeline, in process, with the user's rights; by default the server's own. */
   clusterAs(this: void, user?: User): Cluster;
 }

@@ -13,8 +13,9 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { hasCode } from "../api/errors.ts";
 import { isJsonObject } from "../api/json.ts";
+import { KUBE_VERSIONS } from "../api/kube-version.ts";
 import type { Row } from "./database.ts";
-import { COPIED_FILES, FORMAT_VERSION } from "./folder-layout.ts";
+import { COPIED_FILES, FORMAT_VERSION, PROFILE_FILE } from "./folder-layout.ts";
 
 const CHUNK_BYTES = 1 << 20;
 /** Well over the largest object. */
@@ -96,6 +97,8 @@ export async function readBackup(path: string, onRow?: (row: Row) => Promise<voi
   if (lines === 0) throw foreign;
   if (!totals || !isSummed) throw damaged("it has been cut short");
   if (!head) throw damaged("line 2 cannot be read");
+  if (!KUBE_VERSIONS.some((version) => version === head.files[PROFILE_FILE]?.trim()))
+    throw new Error(`the backup ${path} is of none of Kubernetes ${KUBE_VERSIONS.join(", ")}; upgrade Berth`);
   return { ...head, ...totals };
 }
 

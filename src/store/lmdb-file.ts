@@ -205,8 +205,9 @@ export class LmdbFile {
     // A server may have been half way through writing it.
     if (!meta.equals(this.read(position, Buffer.alloc(META.size)))) return this.readMeta(position);
     const isOurs = meta.readUInt32LE(META.magic) === MAGIC && meta.readUInt16LE(META.version) === DATA_VERSION;
+    const isInPlace = numberAt(meta, PAGE.number) === Math.sign(position);
     const isSized = position === 0 || meta.readUInt32LE(META.pageSize) === position;
-    demand(isOurs && isSized && meta.readUInt16LE(PAGE.kind) === KIND.meta, "has a bad header");
+    demand(isOurs && isInPlace && isSized && meta.readUInt16LE(PAGE.kind) === KIND.meta, "has a bad header");
     return meta;
   }
 }

@@ -52,6 +52,7 @@ export class Store {
   version: number;
   /** The last commit was lost. */
   isFailing = false;
+  lostCommits = 0;
   private acceptedVersion: number;
   private readonly journal: Journal;
   private readonly limits: HistoryLimits;
@@ -98,6 +99,11 @@ export class Store {
     return (this.gathering ?? this.committing)?.done ?? Promise.resolve();
   }
 
+  /** After a failure, tries a commit, since there may be no write to show that the disk has room again. */
+  async recheck(): Promise<void> {
+    if (this.isFailing && !this.isClosed) await this.gather().done.catch(() => {});
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     await this.durable().catch(() => {});
@@ -122,13 +128,17 @@ export class Store {
     revision.size = revision.keepJson().length;
     if (!isDeletion) checkSize(revision);
     this.acceptedVersion = version;
+    this.gather().revisions.push(revision);
+    table.accept(revision);
+    return revision;
+  }
+
+  private gather(): Batch {
     if (this.gathering === undefined) {
       this.gathering = new Batch();
       if (this.committing === undefined) setImmediate(() => this.commitGathered());
     }
-    this.gathering.revisions.push(revision);
-    table.accept(revision);
-    return revision;
+    return this.gathering;
   }
 
   private commitGathered(): void {
@@ -173,6 +183,7 @@ export class Store {
     const lost = this.gathering ? [this.gathering, batch] : [batch];
     this.committing = this.gathering = undefined;
     this.isFailing = true;
+    this.lostCommits++;
     const error = new ApiError(500, "InternalError", `the write was not saved: ${messageOf(cause)}`);
     for (const { revisions, fail } of lost) {
       for (const revision of revisions.toReversed()) this.table(revision.table).undo(revision);

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -276,6 +276,15 @@ describe("after a restart", () => {
     expect(await firstLine("q")).not.toBe(port);
     expect((await h.enter("p", ["sh", "-c", "echo $PORT"]).done).stdout).toBe(`${port}\n`);
     go();
+  });
+
+  test("a job's exit code is kept though its file cannot be written, as on a full disk", async () => {
+    const { pod, record } = await startThenStopAgent();
+    symlinkSync("nowhere/at/all", join(podDir(pod), "main.0.exit"));
+    go();
+    await eventually(() => expect(isAlive(record.shim.group)).toBe(false));
+    await h.restart();
+    await until("p", endedWith(7));
   });
 
   test("a job whose pod has gone is stopped", async () => {

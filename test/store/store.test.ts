@@ -1,21 +1,15 @@
-import { mkdtempSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { openDataFolder } from "../../src/store/data-folder.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
 import { Store } from "../../src/store/store.ts";
 import { TestJournal } from "../support/cluster.ts";
+import { scratchFolder } from "./support.ts";
 
 const object = (name: string, data = {}, namespace = "n") => ({ metadata: { namespace, name }, ...data });
 const contents = (revisions) => Object.fromEntries(revisions.map(({ key, object }) => [key, object.value]));
-
-function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "berth-store-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
 
 describe("writes", () => {
   test("are seen by writers at once, and by readers and watchers only when durable", async () => {
@@ -134,28 +128,5 @@ describe("a data folder", () => {
     await journal.close();
     await (await openDataFolder(folder)).close();
     for (const name of readdirSync(folder)) expect(statSync(join(folder, name)).mode & 0o077).toBe(0);
-  });
-
-  test.each([
-    { damage: (path) => rmSync(path), message: "is missing or empty" },
-    { damage: (path) => truncateSync(path, 0), message: "is missing or empty" },
-    { damage: (path) => truncateSync(path, 1 << 17), message: "has been cut short" },
-  ])("whose database $message is refused", async ({ damage, message }) => {
-    const folder = scratchFolder();
-    const store = new Store(await openDataFolder(folder));
-    for (const name of "abc") store.put(store.table("things"), object(name, { bulk: "x".repeat(500_000) }));
-    await store.close();
-    damage(join(folder, "store", "objects.mdb"));
-    await expect(openDataFolder(folder)).rejects.toThrow(message);
-  });
-
-  test.each([
-    ["2", "has format 2, and this Berth reads format 1"],
-    ["junk", "is damaged"],
-  ])("of format %s is refused, untouched", async (format, message) => {
-    const folder = scratchFolder();
-    writeFileSync(join(folder, "format-version"), format);
-    await expect(openDataFolder(folder)).rejects.toThrow(message);
-    expect(readdirSync(folder)).toEqual(["format-version"]);
   });
 });

@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
 import { scratch } from "../../harness/process.ts";
+import { stringifyJson } from "../../src/api/codec/json.ts";
 import { createAuthority, issueCertificate } from "../../src/server/access/certificates.ts";
+import { openDataFolder } from "../../src/store/data-folder.ts";
 
 export function scratchFolder() {
   const { dir, remove } = scratch();
@@ -31,6 +33,16 @@ export async function format1Folder() {
   writeFileSync(join(folder, "kube-version"), "1.34\n");
   writeFileSync(join(folder, "credentials.json"), JSON.stringify(credentials, undefined, 2));
   return folder;
+}
+
+/** What a server would start with. */
+export async function contentsOf(folder) {
+  const journal = await openDataFolder(folder);
+  const objects = [...journal.savedObjects()].map(
+    ({ table, slot, object }) => `${table} ${slot} ${stringifyJson(object)}`,
+  );
+  await journal.close();
+  return { version: journal.savedVersion, objects };
 }
 
 /** Each file's hash, by its path in the folder. */

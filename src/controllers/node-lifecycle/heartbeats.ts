@@ -5,6 +5,7 @@ import { leases, nodes } from "../../api/resources.ts";
 import type { Node } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
+import type { ControllerOptions } from "../options.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { writeStatus } from "../shared/writes.ts";
 
@@ -15,7 +16,8 @@ const OVERSLEPT_MS = 10_000;
 const REPORTED = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
 
 /** Marks a node's conditions Unknown when neither its Lease nor its status has been renewed for too long. */
-export function watchHeartbeats(runtime: Runtime, graceMs = SILENCE_MS): void {
+export function watchHeartbeats(runtime: Runtime, options: ControllerOptions): void {
+  const { nodeGraceMs: graceMs = SILENCE_MS, lostCommits = () => 0 } = options;
   const { clock, informers } = runtime;
   /** By this process's clock, since a node's own may be wrong. */
   const heardAtMs = new Map<string, number>();
@@ -30,11 +32,16 @@ export function watchHeartbeats(runtime: Runtime, graceMs = SILENCE_MS): void {
     if (heardAtMs.has(lease.metadata.name)) heardAtMs.set(lease.metadata.name, clock.nowMs());
   });
 
+  // While the server cannot save a heartbeat, as on a full disk, silence says nothing of a node.
+  let deafness = { lostCommits: 0, untilMs: 0 };
+
   async function reconcile(node: Stored<Node>): Promise<Next> {
     const { name, creationTimestamp } = node.metadata;
     const nowMs = clock.nowMs();
     const silenceMs = conditionOf(node, "Ready") ? graceMs : FIRST_SILENCE_MS;
     if (nowMs > (heardAtMs.get(name) ?? 0) + silenceMs + OVERSLEPT_MS) heardAtMs.set(name, nowMs);
+    if (lostCommits() > deafness.lostCommits) deafness = { lostCommits: lostCommits(), untilMs: nowMs };
+    if (deafness.untilMs > (heardAtMs.get(name) ?? 0)) heardAtMs.set(name, deafness.untilMs);
     const wakeAtMs = (heardAtMs.get(name) ?? nowMs) + silenceMs;
     if (nowMs < wakeAtMs) return { wakeAtMs };
     const conditions = REPORTED.reduce((all, type) => {

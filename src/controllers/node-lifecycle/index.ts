@@ -12,7 +12,7 @@ import { watchHeartbeats } from "./heartbeats.ts";
 import { taintByConditions } from "./taints.ts";
 
 export function startNodeLifecycleController(runtime: Runtime, options: ControllerOptions = {}): void {
-  watchHeartbeats(runtime, options.nodeGraceMs);
+  watchHeartbeats(runtime, options);
   taintByConditions(runtime);
   markPodsOfFailedNodes(runtime);
 }

@@ -244,7 +244,7 @@ export class Run implements LogSource {
   }
 
   private exitCode(): number | undefined {
-    const text = readIfPresent(this.base + SUFFIXES.exit);
+    const text = readIfPresent(this.base + SUFFIXES.exit) || readIfPresent(this.base + SUFFIXES.started);
     return text?.endsWith("\n") ? Number(text) : undefined;
   }
 

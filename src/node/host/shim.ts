@@ -27,6 +27,7 @@ export interface Marks {
 
 /** The shim's files are its first argument followed by these. */
 export const SUFFIXES = {
+  /** It takes a block of the disk, so that a full one still has room there for the exit code. */
   started: ".started",
   exit: ".exit",
   log: ".log",
@@ -143,6 +144,7 @@ export function shimScript(launch: Launch, options: ShimOptions): string {
   const holdInput = `exec cat ${file("endOfInput")} >${file("input")}`;
   return `{
     : >${file("started")} || exit
+    printf - >${file("started")}
     trap : ${SIGNALS}
     ${tag === undefined ? "" : finderOf(tag)}
     ${lifeline ? helper(`read -r line <&3; ${words(lifeline)}\n ${killTagged} kill -KILL 0`) : ""}
@@ -151,7 +153,8 @@ export function shimScript(launch: Launch, options: ShimOptions): string {
       trap : ${SIGNALS}
       if [ -e ${file("stopping")} ]; then exit; fi
       { ${commandLine(launch, options)} 2>&1; } 3<&- 4<${launch.hasInput ? file("input") : "/dev/null"} ${launch.hasTerminal ? `6>${file("terminal")}` : ""}
-      echo $? >${file("exit")}
+      code=$?
+      echo $code >${file("exit")} || echo $code 1<>${file("started")}
       ${tag === undefined ? `[ -e ${file("stopping")} ] || kill -TERM 0` : SWEEP}
     } </dev/null | { ${logSink(rotation)}; } >/dev/null
     [ -z "$helpers" ] || { kill -KILL $helpers; wait; }

@@ -65,7 +65,7 @@ export async function serveHttp(
       const isRead = method === "GET" || method === "HEAD";
       if (route.resource === undefined && isRead && isProbe(route.path)) {
         await shares.probes.requestTurn(output, true);
-        reply = answerProbe(backend, route);
+        reply = await answerProbe(backend, route);
       } else if (isJoining) {
         reply = await (await import("./joining.ts")).answerJoin(context, credentials.authority, exchange);
       } else {

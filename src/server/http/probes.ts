@@ -12,11 +12,12 @@ const TEXT = "text/plain; charset=utf-8";
 /** Health and version need no credentials, as in Kubernetes. */
 export const isProbe = (path: string): boolean => VERSION.test(path) || PROBE.test(path);
 
-export function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Reply {
+export async function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Promise<Reply> {
   if (VERSION.test(path))
     return { status: 200, contentType: JSON_TYPE, body: JSON.stringify(versionInfo(kubeVersion), undefined, 2) };
   const [, probe, only] = PROBE.exec(path) ?? [];
   // A full disk is no reason to restart the process, so it does not count against liveness.
+  if (probe !== "livez") await store.recheck();
   const checks = Object.entries({ ping: true, ...(probe !== "livez" && { store: !store.isFailing }) }).filter(
     ([name]) => (only ? name === only : !query.all("exclude").includes(name)),
   );
