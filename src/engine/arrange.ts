@@ -9,7 +9,7 @@ export interface Share<S extends NeedSet = NeedSet> {
   readonly host: Host;
   readonly pods: number;
   /** The devices of its one pod, where they have names. */
-  readonly kit?: Kit;
+  readonly kit?: Kit | undefined;
   /** Whom its one pod was placed as, where a rule cares. */
   readonly identity?: Identity | undefined;
 }

@@ -23,6 +23,7 @@ import { Tariff } from "./quota/tariff.ts";
 import { scatteredGpusIn } from "./score.ts";
 import { Roster } from "./roster.ts";
 import { type Decisions, Round } from "./round.ts";
+import { Atlas } from "./topology/atlas.ts";
 import { Occupancy } from "./topology/occupancy.ts";
 import { TopologyPlacer } from "./topology/topology-placer.ts";
 
@@ -59,7 +60,7 @@ export class Engine {
   private readonly feasible = new FeasibleSets(this.inventory);
   private readonly deviceParts = new Devices(this.inventory);
   readonly devices: DeviceInput = this.deviceParts;
-  private readonly occupancy: Occupancy = new Occupancy(() => this.ledger.slots());
+  private readonly occupancy: Occupancy = new Occupancy(new Atlas(this.inventory, this.feasible), () => this.ledger.slots());
   private readonly placer = new TopologyPlacer(this.inventory, this.feasible, this.deviceParts, this.occupancy);
   private readonly tariff = new Tariff();
   private readonly scheduler: Scheduler;

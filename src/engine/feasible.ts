@@ -1,6 +1,7 @@
 import type { Constraints } from "../model/constraints.ts";
 import type { NodeModel } from "../model/node.ts";
 import type { Host, Inventory } from "./inventory.ts";
+import { addTo } from "./maps.ts";
 
 /** Allowed nodes that are preferred equally. */
 export interface Tier {
@@ -30,6 +31,11 @@ export class FeasibleSet {
     return this.verdicts[host.number] === tier;
   }
 
+  tierOf(host: Host): Tier | undefined {
+    const verdict = this.verdicts[host.number];
+    return typeof verdict === "string" ? undefined : verdict;
+  }
+
   update(host: Host): void {
     const { model, number } = host;
     const old = this.verdicts[number];
@@ -37,16 +43,10 @@ export class FeasibleSet {
     if (verdict === old) return;
     while (this.verdicts.length < number) this.verdicts.push(undefined);
     this.verdicts[number] = verdict;
-    if (typeof old === "string") this.countRefusal(old, -1);
+    if (typeof old === "string") addTo(this.refusals, old, -1);
     else if (old?.hosts.delete(host) && old.hosts.size === 0) this.tiers.splice(this.tiers.indexOf(old), 1);
-    if (typeof verdict === "string") this.countRefusal(verdict, 1);
+    if (typeof verdict === "string") addTo(this.refusals, verdict, 1);
     else verdict?.hosts.add(host);
-  }
-
-  private countRefusal(cause: string, change: number): void {
-    const count = (this.refusals.get(cause) ?? 0) + change;
-    if (count > 0) this.refusals.set(cause, count);
-    else this.refusals.delete(cause);
   }
 
   private tierAt(rank: number): Tier {

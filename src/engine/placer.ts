@@ -1,3 +1,4 @@
+import TinyQueue from "tinyqueue";
 import { arrange, type Share } from "./arrange.ts";
 import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "./feasible.ts";
 import type { Host, Inventory, NodeState } from "./inventory.ts";
@@ -7,6 +8,15 @@ import { costOf } from "./score.ts";
 
 /** Why a placement failed. The numbers are looked up when the reason is asked for, so that they are current. */
 export type Refusal = "no room" | "impossible" | "undecided" | "searching";
+
+/** Nodes in one state, and what one pod costs on any of them. */
+export interface Alike {
+  readonly hosts: readonly Host[];
+  readonly cost: number;
+}
+
+const cheaperFirst = (a: Alike, b: Alike): number =>
+  a.cost - b.cost || (a.hosts[0]?.number ?? 0) - (b.hosts[0]?.number ?? 0);
 
 /** Chooses nodes. It places every pod or none. */
 export class Placer {
@@ -60,6 +70,24 @@ export class Placer {
         for (const host of state.hosts) if (feasible.isIn(host, tier)) yield host;
       }
     }
+  }
+
+  /** Those of the tier that have room, and perhaps others. The nodes must not change meanwhile. */
+  protected *cheapestFirst(
+    tier: Tier,
+    need: Need,
+    appetite: Appetite = need,
+    isWorthAsking?: (state: NodeState) => boolean,
+  ): Generator<Alike> {
+    const offers: Alike[] = [];
+    const offer = (state: NodeState, hosts: readonly Host[]): void => {
+      if (isWorthAsking?.(state) !== false && podsFitting(state.free, need) > 0)
+        offers.push({ hosts, cost: this.costOf(state, appetite) });
+    };
+    if (this.isSmall(tier)) for (const host of tier.hosts) offer(host.state, [host]);
+    else for (const state of this.inventory.states) offer(state, state.hosts);
+    const queue = new TinyQueue(offers, cheaperFirst);
+    for (let next = queue.pop(); next !== undefined; next = queue.pop()) yield next;
   }
 
   private sortedHostsWithRoom(need: Need): Host[] {

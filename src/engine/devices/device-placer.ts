@@ -1,10 +1,9 @@
-import TinyQueue from "tinyqueue";
 import type { Share } from "../arrange.ts";
 import { type FeasibleSet, type FeasibleSets, isAllowed, type Tier } from "../feasible.ts";
 import type { Host, Inventory, NodeState } from "../inventory.ts";
 import { type Appetite, WHOLE } from "../mix.ts";
 import { largestFirst, type Need, type NeedSet, podsFitting } from "../need.ts";
-import { Placer, type Refusal } from "../placer.ts";
+import { type Alike, Placer, type Refusal } from "../placer.ts";
 import { keyOfSets } from "../queue/entry.ts";
 import type { Judge, Plan } from "./allocator.ts";
 import type { Devices } from "./devices.ts";
@@ -25,15 +24,6 @@ interface Choice {
   readonly plan: Plan;
   readonly cost: number;
 }
-
-/** Nodes in one state. */
-interface Group {
-  readonly hosts: readonly Host[];
-  readonly cost: number;
-}
-
-const cheaperFirst = (a: Group, b: Group): number =>
-  a.cost - b.cost || (a.hosts[0]?.number ?? 0) - (b.hosts[0]?.number ?? 0);
 
 /** Where this is false, the allocator need not be asked. */
 const mayHold = ({ openDevices, gaps }: NodeState, devices: number, share: number): boolean =>
@@ -221,24 +211,18 @@ export class DevicePlacer extends Placer {
     // The learnt score knows what breaking into a whole device is worth.
     const weighsBreaking = appetite.share === 0 || this.inventory.mix.outlook === undefined;
     for (const tier of feasible.tiers) {
-      const groups: Group[] = [];
-      const offer = (state: NodeState, hosts: readonly Host[]): void => {
-        if (mayHold(state, least, appetite.share) && podsFitting(state.free, need) > 0)
-          groups.push({ hosts, cost: this.costOf(state, appetite) });
-      };
-      if (this.isSmall(tier)) for (const host of tier.hosts) offer(host.state, [host]);
-      else for (const state of this.inventory.states) offer(state, state.hosts);
-      const cheapestFirst = new TinyQueue(groups, cheaperFirst);
       let best: Choice | undefined;
-      for (let group = cheapestFirst.pop(); group && !(best && best.cost <= group.cost); group = cheapestFirst.pop())
+      for (const group of this.cheapestFirst(tier, need, appetite, (state) => mayHold(state, least, appetite.share))) {
+        if (best !== undefined && best.cost <= group.cost) break;
         best = this.bestIn(group, feasible, tier, judge, best, weighsBreaking);
+      }
       if (best !== undefined) return best;
     }
     return undefined;
   }
 
   private bestIn(
-    group: Group,
+    group: Alike,
     feasible: FeasibleSet,
     tier: Tier,
     judge: Judge,

@@ -1,12 +1,11 @@
 /** The rules of one placement, over counts that take in its own pods as they are placed. */
 import { EACH_NODE, type Spread, type Term } from "../../model/topology/rules.ts";
 import { describeSelection } from "../../model/topology/selection.ts";
-import type { FeasibleSets } from "../feasible.ts";
 import type { Host } from "../inventory.ts";
+import { Tally } from "./counts.ts";
 import type { Group } from "./groups.ts";
 import type { Occupancy } from "./occupancy.ts";
 import type { OwnedSet, Party } from "./party.ts";
-import { domainOf, Tally } from "./tally.ts";
 
 /** As much as the strongest wish that a pod can state. */
 const WEIGHT_OF_SPREAD = 100;
@@ -51,7 +50,7 @@ export class Player<S extends OwnedSet = OwnedSet> {
     }
     for (const check of this.spreads) {
       const { tally, maxSkew, minDomains } = check;
-      const least = tally.byDomain.size < minDomains ? 0 : tally.least;
+      const least = tally.scope.hostsByDomain.size < minDomains ? 0 : tally.least;
       if ((tally.at(host) ?? Infinity) + Number(this.feeds.has(tally)) - least > maxSkew) return check;
     }
     return undefined;
@@ -79,25 +78,16 @@ function describeExclusive({ selection, topologyKey }: Term): string {
   return `${selection.exclusive?.name} being in use${topologyKey === EACH_NODE ? " there" : ""}`;
 }
 
-/** The nodes that a spread counts have the labels of all its like. */
-function hostsCountedBy(spread: Spread, all: readonly Spread[], feasible: FeasibleSets): Set<Host> {
-  const keys = all.filter(({ isRequired }) => isRequired === spread.isRequired).map(({ topologyKey }) => topologyKey);
-  const counted = new Set<Host>();
-  for (const { hosts } of feasible.of(spread.counted).tiers)
-    for (const host of hosts) if (keys.every((key) => domainOf(host, key) !== undefined)) counted.add(host);
-  return counted;
-}
-
-/** Without `feasible`, wishes and spreads are left out: they speak only of the moment when a pod is placed. */
+/** With `isLastingOnly`, wishes and spreads are left out: they speak only of the moment when a pod is placed. */
 export function playersOf<S extends OwnedSet>(
   parties: readonly Party<S>[],
-  { groups }: Occupancy,
-  feasible: FeasibleSets | undefined,
+  { groups, atlas }: Occupancy,
+  isLastingOnly = false,
 ): Player<S>[] {
   const players = parties.map((party) => new Player(party));
-  const counting = ({ selection, topologyKey }: Term, counted?: Set<Host>): Omit<Check, "cause"> => {
+  const counting = ({ selection, topologyKey }: Term, scope = atlas.of(topologyKey)): Omit<Check, "cause"> => {
     const group = groups.of(selection);
-    const tally = new Tally(topologyKey, group.counts, counted);
+    const tally = group.counts.in(scope);
     for (const { party, feeds } of players) if (party.groups.includes(group)) feeds.add(tally);
     return { group, tally };
   };
@@ -116,7 +106,7 @@ export function playersOf<S extends OwnedSet>(
       player.apart.push(check);
       const others = players.filter((other) => other !== player && other.party.groups.includes(check.group));
       if (others.length === 0) continue;
-      const tally = new Tally(term.topologyKey, undefined);
+      const tally = new Tally(check.tally.scope);
       player.feeds.add(tally);
       for (const other of others) other.apart.push({ ...check, tally });
     }
@@ -124,18 +114,19 @@ export function playersOf<S extends OwnedSet>(
       for (const [topologyKey, counts] of group.repellers) {
         const cause = (): string =>
           `another pod's anti-affinity ${describe({ selection: group.selection, topologyKey })}`;
-        player.apart.push({ group, tally: new Tally(topologyKey, counts), cause });
+        player.apart.push({ group, tally: counts.in(atlas.of(topologyKey)), cause });
       }
     }
-    if (feasible === undefined) continue;
+    if (isLastingOnly) continue;
     for (const wish of wishes) player.wishes.push({ ...counting(wish), costPerPod: -wish.weight, costOutside: 0 });
     for (const spread of spreads) {
-      const counted = counting(spread, hostsCountedBy(spread, spreads, feasible));
-      const cause = (): string => `its topology spread ${describe(spread)} with maxSkew ${spread.maxSkew}`;
-      if (spread.isRequired) player.spreads.push({ ...spread, ...counted, cause });
+      const { maxSkew, minDomains } = spread;
+      const { tally, group } = counting(spread, atlas.ofSpread(spread, spreads));
+      const cause = (): string => `its topology spread ${describe(spread)} with maxSkew ${maxSkew}`;
+      if (spread.isRequired) player.spreads.push({ tally, group, cause, maxSkew, minDomains });
       else
         player.wishes.push({
-          ...counted,
+          tally,
           costPerPod: WEIGHT_OF_SPREAD,
           costOutside: WEIGHT_OF_SPREAD * OUTSIDE_EVERY_DOMAIN,
         });

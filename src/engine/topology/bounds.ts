@@ -1,8 +1,9 @@
 /** Counts that are never below the number of a player's pods that can still be placed. For one rule, they are exact. */
 import type { Host } from "../inventory.ts";
+import { addTo } from "../maps.ts";
+import { domainOf } from "./atlas.ts";
 import type { Check, Player, SpreadCheck } from "./board.ts";
-import { addTo } from "./groups.ts";
-import { domainOf, type Tally } from "./tally.ts";
+import type { Tally } from "./counts.ts";
 
 /** A node with room for some of a player's pods, as it was before the placement began. */
 export interface Spot {
@@ -20,7 +21,7 @@ export interface Bound {
 
 const sum = (counts: Iterable<number>): number => [...counts].reduce((total, count) => total + count, 0);
 
-function roomByDomain(spots: readonly Spot[], { topologyKey }: Tally): Map<string | undefined, number> {
+function roomByDomain(spots: readonly Spot[], { scope: { topologyKey } }: Tally): Map<string | undefined, number> {
   const rooms = new Map<string | undefined, number>();
   for (const { host, room } of spots) addTo(rooms, domainOf(host, topologyKey), room);
   return rooms;
@@ -28,8 +29,10 @@ function roomByDomain(spots: readonly Spot[], { topologyKey }: Tally): Map<strin
 
 function spreadBound(spots: readonly Spot[], { tally, maxSkew, minDomains }: SpreadCheck, isFed: boolean): number {
   const rooms = roomByDomain(spots, tally);
-  let least = tally.byDomain.size < minDomains ? 0 : Infinity;
-  for (const [domain, pods] of tally.byDomain) least = Math.min(least, pods + (isFed ? (rooms.get(domain) ?? 0) : 0));
+  const domains = tally.scope.hostsByDomain;
+  let least = domains.size < minDomains ? 0 : Infinity;
+  for (const domain of domains.keys())
+    least = Math.min(least, (tally.byDomain.get(domain) ?? 0) + (isFed ? (rooms.get(domain) ?? 0) : 0));
   return sum(
     [...rooms].map(([domain, room]) => {
       const slack = domain === undefined ? -1 : least + maxSkew - (tally.byDomain.get(domain) ?? 0);

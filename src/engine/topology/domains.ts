@@ -1,11 +1,11 @@
 /** Which nodes a gang that must or would stay together is tried on, and in what order. */
 import type { Locality } from "../../model/topology/locality.ts";
 import type { Host } from "../inventory.ts";
+import { addTo } from "../maps.ts";
+import { domainOf } from "./atlas.ts";
 import type { Spot } from "./bounds.ts";
-import { addTo } from "./groups.ts";
 import type { OwnedSet } from "./party.ts";
 import type { Hand } from "./search.ts";
-import { domainOf } from "./tally.ts";
 
 /** The values of some labels, such as `rack=r1`; undefined if the node lacks one. */
 export function placeOf(host: Host, labels: readonly string[]): string | undefined {

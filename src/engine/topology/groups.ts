@@ -1,17 +1,10 @@
 import { getOwn } from "../../api/json.ts";
 import { compileRequirements, type Labels } from "../../api/selector.ts";
 import type { Identity, PodFilter, Selection } from "../../model/topology/selection.ts";
-import type { Host } from "../inventory.ts";
 import type { Slot } from "../ledger.ts";
+import { Multimap } from "../maps.ts";
 import type { Need } from "../need.ts";
-
-export type Counts = Map<Host, number>;
-
-export function addTo<K>(counts: Map<K, number>, key: K, change: number): void {
-  const count = (counts.get(key) ?? 0) + change;
-  if (count === 0) counts.delete(key);
-  else counts.set(key, count);
-}
+import { Counts } from "./counts.ts";
 
 /** The slots that one selection takes in, kept current for as long as something may ask. */
 export interface Group {
@@ -53,21 +46,13 @@ function valuesOf(label: string, identity: Identity | undefined, { shape }: Need
   return value === undefined ? [] : [value];
 }
 
-class Multimap<V> extends Map<string, Set<V>> {
-  file(key: string, value: V, isIn: boolean): void {
-    const values = this.get(key) ?? new Set<V>();
-    if (isIn) this.set(key, values.add(value));
-    else if (values.delete(value) && values.size === 0) this.delete(key);
-  }
-}
-
 /** Finds the groups of a pod and the slots of a group, without looking at all of either. */
 export class Groups {
   readonly namespaces = new Map<string, Labels | undefined>();
   private readonly byKey = new Map<string, Group>();
   private readonly unanchored = new Set<Group>();
   /** Only for labels that some selection has rested on. */
-  private readonly byLabel = new Map<string, { readonly groups: Multimap<Group>; readonly slots: Multimap<Slot> }>();
+  private readonly byLabel = new Map<string, { readonly groups: Multimap<string, Group>; readonly slots: Multimap<string, Slot> }>();
   private made = 0;
   private readonly allSlots: () => Iterable<Slot>;
   private readonly onJoin: (slot: Slot, group: Group) => void;
@@ -118,7 +103,7 @@ export class Groups {
       selection,
       selects: this.compile(selection),
       members: new Set(),
-      counts: new Map(),
+      counts: new Counts(),
       dependants: new Set(),
       repelledBy: 0,
       isSought: false,
@@ -143,7 +128,7 @@ export class Groups {
     else for (const value of anchor.values) this.indexOf(anchor.label).groups.file(value, group, isIn);
   }
 
-  private indexOf(label: string): { readonly groups: Multimap<Group>; readonly slots: Multimap<Slot> } {
+  private indexOf(label: string): { readonly groups: Multimap<string, Group>; readonly slots: Multimap<string, Slot> } {
     let index = this.byLabel.get(label);
     if (index !== undefined) return index;
     this.byLabel.set(label, (index = { groups: new Multimap(), slots: new Multimap() }));

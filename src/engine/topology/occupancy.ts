@@ -1,10 +1,13 @@
 import { jsonEqual } from "../../api/json.ts";
 import type { Labels } from "../../api/selector.ts";
 import type { Identity } from "../../model/topology/selection.ts";
+import type { Share } from "../arrange.ts";
 import type { Host } from "../inventory.ts";
 import type { PodEntry, Slot } from "../ledger.ts";
 import type { Need } from "../need.ts";
-import { addTo, type Group, Groups } from "./groups.ts";
+import type { Atlas } from "./atlas.ts";
+import { Counts } from "./counts.ts";
+import { type Group, Groups } from "./groups.ts";
 
 const FEWEST_TO_SWEEP = 256;
 const NONE: readonly Group[] = [];
@@ -22,18 +25,22 @@ const areSame = (a: readonly Group[], b: readonly Group[]): boolean =>
  */
 export class Occupancy {
   readonly groups: Groups;
+  readonly atlas: Atlas;
   /** The keys of refused requests that are worth another try. */
   readonly woken = new Set<string>();
   /** Slots with an anti-affinity, which may keep away even a pod with no rules of its own. */
   private readonly repellerSlots = new Set<object>();
   private sweepAt = FEWEST_TO_SWEEP;
   private readonly memberships = new Map<object, Group[]>();
+  /** A group that is made during a trial must leave these out too. */
+  private readonly lifted = new Set<object>();
   private readonly refused = new Set<string>();
   /** Changed in a way that no placement has checked. */
   private readonly doubted = new Set<Group>();
   private readonly allSlots: () => Iterable<Slot>;
 
-  constructor(allSlots: () => Iterable<Slot>) {
+  constructor(atlas: Atlas, allSlots: () => Iterable<Slot>) {
+    this.atlas = atlas;
     this.allSlots = allSlots;
     this.groups = new Groups(allSlots, (slot, group) => this.join(slot, group));
   }
@@ -84,9 +91,21 @@ export class Occupancy {
 
   /** Leaves a slot out of the counts for a trial, or with `times` -1 puts it back. */
   lift(slot: Pick<Slot, "host" | "need">, times: 1 | -1): void {
+    this.lifted[times > 0 ? "add" : "delete"](slot);
     if (this.groups.isEmpty) return;
-    for (const { counts } of this.memberships.get(slot) ?? NONE) addTo(counts, slot.host, -times);
+    for (const { counts } of this.memberships.get(slot) ?? NONE) counts.add(slot.host, -times);
     if (this.repellerSlots.has(slot)) this.countRepeller(slot, -times);
+  }
+
+  /** Counts pods that have yet to start, for a trial. Returns what undoes that. */
+  book({ host, set: { need }, pods, identity }: Share): () => void {
+    const groups = this.groups.isEmpty ? NONE : this.groups.selecting(identity, need);
+    const count = (change: number): void => {
+      for (const { counts } of groups) counts.add(host, change);
+      this.countRepeller({ host, need }, change);
+    };
+    count(pods);
+    return () => count(-pods);
   }
 
   /** Whether its coming or going changes any count. */
@@ -109,6 +128,7 @@ export class Occupancy {
 
   /** A node has come, gone or been relabelled. */
   noteNode(slots: () => readonly Slot[]): void {
+    this.atlas.forget();
     this.wakeAll();
     if (this.groups.isEmpty) return;
     for (const slot of slots())
@@ -134,6 +154,7 @@ export class Occupancy {
       for (const slots of [members, dependants])
         for (const { pod, host } of slots) if (!pod?.isFirm) suspects.add(host);
     this.doubted.clear();
+    this.atlas.trim();
     if (this.groups.size + this.refused.size >= this.sweepAt) this.sweep(isWaiting);
   }
 
@@ -167,7 +188,7 @@ export class Occupancy {
       if (groups.includes(group)) continue;
       this.leave(slot, group);
       // Another pod's affinity may have rested on it.
-      this.notice(group, false, !group.isSought || group.counts.has(slot.host));
+      this.notice(group, false, !group.isSought || group.counts.byHost.has(slot.host));
     }
     for (const group of groups)
       if (!old.includes(group)) this.notice(this.join(slot, group), true, group.repelledBy === 0);
@@ -180,7 +201,7 @@ export class Occupancy {
       groups.sort((a, b) => a.number - b.number),
     );
     group.members.add(slot);
-    addTo(group.counts, slot.host, 1);
+    if (!this.lifted.has(slot)) group.counts.add(slot.host, 1);
     return group;
   }
 
@@ -189,7 +210,7 @@ export class Occupancy {
     if (groups.length > 0) this.memberships.set(slot, groups);
     else this.memberships.delete(slot);
     group.members.delete(slot);
-    addTo(group.counts, slot.host, -1);
+    group.counts.add(slot.host, -1);
   }
 
   private notice(group: Group, isArrival: boolean, isHarmless: boolean): void {
@@ -212,9 +233,9 @@ export class Occupancy {
   private countRepeller({ host, need }: Pick<Slot, "host" | "need">, change: number): void {
     for (const { selection, topologyKey } of need.shape.topology?.apart ?? []) {
       const { repellers } = this.groups.of(selection);
-      const counts = repellers.get(topologyKey) ?? new Map<Host, number>();
-      addTo(counts, host, change);
-      if (counts.size > 0) repellers.set(topologyKey, counts);
+      const counts = repellers.get(topologyKey) ?? new Counts();
+      counts.add(host, change);
+      if (counts.byHost.size > 0) repellers.set(topologyKey, counts);
       else repellers.delete(topologyKey);
     }
   }

@@ -4,8 +4,9 @@ import type { TopologyRules } from "../../model/topology/rules.ts";
 import type { Identity } from "../../model/topology/selection.ts";
 import type { Host } from "../inventory.ts";
 import { type Crew, isSlot, type PodEntry, type Role } from "../ledger.ts";
+import { addTo } from "../maps.ts";
 import type { NeedSet } from "../need.ts";
-import { addTo, type Group } from "./groups.ts";
+import type { Group } from "./groups.ts";
 import type { Occupancy } from "./occupancy.ts";
 
 /** A set, and whom it is for. */
@@ -78,9 +79,9 @@ function partiesOfSet<S extends OwnedSet>(set: S, { groups: all }: Occupancy): P
   return [...parties.values()].filter(({ count }) => count > 0);
 }
 
-/** Undefined if no rule has a say in where the sets go. */
-export function partiesOf<S extends OwnedSet>(sets: readonly S[], occupancy: Occupancy): Party<S>[] | undefined {
-  const hasRules = sets.some(({ need }) => need.shape.topology) || localityOf(sets) !== undefined;
+/** Undefined if no rule has a say in where the sets go, unless `isConfined` says that the caller has one. */
+export function partiesOf<S extends OwnedSet>(sets: readonly S[], occupancy: Occupancy, isConfined = false): Party<S>[] | undefined {
+  const hasRules = isConfined || sets.some(({ need }) => need.shape.topology) || localityOf(sets) !== undefined;
   if (!hasRules && !occupancy.hasRepellers) return undefined;
   // They must exist before it can be told who is in them.
   groupsNamedBy(sets, occupancy);

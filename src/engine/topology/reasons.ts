@@ -1,10 +1,10 @@
 import type { Locality } from "../../model/topology/locality.ts";
 import type { Host } from "../inventory.ts";
+import { addTo } from "../maps.ts";
 import type { Refusal } from "../placer.ts";
 import { counted } from "../reasons.ts";
 import { boundOf } from "./bounds.ts";
 import { domainsOf, placeOf } from "./domains.ts";
-import { addTo } from "./groups.ts";
 import type { OwnedSet } from "./party.ts";
 import type { Hand } from "./search.ts";
 

@@ -3,11 +3,11 @@ import type { Host } from "../inventory.ts";
 import { largestFirst, podsFitting } from "../need.ts";
 import type { Player } from "./board.ts";
 import { boundOf, type Spot } from "./bounds.ts";
-import type { OwnedSet } from "./party.ts";
+import type { OwnedSet, Party } from "./party.ts";
 
 /** Charges one pod to a node, devices included, and takes it back. */
 export interface Nodes {
-  take<S extends OwnedSet>(host: Host, set: S): Share<S> | undefined;
+  take<S extends OwnedSet>(host: Host, party: Party<S>): Share<S> | undefined;
   untake(share: Share): void;
 }
 
@@ -30,6 +30,34 @@ interface Frame<S extends OwnedSet> {
   turn: number;
   tried: Set<Host> | undefined;
   share: Share<S> | undefined;
+}
+
+/** Those who seek others go after them, and large pods before small. */
+const inTurn = (a: Player, b: Player): number =>
+  a.near.length - b.near.length || largestFirst(a.party.set.need, b.party.set.need);
+
+/** Gives each pod in turn its best node, and never goes back. On success the room is charged. */
+export function playGreedily<S extends OwnedSet>(
+  players: readonly Player<S>[],
+  nodes: Nodes,
+  bestHostFor: (player: Player) => Host | undefined,
+): Share<S>[] | undefined {
+  const moves: { readonly player: Player<S>; readonly share: Share<S> }[] = [];
+  const isPlaced = players.toSorted(inTurn).every((player) => {
+    while (player.left > 0) {
+      const host = bestHostFor(player);
+      const share = host && nodes.take(host, player.party);
+      if (share === undefined) return false;
+      player.put(share.host, 1);
+      moves.push({ player, share });
+    }
+    return true;
+  });
+  for (const { player, share } of moves.toReversed()) {
+    player.put(share.host, -1);
+    if (!isPlaced) nodes.untake(share);
+  }
+  return isPlaced ? moves.map(({ share }) => share) : undefined;
 }
 
 /** A number of 44 bits that looks random, so that sums of them do not collide. */
@@ -55,10 +83,7 @@ export class Search<S extends OwnedSet> {
   private readonly budget: Budget;
 
   constructor(hands: readonly Hand<S>[], nodes: Nodes, budget: Budget) {
-    this.hands = hands.toSorted(
-      ({ player: a }, { player: b }) =>
-        a.near.length - b.near.length || largestFirst(a.party.set.need, b.party.set.need),
-    );
+    this.hands = hands.toSorted((a, b) => inTurn(a.player, b.player));
     this.players = this.hands.map(({ player }) => player);
     this.orderMatters = this.players.some(({ near, spreads }) => near.length + spreads.length > 0);
     this.nodes = nodes;
@@ -75,7 +100,7 @@ export class Search<S extends OwnedSet> {
       if (share === undefined) {
         this.deadEnds.add(frame.state);
         frames.pop();
-      } else if (frames.length === pods) return frames.flatMap((each) => each.share ?? []);
+      } else if (frames.length === pods) return frames.flatMap((each) => this.keep(each));
       else if (!this.hasJustDoomed(frame.turn))
         frames.push({
           state: frame.state + tokenOf(frame.turn, share.host),
@@ -103,6 +128,12 @@ export class Search<S extends OwnedSet> {
     return true;
   }
 
+  /** The ledger counts the pod anew. */
+  private keep({ share, turn }: Frame<S>): Share<S>[] {
+    if (share !== undefined) this.players[turn]?.put(share.host, -1);
+    return share ? [share] : [];
+  }
+
   private retract(frame: Frame<S>): void {
     const { share, turn } = frame;
     if (share === undefined) return;
@@ -117,10 +148,10 @@ export class Search<S extends OwnedSet> {
       const { player } = hand;
       if (player.left === 0) continue;
       for (let host = this.bestHost(hand, frame); host !== undefined; host = this.bestHost(hand, frame)) {
-        const share = this.nodes.take(host, player.party.set);
+        const share = this.nodes.take(host, player.party);
         if (share !== undefined) {
           player.put(host, 1);
-          return (frame.share = { ...share, identity: player.party.identity });
+          return (frame.share = share);
         }
         (frame.tried ??= new Set()).add(host);
       }

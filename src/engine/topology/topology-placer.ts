@@ -1,20 +1,23 @@
 import type { Share } from "../arrange.ts";
+import type { Judge } from "../devices/allocator.ts";
 import { deviceCostOf, DevicePlacer } from "../devices/device-placer.ts";
 import type { Devices } from "../devices/devices.ts";
 import type { FeasibleSets } from "../feasible.ts";
 import type { Host, Inventory } from "../inventory.ts";
 import type { Crew, PodEntry, Slot } from "../ledger.ts";
+import { addTo } from "../maps.ts";
 import { type Need, podsFitting } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import { type Player, playersOf } from "./board.ts";
 import { seeksInVain, type Spot } from "./bounds.ts";
 import { choicesFor, placeOf } from "./domains.ts";
-import { addTo, type Group } from "./groups.ts";
+import type { Group } from "./groups.ts";
 import type { Occupancy } from "./occupancy.ts";
 import { anchorOf, crewOf, groupsNamedBy, localityOf, type OwnedSet, partiesOf } from "./party.ts";
 import { type Ground, Prospect } from "./prospect.ts";
 import { explainTopology } from "./reasons.ts";
-import { type Hand, type Nodes, Search } from "./search.ts";
+import { bestHostFor } from "./scout.ts";
+import { type Hand, type Nodes, playGreedily, Search } from "./search.ts";
 
 /** Some milliseconds. */
 const STEP_BUDGET = 10_000;
@@ -24,10 +27,12 @@ export class TopologyPlacer extends DevicePlacer {
   /** Their requests were filed with others' before a rule came to tell them apart, and must be made again. */
   readonly misfiled = new Set<PodEntry | Crew>();
   readonly occupancy: Occupancy;
+  /** A measure of the work that its searches have cost. */
+  spotsListed = 0;
   private readonly nodes: Nodes = {
-    take: (host, set) => {
+    take: (host, { set, identity }) => {
       const [share] = super.placeOn(host, { need: set.need, count: 1 });
-      return share && { ...share, set };
+      return share && { set, host, pods: 1, kit: share.kit, identity };
     },
     untake: ({ host, set, kit }) =>
       kit ? this.devices.untake(host, set.need, kit) : this.inventory.charge(host, set.need, -1),
@@ -58,14 +63,17 @@ export class TopologyPlacer extends DevicePlacer {
     ]);
   }
 
-  /** With `among`, a gang that has rules is tried on those nodes alone. */
+  /** With `among`, it is tried on those nodes alone. */
   override place<S extends OwnedSet>(sets: readonly S[], among?: readonly Host[]): Share<S>[] | Refusal {
-    const parties = partiesOf(sets, this.occupancy);
+    const parties = partiesOf(sets, this.occupancy, among !== undefined);
     if (parties === undefined) return super.place(sets);
     if (sets.some(({ need, count }) => this.roomFor(need, count) < count || this.selectorErrorOf(need)))
       return "no room";
-    const players = playersOf(parties, this.occupancy, this.feasible);
+    const players = playersOf(parties, this.occupancy);
     if (players.some((player) => seeksInVain(player, players))) return this.refuse(sets, players, "no room");
+    const isAnywhere = among === undefined && localityOf(sets) === undefined;
+    const greedy = isAnywhere && playGreedily(players, this.nodes, (player) => this.bestHostFor(player));
+    if (greedy) return greedy;
     const hands = this.handsOf(players, among);
     const budgets = { wishes: { steps: STEP_BUDGET }, needs: { steps: STEP_BUDGET } };
     let refusal: Refusal = "no room";
@@ -90,7 +98,7 @@ export class TopologyPlacer extends DevicePlacer {
     return (
       parties &&
       new Prospect({
-        players: () => playersOf(parties, this.occupancy, this.feasible),
+        players: () => playersOf(parties, this.occupancy),
         hostsWithRoom: (need) => this.hostsWithRoom(need),
         roomOn,
         required: localityOf(sets)?.required ?? [],
@@ -102,7 +110,7 @@ export class TopologyPlacer extends DevicePlacer {
   /** The rules are checked for a pod that is named. A slot that is taken back from a record was checked before. */
   override placeOn<S extends OwnedSet>(host: Host, set: S, preferred?: ReadonlySet<string>): Share<S>[] {
     const [party] = (set.pod && partiesOf([set], this.occupancy)) ?? [];
-    const [player] = party ? playersOf([party], this.occupancy, this.feasible) : [];
+    const [player] = party ? playersOf([party], this.occupancy) : [];
     const isAllowed = !party || (!player?.objectionTo(host) && this.staysTogether(host, set));
     return isAllowed ? super.placeOn(host, set, preferred) : [];
   }
@@ -118,10 +126,10 @@ export class TopologyPlacer extends DevicePlacer {
     const [player] = playersOf(
       [{ set, identity, count: 1, groups: occupancy.groups.selecting(identity, need) }],
       occupancy,
-      undefined,
+      true,
     );
-    occupancy.lift(slot, -1);
     const check = player?.objectionTo(host);
+    occupancy.lift(slot, -1);
     // A pod that seeks its own kind may have been the first of it.
     return (
       check === undefined || (player !== undefined && player.near.includes(check) && player.feeds.has(check.tally))
@@ -136,7 +144,7 @@ export class TopologyPlacer extends DevicePlacer {
     )
       return undefined;
     return explainTopology(
-      this.handsOf(playersOf(parties, this.occupancy, this.feasible)),
+      this.handsOf(playersOf(parties, this.occupancy)),
       localityOf(sets),
       this.anchorFor(sets),
       refusal,
@@ -167,26 +175,45 @@ export class TopologyPlacer extends DevicePlacer {
     }));
   }
 
+  private bestHostFor(player: Player): Host | undefined {
+    const { need } = player.party.set;
+    const judge = this.judgeFor(need);
+    return bestHostFor(player, {
+      feasible: this.feasible.of(need.shape.constraints),
+      cheapestFirst: (tier) => this.cheapestFirst(tier, need),
+      costOn: (host) => this.spotOn(host, need, 0, judge)?.cost ?? Infinity,
+    });
+  }
+
   private spotsFor(need: Need, isSorted: boolean, among: readonly Host[] | undefined): Spot[] {
-    const judge = this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
+    const judge = this.judgeFor(need);
     const spots: Spot[] = [];
     const { tiers } = this.feasible.of(need.shape.constraints);
     for (const { rank, hosts } of tiers) {
       const candidates =
         among?.filter((host) => hosts.has(host)) ?? (tiers.length === 1 ? this.hostsWithRoom(need) : hosts);
       for (const host of candidates) {
-        const fitting = podsFitting(host.state.free, need);
-        const room = fitting > 0 && judge ? this.roomOn(host, need, judge) : fitting;
-        if (room === 0) continue;
-        spots.push({ host, room, rank, cost: this.costOf(host.state, need) + (judge ? deviceCostOf(judge(host)) : 0) });
+        const spot = this.spotOn(host, need, rank, judge);
+        if (spot !== undefined) spots.push(spot);
       }
     }
+    this.spotsListed += spots.length;
     return isSorted ? spots.sort((a, b) => a.rank - b.rank || a.cost - b.cost) : spots;
   }
 
+  private spotOn(host: Host, need: Need, rank: number, judge: Judge | undefined): Spot | undefined {
+    const fitting = podsFitting(host.state.free, need);
+    const room = fitting > 0 && judge ? this.roomOn(host, need, judge) : fitting;
+    if (room === 0) return undefined;
+    return { host, room, rank, cost: this.costOf(host.state, need) + (judge ? deviceCostOf(judge(host)) : 0) };
+  }
+
+  private judgeFor(need: Need): Judge | undefined {
+    return this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
+  }
+
   private awaitsDevices<S extends OwnedSet>({ player, spots }: Hand<S>): boolean {
-    const { need } = player.party.set;
-    const judge = this.devices.concerns(need) ? this.devices.allocator.judgeOf(need) : undefined;
+    const judge = this.judgeFor(player.party.set.need);
     return judge !== undefined && spots.some(({ host }) => judge(host).undecided !== undefined);
   }
 
