@@ -17,8 +17,10 @@ import { POLICIES, type Policy } from "./queue/policy.ts";
 import { Scheduler } from "./queue/scheduler.ts";
 import { Site } from "./queue/site.ts";
 import { type Place, survey } from "./queue/survey.ts";
+import { Tenancy } from "./queue/tenancy.ts";
 import type { Eviction } from "./queue/tenant.ts";
 import { Books } from "./quota/books.ts";
+import { Forest } from "./quota/forest.ts";
 import { Tariff } from "./quota/tariff.ts";
 import { scatteredGpusIn } from "./score.ts";
 import { Roster } from "./roster.ts";
@@ -74,7 +76,7 @@ export class Engine {
   constructor({ policy = POLICIES.default, allowancesOf = () => [] }: EngineOptions = {}) {
     const { inventory, placer, deviceParts } = this;
     const site = new Site(inventory, this.feasible, placer, deviceParts);
-    this.scheduler = new Scheduler(site, this.tariff, policy, ({ rooms }) =>
+    this.scheduler = new Scheduler(site, new Tenancy(new Forest(), this.tariff), policy, ({ rooms }) =>
       rooms.filter(isSlot).flatMap(({ pod }) => (pod?.isFirm && !pod.model.isLeaving ? allowancesOf(pod.id) : [])),
     );
     this.ledger = new Ledger(inventory, this.scheduler, deviceParts);

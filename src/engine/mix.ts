@@ -1,4 +1,5 @@
 /** What placement has learnt of the pods that arrive. */
+import { addTo } from "./maps.ts";
 
 /** Shares of a device are counted in thousandths. */
 export const WHOLE = 1000;
@@ -31,9 +32,6 @@ const FORGOTTEN_BELOW = 0.01;
 /** The chance, at each arrival, that a gap is never offered another. It makes a gap that few shapes fit the worse one. */
 const CHANCE_OF_END = 0.005;
 
-const add = (tally: Map<number, number>, key: number, weight: number): unknown =>
-  tally.set(key, (tally.get(key) ?? 0) + weight);
-
 /** Tallies GPU pods as they arrive. It is never told what is to come. */
 export class Mix {
   /** Absent until enough has arrived. */
@@ -53,8 +51,8 @@ export class Mix {
     totals.gpus += weight * (gpus + share / WHOLE);
     totals.cpu += weight * cpu;
     totals.memory += weight * memory;
-    if (share > 0) add(this.podsByShare, share, weight);
-    if (gpus > 1) add(this.podsByCount, gpus, weight);
+    if (share > 0) addTo(this.podsByShare, share, weight);
+    if (gpus > 1) addTo(this.podsByCount, gpus, weight);
     if (++this.arrivals < this.epochEnd) return;
     this.epochEnd += Math.min(this.arrivals, LONGEST_EPOCH);
     this.outlook = this.conclude();

@@ -41,7 +41,8 @@ export class Round {
     const evicted: string[] = [];
     let isComplete = false;
     this.settle();
-    for (let attempts = 0; !isComplete && attempts < mostAttempts; attempts++) {
+    const effortBefore = scheduler.site.effort;
+    for (let attempts = 0; !isComplete && attempts + scheduler.site.effort - effortBefore < mostAttempts; attempts++) {
       const step = scheduler.step();
       if (typeof step !== "string") this.admit(step);
       const victims = scheduler.tenancy.evicted.splice(0);

@@ -2,12 +2,13 @@ import type { Amounts } from "../../model/amounts.ts";
 import type { Share } from "../arrange.ts";
 import { isAllowed } from "../feasible.ts";
 import type { Host } from "../inventory.ts";
+import { addTo } from "../maps.ts";
 import { podsFitting } from "../need.ts";
 import type { Appraiser } from "../queue/appraiser.ts";
 import type { Entry } from "../queue/entry.ts";
 import type { Tenant } from "../queue/tenant.ts";
 import type { Trial } from "../queue/trial.ts";
-import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
+import { type Account, addAmounts } from "../quota/account.ts";
 import type { Demand } from "../quota/tariff.ts";
 import type { Rights } from "./rights.ts";
 import type { Bench, Candidate } from "./victims.ts";
@@ -18,27 +19,37 @@ export interface Allowance {
   readonly pods: number;
 }
 
+/** The disruption budgets that cover a tenant's running pods: one item for each pod and budget. */
+export type Disruptions = (tenant: Tenant) => readonly Allowance[];
+
+/** Counts pods against their budgets. Returns whether every one still holds. */
+export function disrupt(disrupted: Map<string, number>, allowances: readonly Allowance[], change: number): boolean {
+  let holds = true;
+  for (const { budget, pods } of allowances) {
+    addTo(disrupted, budget, change);
+    holds &&= (disrupted.get(budget) ?? 0) <= pods;
+  }
+  return holds;
+}
+
 export interface Terms {
   readonly entry: Entry;
   readonly trial: Trial;
   readonly appraiser: Appraiser;
   readonly rights: Rights;
   readonly outlookOf: (account: Account) => Amounts;
-  /** One for each of the tenant's pods and each budget that covers it. */
-  readonly allowancesOf: (tenant: Tenant) => readonly Allowance[];
+  readonly allowancesOf: Disruptions;
 }
 
 /** Tries victims against the real placer, the limits, the victims' guarantees and their disruption budgets. */
 export class VictimBench implements Bench {
-  /** Where the preemptor went, the last time that it fitted. */
-  shares: readonly Share[] = [];
   private readonly taken = new Map<Account, Map<string, number>>();
-  private readonly disrupted = new Map<string, number>();
+  private readonly disrupted: Map<string, number>;
   private readonly terms: Terms;
 
-  constructor(terms: Terms, leaving: Iterable<Tenant>) {
+  constructor(terms: Terms, disrupted: ReadonlyMap<string, number>) {
     this.terms = terms;
-    for (const tenant of leaving) this.disrupt(tenant, 1);
+    this.disrupted = new Map(disrupted);
   }
 
   groundAgainst(tenant: Tenant): ReturnType<Rights["groundAgainst"]> {
@@ -63,17 +74,15 @@ export class VictimBench implements Bench {
   }
 
   fits(): boolean {
-    const { entry, trial, outlookOf, appraiser } = this.terms;
-    const isShortOf = ({ amounts }: Demand): boolean =>
-      entry.billing.limited.some((account) => {
-        const change = addAmounts(new Map(outlookOf(account)), this.taken.get(account) ?? NOTHING, -1);
-        return account.shortageOf(amounts, change) !== undefined;
-      });
-    if (!trial.mayFit || isShortOf(entry.demand)) return false;
-    const shares = trial.place();
-    if (typeof shares === "string" || isShortOf(appraiser.priceOf(entry, shares))) return false;
-    this.shares = shares;
-    return true;
+    const { entry, trial } = this.terms;
+    return trial.isExact ? trial.mayFit && this.canAfford(entry.demand) : this.place() !== undefined;
+  }
+
+  /** Where the preemptor would go, if it fits. */
+  place(): readonly Share[] | undefined {
+    const { entry, trial, appraiser } = this.terms;
+    const shares = trial.mayFit && this.canAfford(entry.demand) ? trial.place() : "no room";
+    return typeof shares !== "string" && this.canAfford(appraiser.priceOf(entry, shares)) ? shares : undefined;
   }
 
   isUseful({ model, state }: Host): boolean {
@@ -81,21 +90,21 @@ export class VictimBench implements Bench {
     return sets.some(({ need }) => podsFitting(state.size, need) > 0 && isAllowed(model, need.shape.constraints));
   }
 
-  /** Returns whether every budget still holds. */
+  private canAfford({ amounts }: Demand): boolean {
+    const { entry, outlookOf } = this.terms;
+    return entry.billing.limited.every(
+      (account) => account.shortageOf(amounts, outlookOf(account), this.taken.get(account)) === undefined,
+    );
+  }
+
   private disrupt(tenant: Tenant, change: number): boolean {
-    let holds = true;
-    for (const { budget, pods } of this.terms.allowancesOf(tenant)) {
-      const count = (this.disrupted.get(budget) ?? 0) + change;
-      this.disrupted.set(budget, count);
-      holds &&= count <= pods;
-    }
-    return holds;
+    return disrupt(this.disrupted, this.terms.allowancesOf(tenant), change);
   }
 
   private tally(tenant: Tenant, sign: number): void {
     const amounts = tenant.held;
     for (const account of tenant.billing?.accounts ?? [])
-      if (account.guarantee.size + account.limit.size > 0)
+      if (account.hasTerms)
         this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
   }
 }

@@ -1,5 +1,6 @@
 import type { Amounts } from "../../model/amounts.ts";
 import type { Share } from "../arrange.ts";
+import type { Host } from "../inventory.ts";
 import type { Booking } from "../queue/booking.ts";
 import type { Entry, Request } from "../queue/entry.ts";
 import { isGuaranteed, type Order } from "../queue/order.ts";
@@ -7,7 +8,9 @@ import type { Grant, Scheduler, Step } from "../queue/scheduler.ts";
 import { STUCK_AFTER_MS } from "../queue/tenancy.ts";
 import type { Tenant } from "../queue/tenant.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
-import { type Disruptions, VictimSearch } from "./search.ts";
+import { Aftermath } from "./aftermath.ts";
+import type { Disruptions } from "./bench.ts";
+import { VictimSearch } from "./search.ts";
 import { Shields } from "./shields.ts";
 
 /** Room that a preemptor has freed, and that is kept for it while its victims leave. */
@@ -21,11 +24,14 @@ export interface Claim {
   triedAt: number;
 }
 
-const MOST_CLAIMS = 64;
+const MOST_CLAIMS = 1024;
 const CLAIM_LINGER_MS = 60_000;
-/** The search for victims gets this much work each second, so that a long queue of the hopeless cannot stall the rest. */
+/** Searches that find no victims get this much work each second, so that a long queue of the hopeless cannot stall the rest. */
 const STEPS_PER_SECOND = 50_000;
-const COST_OF_SUCCESS = 0.1;
+/** Searches follow one another for about this much work, and then the rest of the queue has a turn. */
+const STEPS_PER_SPELL = 10_000;
+const STEPS_PER_LEAVER = 4;
+const CLAIMS_PER_STEP = 16;
 
 /** Finds waiting work that may evict others, evicts them, and hands it their room once they have gone. */
 export class Preemptor {
@@ -86,9 +92,13 @@ export class Preemptor {
   }
 
   /** The room that everybody else must leave alone. */
-  bookings(except?: Entry): Booking[] {
+  bookings(except?: Entry, among?: ReadonlySet<Host>): Booking[] {
     if (this.claims.size === 0) return [];
-    const shares = [...this.claims].flatMap(([entry, claim]) => (entry === except ? [] : claim.shares));
+    const shares: Share[] = [];
+    this.scheduler.site.steps += this.claims.size / CLAIMS_PER_STEP;
+    for (const [entry, claim] of this.claims)
+      for (const share of entry === except ? [] : claim.shares)
+        if (share.kit !== undefined || among?.has(share.host) !== false) shares.push(share);
     return [{ shares, isGoneBy: (tenant) => this.scheduler.tenancy.isLeaving(tenant) }];
   }
 
@@ -110,7 +120,7 @@ export class Preemptor {
       claim.untilMs ??= tenancy.nowMs + (isStuck ? 0 : CLAIM_LINGER_MS);
       const hasQuota = !entry.billing.limited.some((account) => account.shortageOf(entry.demand.amounts));
       if (hasQuota && claim.triedAt !== this.version) {
-        const shares = scheduler.place(entry, this.bookings(entry));
+        const shares = this.place(entry, claim);
         if (typeof shares !== "string") {
           scheduler.front.discardReservation();
           const grant = scheduler.grant(entry, shares);
@@ -130,7 +140,7 @@ export class Preemptor {
 
   /** For when nothing can start as things are. */
   step(): Step {
-    const { tenancy, site } = this.scheduler;
+    const { tenancy } = this.scheduler;
     if (tenancy.nowMs >= this.retryMs) [this.retryMs, this.roundVersion] = [Infinity, -1];
     if (!this.isOn) return "idle";
     if (tenancy.nowMs >= this.refillMs) {
@@ -138,15 +148,41 @@ export class Preemptor {
       this.stepsLeft = Math.min(this.stepsLeft + seconds * STEPS_PER_SECOND, STEPS_PER_SECOND);
       this.refillMs = tenancy.nowMs + 1000;
     }
-    while (this.claims.size < MOST_CLAIMS) {
-      const entry = this.next();
-      if (entry === undefined) break;
-      const stepsBefore = site.steps;
-      const hasClaimed = this.attempt(entry);
-      this.stepsLeft -= 1 + (site.steps - stepsBefore) * (hasClaimed ? COST_OF_SUCCESS : 1);
-      if (hasClaimed) return "again";
+    if (this.disruptions !== undefined) tenancy.cohorts.refresh();
+    const entry = this.next();
+    return entry === undefined ? "idle" : this.spell(entry);
+  }
+
+  /** Tries one after another, for as long as nothing else is due first. */
+  private spell(first: Entry): Step {
+    const { scheduler } = this;
+    const { site, front, list, tenancy } = scheduler;
+    const aftermath = new Aftermath(scheduler, this.disruptions);
+    const lastStep = site.steps + STEPS_PER_SPELL + STEPS_PER_LEAVER * aftermath.leaving.size;
+    let hasStruck = false;
+    try {
+      for (let entry: Entry | undefined = first; entry !== undefined; entry = this.next()) {
+        // Whoever is first in the queue now must get its reservation before another takes victims.
+        const isOutOfTurn = hasStruck && front.holder === undefined && list.first(tenancy.nowMs) !== entry;
+        if (isOutOfTurn || site.steps > lastStep) {
+          this.round.push(entry);
+          break;
+        }
+        const stepsBefore = site.steps;
+        if (this.attempt(entry, aftermath)) hasStruck = true;
+        else this.stepsLeft -= 1 + site.steps - stepsBefore;
+      }
+    } finally {
+      aftermath.leave();
     }
-    return "idle";
+    return "again";
+  }
+
+  /** On the nodes that were cleared for it if it can be, which spares setting aside all the other claims. */
+  private place(entry: Entry, { shares }: Claim): ReturnType<Scheduler["place"]> {
+    const hosts = new Set(shares.map(({ host }) => host));
+    const outcome = this.scheduler.place(entry, this.bookings(entry, hosts), [...hosts]);
+    return typeof outcome === "string" ? this.scheduler.place(entry, this.bookings(entry)) : outcome;
   }
 
   private get isOn(): boolean {
@@ -172,6 +208,7 @@ export class Preemptor {
    */
   private next(): Entry | undefined {
     const { list, order, tenancy } = this.scheduler;
+    if (this.claims.size >= MOST_CLAIMS) return undefined;
     if (this.stepsLeft <= 0) return void (this.isSlow = true);
     this.isSlow &&= this.round.length > 0;
     const isNewRound = !this.isSlow && this.roundVersion !== this.version;
@@ -200,7 +237,7 @@ export class Preemptor {
   }
 
   /** What the account will hold beyond today's, once those who are leaving have gone and the preemptors have come. */
-  outlookOf(account: Account): Amounts {
+  private outlookOf(account: Account): Amounts {
     const { tenancy } = this.scheduler;
     const outlook = new Map<string, number>();
     for (const { billing, demand } of this.claims.keys())
@@ -210,18 +247,19 @@ export class Preemptor {
     return outlook;
   }
 
-  private attempt(entry: Entry): boolean {
+  private attempt(entry: Entry, aftermath: Aftermath): boolean {
     const { scheduler, shields } = this;
     if (scheduler.accountOutOfBudget(entry)) return false;
-    const search = new VictimSearch(scheduler, entry, shields, this.disruptions);
+    const search = new VictimSearch(scheduler, entry, aftermath, shields, this.disruptions);
     const strike = search.run();
-    this.retryMs = Math.min(this.retryMs, search.retryMs);
+    this.retryMs = Math.min(this.retryMs, search.prey.retryMs);
     if (strike === undefined) return false;
     const { shares, victims, evictions } = strike;
     for (const [tenant, eviction] of evictions) {
       scheduler.tenancy.evict(tenant, eviction);
       shields.noteVictim(tenant);
     }
+    aftermath.noteStrike(entry, shares, [...evictions.keys()]);
     const lane = scheduler.list.laneOf(entry);
     this.keep(entry, { shares, victims, latestSequence: shields.latestSequence, untilMs: undefined, triedAt: -1 });
     if (lane?.head !== undefined) this.arrivals.add(lane.head);

@@ -7,16 +7,11 @@ import { type Account, NOTHING } from "../quota/account.ts";
 /** How the two stand in one tree. */
 type Standing = "reclaims" | "protected" | "level";
 
-/** The parts of two paths below the last account that they share. */
-function sidesOf(a: Account, b: Account): readonly [readonly Account[], readonly Account[]] {
-  let depth = 0;
-  while (depth < a.path.length && a.path[depth] === b.path[depth]) depth++;
-  return [a.path.slice(depth), b.path.slice(depth)];
-}
-
 /** Whom one waiting workload may evict, and on what ground. */
 export class Rights {
   private readonly entry: Entry;
+  /** Only work of a lower priority than this can be a victim. */
+  readonly ceiling: number;
   /** The trees in which a limit stops it. */
   private readonly shortTrees: ReadonlySet<string>;
   private readonly byPriority: boolean;
@@ -28,6 +23,8 @@ export class Rights {
     this.shortTrees = new Set(short.map(({ model }) => model.tree));
     this.byPriority = policy.preemptsForRoom || (policy.preemptsForQuota && short.length > 0);
     this.outlookOf = outlookOf;
+    const mayReclaim = entry.billing.accounts.some((account) => this.isOwed(account));
+    this.ceiling = mayReclaim ? Infinity : this.byPriority ? entry.request.standing.priority : -Infinity;
   }
 
   /** `taken` is what other victims of the same preemption take off each account. */
@@ -49,15 +46,21 @@ export class Rights {
       : undefined;
   }
 
-  private standingOf(leaf: Account, other: Account, victim: Tenant, taken?: ReadonlyMap<Account, Amounts>): Standing {
+  private isOwed(account: Account): boolean {
     const { amounts } = this.entry.demand;
-    const [ownSide, otherSide] = sidesOf(leaf, other);
-    const { held } = victim;
-    if (otherSide.some((account) => account.guarantees(held, this.outlookOf(account), NOTHING, taken?.get(account))))
-      return "protected";
+    return Boolean(account.model.reclaims) && account.guarantees(amounts, amounts, this.outlookOf(account));
+  }
+
+  /** Only what lies below the last account that the two share counts. */
+  private standingOf(leaf: Account, other: Account, { held }: Tenant, taken?: ReadonlyMap<Account, Amounts>): Standing {
+    let fork = 0;
+    while (fork < leaf.path.length && leaf.path[fork] === other.path[fork]) fork++;
+    for (let depth = fork, account = other.path[depth]; account !== undefined; account = other.path[++depth])
+      if (account.guarantees(held, this.outlookOf(account), NOTHING, taken?.get(account))) return "protected";
     // Below the highest account with a guarantee, lending is that account's own affair.
-    const owner = ownSide.find(({ guarantee }) => guarantee.size > 0);
-    if (!owner?.model.reclaims || !owner.guarantees(amounts, amounts, this.outlookOf(owner))) return "level";
+    const owner = leaf.path.find(({ guarantee }, depth) => depth >= fork && guarantee.size > 0);
+    if (owner === undefined || !this.isOwed(owner)) return "level";
+    const { amounts } = this.entry.demand;
     return [...owner.guarantee.keys()].some((name) => amounts.get(name) && held.get(name)) ? "reclaims" : "level";
   }
 }

@@ -21,6 +21,8 @@ export interface Bench {
 /** The exact search looks at this many of the cheapest candidates, and makes at most so many tries. */
 const MOST_SEARCHED = 24;
 const SEARCH_TRIES = 2000;
+/** Among a sample of all candidates, the very best is worth less. */
+const SEARCH_TRIES_IN_SAMPLE = 64;
 /** Scattered victims seldom add up to room in one place, so a second opinion gives up early. */
 const MOST_TAKEN_IN_VAIN = 256;
 
@@ -65,15 +67,14 @@ function* byNode(bench: Bench, cheapestFirst: readonly Candidate[]): Generator<C
 }
 
 /** Branch and bound over the cheapest candidates. Returns `known` unless it finds a cheaper set. */
-function exactly(bench: Bench, cheapestFirst: readonly Candidate[], known?: Candidate[]): Candidate[] | undefined {
+function exactly(bench: Bench, cheapestFirst: readonly Candidate[], tries: number, known?: Candidate[]): Candidate[] | undefined {
   const candidates = cheapestFirst.slice(0, MOST_SEARCHED);
   const taken: Candidate[] = [];
   let best = known;
   let bound = known ? lossOf(known) : Infinity;
-  let triesLeft = SEARCH_TRIES;
+  let triesLeft = tries;
   const extend = (from: number, loss: number): void => {
-    for (const [at, candidate] of candidates.entries()) {
-      if (at < from) continue;
+    for (let at = from, candidate = candidates[at]; candidate !== undefined; candidate = candidates[++at]) {
       if (loss + candidate.loss >= bound || triesLeft-- <= 0) return;
       if (!bench.take(candidate)) continue;
       taken.push(candidate);
@@ -92,8 +93,8 @@ export function chooseVictims(
   bench: Bench,
   candidates: readonly Candidate[],
   mayConflict: () => boolean,
+  isSample: boolean,
 ): Candidate[] | undefined {
-  if (bench.fits()) return [];
   const cheapestFirst = candidates.toSorted((a, b) => a.loss - b.loss || b.tenant.sequence - a.tenant.sequence);
   let best = greedily(bench, byNode(bench, cheapestFirst));
   // Unless taking one can rule out another, what all of them cannot do, no fewer can.
@@ -103,5 +104,5 @@ export function chooseVictims(
     const other = greedily(bench, order, MOST_TAKEN_IN_VAIN + 4 * (best?.length ?? 0));
     if (other !== undefined && (best === undefined || lossOf(other) < lossOf(best))) best = other;
   }
-  return exactly(bench, cheapestFirst, best);
+  return exactly(bench, cheapestFirst, isSample ? SEARCH_TRIES_IN_SAMPLE : SEARCH_TRIES, best);
 }

@@ -1,6 +1,7 @@
 import { claimModelOf } from "../../model/devices/claim.ts";
 import { makeShape, type Shape } from "../../model/shape.ts";
 import type { Share } from "../arrange.ts";
+import type { Host } from "../inventory.ts";
 import type { Refusal } from "../placer.ts";
 import type { Demand } from "../quota/tariff.ts";
 import type { Entry } from "./entry.ts";
@@ -41,13 +42,13 @@ export class Appraiser {
   }
 
   /** Places it within its quota, falling back on its claims' later alternatives. Failing that, its demand is raised. */
-  placeAffordably(entry: Entry): readonly Share[] | Refusal | "too dear" {
+  placeAffordably(entry: Entry, among?: readonly Host[]): readonly Share[] | Refusal | "too dear" {
     const { site, tariff } = this.scheduler;
     const { request, billing } = entry;
     let { sets } = request;
     let isNarrowed = false;
     for (; ; isNarrowed = true) {
-      const shares = site.placer.place(sets);
+      const shares = site.placer.place(sets, among);
       if (typeof shares === "string") return isNarrowed ? "too dear" : shares;
       const price = this.priceOf(entry, shares);
       const [short] =

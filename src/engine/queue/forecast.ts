@@ -1,8 +1,10 @@
 import type { Share } from "../arrange.ts";
+import { Forest } from "../quota/forest.ts";
 import { NO_DEMAND } from "../quota/tariff.ts";
 import type { Entry, Request } from "./entry.ts";
+import { Projection } from "./projection.ts";
 import { Scheduler } from "./scheduler.ts";
-import { type Room, Tenant } from "./tenant.ts";
+import type { Room } from "./tenant.ts";
 
 /** A forecast stops after this much work, which is a fraction of a second. */
 const MOST_STEPS = 60_000;
@@ -10,33 +12,22 @@ const STEPS_PER_DECISION = 8;
 const MOST_REQUESTS = 2000;
 
 /** A scheduler with the same books and queue, over the same nodes. It evicts nobody. */
-function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler; originals: Map<Request, Request> } {
-  const { site, tariff, policy, forest, tenancy, preemptor } = source;
-  const copy = new Scheduler(site, tariff, { ...policy, preemptsForQuota: false, preemptsForRoom: false });
+function copyOf(
+  source: Scheduler,
+  waiting: readonly Entry[],
+): { copy: Scheduler; tenancy: Projection; originals: Map<Request, Request> } {
+  const { site, tariff, policy, forest, preemptor } = source;
+  const tenancy = new Projection(new Forest(), tariff, source.tenancy);
+  const copy = new Scheduler(site, tenancy, { ...policy, preemptsForQuota: false, preemptsForRoom: false });
   copy.configure(forest.models);
-  copy.setTime(tenancy.nowMs);
-  const tenants = new Map<Tenant, Tenant>();
-  const twinOf = (tenant: Tenant): Tenant => {
-    let twin = tenants.get(tenant);
-    if (twin === undefined) tenants.set(tenant, (twin = tenant.twin()));
-    return twin;
-  };
-  for (const host of site.inventory.hosts())
-    for (const { need, kit, tenant } of tenancy.roomsOn(host))
-      copy.tenancy.add({ host, need, kit, tenant: twinOf(tenant), charge: NO_DEMAND, position: 0 });
-  for (const [{ endMs }, twin] of tenants) copy.tenancy.setEnd(twin, endMs);
-  copy.tenancy.charged.clear();
-  for (const { model, meter, share } of forest.accounts()) {
-    const account = copy.forest.open(model.tree, model.name);
-    account.meter.resume(meter.read(tenancy.nowMs));
-    account.share = share;
-  }
+  copy.setTime(source.tenancy.nowMs);
+  tenancy.begin();
   const copies = new Map<Request, Request>();
   for (const entry of waiting) {
     const { request } = entry;
     const twin = {
       ...request,
-      tenant: twinOf(request.tenant),
+      tenant: tenancy.twinOf(request.tenant),
       isRepair: request.isRepair || preemptor.claims.has(entry),
     };
     copies.set(request, twin);
@@ -44,7 +35,7 @@ function copyOf(source: Scheduler, waiting: readonly Entry[]): { copy: Scheduler
     copy.add(twin);
   }
   copy.front.load(source.front.save(), (request) => copies.get(request));
-  return { copy, originals: new Map([...copies].map(([original, twin]) => [twin, original])) };
+  return { copy, tenancy, originals: new Map([...copies].map(([original, twin]) => [twin, original])) };
 }
 
 /**
@@ -57,12 +48,11 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
   source.catchUp();
   if (
     waiting.length === 0 ||
-    Math.min(source.tenancy.timeline.first?.endMs ?? Infinity, source.releaseAtMs) === Infinity
+    Math.min(source.tenancy.firstToEnd?.endMs ?? Infinity, source.releaseAtMs) === Infinity
   )
     return starts;
   site.lookAhead(() => {
-    const { copy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));
-    const { tenancy } = copy;
+    const { copy, tenancy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));
     const lifted: Room[] = [];
     const placed: Share[] = [];
     const lastStep = site.steps + MOST_STEPS;
@@ -82,13 +72,13 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
           copy.delete(request);
           continue;
         }
-        const nextMs = Math.min(tenancy.timeline.first?.endMs ?? Infinity, copy.releaseAtMs);
+        const nextMs = Math.min(tenancy.firstToEnd?.endMs ?? Infinity, copy.releaseAtMs);
         if (nextMs === Infinity) break;
         copy.setTime(Math.min(nextMs, copy.wakeAtMs));
-        for (let first = tenancy.timeline.first; first && first.endMs <= tenancy.nowMs; first = tenancy.timeline.first)
+        for (let first = tenancy.firstToEnd; first && first.endMs <= tenancy.nowMs; first = tenancy.firstToEnd)
           for (const room of first.rooms.toReversed()) {
-            site.lift(room, 1);
-            lifted.push(room);
+            site.lift(tenancy.originalOf(room), 1);
+            lifted.push(tenancy.originalOf(room));
             tenancy.remove(room);
           }
       }

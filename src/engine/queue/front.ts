@@ -44,6 +44,11 @@ export class Front {
     return this.holder !== undefined && tenancy.nowMs < this.sinceMs + policy.holdingMs;
   }
 
+  /** `reservation` has no need to look at the nodes. */
+  get isPlanned(): boolean {
+    return this.plan !== undefined;
+  }
+
   get wakeAtMs(): number {
     return this.isHolding ? this.sinceMs + this.scheduler.policy.holdingMs : Infinity;
   }

@@ -63,7 +63,7 @@ function liftUntilPlaced(
 /** Those that end together come as one batch. */
 function* byEnd(tenancy: Tenancy, counts: (tenant: Tenant) => boolean): Generator<Room[]> {
   let batch: Room[] = [];
-  for (const tenant of tenancy.timeline.inOrder()) {
+  for (const tenant of tenancy.timelineOf()) {
     if (batch[0] !== undefined && batch[0].tenant.endMs < tenant.endMs) {
       yield batch;
       batch = [];

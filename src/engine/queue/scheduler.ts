@@ -1,11 +1,12 @@
 import type { AccountModel } from "../../model/quota.ts";
 import type { Share } from "../arrange.ts";
+import type { Host } from "../inventory.ts";
 import type { NeedSet } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import { Preemptor } from "../preemption/preemptor.ts";
-import type { Disruptions } from "../preemption/search.ts";
+import type { Disruptions } from "../preemption/bench.ts";
 import type { Account } from "../quota/account.ts";
-import { Forest, runMsOf } from "../quota/forest.ts";
+import { type Forest, runMsOf } from "../quota/forest.ts";
 import { periodStartOf } from "../quota/meter.ts";
 import type { Demand, Tariff } from "../quota/tariff.ts";
 import { Appraiser } from "./appraiser.ts";
@@ -18,7 +19,7 @@ import { Overdue } from "./overdue.ts";
 import type { Policy } from "./policy.ts";
 import type { Reservation } from "./reservation.ts";
 import type { Site } from "./site.ts";
-import { Tenancy } from "./tenancy.ts";
+import type { Tenancy } from "./tenancy.ts";
 import type { Tenant } from "./tenant.ts";
 import { WaitList } from "./wait-list.ts";
 
@@ -37,7 +38,7 @@ export type Step = Grant | "again" | "idle";
 
 /** Decides who starts: in queue order, within quota, and without delaying the reservation. */
 export class Scheduler {
-  readonly forest = new Forest();
+  readonly forest: Forest;
   readonly order: Order;
   readonly tenancy: Tenancy;
   readonly list: WaitList;
@@ -56,12 +57,13 @@ export class Scheduler {
   /** When the first spent budget starts anew. */
   private renewalMs = Infinity;
 
-  constructor(site: Site, tariff: Tariff, policy: Policy, disruptions?: Disruptions) {
+  constructor(site: Site, tenancy: Tenancy, policy: Policy, disruptions?: Disruptions) {
     this.site = site;
-    this.tariff = tariff;
+    this.forest = tenancy.forest;
+    this.tariff = tenancy.tariff;
     this.policy = policy;
     this.order = new Order(policy);
-    this.tenancy = new Tenancy(this.forest, tariff);
+    this.tenancy = tenancy;
     this.list = new WaitList(this.order, new Gauges(site));
     this.front = new Front(this);
     this.preemptor = new Preemptor(this, disruptions);
@@ -200,9 +202,9 @@ export class Scheduler {
   }
 
   /** On success the room is charged to the nodes. */
-  place(entry: Entry, bookings: readonly Booking[]): readonly Share[] | Refusal | "too dear" {
+  place(entry: Entry, bookings: readonly Booking[], among?: readonly Host[]): readonly Share[] | Refusal | "too dear" {
     const undo = bookings.length > 0 ? withhold(this.site, this.tenancy, bookings, entry.request.sets) : undefined;
-    const shares = this.appraiser.placeAffordably(entry);
+    const shares = this.appraiser.placeAffordably(entry, among);
     undo?.();
     return shares;
   }

@@ -7,6 +7,9 @@ import type { Refusal } from "../placer.ts";
 import type { TopologyPlacer } from "../topology/topology-placer.ts";
 import type { Room } from "./tenant.ts";
 
+const HOSTS_PER_STEP = 4;
+const STEPS_PER_PLACEMENT = 16;
+
 type Taken = Pick<Room, "host" | "need" | "kit">;
 
 /**
@@ -26,6 +29,11 @@ export class Site {
     this.feasible = feasible;
     this.placer = placer;
     this.devices = devices;
+  }
+
+  /** All the work that has been done on the nodes, in placements of one plain pod. */
+  get effort(): number {
+    return Math.floor((this.steps + this.placer.hostsWeighed / HOSTS_PER_STEP) / STEPS_PER_PLACEMENT);
   }
 
   /** For work that leaves everything as it found it. */

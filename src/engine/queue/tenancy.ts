@@ -2,10 +2,12 @@ import { formatDurationMs } from "../../api/duration.ts";
 import { isSameStanding, type Standing } from "../../model/workload.ts";
 import { Heap } from "../heap.ts";
 import { type Host, unlist } from "../inventory.ts";
+import { addTo, Multimap } from "../maps.ts";
 import { type Account, addAmounts } from "../quota/account.ts";
 import { type Billing, type Forest, runMsOf } from "../quota/forest.ts";
 import { Meter } from "../quota/meter.ts";
 import type { Tariff } from "../quota/tariff.ts";
+import { Cohorts } from "./cohorts.ts";
 import type { Eviction, Room, Tenant } from "./tenant.ts";
 
 /** Work that outlives its estimate is expected to need as long again as it is late, and at least this. */
@@ -14,7 +16,7 @@ const SHORTEST_OVERRUN_MS = 10_000;
 export const STUCK_AFTER_MS = 300_000;
 const NO_ROOMS: ReadonlySet<Room> = new Set();
 
-const byEnd = (a: Tenant, b: Tenant): number => a.endMs - b.endMs || a.sequence - b.sequence;
+export const byEnd = (a: Tenant, b: Tenant): number => a.endMs - b.endMs || a.sequence - b.sequence;
 const deadlineOf = ({ startedMs = 0, billing }: Tenant): number => startedMs + (billing?.maxRunMs ?? Infinity);
 
 /** Who holds what, where it is charged, and until when. */
@@ -25,20 +27,20 @@ export class Tenancy {
   /** Counts the rooms that have been given back. */
   releases = 0;
   readonly tenants = new Set<Tenant>();
-  /** Those whose end is known, soonest first. */
-  readonly timeline = new Heap<Tenant>(byEnd);
+  readonly cohorts = new Cohorts();
   readonly leaving = new Set<Tenant>();
   /** For the scheduler to follow up: accounts whose charge has changed. */
   readonly charged = new Set<Account>();
   evicted: Tenant[] = [];
+  private readonly timeline = new Heap<Tenant>(byEnd);
   private readonly timelines = new Map<Account, Heap<Tenant>>();
   private readonly deadlines = new Heap<Tenant>((a, b) => deadlineOf(a) - deadlineOf(b));
-  private readonly roomsByHost = new Map<Host, Set<Room>>();
+  private readonly roomsByHost = new Multimap<Host, Room>();
   private readonly tenantsByPriority = new Map<number, number>();
   /** The rooms that use each claim that pods share. The first pays for it. */
-  private readonly sharers = new Map<string, Room[]>();
-  private readonly forest: Forest;
-  private readonly tariff: Tariff;
+  readonly sharers = new Map<string, Room[]>();
+  readonly forest: Forest;
+  readonly tariff: Tariff;
 
   constructor(forest: Forest, tariff: Tariff) {
     this.tariff = tariff;
@@ -60,9 +62,13 @@ export class Tenancy {
     return this.roomsByHost.get(host) ?? NO_ROOMS;
   }
 
-  /** The part of the timeline that is charged to an account with a limit. */
-  timelineOf(account: Account): Iterable<Tenant> {
-    return this.timelines.get(account)?.inOrder() ?? [];
+  get firstToEnd(): Tenant | undefined {
+    return this.timeline.first;
+  }
+
+  /** Those whose end is known, soonest first: all of them, or those charged to an account with a limit. */
+  timelineOf(account?: Account): Iterable<Tenant> {
+    return (account ? this.timelines.get(account) : this.timeline)?.inOrder() ?? [];
   }
 
   isLeaving({ goneByMs, rooms }: Tenant): boolean {
@@ -71,10 +77,7 @@ export class Tenancy {
 
   /** The room must be charged to its node already. */
   add(room: Room): void {
-    const { host, tenant } = room;
-    if (tenant.rooms.length === 0) this.enter(tenant);
-    room.position = tenant.rooms.push(room) - 1;
-    this.roomsByHost.set(host, (this.roomsByHost.get(host) ?? new Set<Room>()).add(room));
+    this.list(room);
     for (const { id } of room.need.shape.claims)
       if (id !== undefined) this.sharers.set(id, [...(this.sharers.get(id) ?? []), room]);
     this.charge(room, 1);
@@ -99,8 +102,7 @@ export class Tenancy {
     this.releases++;
     this.charge(room, -1);
     for (const { id } of room.need.shape.claims) if (id !== undefined) this.unshare(id, room);
-    const rooms = this.roomsByHost.get(host);
-    if (rooms?.delete(room) && rooms.size === 0) this.roomsByHost.delete(host);
+    this.roomsByHost.file(host, room, false);
     unlist(tenant.rooms, room);
     if (tenant.rooms.length === 0) this.leave(tenant);
   }
@@ -131,6 +133,7 @@ export class Tenancy {
     if (tenant.rooms.length === 0) return;
     tenant.goneByMs = Math.max(tenant.goneByMs ?? byMs, byMs);
     this.leaving.add(tenant);
+    this.cohorts.drop(tenant);
     this.setEnd(tenant, Math.max(tenant.goneByMs, this.nowMs));
   }
 
@@ -172,6 +175,13 @@ export class Tenancy {
     for (const timeline of [this.timeline, ...own]) timeline[endMs < Infinity ? "put" : "delete"](tenant);
   }
 
+  protected list(room: Room): void {
+    const { host, tenant } = room;
+    if (tenant.rooms.length === 0) this.enter(tenant);
+    room.position = tenant.rooms.push(room) - 1;
+    this.roomsByHost.file(host, room);
+  }
+
   private expectedEndOf({ standing, billing, startedMs = 0, isPermanent }: Tenant): number {
     return standing && !isPermanent ? startedMs + runMsOf(standing, billing) : Infinity;
   }
@@ -197,14 +207,13 @@ export class Tenancy {
     if (standing === undefined || billing === undefined) return;
     this.deadlines.delete(tenant);
     this.tenants.delete(tenant);
+    this.cohorts.drop(tenant);
     this.count(standing, billing, -1);
     tenant.billing = undefined;
   }
 
   private count({ priority }: Standing, { accounts }: Billing, change: number): void {
-    const count = (this.tenantsByPriority.get(priority) ?? 0) + change;
-    if (count > 0) this.tenantsByPriority.set(priority, count);
-    else this.tenantsByPriority.delete(priority);
+    addTo(this.tenantsByPriority, priority, change);
     for (const account of accounts) account.admitted += change;
   }
 
@@ -221,6 +230,7 @@ export class Tenancy {
     this.version++;
     if (sign > 0) room.charge = this.tariff.priceOf(room.need, room.kit, (id) => this.sharers.get(id)?.[0] === room);
     if (billing === undefined) return;
+    this.cohorts.note(room.tenant);
     const { amounts } = room.charge;
     const [gpus, cost] = [sign * room.charge.gpus, sign * room.charge.cost];
     for (const account of billing.accounts) {

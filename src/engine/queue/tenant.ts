@@ -5,6 +5,9 @@ import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import type { Billing } from "../quota/forest.ts";
 import { type Demand, sumOf } from "../quota/tariff.ts";
+import type { Cohort } from "./cohorts.ts";
+
+const SMALLEST_SIZE = 2 ** -20;
 
 /** What one pod takes of one node. */
 export interface Room {
@@ -43,8 +46,10 @@ export class Tenant {
   eviction: Eviction | undefined;
   /** It has preempted, and tenants up to this sequence may not at once do the same to it. */
   shield: { readonly latestSequence: number; readonly untilMs: number } | undefined;
-  /** `held`, until its rooms change. */
-  sum: Amounts | undefined;
+  /** While it could be a victim. */
+  cohort: Cohort | undefined;
+  /** Of its rooms' charges, until they change. */
+  sum: Demand | undefined;
 
   constructor(id: string, sequence: number) {
     this.id = id;
@@ -53,7 +58,21 @@ export class Tenant {
 
   /** What it is charged, in all. */
   get held(): Amounts {
-    return (this.sum ??= sumOf(this.rooms.map(({ charge }) => [charge, 1])).amounts);
+    return this.total.amounts;
+  }
+
+  get gpus(): number {
+    return this.total.gpus;
+  }
+
+  /** In GPUs or their worth. It is never 0. */
+  get size(): number {
+    return this.total.cost + SMALLEST_SIZE;
+  }
+
+  private get total(): Demand {
+    const { rooms } = this;
+    return rooms.length === 1 && rooms[0] ? rooms[0].charge : (this.sum ??= sumOf(rooms.map(({ charge }) => [charge, 1])));
   }
 
   /** It is about to start afresh. */

@@ -9,6 +9,8 @@ import type { Room } from "./tenant.ts";
 /** Asks whether sets would fit if some rooms were free. It must be ended before anything is decided. */
 export class Trial {
   readonly lifted = new Set<Room>();
+  /** `mayFit` is then the whole answer. */
+  readonly isExact: boolean;
   /** By set: a count that is never too low, so that most refusals need no placement. */
   private readonly room: number[];
   /** A device that many nodes reach makes room where it was not lifted. */
@@ -23,6 +25,7 @@ export class Trial {
     this.room = sets.map((set) => site.roomFor(set));
     this.isCounted = !site.devices.stock.hasFarDevices;
     this.prospect = site.placer.prospectFor(sets, (host, need) => site.roomOn(host, need));
+    this.isExact = this.isCounted && !this.prospect && sets.length === 1 && !sets.some(({ need }) => site.devices.concerns(need));
   }
 
   get mayFit(): boolean {

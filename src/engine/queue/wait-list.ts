@@ -1,4 +1,5 @@
 import { Heap } from "../heap.ts";
+import { Multimap } from "../maps.ts";
 import type { Need } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import type { Account } from "../quota/account.ts";
@@ -46,10 +47,6 @@ const headOf = (member: Member): Entry | undefined => (member instanceof Group ?
 const shortestOf = (member: Member): number => (member instanceof Group ? member.shortestMs : member.runMs);
 const mayFit = ({ watches }: Line): boolean => watches.every(({ gauge, count }) => gauge.room >= count);
 
-function file<K, V>(index: Map<K, Set<V>>, key: K, value: V): void {
-  index.set(key, (index.get(key) ?? new Set<V>()).add(value));
-}
-
 /** Finds requests in queue order, passing over those for which nothing has changed since they were refused. */
 export class WaitList {
   /** The innermost groups. */
@@ -64,8 +61,8 @@ export class WaitList {
   private readonly held = new Set<Line>();
   /** Refused only because a search for their devices has not ended. */
   private readonly searching = new Set<Line>();
-  private readonly groupsByQueue = new Map<Account, Set<Group>>();
-  private readonly restricted = new Map<Account, Set<Group>>();
+  private readonly groupsByQueue = new Multimap<Account, Group>();
+  private readonly restricted = new Multimap<Account, Group>();
   private readonly gauges: Gauges<Line>;
   private readonly order: Order;
 
@@ -120,7 +117,7 @@ export class WaitList {
       this.awake.add(line);
     }
     let lane: Group = line;
-    for (const queue of billing.queue.path) file(this.groupsByQueue, queue, (lane = this.childOf(lane, queue)));
+    for (const queue of billing.queue.path) this.groupsByQueue.file(queue, (lane = this.childOf(lane, queue)));
     lane = this.childOf(lane, request.standing.neverPreempts ? `!${billing.key}` : billing.key);
     this.lanes.add(lane);
     this.places.set(entry, { line, lane });
@@ -228,7 +225,7 @@ export class WaitList {
     this.release(group);
     group.untilMs = untilMs;
     group.restrictedBy = account;
-    file(this.restricted, account, group);
+    this.restricted.file(account, group);
     this.raise(group);
   }
 
@@ -277,10 +274,8 @@ export class WaitList {
     this.release(group);
     this.lanes.delete(group);
     parent?.children.delete(key);
-    if (typeof key !== "string") {
-      const groups = this.groupsByQueue.get(key);
-      if (groups?.delete(group) && groups.size === 0) this.groupsByQueue.delete(key);
-    } else if (group instanceof Line) {
+    if (typeof key !== "string") this.groupsByQueue.file(key, group, false);
+    else if (group instanceof Line) {
       this.lines.delete(key);
       for (const set of [this.awake, this.held, this.hopeless, this.searching]) set.delete(group);
       this.gauges.unwatch(group.watches, group);
@@ -303,7 +298,7 @@ export class WaitList {
 
   private release(group: Group): void {
     if (group.restrictedBy === undefined) return;
-    this.restricted.get(group.restrictedBy)?.delete(group);
+    this.restricted.file(group.restrictedBy, group, false);
     group.restrictedBy = undefined;
     group.untilMs = Infinity;
     this.raise(group);

@@ -42,6 +42,11 @@ export class Account {
     return this.model.limit ?? NOTHING;
   }
 
+  /** Otherwise what it holds neither stops nor protects anybody. */
+  get hasTerms(): boolean {
+    return this.guarantee.size + this.limit.size > 0;
+  }
+
   get isQueue(): boolean {
     return this.model.tree === QUEUE_TREE;
   }
@@ -55,11 +60,11 @@ export class Account {
     return this.held.get(resource) ?? 0;
   }
 
-  /** The first resource in which more would pass the limit. `adjustment` is added to what is held. */
-  shortageOf(more: Amounts, adjustment = NOTHING): string | undefined {
+  /** The first resource in which more would pass the limit. `adjustment` is added to what is held, and `taken` taken off. */
+  shortageOf(more: Amounts, adjustment = NOTHING, taken = NOTHING): string | undefined {
     for (const [name, limit] of this.limit) {
       const amount = more.get(name) ?? 0;
-      if (amount > 0 && this.heldOf(name) + (adjustment.get(name) ?? 0) + amount > limit) return name;
+      if (amount > 0 && this.heldOf(name) + (adjustment.get(name) ?? 0) - (taken.get(name) ?? 0) + amount > limit) return name;
     }
     return undefined;
   }

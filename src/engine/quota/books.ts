@@ -1,9 +1,10 @@
 import type { Amounts } from "../../model/amounts.ts";
 import { type AccountModel, QUEUE_TREE } from "../../model/quota.ts";
+import { addTo } from "../maps.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
 import { Meter, type Reading } from "./meter.ts";
 
-/** What a queue has used. It is all that the engine learns, and is stored so that fair share survives a restart. */
+/** What a queue has used. It is stored so that fair share survives a restart. */
 export interface Usage {
   /** With the queues below it. */
   readonly total: Reading;
@@ -38,11 +39,10 @@ export class Books {
     const { forest, tenancy, entries } = this.scheduler;
     const waiting = new Map<unknown, number>();
     for (const { billing, request } of entries.values())
-      if (!request.isExtra)
-        for (const account of billing.accounts) waiting.set(account, (waiting.get(account) ?? 0) + 1);
+      if (!request.isExtra) for (const account of billing.accounts) addTo(waiting, account, 1);
     for (const { standing } of this.scheduler.obstacles.keys())
       for (const account of forest.find(QUEUE_TREE, standing.queue)?.path ?? [])
-        waiting.set(account, (waiting.get(account) ?? 0) + 1);
+        addTo(waiting, account, 1);
     return Array.from(forest.accounts(), (account) => {
       const { model, exists, fault, admitted, meter, users } = account;
       const readings = new Map([...users].map(([user, own]) => [user, own.read(tenancy.nowMs)]));

@@ -49,9 +49,15 @@ function settled<C extends Check>(checks: readonly C[], player: Player, everyone
 }
 
 /** The rule that keeps the player off a node, whatever else this placement does. */
-export function lastingObjectionOf(player: Player, everyone: readonly Player[]): (host: Host) => Check | undefined {
+function lastingObjectionOf(player: Player, everyone: readonly Player[]): (host: Host) => Check | undefined {
   const near = player.isFirstOfItsKind ? [] : settled(player.near, player, everyone);
   return (host) => player.apart.find(({ tally }) => tally.at(host)) ?? near.find(({ tally }) => !tally.at(host));
+}
+
+/** The same, but for a pod that is placed alone it takes in every rule. */
+export function sureObjectionOf(player: Player, everyone: readonly Player[]): (host: Host) => Check | undefined {
+  const isAlone = everyone.length === 1 && player.left === 1;
+  return isAlone ? (host) => player.objectionTo(host) : lastingObjectionOf(player, everyone);
 }
 
 /** It seeks pods of which there are none, so no node need be looked at. */

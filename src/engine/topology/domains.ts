@@ -18,6 +18,12 @@ export function placeOf(host: Host, labels: readonly string[]): string | undefin
   return place;
 }
 
+/** The same, for a gang that holds the node `anchor` already; undefined if the place is not the anchor's. */
+export function placeBeside(anchor: Host | undefined, host: Host, labels: readonly string[]): string | undefined {
+  const place = placeOf(host, labels);
+  return place === ((anchor && placeOf(anchor, labels)) ?? place) ? place : undefined;
+}
+
 /** The nodes that share the values of some labels. */
 export interface Domain<S extends OwnedSet> {
   readonly place: string;

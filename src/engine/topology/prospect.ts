@@ -1,8 +1,8 @@
 import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import type { Player } from "./board.ts";
-import { lastingObjectionOf } from "./bounds.ts";
-import { placeOf } from "./domains.ts";
+import { sureObjectionOf } from "./bounds.ts";
+import { placeBeside } from "./domains.ts";
 
 const ENOUGH_HOSTS = 64;
 
@@ -57,9 +57,8 @@ export class Prospect {
   count(host: Host, sign: number): void {
     const { counters } = this;
     const { required, anchor } = this.ground;
-    const place = placeOf(host, required);
-    if (counters === undefined || place === undefined || place !== ((anchor && placeOf(anchor, required)) ?? place))
-      return;
+    const place = placeBeside(anchor, host, required);
+    if (counters === undefined || place === undefined) return;
     const before = this.rooms.get(place);
     const rooms = counters.map(({ roomOn }, i) => (before?.[i] ?? 0) + sign * roomOn(host));
     this.rooms.set(place, rooms);
@@ -73,10 +72,7 @@ export class Prospect {
     this.rooms.clear();
     this.roomy.clear();
     this.counters = players.map((player) => {
-      const isAlone = players.length === 1 && player.left === 1;
-      const objection = isAlone
-        ? (host: Host): unknown => player.objectionTo(host)
-        : lastingObjectionOf(player, players);
+      const objection = sureObjectionOf(player, players);
       const shunned = player.apart.filter(({ tally }) => player.feeds.has(tally));
       const roomOn = (host: Host): number => {
         const room = objection(host) ? 0 : ground.roomOn(host, player.party.set.need);

@@ -28,12 +28,15 @@ function luresOf({ wishes }: Player): { readonly lures: Host[]; readonly floor: 
   return { lures, floor };
 }
 
-export function bestHostFor(player: Player, terrain: Terrain): Host | undefined {
+export function scout(player: Player, terrain: Terrain): { readonly best: Host | undefined; readonly weighed: number } {
   const { feasible } = terrain;
   let best: Host | undefined;
+  // Finding where to begin costs about as much as this many.
+  let weighed = FEW_HOSTS;
   let [lowestRank, lowestCost] = [Infinity, Infinity];
   const weigh = (host: Host, tier: Tier | undefined, leastCost: number): void => {
     if (tier === undefined) return;
+    weighed++;
     const rank = tier.rank + player.regretAt(host);
     if (rank > lowestRank || (rank === lowestRank && leastCost >= lowestCost) || player.objectionTo(host)) return;
     const cost = terrain.costOn(host);
@@ -42,7 +45,7 @@ export function bestHostFor(player: Player, terrain: Terrain): Host | undefined 
   for (const { tally } of player.isFirstOfItsKind ? [] : player.near) {
     const only = tally.hostsNear(FEW_HOSTS);
     for (const host of only ?? []) weigh(host, feasible.tierOf(host), -Infinity);
-    if (only !== undefined) return best;
+    if (only !== undefined) return { best, weighed };
   }
   const { lures, floor } = luresOf(player);
   for (const host of lures) weigh(host, feasible.tierOf(host), -Infinity);
@@ -56,5 +59,5 @@ export function bestHostFor(player: Player, terrain: Terrain): Host | undefined 
       }
     }
   }
-  return best;
+  return { best, weighed };
 }

@@ -9,18 +9,27 @@ import { addTo } from "../maps.ts";
 import { type Need, podsFitting } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import { type Player, playersOf } from "./board.ts";
-import { seeksInVain, type Spot } from "./bounds.ts";
-import { choicesFor, placeOf } from "./domains.ts";
+import { seeksInVain, type Spot, sureObjectionOf } from "./bounds.ts";
+import { choicesFor, placeBeside, placeOf } from "./domains.ts";
 import type { Group } from "./groups.ts";
 import type { Occupancy } from "./occupancy.ts";
 import { anchorOf, crewOf, groupsNamedBy, localityOf, type OwnedSet, partiesOf } from "./party.ts";
 import { type Ground, Prospect } from "./prospect.ts";
 import { explainTopology } from "./reasons.ts";
-import { bestHostFor } from "./scout.ts";
+import { scout } from "./scout.ts";
 import { type Hand, type Nodes, playGreedily, Search } from "./search.ts";
 
 /** Some milliseconds. */
 const STEP_BUDGET = 10_000;
+
+/** What the rules have against a request, before any of its pods is placed. */
+export interface Hindrance {
+  bars(host: Host, need: Need): boolean;
+  /** The domain that the whole gang would then have to be in; undefined if it may not use the node. */
+  placeOf(host: Host): string | undefined;
+  /** Those whose going could lift a bar. */
+  slots(): Iterable<Slot>;
+}
 
 /** Places pods whose place depends on other pods', and leaves the rest to the placer of devices. */
 export class TopologyPlacer extends DevicePlacer {
@@ -28,7 +37,7 @@ export class TopologyPlacer extends DevicePlacer {
   readonly misfiled = new Set<PodEntry | Crew>();
   readonly occupancy: Occupancy;
   /** A measure of the work that its searches have cost. */
-  spotsListed = 0;
+  hostsWeighed = 0;
   private readonly nodes: Nodes = {
     take: (host, { set, identity }) => {
       const [share] = super.placeOn(host, { need: set.need, count: 1 });
@@ -107,6 +116,22 @@ export class TopologyPlacer extends DevicePlacer {
     );
   }
 
+  /** Undefined if no rule has a say in where the sets go. */
+  hindranceTo(sets: readonly OwnedSet[]): Hindrance | undefined {
+    const parties = partiesOf(sets, this.occupancy);
+    if (parties === undefined) return undefined;
+    const players = playersOf(parties, this.occupancy);
+    const objections = players.map((player) => ({ need: player.party.set.need, to: sureObjectionOf(player, players) }));
+    const required = localityOf(sets)?.required ?? [];
+    const anchor = this.anchorFor(sets);
+    const groups = new Set(players.flatMap(({ apart, near, spreads }) => [...apart, ...near, ...spreads].map(({ group }) => group)));
+    return {
+      bars: (host, need) => objections.every((objection) => objection.need !== need || objection.to(host)),
+      placeOf: (host) => placeBeside(anchor, host, required),
+      slots: () => [...groups].flatMap(({ members, dependants }) => [...members, ...dependants]),
+    };
+  }
+
   /** The rules are checked for a pod that is named. A slot that is taken back from a record was checked before. */
   override placeOn<S extends OwnedSet>(host: Host, set: S, preferred?: ReadonlySet<string>): Share<S>[] {
     const [party] = (set.pod && partiesOf([set], this.occupancy)) ?? [];
@@ -158,8 +183,7 @@ export class TopologyPlacer extends DevicePlacer {
   private staysTogether(host: Host, set: OwnedSet): boolean {
     const required = localityOf([set])?.required;
     if (!required?.length) return true;
-    const [place, anchor] = [placeOf(host, required), anchorOf(crewOf(set), host)];
-    return place !== undefined && place === ((anchor && placeOf(anchor, required)) ?? place);
+    return placeBeside(anchorOf(crewOf(set), host), host, required) !== undefined;
   }
 
   private handsOf<S extends OwnedSet>(players: readonly Player<S>[], among?: readonly Host[]): Hand<S>[] {
@@ -178,11 +202,13 @@ export class TopologyPlacer extends DevicePlacer {
   private bestHostFor(player: Player): Host | undefined {
     const { need } = player.party.set;
     const judge = this.judgeFor(need);
-    return bestHostFor(player, {
+    const { best, weighed } = scout(player, {
       feasible: this.feasible.of(need.shape.constraints),
       cheapestFirst: (tier) => this.cheapestFirst(tier, need),
       costOn: (host) => this.spotOn(host, need, 0, judge)?.cost ?? Infinity,
     });
+    this.hostsWeighed += weighed;
+    return best;
   }
 
   private spotsFor(need: Need, isSorted: boolean, among: readonly Host[] | undefined): Spot[] {
@@ -197,7 +223,7 @@ export class TopologyPlacer extends DevicePlacer {
         if (spot !== undefined) spots.push(spot);
       }
     }
-    this.spotsListed += spots.length;
+    this.hostsWeighed += spots.length;
     return isSorted ? spots.sort((a, b) => a.rank - b.rank || a.cost - b.cost) : spots;
   }
 
