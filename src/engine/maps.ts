@@ -9,9 +9,10 @@ export function addTo<K>(counts: Map<K, number>, key: K, change: number): void {
 export class Multimap<K, V> extends Map<K, Set<V>> {
   file(key: K, value: V, isIn = true): void {
     const values = this.get(key);
-    if (values === undefined) return void (isIn && this.set(key, new Set([value])));
-    if (isIn) values.add(value);
-    else if (values.delete(value) && values.size === 0) this.delete(key);
+    if (!isIn) {
+      if (values?.delete(value) && values.size === 0) this.delete(key);
+    } else if (values === undefined) this.set(key, new Set([value]));
+    else values.add(value);
   }
 }
 
