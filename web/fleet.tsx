@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { groupBy } from "../src/api/collections.ts";
 import { formatAmount } from "../src/model/amounts.ts";
-import { grouped } from "../src/model/groups.ts";
 import type { FleetView, GpuUse, NodeRow, Summary } from "../src/ui/contract.ts";
 import { Card, counted, Empty, figure, jobHref, type Palette, percent, QueueName, Search } from "./parts.tsx";
 import { useLive } from "./server.ts";
@@ -70,7 +70,7 @@ function Details({ node, palette, onClose }: DetailsProps): VNode {
                   {vacancy}
                 </div>
               )}
-              {Array.from(grouped(uses, ({ job, pod, fraction }) => `${job?.id ?? pod} ${fraction}`), ([key, alike]) => (
+              {Array.from(groupBy(uses, ({ job, pod, fraction }) => `${job?.id ?? pod} ${fraction}`), ([key, alike]) => (
                 <Use key={key} alike={alike} palette={palette} />
               ))}
             </li>

@@ -2,7 +2,7 @@
  * The kinds of extensions/v1beta1 that were gone by 1.17, so that no server can be asked about them. Names and
  * protobuf numbers are those of client-go 1.5.
  */
-import { EXTENSIONS, META } from "../../src/api/facts/special-types.ts";
+import { capitalize, EXTENSIONS, META } from "../../src/api/facts/special-types.ts";
 import type { Facts } from "./gather.ts";
 import type { FieldFacts } from "./structs.ts";
 
@@ -12,7 +12,7 @@ const own = (name: string): string => `${EXTENSIONS}.${name}`;
 function field(name: string, type: string, number: number, facts: Partial<FieldFacts> = {}): FieldFacts {
   return {
     name,
-    goName: name.charAt(0).toUpperCase() + name.slice(1),
+    goName: capitalize(name),
     type,
     protobufPath: number === 0 ? [] : [number],
     pointer: false,

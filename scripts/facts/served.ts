@@ -1,6 +1,7 @@
 /** What a running API server says of itself: discovery and OpenAPI. */
 import type { JsonSchema } from "../../src/api/json-schema.ts";
 import { parseApiVersion, type Resource } from "../../src/api/resource.ts";
+import type { APIGroupList, APIResourceList } from "../../src/api/types/meta-v1.ts";
 
 export type GetJson = <T>(path: string) => Promise<T>;
 
@@ -10,32 +11,17 @@ export interface ServedResource extends Resource {
   readonly categories: readonly string[] | undefined;
 }
 
-interface GroupList {
-  readonly groups: readonly { readonly versions: readonly { readonly groupVersion: string }[] }[];
-}
-
-interface ResourceList {
-  readonly resources: readonly {
-    readonly name: string;
-    readonly singularName: string;
-    readonly kind: string;
-    readonly namespaced: boolean;
-    readonly shortNames?: readonly string[];
-    readonly categories?: readonly string[];
-  }[];
-}
-
 const pathOf = (apiVersion: string): string =>
   apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 
 /** In the server's order of preference. */
 export async function readApiVersions(get: GetJson): Promise<string[]> {
-  const { groups } = await get<GroupList>("/apis");
+  const { groups } = await get<APIGroupList>("/apis");
   return ["v1", ...groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion))];
 }
 
 export async function readResources(get: GetJson, apiVersion: string): Promise<ServedResource[]> {
-  const { resources } = await get<ResourceList>(pathOf(apiVersion));
+  const { resources } = await get<APIResourceList>(pathOf(apiVersion));
   return resources
     .filter(({ name }) => !name.includes("/"))
     .map(({ name, singularName, kind, namespaced, shortNames, categories }) => ({

@@ -1,4 +1,5 @@
 /** Writes the two lists of types that the library needs: those that it exports, and those that builders are typed from. */
+import { groupBy } from "../../src/api/collections.ts";
 import { camelCase, capitalize, libraryNameOf, splitTypeName } from "../../src/api/facts/special-types.ts";
 import type { Facts } from "./gather.ts";
 import type { StructFacts } from "./structs.ts";
@@ -9,14 +10,11 @@ const shortNameOf = (type: string): string => splitTypeName(type).shortName;
 const qualified = (type: string): string => `${groupOf(type)}.${shortNameOf(type)}`;
 
 function modulesOf(types: Iterable<string>): { group: string; from: string; types: string[] }[] {
-  const byGroup = new Map<string, { group: string; from: string; types: string[] }>();
-  for (const type of types) {
-    const group = groupOf(type);
-    const module = byGroup.get(group) ?? { group, from: `from "./${moduleOf(type)}.ts";`, types: [] };
-    byGroup.set(group, module);
-    module.types.push(type);
-  }
-  return [...byGroup.values()];
+  return Array.from(groupBy(types, groupOf), ([group, members]) => ({
+    group,
+    from: `from "./${moduleOf(members[0] ?? "")}.ts";`,
+    types: members,
+  }));
 }
 
 function indexText({ structs, resources }: Facts): string {

@@ -1,5 +1,5 @@
 /** Writes the table in the form that `src/api/facts/schemas.ts` describes and reads. */
-import { splitTypeName } from "../../src/api/facts/special-types.ts";
+import { capitalize, splitTypeName } from "../../src/api/facts/special-types.ts";
 import { apiVersionOf } from "../../src/api/resource.ts";
 import type { Facts } from "./gather.ts";
 import type { FieldFacts } from "./structs.ts";
@@ -29,7 +29,7 @@ function rowOf(field: FieldFacts, packageName: string): string {
     published["x-kubernetes-map-type"],
     ...field.patchStrategies,
     field.patchMergeKey && `mergeKey=${field.patchMergeKey}`,
-    goName !== name.charAt(0).toUpperCase() + name.slice(1) && `go=${goName}`,
+    goName !== capitalize(name) && `go=${goName}`,
     values && `enum=${encodeURI(values.join(","))}`,
     hasDefault &&
       `default=${typeof published.default === "string" ? published.default : JSON.stringify(published.default)}`,

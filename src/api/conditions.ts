@@ -1,3 +1,4 @@
+import { unlessEmpty } from "./collections.ts";
 import { formatTime } from "./time.ts";
 
 export interface Condition {
@@ -38,6 +39,5 @@ export function withoutCondition<C extends Condition>(
   conditions: readonly C[] | undefined,
   type: string,
 ): C[] | undefined {
-  const others = conditions?.filter((condition) => condition.type !== type);
-  return others?.length ? others : undefined;
+  return unlessEmpty(conditions?.filter((condition) => condition.type !== type));
 }

@@ -1,7 +1,8 @@
 import { ENGINE_LABEL, HOST_KEY } from "./berth/names.ts";
 import type { Taint } from "./types/core-v1.ts";
+import { NOT_READY_TAINT, UNREACHABLE_TAINT } from "./well-known.ts";
 
-const DOWN_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+export const DOWN_TAINTS = [NOT_READY_TAINT, UNREACHABLE_TAINT];
 export const isDownTaint = ({ key }: Taint): boolean => DOWN_TAINTS.includes(key);
 
 /** What a node finds out about itself, and so may keep up to date. */

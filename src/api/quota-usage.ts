@@ -2,6 +2,7 @@ import { getOwn } from "./json.ts";
 import { attributesClassesOf, storageClassNameOf } from "./kinds/core/volume/storage-class.ts";
 import { V1_LIMITS } from "./kinds/resource/limits.ts";
 import type { KubeObject } from "./object.ts";
+import { isPodFinished } from "./pod-phase.ts";
 import {
   addResources,
   isExtendedResource,
@@ -70,9 +71,9 @@ export function quotaUsageOf(resource: Named, object: KubeObject, nowMs: number)
 }
 
 /** A pod is charged until it ends, or until its deletion is overdue, as it is when its node is lost. */
-export function podChargeEndsAtMs({ metadata, status }: Pod): number {
-  if (status?.phase === "Succeeded" || status?.phase === "Failed") return -Infinity;
-  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
+export function podChargeEndsAtMs(pod: Pod): number {
+  if (isPodFinished(pod)) return -Infinity;
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
   return deletionTimestamp ? Date.parse(deletionTimestamp) + Number(deletionGracePeriodSeconds) * 1000 : Infinity;
 }
 

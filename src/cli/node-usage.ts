@@ -1,9 +1,9 @@
+import { groupBy } from "../api/collections.ts";
 import type { PodReport, UsageSource } from "../api/metrics/report.ts";
 import { messageOf } from "../api/errors.ts";
 import { keyOf } from "../api/object.ts";
 import { nodes, pods } from "../api/resources.ts";
 import type { Runtime } from "../client/runtime.ts";
-import { groupBy } from "../controllers/shared/collections.ts";
 import { byNode } from "../controllers/shared/indexes.ts";
 import { isSimulated } from "../model/node-kinds.ts";
 import { simulatedNodeUsage, simulatedPodUsage } from "../node/simulated/usage.ts";

@@ -1,4 +1,5 @@
 import type { Pod } from "../api/types/core-v1.ts";
+import { COMPLETION_INDEX } from "../api/well-known.ts";
 import { printable } from "./terminal.ts";
 
 const NEWLINE = 10;
@@ -11,7 +12,7 @@ async function write(bytes: Uint8Array): Promise<void> {
 
 /** Its index in a gang, or else its name. */
 export function labelOf({ metadata }: Pod): string {
-  return metadata.annotations?.["batch.kubernetes.io/job-completion-index"] ?? metadata.name ?? "";
+  return metadata.annotations?.[COMPLETION_INDEX] ?? metadata.name ?? "";
 }
 
 /** Copies a log to standard output byte for byte, or with a label before each whole line. */

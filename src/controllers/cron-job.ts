@@ -1,3 +1,4 @@
+import { unlessEmpty } from "../api/collections.ts";
 import { compareText } from "../api/compare.ts";
 import { parseSchedule, type Schedule } from "../api/cron.ts";
 import { isAlreadyExists, messageOf } from "../api/errors.ts";
@@ -9,7 +10,6 @@ import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { AlreadyReported, type Next } from "../client/work-queue.ts";
 import { endOf } from "./job/state.ts";
-import { unlessEmpty } from "./shared/collections.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byControllerUid } from "./shared/indexes.ts";
 import { controllerReference, wakeOwners } from "./shared/ownership.ts";

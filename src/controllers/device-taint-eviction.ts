@@ -1,6 +1,7 @@
 import { DEVICES_ANNOTATION } from "../api/berth/names.ts";
 import { compileTaintRule, type RuledDevice } from "../api/device-taint-rules.ts";
 import { keyOf, type Stored } from "../api/object.ts";
+import { isActive } from "../api/pod-phase.ts";
 import { deviceClasses, deviceTaintRules, pods, resourceClaims, resourceSlices } from "../api/resources.ts";
 import { formatTaint, tolerates } from "../api/taints.ts";
 import type { Pod } from "../api/types/core-v1.ts";
@@ -14,7 +15,6 @@ import { byConsumerUid } from "./resource-claim/indexes.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
 import { keyBeside } from "./shared/indexes.ts";
 import { markDisrupted } from "./shared/pod-control.ts";
-import { isActive } from "./shared/pod-state.ts";
 import { deleteObject } from "./shared/writes.ts";
 
 type Result = v1.DeviceRequestAllocationResult;

@@ -1,20 +1,22 @@
+import { countOf, sumOf } from "../api/collections.ts";
 import { conditionOf, hasCondition, withCondition } from "../api/conditions.ts";
 import { messageOf } from "../api/errors.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
+import { isActive } from "../api/pod-phase.ts";
 import { parseApiVersion } from "../api/resource.ts";
 import { deployments, podDisruptionBudgets, pods, replicaSets, statefulSets } from "../api/resources.ts";
 import type { Scale } from "../api/types/autoscaling-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { OwnerReference } from "../api/types/meta-v1.ts";
 import type { PodDisruptionBudget, PodDisruptionBudgetStatus } from "../api/types/policy-v1.ts";
+import { amountOf } from "../api/validation/int-or-percent.ts";
 import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
 import { Catalog } from "./shared/catalog.ts";
-import { amountOf, countOf, sumOf } from "./shared/collections.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byNamespace, keyBeside } from "./shared/indexes.ts";
-import { isActive, isReady } from "./shared/pod-state.ts";
+import { isReady } from "./shared/pod-state.ts";
 import { Selection } from "./shared/selection.ts";
 import { isDeleting, writeStatus } from "./shared/writes.ts";
 

@@ -3,6 +3,7 @@ import { jsonEqual } from "../api/json.ts";
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import { configMaps, namespaces, serviceAccounts } from "../api/resources.ts";
+import { ROOT_CA_CONFIG_MAP } from "../api/well-known.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { ControllerOptions } from "./options.ts";
 import { reconcileEach } from "./shared/controller.ts";
@@ -47,7 +48,7 @@ export function startRootCaPublisher(runtime: Runtime, { rootCa }: ControllerOpt
   const annotations = {
     "kubernetes.io/description": "The certificate with which to verify this cluster's API server.",
   };
-  keepInEveryNamespace(runtime, configMaps, { metadata: { name: "kube-root-ca.crt", annotations }, data }, (found) =>
+  keepInEveryNamespace(runtime, configMaps, { metadata: { name: ROOT_CA_CONFIG_MAP, annotations }, data }, (found) =>
     jsonEqual(found.data, data) ? undefined : { ...found, data },
   );
 }

@@ -1,5 +1,6 @@
 import { hasCondition } from "../api/conditions.ts";
 import { keyOf, type Stored } from "../api/object.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import { nodes, pods } from "../api/resources.ts";
 import type { Node, Pod } from "../api/types/core-v1.ts";
 import type { Runtime } from "../client/runtime.ts";
@@ -7,7 +8,6 @@ import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { allOf, reconcileEach } from "./shared/controller.ts";
 import { byNode } from "./shared/indexes.ts";
 import { markDisrupted } from "./shared/pod-control.ts";
-import { isTerminal } from "./shared/pod-state.ts";
 import { deleteObject, isDeleting, writeStatus } from "./shared/writes.ts";
 
 /** A node may be registered a little after its pods, or be deleted only to register again. */
@@ -22,14 +22,15 @@ export function startPodGc(runtime: Runtime): void {
   collectEnded(runtime);
 }
 
-const isGoneButForFinalizers = (pod: Pod): boolean => isTerminal(pod) && pod.metadata.deletionGracePeriodSeconds === 0;
+const isGoneButForFinalizers = (pod: Pod): boolean =>
+  isPodFinished(pod) && pod.metadata.deletionGracePeriodSeconds === 0;
 
 function collectFromMissingNodes(runtime: Runtime): void {
   const [knownPods, knownNodes] = [runtime.informers.of(pods), runtime.informers.of(nodes)];
   const missingSinceMs = new Map<string, number>();
   const collect = async (pod: Stored<Pod>): Promise<void> => {
     const cause = { reason: "DeletionByPodGC", message: "PodGC: node no longer exists" };
-    if (!isTerminal(pod)) await markDisrupted(runtime, pod, cause, "Failed");
+    if (!isPodFinished(pod)) await markDisrupted(runtime, pod, cause, "Failed");
     await deleteObject(runtime, pods, pod, AT_ONCE);
   };
   const reconcile = async (name: string): Promise<Next> => {
@@ -76,7 +77,7 @@ function collectStuckDeletions(runtime: Runtime): void {
       !isGoneButForFinalizers(pod) &&
       (!pod.spec.nodeName || isOutOfService(knownNodes.get(pod.spec.nodeName))),
     async reconcile(pod) {
-      if (!isTerminal(pod)) await writeStatus(runtime, pods, pod, { ...pod.status, phase: "Failed" });
+      if (!isPodFinished(pod)) await writeStatus(runtime, pods, pod, { ...pod.status, phase: "Failed" });
       await deleteObject(runtime, pods, pod, AT_ONCE);
     },
   });
@@ -95,10 +96,10 @@ function collectEnded(runtime: Runtime): void {
     name: "ended pod",
     async reconcile(key) {
       const pod = knownPods.get(key);
-      if (pod !== undefined && isTerminal(pod)) await deleteObject(runtime, pods, pod, AT_ONCE);
+      if (pod !== undefined && isPodFinished(pod)) await deleteObject(runtime, pods, pod, AT_ONCE);
     },
   });
-  const counts = (pod: Pod | undefined): boolean => pod !== undefined && isTerminal(pod) && !isDeleting(pod);
+  const counts = (pod: Pod | undefined): boolean => pod !== undefined && isPodFinished(pod) && !isDeleting(pod);
   knownPods.subscribe((pod, old) => {
     if (old !== undefined && counts(old) && !counts(pod)) ended.delete(keyOf(old.metadata));
     if (pod !== undefined && counts(pod) && !counts(old)) ended.add(keyOf(pod.metadata));

@@ -3,18 +3,18 @@ import { jsonEqual } from "../api/json.ts";
 import { keyOf, type Stored } from "../api/object.ts";
 import { secrets, serviceAccounts } from "../api/resources.ts";
 import type { Secret } from "../api/types/core-v1.ts";
+import { ACCOUNT_NAME_ANNOTATION, TOKEN_SECRET_TYPE } from "../api/well-known.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { ControllerOptions } from "./options.ts";
 import { reconcileEach } from "./shared/controller.ts";
 import { keyBeside } from "./shared/indexes.ts";
 import { deleteObject } from "./shared/writes.ts";
 
-const ACCOUNT_NAME = "kubernetes.io/service-account.name";
 const ACCOUNT_UID = "kubernetes.io/service-account.uid";
 
 function byAccount(secret: Secret): string | undefined {
-  if (secret.type !== "kubernetes.io/service-account-token") return undefined;
-  return keyBeside(secret, secret.metadata.annotations?.[ACCOUNT_NAME] ?? "");
+  if (secret.type !== TOKEN_SECRET_TYPE) return undefined;
+  return keyBeside(secret, secret.metadata.annotations?.[ACCOUNT_NAME_ANNOTATION] ?? "");
 }
 
 const base64 = (text: string): string => Buffer.from(text).toString("base64");
@@ -30,7 +30,9 @@ export function startTokenController(runtime: Runtime, { rootCa, signSecretToken
     // The mirror of accounts may be told of a commit later than that of Secrets.
     const account =
       accounts.get(byAccount(secret) ?? "") ??
-      (await cluster.get(serviceAccounts, { namespace, name: annotations[ACCOUNT_NAME] ?? "" }).catch(ignoreNotFound));
+      (await cluster
+        .get(serviceAccounts, { namespace, name: annotations[ACCOUNT_NAME_ANNOTATION] ?? "" })
+        .catch(ignoreNotFound));
     if (account === undefined || (annotations[ACCOUNT_UID] || account.metadata.uid) !== account.metadata.uid)
       return deleteObject(runtime, secrets, secret);
     const data = {

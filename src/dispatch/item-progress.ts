@@ -3,11 +3,12 @@ import { itemsOf } from "../api/berth/wrapped-items.ts";
 import { conditionOf } from "../api/conditions.ts";
 import { isJsonObject } from "../api/json.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import { parseApiVersion, type Resource } from "../api/resource.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import { slotsWantedBy } from "../model/job.ts";
-import { isPodFinished, isPodLive } from "../model/pod.ts";
+import { isPodLive } from "../model/pod.ts";
 import { isJobItem, isPodItem, itemNameOf, textAt } from "../model/wrapped-item.ts";
 
 interface Sighting {

@@ -1,19 +1,12 @@
 import { ignoreNotFound, isNotFound } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import { pods } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import type { Next } from "../client/work-queue.ts";
 import type { Eviction } from "../engine/engine.ts";
-import {
-  isGated,
-  isPodFinished,
-  isPodLive,
-  type PodModel,
-  podModelOf,
-  schedulerOf,
-  unschedulableConditionOf,
-} from "../model/pod.ts";
+import { isGated, isPodLive, type PodModel, podModelOf, schedulerOf, unschedulableConditionOf } from "../model/pod.ts";
 import type { ClaimBook } from "./devices/claim-book.ts";
 import { annotationFor, namedDevicesOf, needsClaim } from "./devices/counted.ts";
 import { NO_DEVICE_API } from "./devices/index.ts";

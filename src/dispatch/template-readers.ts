@@ -1,3 +1,4 @@
+import { addTo } from "../api/collections.ts";
 import type { Classes } from "../model/template.ts";
 import type { Tracker } from "./tracker.ts";
 
@@ -27,6 +28,6 @@ export class TemplateReaders {
 
   private note(tracker: Tracker, key: string): void {
     this.byKey.set(key, (this.byKey.get(key) ?? new Set()).add(tracker));
-    if (!this.keys.get(tracker)?.push(key)) this.keys.set(tracker, [key]);
+    addTo(this.keys, tracker, key);
   }
 }

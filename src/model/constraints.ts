@@ -5,8 +5,9 @@ import { compileNodeSelector, compilePreferredNodeAffinity } from "../api/node-a
 import { formatLabels, hasLabels, type Labels } from "../api/selector.ts";
 import { blockingTaint, formatTaint, isTolerated } from "../api/taints.ts";
 import type { NodeAffinity, PodSpec, Taint, Toleration } from "../api/types/core-v1.ts";
+import { CORDONED_TAINT, NOT_READY_TAINT, UNREACHABLE_TAINT } from "../api/well-known.ts";
 import type { NodeRule } from "./devices/reading.ts";
-import { CORDONED_TAINT, type NodeModel, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";
+import type { NodeModel } from "./node.ts";
 
 export const HOST_ONLY = `only for pods with runtimeClassName: ${HOST_RUNTIME_CLASS}`;
 

@@ -1,16 +1,18 @@
 /** What each node's GPUs are doing, for `berth nodes` and the dashboard. */
 import { DEVICES_ANNOTATION } from "../api/berth/names.ts";
+import { groupBy, isSameList } from "../api/collections.ts";
 import { lazy } from "../api/lazy.ts";
 import { type AnyClaim, claimKeysOf, isOldClaim } from "../api/pod-claims.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import type { Node, Pod } from "../api/types/core-v1.ts";
+import { CORDONED_TAINT, NOT_READY_TAINT, UNREACHABLE_TAINT } from "../api/well-known.ts";
 import { type Amounts, covers, gpusIn, isGpu } from "./amounts.ts";
 import { type AnySlice, type BoardPart, boardPartsOf, fractionOf } from "./devices/boards.ts";
 import { deviceId } from "./devices/device.ts";
 import { byKey, keyIn } from "./devices/listed-claims.ts";
 import { allocationOf } from "./devices/v1alpha2.ts";
-import { grouped, isSameList } from "./groups.ts";
-import { CORDONED_TAINT, nodeModelOf, NOT_READY_TAINT, UNREACHABLE_TAINT } from "./node.ts";
-import { isPodFinished } from "./pod.ts";
+import { GPU_PRODUCT_LABEL } from "./node-kinds.ts";
+import { nodeModelOf } from "./node.ts";
 import { nameOrder, type QueueItem } from "./queue-rows.ts";
 import { requestsOf, type Shape } from "./shape.ts";
 
@@ -182,7 +184,7 @@ function occupancyOf(node: Node, parts: readonly BoardPart[], residents: readonl
   const row: NodeRow = {
     name,
     state: stateOf(taints),
-    model: labels["nvidia.com/gpu.product"] ?? "",
+    model: labels[GPU_PRODUCT_LABEL] ?? "",
     cpu: gaugeOf("cpu"),
     memory: gaugeOf("memory"),
     pods: residents.length,
@@ -214,9 +216,9 @@ export function nodeRows(listing: FleetListing, memory: FleetMemory = new WeakMa
   const { items, reservedNodes } = listing;
   const jobOfPod = new Map<Pod, QueueItem["row"]>();
   for (const { row, members } of items) for (const pod of members) jobOfPod.set(pod, row);
-  const podsOn = grouped(listing.pods, (pod) => (isPodFinished(pod) ? undefined : pod.spec.nodeName));
+  const podsOn = groupBy(listing.pods, (pod) => (isPodFinished(pod) ? undefined : pod.spec.nodeName));
   const slices = [...listing.slices];
-  const partsOn = grouped(slices.flatMap(boardPartsOf), ({ node }) => node);
+  const partsOn = groupBy(slices.flatMap(boardPartsOf), ({ node }) => node);
   const [claims, needs] = [byKey(listing.claims), lazy(() => waitingNeedsIn(items))];
 
   function residentOf(pod: Pod): Resident {

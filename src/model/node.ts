@@ -1,12 +1,9 @@
 import { HOST_KEY } from "../api/berth/names.ts";
 import type { Labels } from "../api/selector.ts";
 import type { Node, Taint } from "../api/types/core-v1.ts";
+import { CORDONED_TAINT, NOT_READY_TAINT, UNREACHABLE_TAINT } from "../api/well-known.ts";
 import { type Amounts, amountsOf } from "./amounts.ts";
 import { isSimulated } from "./node-kinds.ts";
-
-export const CORDONED_TAINT = "node.kubernetes.io/unschedulable";
-export const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
-export const UNREACHABLE_TAINT = "node.kubernetes.io/unreachable";
 
 /** All that placement knows of a node. */
 export interface NodeModel {

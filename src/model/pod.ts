@@ -1,5 +1,6 @@
 import { DEFAULT_SCHEDULER_NAME, GANG_ANNOTATION, GANG_SIZE_ANNOTATION, WRAPPER_LABEL } from "../api/berth/names.ts";
 import { controllerOf, keyOf } from "../api/object.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import type { Pod, PodCondition, PodSpec } from "../api/types/core-v1.ts";
 import { type Shape, shapeOf } from "./shape.ts";
 import { type Classes, priorityOf } from "./template.ts";
@@ -37,10 +38,6 @@ export interface HeldDevices {
   /** For its extended resources: the claim that was made for them, or else the devices named with its binding. */
   readonly countedClaimId?: string | undefined;
   readonly named?: readonly string[] | undefined;
-}
-
-export function isPodFinished({ status }: Pod): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
 }
 
 /** Neither finished nor being deleted. */

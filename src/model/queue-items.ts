@@ -2,6 +2,7 @@
 import { type AppWrapper, appWrappers } from "../api/berth/app-wrapper.ts";
 import { REASON_ANNOTATION } from "../api/berth/names.ts";
 import { type KubeObject, parseKey } from "../api/object.ts";
+import { isPodFinished } from "../api/pod-phase.ts";
 import { jobs, pods } from "../api/resources.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
@@ -9,7 +10,7 @@ import { gpusOf } from "./devices/listed-claims.ts";
 import type { JobAdapter } from "./job-kinds/adapter.ts";
 import { valueAt } from "./job-kinds/paths.ts";
 import { jobWorkloadOf, outcomeOf } from "./job.ts";
-import { gangSizeOf, isPodFinished, podModelOf, unschedulableConditionOf } from "./pod.ts";
+import { gangSizeOf, podModelOf, unschedulableConditionOf } from "./pod.ts";
 import type { QueueItem } from "./queue-rows.ts";
 import { type Shape, withClaims } from "./shape.ts";
 import type { Classes } from "./template.ts";

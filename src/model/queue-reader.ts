@@ -2,6 +2,7 @@
 import type { AppWrapper } from "../api/berth/app-wrapper.ts";
 import { SCHEDULER_NAME } from "../api/berth/names.ts";
 import { stringifyJson } from "../api/codec/json.ts";
+import { addTo, groupBy, isSameList } from "../api/collections.ts";
 import { interner } from "../api/memo.ts";
 import { controllerOf, keyOf, type KubeObject } from "../api/object.ts";
 import { claimEntriesOf } from "../api/pod-claims.ts";
@@ -13,7 +14,6 @@ import type { RuntimeClass } from "../api/types/node-v1.ts";
 import type { PriorityClass } from "../api/types/scheduling-v1.ts";
 import { rationsByClass } from "./chosen-priority.ts";
 import { type ClaimListing, listedClaims } from "./devices/listed-claims.ts";
-import { addTo, grouped, isSameList } from "./groups.ts";
 import { adapterFor, isQueuedAlone } from "./job-kinds/adapter.ts";
 import { type JobKind, STOCK_JOB_KINDS } from "./job-kinds/table.ts";
 import { schedulerOf, tiesOf } from "./pod.ts";
@@ -132,10 +132,10 @@ export class QueueReader {
       keep(memo);
     };
 
-    const podsByOwner = grouped(listing.pods, controllerUidOf);
+    const podsByOwner = groupBy(listing.pods, controllerUidOf);
     const adapters = jobKinds.map(adapterFor);
     const owners = [...customObjects];
-    const between = grouped(owners, controllerUidOf);
+    const between = groupBy(owners, controllerUidOf);
     for (const job of listing.jobs) {
       const uid = job.metadata.uid ?? "";
       const memo = this.memos.get(uid);
@@ -154,7 +154,7 @@ export class QueueReader {
       if (!reuse(this.memos.get(uid), job, members)) add(customItem(adapter, job, members, reader));
     }
 
-    const podsByWrapper = grouped([...podsByOwner.values()].flat(), (pod) => tiesOf(pod).wrapperKey ?? "");
+    const podsByWrapper = groupBy([...podsByOwner.values()].flat(), (pod) => tiesOf(pod).wrapperKey ?? "");
     for (const wrapper of listing.wrappers) {
       const members = taken(podsByWrapper, wrapperKeyOf(wrapper));
       if (!reuse(this.memos.get(wrapper.metadata.uid ?? ""), wrapper, members))
@@ -164,7 +164,7 @@ export class QueueReader {
     const ownPods = [...podsByWrapper.values()]
       .flat()
       .filter(({ spec }) => this.schedulerNames.includes(schedulerOf(spec)));
-    const gangs = grouped(ownPods, (pod) => tiesOf(pod).gangKey ?? "");
+    const gangs = groupBy(ownPods, (pod) => tiesOf(pod).gangKey ?? "");
     for (const pod of taken(gangs, ""))
       if (!reuse(this.memos.get(pod.metadata.uid ?? ""), pod, [pod])) add(podsItem(pod, [pod], undefined, reader));
     for (const [key, members] of gangs) {

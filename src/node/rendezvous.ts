@@ -6,20 +6,18 @@ import {
 } from "../api/berth/names.ts";
 import { ignoreNotFound } from "../api/errors.ts";
 import { controllerOf, type Stored } from "../api/object.ts";
+import { isActive } from "../api/pod-phase.ts";
 import { pods } from "../api/resources.ts";
 import type { Pod } from "../api/types/core-v1.ts";
+import { COMPLETION_INDEX } from "../api/well-known.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { WorkQueue } from "../client/work-queue.ts";
-import { isPodFinished } from "../model/pod.ts";
 
 type Place = Readonly<Record<typeof MASTER_ADDRESS_ANNOTATION | typeof MASTER_PORT_ANNOTATION, string>>;
 
-export const INDEX_ANNOTATION = "batch.kubernetes.io/job-completion-index";
-
-export const isFirstMember = ({ metadata }: Pod): boolean => metadata.annotations?.[INDEX_ANNOTATION] === "0";
+export const isFirstMember = ({ metadata }: Pod): boolean => metadata.annotations?.[COMPLETION_INDEX] === "0";
 export const awaitsRendezvous = ({ metadata }: Pod): boolean =>
   metadata.labels?.[RENDEZVOUS_LABEL] !== undefined && metadata.annotations?.[MASTER_PORT_ANNOTATION] === undefined;
-const isLive = (pod: Pod): boolean => !isPodFinished(pod) && !pod.metadata.deletionTimestamp;
 
 function gangOf(pod: Stored<Pod>): string | undefined {
   const { labels, namespace } = pod.metadata;
@@ -34,9 +32,9 @@ const toldPlace = ({ metadata: { annotations } }: Pod): Place | undefined =>
 
 /** A member that is replaced goes where the others already are. */
 function meetingPlace(members: readonly Pod[]): Place | undefined {
-  const first = members.find((pod) => isFirstMember(pod) && (isLive(pod) || pod.status?.phase === "Succeeded"));
+  const first = members.find((pod) => isFirstMember(pod) && (isActive(pod) || pod.status?.phase === "Succeeded"));
   const { hostIP, conditions } = first?.status ?? {};
-  const told = members.filter((pod) => pod === first || isLive(pod)).map(toldPlace);
+  const told = members.filter((pod) => pod === first || isActive(pod)).map(toldPlace);
   const offer = conditions?.find(({ type }) => type === RENDEZVOUS_CONDITION)?.message;
   return told.find((place) => place && place[MASTER_ADDRESS_ANNOTATION] === hostIP) ?? placeOf(hostIP, offer);
 }
@@ -51,7 +49,7 @@ export function startRendezvous(runtime: Runtime): void {
     async reconcile(gang) {
       const members = [...gangs.get(gang).values()];
       const annotations = meetingPlace(members);
-      const untold = annotations ? members.filter((pod) => isLive(pod) && !toldPlace(pod)) : [];
+      const untold = annotations ? members.filter((pod) => isActive(pod) && !toldPlace(pod)) : [];
       const tell = ({ metadata }: Stored<Pod>): Promise<unknown> =>
         runtime.cluster
           .patch(pods, metadata, { type: "merge", body: { metadata: { uid: metadata.uid, annotations } } })

@@ -14,6 +14,7 @@ import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object
 import { applyMergePatch } from "../api/patch/merge.ts";
 import type { Resource } from "../api/resource.ts";
 import { jobs, pods } from "../api/resources.ts";
+import { JOB_UID_LABEL } from "../api/well-known.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { AuthorCheck } from "../dispatch/wrapper-authors.ts";
 import { createItems, ItemResources } from "../dispatch/wrapper-items.ts";
@@ -45,7 +46,7 @@ export interface HandoverOptions {
 }
 
 /** What the server generates for a Job from its uid. */
-const JOB_UID_LABELS = { "controller-uid": null, "batch.kubernetes.io/controller-uid": null };
+const JOB_UID_LABELS = { "controller-uid": null, [JOB_UID_LABEL]: null };
 const GENERATED = {
   metadata: { labels: JOB_UID_LABELS },
   spec: { selector: null, template: { metadata: { labels: JOB_UID_LABELS } } },

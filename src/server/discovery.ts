@@ -1,4 +1,5 @@
 /** The discovery documents, as pure functions of `catalogOf(kinds, actions)`. */
+import { unlessEmpty } from "../api/collections.ts";
 import type { GroupVersionKind } from "../api/json-schema.ts";
 import type { Kind } from "../api/kind.ts";
 import { apiVersionOf } from "../api/resource.ts";
@@ -15,7 +16,6 @@ import type { ServedResource } from "../client/cluster.ts";
 import { type CatalogEntry, type CatalogGroup, type CatalogVersion, pathOf } from "./catalog.ts";
 
 const singularOf = ({ singular, resource }: Kind): string => singular ?? resource.kind.toLowerCase();
-const unlessEmpty = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
 const kindOf = ({ group, version, kind }: GroupVersionKind): GroupVersionKind => ({ group, version, kind });
 
 export function servedResources(catalog: readonly CatalogGroup[]): ServedResource[] {

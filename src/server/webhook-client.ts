@@ -5,6 +5,7 @@ import { parseJson, stringifyJson } from "../api/codec/json.ts";
 import { messageOf } from "../api/errors.ts";
 import { endpoints, endpointSlices, services } from "../api/resources.ts";
 import type { ServiceReference, WebhookClientConfig } from "../api/types/apiextensions-v1.ts";
+import { SERVICE_NAME_LABEL } from "../api/well-known.ts";
 import type { LatestState, ServerContext } from "./extension.ts";
 
 const HTTPS_PORT = 443;
@@ -35,7 +36,7 @@ function addressesOf(state: LatestState, { namespace, name, port = HTTPS_PORT }:
     return target === undefined ? [] : hosts.map((host) => ({ host, port: target }));
   };
   const sliced = [...state.list(endpointSlices, namespace)]
-    .filter(({ metadata }) => metadata.labels?.["kubernetes.io/service-name"] === name)
+    .filter(({ metadata }) => metadata.labels?.[SERVICE_NAME_LABEL] === name)
     .flatMap((slice) => {
       const ready = slice.endpoints?.filter(({ conditions }) => conditions?.ready !== false) ?? [];
       return at(

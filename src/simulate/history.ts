@@ -1,4 +1,5 @@
 /** A cluster's own ended work, as a trace. */
+import { sumOf } from "../api/collections.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import type { Pod } from "../api/types/core-v1.ts";
 import { hasEnded, type QueueItem } from "../model/queue-rows.ts";
@@ -37,7 +38,7 @@ export function historyOf(
     }
     const { queue, user, priority, limitMs, estimateMs, podSets } = workload;
     const total = (resource: string): number =>
-      podSets.reduce((sum, { shape, count }) => sum + count * (shape.requests.get(resource) ?? 0), 0);
+      sumOf(podSets, ({ shape, count }) => count * (shape.requests.get(resource) ?? 0));
     const demand = { pods: row.pods, gpus: row.gpus, cpus: total("cpu") / 1000, memoryBytes: total("memory") };
     const submitMs = Date.parse(object.metadata.creationTimestamp ?? "") || 0;
     return [{ id, submitMs, runMs, limitMs, estimateMs, queue, user, priority, ...demand }];

@@ -1,5 +1,6 @@
 /** The figures by which a replay is judged. */
 import { DEFAULT_QUEUE } from "../api/berth/names.ts";
+import { groupBy } from "../api/collections.ts";
 import type { Outcome } from "./replay.ts";
 import type { SimulatedFleet } from "./shapes.ts";
 import { type Skipped, Skips, type TraceJob } from "./trace.ts";
@@ -58,11 +59,7 @@ function waitsOf(outcomes: readonly Outcome[]): Waits {
 }
 
 function waitsBy<K extends string | number>(outcomes: readonly Outcome[], keyOf: (job: TraceJob) => K): [K, Waits][] {
-  const groups = new Map<K, Outcome[]>();
-  for (const outcome of outcomes) {
-    const key = keyOf(outcome.job);
-    if (!groups.get(key)?.push(outcome)) groups.set(key, [outcome]);
-  }
+  const groups = groupBy(outcomes, ({ job }) => keyOf(job));
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, group]) => [key, waitsOf(group)]);
 }
 

@@ -2,6 +2,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
 import { DEFAULT_QUEUE } from "../api/berth/names.ts";
+import { sumOf } from "../api/collections.ts";
 import { POLICIES } from "../engine/queue/policy.ts";
 import { loadSelectors } from "../model/devices/selectors.ts";
 import { rounded } from "./measures.ts";
@@ -46,7 +47,7 @@ function offersFrom(pods: readonly Demand[], seed: number, targetMilli: number):
     offers.push(offers[place] ?? pod);
     offers[place] = pod;
   }
-  let milli = pods.reduce((sum, pod) => sum + milliOf(pod), 0);
+  let milli = sumOf(pods, milliOf);
   if (milli === 0) throw new Error("no pod asks for a GPU, so there is nothing to pack");
   if ((pods.length * targetMilli) / milli > MOST_OFFERS) throw new Error(`it would take over ${MOST_OFFERS} pods`);
   if (milli > targetMilli) {

@@ -1,4 +1,5 @@
 /** Puts a fleet into an engine, and turns what a trace asks for into pods that suit that fleet. */
+import { sumOf } from "../api/collections.ts";
 import type { Node } from "../api/types/core-v1.ts";
 import { Engine } from "../engine/engine.ts";
 import type { Policy } from "../engine/queue/policy.ts";
@@ -6,13 +7,11 @@ import { constraintsOf } from "../model/constraints.ts";
 import { type Alternative, claimModelOf, type ClaimUse } from "../model/devices/claim.ts";
 import type { Selectors } from "../model/devices/selectors.ts";
 import { sliceReader } from "../model/devices/v1-slices.ts";
-import { GPU_RESOURCE } from "../model/node-kinds.ts";
+import { GPU_PRODUCT_LABEL, GPU_RESOURCE } from "../model/node-kinds.ts";
 import { type NodeModel, nodeModelOf } from "../model/node.ts";
 import { makeShape, type Shape } from "../model/shape.ts";
 import { mergePodSets, type PodSet } from "../model/workload.ts";
 import type { Demand } from "./trace.ts";
-
-export const MODEL_LABEL = "nvidia.com/gpu.product";
 
 const DRIVER = "gpu.berth.dev";
 const WHOLE_GPU: Alternative = { name: "gpu", className: DRIVER, classSelectors: [], selectors: [], count: 1 };
@@ -38,8 +37,8 @@ export class SimulatedFleet {
   constructor(nodes: readonly Node[]) {
     this.nodes = nodes.map(nodeModelOf);
     const [gpus, cpus] = [this.nodes.map(gpusOf), this.nodes.map(cpusOf)];
-    this.gpus = gpus.reduce((sum, count) => sum + count, 0);
-    this.cpus = cpus.reduce((sum, count) => sum + count, 0);
+    this.gpus = sumOf(this.nodes, gpusOf);
+    this.cpus = sumOf(this.nodes, cpusOf);
     this.mostGpus = gpus.reduce((most, count) => Math.max(most, count), 0);
     this.mostCpus = cpus.reduce((most, count) => Math.max(most, count), 0);
   }
@@ -98,7 +97,7 @@ function shapeOfPart({ cpus, memoryBytes, models }: Demand, fraction: number, gp
     [GPU_RESOURCE, isShare ? 0 : gpus],
   ];
   const matchExpressions = models && [
-    { key: MODEL_LABEL, operator: "In" as const, values: [...new Set(models)].sort() },
+    { key: GPU_PRODUCT_LABEL, operator: "In" as const, values: [...new Set(models)].sort() },
   ];
   const affinity = matchExpressions && {
     nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] } },

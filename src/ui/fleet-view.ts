@@ -1,4 +1,4 @@
-import { grouped } from "../model/groups.ts";
+import { groupBy } from "../api/collections.ts";
 import type { NodeRow } from "../model/node-rows.ts";
 import type { FleetView, Tile } from "./contract.ts";
 import type { Scene } from "./scene.ts";
@@ -31,7 +31,7 @@ export function fleetViewOf({ nodes, summary }: Scene, query: URLSearchParams): 
     load: gpus.length > 0 ? undefined : { pods, cpu: cpu.used / cpu.total || 0 },
   });
   const matches = text ? nodes.filter((node) => mentions(node, text)) : nodes;
-  const groups = Array.from(grouped(matches, modelOf), ([model, members]) => ({ model, tiles: members.map(tileOf) }));
+  const groups = Array.from(groupBy(matches, modelOf), ([model, members]) => ({ model, tiles: members.map(tileOf) }));
   const chosen = nodes.find(({ name }) => name === query.get("node"));
   return { groups, queues: [...present].sort(), chosen: chosen && { ...chosen, model: modelOf(chosen) } };
 }

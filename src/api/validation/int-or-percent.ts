@@ -16,3 +16,8 @@ export const intOrPercentOfWhole = all(
   intOrPercent,
   must((value) => typeof value === "number" || magnitudeOf(value) <= 100, "must not be greater than 100%"),
 );
+
+/** A count, or a percentage of `total` such as `25%`. */
+export function amountOf(value: number | string | undefined, total: number, round: (share: number) => number): number {
+  return typeof value === "string" ? round((magnitudeOf(value) * total) / 100) : (value ?? 0);
+}

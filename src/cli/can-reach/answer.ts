@@ -3,8 +3,9 @@ import { decide, type Direction, nameOf, type Ruling, type Verdict } from "../..
 import { networkPolicies } from "../../api/resources.ts";
 import { requirementsOf } from "../../api/selector.ts";
 import type { NetworkPolicy } from "../../api/types/networking-v1.ts";
+import { NAMESPACE_NAME_LABEL } from "../../api/well-known.ts";
 import type { Inventory } from "./inventory.ts";
-import { NAMESPACE_NAME_LABEL, Parties } from "./parties.ts";
+import { Parties } from "./parties.ts";
 import type { Port, Reference } from "./reference.ts";
 
 export interface ExplainedRuling extends Ruling {

@@ -1,17 +1,16 @@
 /** Finds the pods, templates or addresses that a reference stands for. */
 import { hostNetworking, type Party, portsNamed, protocolOf } from "../../api/network/party.ts";
 import { controllerOf, type KubeObject } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Resource } from "../../api/resource.ts";
 import { jobs, pods, services } from "../../api/resources.ts";
 import { formatLabels, hasLabels, type Labels } from "../../api/selector.ts";
 import type { Pod, Service } from "../../api/types/core-v1.ts";
 import { formatIp, type Ip, parseIp } from "../../api/validation/ip.ts";
+import { JOB_NAME_LABEL, NAMESPACE_NAME_LABEL } from "../../api/well-known.ts";
 import { POD_BEARERS, podTemplateOf } from "../../api/workload-template.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import type { Inventory } from "./inventory.ts";
 import { NAMEABLE, type Named, type Port, type Reference } from "./reference.ts";
-
-export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 
 export interface Target {
   readonly to: Party;
@@ -35,7 +34,7 @@ const has = (addresses: readonly Ip[], ip: Ip): boolean => addresses.some((own) 
 function labelsOf({ resource, object }: Found): Labels | undefined {
   const labels = podTemplateOf(resource, object)?.metadata?.labels;
   const name = object.metadata.name ?? "";
-  return resource === jobs ? { "job-name": name, "batch.kubernetes.io/job-name": name, ...labels } : labels;
+  return resource === jobs ? { "job-name": name, [JOB_NAME_LABEL]: name, ...labels } : labels;
 }
 
 export class Parties {

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
 import { Failure } from "../exit-codes.ts";
 import { labelOf, printLog } from "../pod-output.ts";

@@ -6,6 +6,7 @@ import type { Job } from "../../api/types/batch-v1.ts";
 import type { Container, EnvVar, PodSpec, ResourceRequirements, Secret } from "../../api/types/core-v1.ts";
 import { configKey } from "../../api/validation/names.ts";
 import { NAME_ALPHABET } from "../../api/object.ts";
+import { COMPLETION_INDEX } from "../../api/well-known.ts";
 import { GPU_RESOURCE, hostScheduling } from "../../model/node-kinds.ts";
 import type { JobOptions } from "./options.ts";
 
@@ -63,7 +64,7 @@ function gangVariables(size: number): EnvVar[] {
     PET_MASTER_PORT: "MASTER_PORT",
   };
   return [
-    quoting("RANK", "batch.kubernetes.io/job-completion-index"),
+    quoting("RANK", COMPLETION_INDEX),
     { name: "WORLD_SIZE", value: `${size}` },
     { name: "LOCAL_RANK", value: "0" },
     quoting("MASTER_ADDR", names.MASTER_ADDRESS_ANNOTATION),

@@ -2,14 +2,16 @@ import { AFTER_FAULT_ANNOTATION, ARRAY_LABEL, REASON_ANNOTATION } from "../../ap
 import { sleep } from "../../api/clock.ts";
 import { ApiError } from "../../api/errors.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { jobs, pods } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { JOB_UID_LABEL } from "../../api/well-known.ts";
 import { counted } from "../../api/wording.ts";
 import { type Index, Informer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { outcomeOf } from "../../model/job.ts";
-import { isPodFinished, unschedulableConditionOf } from "../../model/pod.ts";
+import { unschedulableConditionOf } from "../../model/pod.ts";
 import { labelOf, printLog } from "../pod-output.ts";
 import { exitCodeOf } from "../signals.ts";
 import { say } from "../terminal.ts";
@@ -29,7 +31,6 @@ interface Audience {
   readonly attend: ((pod: Stored<Pod>) => Promise<void>) | undefined;
 }
 
-const JOB_UID_LABEL = "batch.kubernetes.io/controller-uid";
 const RETRY_MS = 250;
 const CATCH_UP_MS = 3000;
 /** A shell's code for a command that it cannot find. */

@@ -1,3 +1,4 @@
+import { unlessEmpty } from "../../api/collections.ts";
 import { isConflict, messageOf } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
@@ -11,7 +12,6 @@ import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
 import { Catalog } from "../shared/catalog.ts";
-import { unlessEmpty } from "../shared/collections.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { writeStatus } from "../shared/writes.ts";
 import { consult, type Failure } from "./metrics.ts";

@@ -1,3 +1,4 @@
+import { sumOf } from "../../api/collections.ts";
 import { parseDurationMs } from "../../api/duration.ts";
 import { getOwn } from "../../api/json.ts";
 import {
@@ -19,7 +20,6 @@ import type {
   ResourceMetricSource,
 } from "../../api/types/autoscaling-v2.ts";
 import type { Cluster } from "../../client/cluster.ts";
-import { sumOf } from "../shared/collections.ts";
 import { type Demand, type Proposal, propose, type Reading, requestOf } from "./proposal.ts";
 
 export interface Subject extends Pick<Demand, "pods" | "replicas" | "tolerance" | "nowMs"> {

@@ -1,6 +1,6 @@
 /** How fast an autoscaler may follow its metrics. */
+import { sumOf } from "../../api/collections.ts";
 import type { HorizontalPodAutoscalerSpec, HPAScalingRules } from "../../api/types/autoscaling-v2.ts";
-import { sumOf } from "../shared/collections.ts";
 
 const DEFAULT_DOWN_WINDOW_SECONDS = 300;
 /** The most that validation allows. */

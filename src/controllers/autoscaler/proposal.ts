@@ -1,4 +1,5 @@
 /** From the readings of one metric to the number of pods that it calls for. Amounts are in thousandths. */
+import { sumOf } from "../../api/collections.ts";
 import { conditionOf } from "../../api/conditions.ts";
 import { lastingContainers } from "../../api/containers.ts";
 import { getOwn } from "../../api/json.ts";
@@ -6,7 +7,6 @@ import type { Stored } from "../../api/object.ts";
 import { podRequests } from "../../api/pod-resources.ts";
 import { milliValue } from "../../api/quantity.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { sumOf } from "../shared/collections.ts";
 import { isDeleting } from "../shared/writes.ts";
 
 /** For this long after its start, a pod's CPU counts only if it was ready throughout the measurement. */

@@ -1,18 +1,19 @@
+import { groupBy } from "../../api/collections.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { TEMPLATE_GENERATION } from "../../api/kinds/apps/daemon-set.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import { controllerRevisions, daemonSets, nodes, pods } from "../../api/resources.ts";
 import type { DaemonSet } from "../../api/types/apps-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next, WorkQueue } from "../../client/work-queue.ts";
-import { groupBy } from "../shared/collections.ts";
 import { reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { History, REVISION_LABEL } from "../shared/history.ts";
 import { Ownership } from "../shared/ownership.ts";
 import { BURST, type Failure, PodControl } from "../shared/pod-control.ts";
-import { availableAtMs, isActive, isTerminal, oldestFirst } from "../shared/pod-state.ts";
+import { availableAtMs, oldestFirst } from "../shared/pod-state.ts";
 import { isDeleting, writeStatus } from "../shared/writes.ts";
 import { type Judge, planFor, type Post, statusOf } from "./plan.ts";
 import { compileFit, pinnedTo, targetNodeOf, withDaemonTolerations } from "./pod.ts";
@@ -89,7 +90,7 @@ class DaemonSetController {
     await this.history.prune(set, (revision) => revision === latest || hashesInUse.has(hashOf(revision)));
     if (failure) throw failure;
     const retries = owned
-      .filter(isTerminal)
+      .filter(isPodFinished)
       .map((pod) => this.backoffs.get(set.metadata.uid)?.get(backoffKey(pod))?.untilMs);
     return wakeAtFirst(nowMs, [...owned.map(availableAt), ...retries]);
   }
@@ -137,7 +138,7 @@ class DaemonSetController {
   }
 
   private postsOf(set: Stored<DaemonSet>, base: Pod): Post[] {
-    const present = this.ownership.current(set).filter((pod) => !(isTerminal(pod) && isDeleting(pod)));
+    const present = this.ownership.current(set).filter((pod) => !(isPodFinished(pod) && isDeleting(pod)));
     const podsByNode = groupBy(present, targetNodeOf);
     const fitOf = compileFit(base.spec);
     return Array.from(this.runtime.informers.of(nodes).values(), (node) => ({

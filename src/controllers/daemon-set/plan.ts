@@ -1,8 +1,10 @@
+import { countOf } from "../../api/collections.ts";
 import type { Stored } from "../../api/object.ts";
+import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import type { DaemonSet, DaemonSetStatus } from "../../api/types/apps-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { amountOf, countOf } from "../shared/collections.ts";
-import { isActive, isReady, isTerminal } from "../shared/pod-state.ts";
+import { amountOf } from "../../api/validation/int-or-percent.ts";
+import { isReady } from "../shared/pod-state.ts";
 import type { Fit } from "./pod.ts";
 
 /** One node, as one DaemonSet sees it. */
@@ -59,10 +61,10 @@ export function planFor(set: DaemonSet, posts: readonly Post[], { isUpdated, isA
     } else if (stale && isSurging && fit === "stay") continue;
     else if (stale && isAvailable(stale)) {
       // An ended pod of the new revision holds its node's turn until it has been cleared away.
-      if (isSurging && pods.some(isTerminal)) inFlight++;
+      if (isSurging && pods.some(isPodFinished)) inFlight++;
       else candidates.push({ nodeName, pod: stale });
     } else if (isSurging) {
-      if (stale && !pods.some(isTerminal)) plan.create.push(nodeName);
+      if (stale && !pods.some(isPodFinished)) plan.create.push(nodeName);
     } else {
       if (stale) plan.remove.push(stale);
       if (fit === "run" && !(fresh && isAvailable(fresh))) inFlight++;

@@ -2,6 +2,7 @@ import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import { messageOf } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { deployments, pods, replicaSets } from "../../api/resources.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
@@ -11,7 +12,6 @@ import { allOf, reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { createRevision } from "../shared/history.ts";
 import { byControllerUid } from "../shared/indexes.ts";
 import { controllerKey, Ownership } from "../shared/ownership.ts";
-import { isTerminal } from "../shared/pod-state.ts";
 import { deleteUnchanged, isDeleting } from "../shared/writes.ts";
 import {
   type Annotations,
@@ -74,7 +74,7 @@ class DeploymentController {
   wakeWhenPodsEnd(): void {
     const { informers } = this.runtime;
     informers.of(pods).subscribe((pod, old) => {
-      if (old === undefined || (pod !== undefined && !isTerminal(pod))) return;
+      if (old === undefined || (pod !== undefined && !isPodFinished(pod))) return;
       const set = informers.of(replicaSets).get(controllerKey(old, replicaSets) ?? "");
       const key = controllerKey(set, deployments);
       if (key !== undefined) this.queue.add(key);
@@ -108,7 +108,7 @@ class DeploymentController {
   private mayHavePods(set: Stored<ReplicaSet>): boolean {
     if (sizeOf(set) > 0 || !isObserved(set)) return true;
     const owned = this.runtime.informers.of(pods).index(byControllerUid).get(set.metadata.uid);
-    for (const pod of owned.values()) if (!isTerminal(pod)) return true;
+    for (const pod of owned.values()) if (!isPodFinished(pod)) return true;
     return false;
   }
 

@@ -1,6 +1,7 @@
+import { sumOf } from "../../api/collections.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
-import { amountOf, sumOf } from "../shared/collections.ts";
+import { amountOf } from "../../api/validation/int-or-percent.ts";
 import { DESIRED_REPLICAS, MAX_REPLICAS, numberIn, type Revisions } from "./revisions.ts";
 
 /** The ReplicaSets to resize in one step, and to what. */

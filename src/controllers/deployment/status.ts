@@ -1,7 +1,7 @@
+import { sumOf } from "../../api/collections.ts";
 import { conditionOf, withCondition, withoutCondition } from "../../api/conditions.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Deployment, DeploymentCondition, DeploymentStatus } from "../../api/types/apps-v1.ts";
-import { sumOf } from "../shared/collections.ts";
 import type { Revisions } from "./revisions.ts";
 import { boundsOf, sizeOf } from "./sizes.ts";
 

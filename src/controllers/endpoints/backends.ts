@@ -3,11 +3,11 @@ import { compareText } from "../../api/compare.ts";
 import { lastingContainers } from "../../api/containers.ts";
 import { isLoopback } from "../../api/network/address.ts";
 import type { Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { pods, services } from "../../api/resources.ts";
 import type { EndpointAddress, EndpointPort, Pod, Service, ServicePort } from "../../api/types/core-v1.ts";
 import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { isTerminal } from "../shared/pod-state.ts";
 import { Selection } from "../shared/selection.ts";
 
 /** A pod as one Service reaches it in one IP family. */
@@ -40,7 +40,7 @@ export function backendsOf(service: Stored<Service>, selected: readonly Stored<P
     const ips = pod.status?.podIPs?.map(({ ip }) => ip) ?? [pod.status?.podIP];
     const ip = ips.find((candidate) => candidate && familyOf(candidate) === family);
     // Endpoints may not hold a loopback address, which is all that the pods of a lone machine have.
-    if (ip === undefined || isLoopback(ip) || isTerminal(pod)) return [];
+    if (ip === undefined || isLoopback(ip) || isPodFinished(pod)) return [];
     const hostname = pod.spec.subdomain === service.metadata.name ? pod.spec.hostname : undefined;
     const address = { ip, hostname, nodeName: pod.spec.nodeName, targetRef: { kind: pods.kind, namespace, name, uid } };
     return { pod, address, ports: (service.spec?.ports ?? []).flatMap((port) => resolvePort(port, pod) ?? []) };

@@ -1,10 +1,10 @@
+import { groupBy, unlessEmpty } from "../../api/collections.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import { endpoints, pods, services } from "../../api/resources.ts";
 import type { Endpoints, EndpointSubset, Pod, Service } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
-import { groupBy, unlessEmpty } from "../shared/collections.ts";
 import { isReady } from "../shared/pod-state.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting } from "../shared/writes.ts";
 import { type Backend, backendsOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";

@@ -1,18 +1,18 @@
+import { groupBy } from "../../api/collections.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import { endpointSlices } from "../../api/resources.ts";
 import type { EndpointPort } from "../../api/types/core-v1.ts";
 import type { Endpoint, EndpointSlice } from "../../api/types/discovery-v1.ts";
+import { SERVICE_NAME_LABEL } from "../../api/well-known.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
-import { groupBy } from "../shared/collections.ts";
 import { allOf } from "../shared/controller.ts";
 import { keyBeside } from "../shared/indexes.ts";
 import { controllerReference } from "../shared/ownership.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting } from "../shared/writes.ts";
 
-const SERVICE_NAME = "kubernetes.io/service-name";
 const MANAGED_BY = "endpointslice.kubernetes.io/managed-by";
 const MOST_PER_SLICE = 100;
 
@@ -50,7 +50,7 @@ export class SliceWriter {
   ): Promise<void> {
     const { cluster, informers } = this.runtime;
     const { namespace, name } = owner.metadata;
-    const labels = { ...ownLabels, [SERVICE_NAME]: name, [MANAGED_BY]: this.manager };
+    const labels = { ...ownLabels, [SERVICE_NAME_LABEL]: name, [MANAGED_BY]: this.manager };
     const ownerReferences = [controllerReference(this.owners, owner)];
     const stored = [...informers.of(endpointSlices).index(this.byService).get(keyOf(owner.metadata)).values()];
     const unused = new Set(stored.filter((slice) => !isDeleting(slice)));
@@ -75,7 +75,7 @@ export class SliceWriter {
 
   private readonly byService = (slice: EndpointSlice): string | undefined => {
     const { labels } = slice.metadata;
-    return labels?.[MANAGED_BY] === this.manager ? keyBeside(slice, labels[SERVICE_NAME] ?? "") : undefined;
+    return labels?.[MANAGED_BY] === this.manager ? keyBeside(slice, labels[SERVICE_NAME_LABEL] ?? "") : undefined;
   };
 }
 

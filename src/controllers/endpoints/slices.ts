@@ -2,14 +2,13 @@ import { keyOf, type Stored } from "../../api/object.ts";
 import { endpoints, endpointSlices, nodes, pods, services } from "../../api/resources.ts";
 import type { EndpointAddress, Endpoints, Service } from "../../api/types/core-v1.ts";
 import type { Endpoint } from "../../api/types/discovery-v1.ts";
+import { ZONE_LABEL } from "../../api/well-known.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { isReady } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
 import { type Backend, backendsOf, familyOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
 import { type Entry, SliceWriter } from "./slice-writer.ts";
-
-const ZONE = "topology.kubernetes.io/zone";
 
 /** Keeps the EndpointSlices of each Service that has a selector. */
 export function startEndpointSliceController(runtime: Runtime): void {
@@ -25,7 +24,7 @@ export function startEndpointSliceController(runtime: Runtime): void {
   const writer: SliceWriter = new SliceWriter(runtime, services, "endpointslice-controller.k8s.io", queue);
   selection.wakeOnChange(queue);
   knownNodes.subscribe((node, old) => {
-    if (node?.metadata.labels?.[ZONE] === old?.metadata.labels?.[ZONE]) return;
+    if (node?.metadata.labels?.[ZONE_LABEL] === old?.metadata.labels?.[ZONE_LABEL]) return;
     for (const service of runtime.informers.of(services).values()) queue.add(keyOf(service.metadata));
   });
 
@@ -42,7 +41,7 @@ export function startEndpointSliceController(runtime: Runtime): void {
   function endpointOf({ spec }: Service, { pod, address: { ip, ...identity } }: Backend): Endpoint {
     const [serving, terminating] = [isReady(pod), isDeleting(pod)];
     const { nodeName } = identity;
-    const zone = knownNodes.get(nodeName ?? "")?.metadata.labels?.[ZONE];
+    const zone = knownNodes.get(nodeName ?? "")?.metadata.labels?.[ZONE_LABEL];
     const forZones = zone && spec?.trafficDistribution ? [{ name: zone }] : undefined;
     const forNodes = nodeName && spec?.trafficDistribution === "PreferSameNode" ? [{ name: nodeName }] : undefined;
     const ready = (spec?.publishNotReadyAddresses ?? false) || (serving && !terminating);

@@ -2,12 +2,13 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../api/errors.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { services } from "../../api/resources.ts";
 import type { Pod, Service } from "../../api/types/core-v1.ts";
 import { backoffMs } from "../../client/backoff.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { podsOfServices, resolvePort, selectorOf } from "../endpoints/backends.ts";
-import { isActive, isReady } from "../shared/pod-state.ts";
+import { isReady } from "../shared/pod-state.ts";
 import type { Selection } from "../shared/selection.ts";
 import type { Route } from "./routes.ts";
 

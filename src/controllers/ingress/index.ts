@@ -5,6 +5,7 @@ import { keyOf, type Stored } from "../../api/object.ts";
 import { ingressClasses, ingresses, pods, secrets, services } from "../../api/resources.ts";
 import type { Secret } from "../../api/types/core-v1.ts";
 import type { Ingress } from "../../api/types/networking-v1.ts";
+import { INGRESS_CLASS_ANNOTATION } from "../../api/well-known.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { reconcileEach } from "../shared/controller.ts";
@@ -58,7 +59,7 @@ export async function startIngress(runtime: Runtime, options: IngressOptions): P
   );
 
   function isOurs({ metadata, spec }: Ingress): boolean {
-    const name = spec?.ingressClassName ?? metadata.annotations?.["kubernetes.io/ingress.class"];
+    const name = spec?.ingressClassName ?? metadata.annotations?.[INGRESS_CLASS_ANNOTATION];
     return name === undefined || classes.get(name)?.spec?.controller === CONTROLLER;
   }
 

@@ -1,3 +1,4 @@
+import { countIndexes } from "../../api/kinds/batch/index-ranges.ts";
 import { partitionPoint } from "../../api/search.ts";
 
 interface Run {
@@ -28,7 +29,7 @@ export class IndexSet {
   }
 
   get size(): number {
-    return this.runs.reduce((sum, { first, last }) => sum + last - first + 1, 0);
+    return countIndexes(this.runs);
   }
 
   has(index: number): boolean {

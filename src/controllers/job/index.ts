@@ -1,5 +1,6 @@
 import { hasCondition } from "../../api/conditions.ts";
 import { controllerOf, keyOf, type Stored } from "../../api/object.ts";
+import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import { jobs, pods } from "../../api/resources.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
@@ -10,7 +11,6 @@ import { allOf, reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
 import { Ownership } from "../shared/ownership.ts";
 import { type Failure, PodControl } from "../shared/pod-control.ts";
-import { isActive, isTerminal } from "../shared/pod-state.ts";
 import { isDeleting, removeFinalizer, writeStatus } from "../shared/writes.ts";
 import { extendStreak, NO_STREAK, type Streak } from "./backoff.ts";
 import { missingPods, type Situation, surplusPods } from "./plan.ts";
@@ -105,7 +105,7 @@ class JobController {
     else if (!isDeleting(job)) outcome = await this.manage({ job, pods: owned, tally, streak, nowMs });
 
     const present = this.ownership.current(job);
-    const hasStopped = owned.every(isTerminal);
+    const hasStopped = owned.every(isPodFinished);
     const isLast = verdict !== undefined && hasStopped;
     if (isFailing) tally = new Tally(job, owned, true);
     const kept = verdict !== undefined || isDeleting(job) ? new Set<string>() : awaitingRetry(job, present, tally);
@@ -154,7 +154,7 @@ class JobController {
   /** Pods that were counted earlier, perhaps before a restart. */
   private settled(job: Stored<Job>): Stored<Pod>[] {
     const all = this.runtime.informers.of(pods).index(byControllerUid).get(job.metadata.uid);
-    return [...all.values()].filter((pod) => isTerminal(pod) && !isTracked(pod) && !isDeleting(pod));
+    return [...all.values()].filter((pod) => isPodFinished(pod) && !isTracked(pod) && !isDeleting(pod));
   }
 
   private release(pod: Stored<Pod>): Promise<void> {

@@ -1,12 +1,13 @@
 import type { Stored } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Container, Pod } from "../../api/types/core-v1.ts";
+import { COMPLETION_INDEX } from "../../api/well-known.ts";
 import { BURST } from "../shared/pod-control.ts";
-import { cheapestFirst, isActive, isTerminating } from "../shared/pod-state.ts";
+import { cheapestFirst, isTerminating } from "../shared/pod-state.ts";
 import { endedAtMs, retryAtMs, type Streak } from "./backoff.ts";
 import { rulingOn } from "./failure-policy.ts";
 import {
-  COMPLETION_INDEX,
   countIn,
   INDEX_FAILURES,
   INDEX_IGNORED_FAILURES,

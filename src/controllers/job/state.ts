@@ -1,13 +1,12 @@
 import { controllerOf } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Job, JobCondition } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { isTerminal } from "../shared/pod-state.ts";
+import { COMPLETION_INDEX } from "../../api/well-known.ts";
 import { hasFinalizer, isDeleting } from "../shared/writes.ts";
 
 /** Keeps a pod in existence until its Job has counted it. */
 export const TRACKING_FINALIZER = "batch.kubernetes.io/job-tracking";
-/** Both a label and an annotation. */
-export const COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index";
 export const INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count";
 export const INDEX_IGNORED_FAILURES = "batch.kubernetes.io/job-index-ignored-failure-count";
 
@@ -33,7 +32,7 @@ export function isTracked(pod: Pod): boolean {
 /** Leaves out pods that are over and counted, so that a pass costs the same however many have run before. */
 export function byJobWhileUnsettled(pod: Pod): string | undefined {
   const owner = controllerOf(pod);
-  return owner?.kind === "Job" && (isTracked(pod) || !isTerminal(pod)) ? owner.uid : undefined;
+  return owner?.kind === "Job" && (isTracked(pod) || !isPodFinished(pod)) ? owner.uid : undefined;
 }
 
 export function countIn(pod: Pod, annotation: string): number | undefined {
@@ -53,6 +52,6 @@ export function waitsForPodsToEnd(job: Job): boolean {
 }
 
 export function hasFailed(job: Job, pod: Pod): boolean {
-  if (isTerminal(pod)) return pod.status?.phase === "Failed";
+  if (isPodFinished(pod)) return pod.status?.phase === "Failed";
   return isDeleting(pod) && !isDeleting(job) && !waitsForPodsToEnd(job);
 }

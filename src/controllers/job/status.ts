@@ -1,9 +1,10 @@
+import { countOf, unlessEmpty } from "../../api/collections.ts";
 import { hasCondition, withCondition } from "../../api/conditions.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Job, JobCondition, JobStatus } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { countOf, unlessEmpty } from "../shared/collections.ts";
-import { isActive, isReady, isTerminating } from "../shared/pod-state.ts";
+import { isReady, isTerminating } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
 import type { Verdict } from "./verdict.ts";
 

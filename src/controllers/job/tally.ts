@@ -1,8 +1,8 @@
+import { unlessEmpty } from "../../api/collections.ts";
 import { hasCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Job, JobStatus } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { unlessEmpty } from "../shared/collections.ts";
 import { rulingOn } from "./failure-policy.ts";
 import { IndexSet } from "./index-set.ts";
 import { countIn, hasFailed, INDEX_FAILURES, INDEX_IGNORED_FAILURES, indexOf, isIndexed, isTracked } from "./state.ts";

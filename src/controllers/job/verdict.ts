@@ -1,9 +1,9 @@
+import { sumOf } from "../../api/collections.ts";
 import { conditionOf } from "../../api/conditions.ts";
 import { reportedStatuses } from "../../api/containers.ts";
+import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import type { Job } from "../../api/types/batch-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { sumOf } from "../shared/collections.ts";
-import { isActive, isTerminal } from "../shared/pod-state.ts";
 import { IndexSet } from "./index-set.ts";
 import type { Tally } from "./tally.ts";
 
@@ -42,7 +42,7 @@ export function verdictOn(job: Job, pods: readonly Pod[], tally: Tally, isPastDe
 
 function restartsInPlace(job: Job, pods: readonly Pod[]): number {
   if (job.spec?.template.spec?.restartPolicy !== "OnFailure") return 0;
-  const containers = pods.filter((pod) => !isTerminal(pod)).flatMap(reportedStatuses);
+  const containers = pods.filter((pod) => !isPodFinished(pod)).flatMap(reportedStatuses);
   return sumOf(containers, (container) => container.restartCount);
 }
 

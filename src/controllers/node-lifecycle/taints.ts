@@ -1,32 +1,30 @@
 import { conditionOf, hasCondition } from "../../api/conditions.ts";
 import { jsonEqual } from "../../api/json.ts";
+import { isDownTaint } from "../../api/node-labels.ts";
 import type { Stored } from "../../api/object.ts";
 import { nodes } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Node, Taint } from "../../api/types/core-v1.ts";
+import { CORDONED_TAINT, NOT_READY_TAINT, UNREACHABLE_TAINT } from "../../api/well-known.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
 import { reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { Zones } from "./zones.ts";
 
-const NOT_READY = "node.kubernetes.io/not-ready";
-const UNREACHABLE = "node.kubernetes.io/unreachable";
-
 const readinessOf = (node: Node): string | undefined => conditionOf(node, "Ready")?.status;
 
 /** Each `NoSchedule` taint that is kept here, and when a node has it. */
 const KEPT_AWAY = new Map<string, (node: Node) => boolean>([
-  [NOT_READY, (node) => readinessOf(node) === "False"],
-  [UNREACHABLE, (node) => readinessOf(node) === "Unknown"],
+  [NOT_READY_TAINT, (node) => readinessOf(node) === "False"],
+  [UNREACHABLE_TAINT, (node) => readinessOf(node) === "Unknown"],
   ["node.kubernetes.io/memory-pressure", (node) => hasCondition(node, "MemoryPressure")],
   ["node.kubernetes.io/disk-pressure", (node) => hasCondition(node, "DiskPressure")],
   ["node.kubernetes.io/pid-pressure", (node) => hasCondition(node, "PIDPressure")],
   ["node.kubernetes.io/network-unavailable", (node) => hasCondition(node, "NetworkUnavailable")],
-  ["node.kubernetes.io/unschedulable", (node) => node.spec?.unschedulable === true],
+  [CORDONED_TAINT, (node) => node.spec?.unschedulable === true],
 ]);
 
-const isReadinessKey = (key: string): boolean => key === NOT_READY || key === UNREACHABLE;
-const isEvicting = ({ key, effect }: Taint): boolean => effect === "NoExecute" && isReadinessKey(key);
+const isEvicting = (taint: Taint): boolean => taint.effect === "NoExecute" && isDownTaint(taint);
 const isKeptHere = (taint: Taint): boolean =>
   isEvicting(taint) || (taint.effect === "NoSchedule" && KEPT_AWAY.has(taint.key));
 
@@ -44,9 +42,10 @@ export function taintByConditions(runtime: Runtime): void {
   async function reconcile(node: Stored<Node>): Promise<Next> {
     const nowMs = runtime.clock.nowMs();
     const present = node.spec?.taints ?? [];
-    const keys = [...KEPT_AWAY].filter(([, applies]) => applies(node)).map(([key]) => key);
-    const wanted: Taint[] = keys.map((key) => ({ key, effect: "NoSchedule" }));
-    const evictingKey = keys.find(isReadinessKey);
+    const wanted: Taint[] = [...KEPT_AWAY]
+      .filter(([, applies]) => applies(node))
+      .map(([key]) => ({ key, effect: "NoSchedule" }));
+    const evictingKey = wanted.find(isDownTaint)?.key;
     let turnMs = Infinity;
     if (evictingKey !== undefined && !zones.isEveryNodeDown) {
       const hasHadTurn = present.some(isEvicting);

@@ -1,6 +1,7 @@
 import { hasCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Node } from "../../api/types/core-v1.ts";
+import { ZONE_LABEL } from "../../api/well-known.ts";
 import type { Informer } from "../../client/informer.ts";
 
 const NORMAL_INTERVAL_MS = 10_000;
@@ -9,7 +10,7 @@ const UNHEALTHY_SHARE = 0.55;
 const LARGEST_SMALL_ZONE = 50;
 
 function zoneOf({ metadata: { labels = {} } }: Node): string {
-  return `${labels["topology.kubernetes.io/region"] ?? ""}/${labels["topology.kubernetes.io/zone"] ?? ""}`;
+  return `${labels["topology.kubernetes.io/region"] ?? ""}/${labels[ZONE_LABEL] ?? ""}`;
 }
 
 function byHealth(node: Node): string[] | undefined {

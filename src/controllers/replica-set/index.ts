@@ -1,6 +1,8 @@
+import { groupBy } from "../../api/collections.ts";
 import { conditionOf, withCondition, withoutCondition } from "../../api/conditions.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { controllerOf, type KubeObject, type Stored } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import type { Resource } from "../../api/resource.ts";
 import { pods, replicaSets, replicationControllers } from "../../api/resources.ts";
 import type { ReplicaSetSpec, ReplicaSetStatus } from "../../api/types/apps-v1.ts";
@@ -9,12 +11,11 @@ import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { Next } from "../../client/work-queue.ts";
-import { groupBy } from "../shared/collections.ts";
 import { reconcileEach, wakeAtFirst } from "../shared/controller.ts";
 import { byControllerUid, byControllerUidWhileActive } from "../shared/indexes.ts";
 import { Ownership } from "../shared/ownership.ts";
 import { BURST, type Failure, PodControl } from "../shared/pod-control.ts";
-import { availableAtMs, cheapestFirst, isActive } from "../shared/pod-state.ts";
+import { availableAtMs, cheapestFirst } from "../shared/pod-state.ts";
 import { isDeleting, writeStatus } from "../shared/writes.ts";
 import { Roster } from "./roster.ts";
 
@@ -65,7 +66,8 @@ function replicate<T extends Replicator>(
     const { template, minReadySeconds } = set.spec ?? {};
     const terms = { namespace, selector: selectorOf(set), labels: template?.metadata?.labels, minReadySeconds };
     let roster = rosters.get(uid);
-    if (!roster || !jsonEqual(roster.terms, terms)) rosters.set(uid, (roster = new Roster(terms, ownership.current(set))));
+    if (!roster || !jsonEqual(roster.terms, terms))
+      rosters.set(uid, (roster = new Roster(terms, ownership.current(set))));
     return roster;
   }
 
@@ -92,9 +94,15 @@ function replicate<T extends Replicator>(
     if (missing === 0) return undefined;
     const count = Math.min(Math.abs(missing), BURST);
     if (missing < 0)
-      return podControl.delete(set, roster.cheapest(count, runtime.clock.nowMs(), (active) => rank(set, active)));
+      return podControl.delete(
+        set,
+        roster.cheapest(count, runtime.clock.nowMs(), (active) => rank(set, active)),
+      );
     const pod = podControl.podFrom(set, set.spec?.template);
-    return podControl.create(set, Array.from({ length: count }, () => pod));
+    return podControl.create(
+      set,
+      Array.from({ length: count }, () => pod),
+    );
   }
 
   function rank(set: Stored<T>, active: readonly Stored<Pod>[]): Stored<Pod>[] {

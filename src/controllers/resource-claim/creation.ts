@@ -8,6 +8,7 @@ import {
   isClaimOf,
   POD_CLAIM_NAME_ANNOTATION,
 } from "../../api/pod-claims.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { pods } from "../../api/resources.ts";
 import type { Pod, PodResourceClaim, PodResourceClaimStatus } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
@@ -16,7 +17,6 @@ import { AlreadyReported } from "../../client/work-queue.ts";
 import { allOf, reconcileEach } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
 import { controllerKey, controllerReference } from "../shared/ownership.ts";
-import { isActive } from "../shared/pod-state.ts";
 import { isNamespaceTerminating } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
 import { byTemplateKey } from "./indexes.ts";

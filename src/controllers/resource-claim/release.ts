@@ -1,19 +1,19 @@
 import { controllerOf, type Stored } from "../../api/object.ts";
 import { type AnyClaim, isOldClaim } from "../../api/pod-claims.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { pods } from "../../api/resources.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import type { ResourceClaimConsumerReference } from "../../api/types/resource-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
-import { isTerminal } from "../shared/pod-state.ts";
 import { deleteObject, hasFinalizer, isDeleting, removeFinalizer, writeStatus } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
 import { byConsumerUid } from "./indexes.ts";
 
 /** It will never run again. One that is deleted on its node may still be running. */
 function isDone(pod: Pod): boolean {
-  return isTerminal(pod) || (isDeleting(pod) && !pod.spec.nodeName);
+  return isPodFinished(pod) || (isDeleting(pod) && !pod.spec.nodeName);
 }
 
 /** Drops the reservations of pods that are done, frees the devices after the last, and deletes such pods' own claims. */

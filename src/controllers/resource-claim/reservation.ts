@@ -11,6 +11,7 @@ import {
   isOldClaim,
   isReservedFor,
 } from "../../api/pod-claims.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { nodes, pods, podSchedulingContexts } from "../../api/resources.ts";
 import type { NodeSelector, Pod } from "../../api/types/core-v1.ts";
 import { EventRecorder } from "../../client/events.ts";
@@ -18,7 +19,6 @@ import type { Runtime } from "../../client/runtime.ts";
 import { allOf, reconcileEach } from "../shared/controller.ts";
 import { keyBeside } from "../shared/indexes.ts";
 import { controllerReference } from "../shared/ownership.ts";
-import { isActive } from "../shared/pod-state.ts";
 import { ignoreTerminatingNamespace, isDeleting, writeStatus } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
 

@@ -1,6 +1,6 @@
 import { controllerOf, keyOf, type KubeObject } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { isActive } from "./pod-state.ts";
 
 export function byNamespace(object: KubeObject): string | undefined {
   return object.metadata.namespace;

@@ -1,20 +1,13 @@
 import { compareText } from "../../api/compare.ts";
 import { conditionOf, hasCondition } from "../../api/conditions.ts";
 import type { Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
+import { DELETION_COST_ANNOTATION } from "../../api/well-known.ts";
 import { isDeleting } from "./writes.ts";
 
-export function isTerminal(pod: Pod): boolean {
-  const phase = pod.status?.phase;
-  return phase === "Succeeded" || phase === "Failed";
-}
-
-export function isActive(pod: Pod): boolean {
-  return !isTerminal(pod) && !isDeleting(pod);
-}
-
 export function isTerminating(pod: Pod): boolean {
-  return !isTerminal(pod) && isDeleting(pod);
+  return !isPodFinished(pod) && isDeleting(pod);
 }
 
 export function isReady(pod: Pod): boolean {
@@ -51,7 +44,7 @@ export function cheapestFirst(pods: readonly Stored<Pod>[], { isAvailable, crowd
       Number(Boolean(pod.spec.nodeName)),
       PHASE_ORDER.indexOf(pod.status?.phase ?? "Pending"),
       Number(isReady(pod)),
-      Number(pod.metadata.annotations?.["controller.kubernetes.io/pod-deletion-cost"] ?? 0),
+      Number(pod.metadata.annotations?.[DELETION_COST_ANNOTATION] ?? 0),
       -(crowding?.(pod) ?? 0),
       isReady(pod) ? -availableAtMs(pod, 1) : 0,
       -Math.max(0, ...(pod.status?.containerStatuses ?? []).map((container) => container.restartCount ?? 0)),

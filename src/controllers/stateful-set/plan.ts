@@ -1,10 +1,11 @@
+import { countOf } from "../../api/collections.ts";
 import type { Stored } from "../../api/object.ts";
+import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import type { StatefulSet, StatefulSetStatus } from "../../api/types/apps-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import { countOf } from "../shared/collections.ts";
 import { REVISION_LABEL } from "../shared/history.ts";
 import { BURST } from "../shared/pod-control.ts";
-import { availableAtMs, isActive, isReady, isTerminal } from "../shared/pod-state.ts";
+import { availableAtMs, isReady } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
 import { rangeOf } from "./identity.ts";
 
@@ -44,7 +45,7 @@ export function planFor(situation: Situation): Plan {
   for (let ordinal = start; ordinal < end; ordinal++) {
     const pod = byOrdinal.get(ordinal);
     if (pod === undefined) plan.create.push(ordinal);
-    else if (isTerminal(pod) && !isDeleting(pod)) plan.remove.push(pod);
+    else if (isPodFinished(pod) && !isDeleting(pod)) plan.remove.push(pod);
     if ((isOrdered && !isHealthy(pod)) || plan.create.length === BURST) return plan;
   }
 

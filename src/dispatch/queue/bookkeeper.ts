@@ -1,6 +1,7 @@
 import { queues } from "../../api/berth/queue.ts";
 import { type QueueReport, queueReports } from "../../api/berth/queue-report.ts";
 import { quotaSubtrees } from "../../api/berth/quota-subtree.ts";
+import { addTo } from "../../api/collections.ts";
 import { ignoreNotFound, isAlreadyExists } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type KubeObject, type Stored } from "../../api/object.ts";
@@ -105,8 +106,7 @@ export class Bookkeeper {
   private *queueWrites(statements: readonly Statement[], places: readonly Place[], nowMs: number): Generator<Write> {
     const { informers } = this.context.runtime;
     const placesByQueue = new Map<string, Place[]>();
-    for (const place of places)
-      if (!placesByQueue.get(place.queue)?.push(place)) placesByQueue.set(place.queue, [place]);
+    for (const place of places) addTo(placesByQueue, place.queue, place);
     for (const statement of statements) {
       const { model, exists, admitted, waiting, gpus, usage } = statement;
       const { tree, name } = model;

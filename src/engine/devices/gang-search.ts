@@ -1,4 +1,5 @@
 /** Tries every way to give a gang's pods nodes and devices together. It charges nothing. */
+import { addTo } from "../../api/collections.ts";
 import type { Alternative, ClaimModel } from "../../model/devices/claim.ts";
 import type { Candidates } from "../arrange.ts";
 import type { Host } from "../inventory.ts";
@@ -61,7 +62,7 @@ export class GangSearch {
     const groups = new Map<Host | undefined, SetSeat[]>();
     for (const seat of this.seats) {
       const group = this.isEntangled ? undefined : seat.host;
-      if (!groups.get(group)?.push(seat)) groups.set(group, [seat]);
+      addTo(groups, group, seat);
     }
     const placed: Placed[] = [];
     for (const seats of groups.values()) {

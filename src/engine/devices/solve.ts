@@ -1,4 +1,5 @@
 /** The complete search: alternatives first, in the order asked; then matched values; then devices. */
+import { addTo } from "../../api/collections.ts";
 import { assignExhaustively, assignGreedily } from "./assign.ts";
 import { effortOf, isPlausible, relaxed, restOf } from "./bounds.ts";
 import type { Answer, Choice, Meter, Problem, Steps, Want } from "./problem.ts";
@@ -87,7 +88,7 @@ function independentParts({ problem }: Tally, tasks: readonly OpenTask[]): OpenT
     }
   }
   const parts = new Map<number, OpenTask[]>();
-  for (const [i, task] of tasks.entries()) if (!parts.get(rootOf(i))?.push(task)) parts.set(rootOf(i), [task]);
+  for (const [i, task] of tasks.entries()) addTo(parts, rootOf(i), task);
   return [...parts.values()];
 }
 

@@ -1,5 +1,6 @@
 /** Claims as a listing reads them: how many GPUs they ask for, whoever may read the classes. */
 import { decodeObject } from "../../api/codec/decode.ts";
+import { groupBy } from "../../api/collections.ts";
 import { builtIn } from "../../api/facts/index.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { lazy } from "../../api/lazy.ts";
@@ -10,7 +11,6 @@ import { resourceClaims, resourceClaimTemplates } from "../../api/resources.ts";
 import type { ResourceClaimTemplate } from "../../api/types/resource-v1.ts";
 import type * as old from "../../api/types/resource-v1alpha2.ts";
 import { gpusIn } from "../amounts.ts";
-import { grouped } from "../groups.ts";
 import type { PodSet } from "../workload.ts";
 import { objectAt } from "../wrapped-item.ts";
 import { type ClaimModel, NO_REQUESTS } from "./claim.ts";
@@ -60,7 +60,7 @@ export interface ListedClaims {
 
 export function listedClaims(listing: ClaimListing): ListedClaims {
   const [claims, templates] = [lazy(() => byKey(listing.claims)), lazy(() => byKey(listing.claimTemplates))];
-  const parameters = lazy(() => grouped(listing.claimParameters ?? [], ({ metadata }) => metadata.namespace));
+  const parameters = lazy(() => groupBy(listing.claimParameters ?? [], ({ metadata }) => metadata.namespace));
   const catalogs: OldCatalogs = {
     classes: {
       get: (name) => ({ metadata: { name }, driverName: name, structuredParameters: true }),

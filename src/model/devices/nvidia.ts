@@ -11,7 +11,7 @@ import type {
 } from "../../api/types/resource-v1.ts";
 import type { ResourceClass, ResourceSlice as OldSlice } from "../../api/types/resource-v1alpha2.ts";
 import { GPU_MODELS, type GpuModel } from "../gpu-models.ts";
-import { GPU_RESOURCE, MIG_LABEL } from "../node-kinds.ts";
+import { GPU_PRODUCT_LABEL, GPU_RESOURCE, MIG_LABEL } from "../node-kinds.ts";
 
 export const DRIVER = "gpu.nvidia.com";
 export const OLD_DRIVER = "gpu.resource.nvidia.com";
@@ -68,9 +68,7 @@ const isMig = ({ metadata }: Node): boolean => metadata.labels?.[MIG_LABEL] === 
 
 /** A node of a model that Berth does not know has its count of GPUs alone. */
 function gpusOf({ metadata, status }: Node): Gpu[] {
-  const model = Object.values(GPU_MODELS).find(
-    ({ product }) => product === metadata.labels?.["nvidia.com/gpu.product"],
-  );
+  const model = Object.values(GPU_MODELS).find(({ product }) => product === metadata.labels?.[GPU_PRODUCT_LABEL]);
   const count = wholeValue(status?.allocatable?.[GPU_RESOURCE] ?? "0");
   if (model === undefined || count > MOST_GPUS) return [];
   return range(count).map((index) => ({

@@ -2,13 +2,13 @@ import { type Clock, sleep } from "../../api/clock.ts";
 import { expired, ignoreForbidden, ignoreNotFound } from "../../api/errors.ts";
 import type { KubeObject, ObjectName } from "../../api/object.ts";
 import { claimNamesOf } from "../../api/pod-claims.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Resource } from "../../api/resource.ts";
 import { nodes, pods, resourceClaims, resourceSlices } from "../../api/resources.ts";
 import type { ObjectList, Selection, WatchEvent, WatchOptions } from "../../client/cluster.ts";
 import { RemoteCluster } from "../../client/remote.ts";
 import { Requester } from "../../client/remote/requester.ts";
 import { followSignals } from "../../client/signals.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import { type Membership, NO_PROXY } from "./membership.ts";
 
 const CLAIM_POLL_MS = 1000;

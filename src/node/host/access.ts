@@ -1,8 +1,8 @@
 import { reportedStatuses } from "../../api/containers.ts";
 import { badRequest } from "../../api/errors.ts";
 import type { Load, PodReport } from "../../api/metrics/report.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import type { NodeAccess } from "../access.ts";
 import { loggedContainer, noPreviousLog } from "../pod-status.ts";
 import type { HostPod } from "./host-pod.ts";

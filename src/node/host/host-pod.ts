@@ -3,12 +3,12 @@ import { RENDEZVOUS_CONDITION } from "../../api/berth/names.ts";
 import { declaredContainers, isSidecar, reportedStatuses } from "../../api/containers.ts";
 import { messageOf } from "../../api/errors.ts";
 import { controllerOf, type Stored } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Container, ContainerStateWaiting, ContainerStatus, Pod, PodStatus } from "../../api/types/core-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import type { EventRecorder } from "../../client/events.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import { addresses, asInitStatus, DEADLINE_EXCEEDED, deadlineMs } from "../pod-status.ts";
 import { awaitsRendezvous, isFirstMember } from "../rendezvous.ts";
 import { accept, type Gatekeeping } from "./acceptance.ts";
@@ -119,7 +119,7 @@ export class HostPod {
     for (const container of declaredContainers(pod.spec)) this.supervise(pod, container);
     const drainsUntilMs = pod.metadata.deletionTimestamp && this.ports.drain(pod, this.nowMs());
     if (drainsUntilMs) return drainsUntilMs;
-    const isWanted = !pod.metadata.deletionTimestamp && !isPodFinished(pod) && folder.record.killAtMs === undefined;
+    const isWanted = isActive(pod) && folder.record.killAtMs === undefined;
     if (isWanted) {
       if (folder.record.startedAtMs === undefined) await this.accept(pod);
       const { startedAtMs, failure } = folder.record;

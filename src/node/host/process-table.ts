@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
+import { groupBy } from "../../api/collections.ts";
 import { hasCode } from "../../api/errors.ts";
 import { lazy } from "../../api/lazy.ts";
 import { procText } from "./proc-files.ts";
@@ -98,18 +99,11 @@ const realUidOf = (pid: number): number => Number(/^Uid:\s+(\d+)/m.exec(procText
 /** The tree of each, from a single pass over the machine's processes. */
 export function processTrees<T extends { readonly root: TreeRoot }>(owners: readonly T[]): Map<T, Tree> {
   const all = owners.length > 0 ? allProcesses() : [];
-  const children = new Map<number, ProcessEntry[]>();
-  const groups = new Map<number, ProcessEntry[]>();
-  const tagged = new Map<number, ProcessEntry[]>();
-  const file = (index: Map<number, ProcessEntry[]>, key: number, entry: ProcessEntry): unknown =>
-    index.get(key)?.push(entry) ?? index.set(key, [entry]);
+  const children = groupBy(all, ({ parent }) => parent);
+  const groups = groupBy(all, ({ group }) => group);
   const needsTags = owners.some(({ root }) => root.tag !== undefined);
-  for (const entry of all) {
-    file(children, entry.parent, entry);
-    file(groups, entry.group, entry);
-    // Group 0 holds the kernel's threads.
-    if (needsTags && entry.group !== 0) file(tagged, lockLimitOf(entry.pid), entry);
-  }
+  // Group 0 holds the kernel's threads.
+  const tagged = groupBy(needsTags ? all.filter(({ group }) => group !== 0) : [], ({ pid }) => lockLimitOf(pid));
   const treeOf = ({ group = -1, pid, tag = -1, uid, exceptMarked }: TreeRoot): Tree => {
     const members = [
       ...(groups.get(group) ?? []),

@@ -1,4 +1,5 @@
 import { keyOf, type Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { nodes, pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
@@ -6,7 +7,6 @@ import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import { isSimulated } from "../../model/node-kinds.ts";
-import { isPodFinished } from "../../model/pod.ts";
 import { ClaimGate } from "../claims.ts";
 import { keepReady } from "../node-object.ts";
 import { addresses, confirmDeletion, reportStatus } from "../pod-status.ts";

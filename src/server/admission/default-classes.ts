@@ -6,6 +6,7 @@ import type { Resource } from "../../api/resource.ts";
 import { ingressClasses, ingresses, persistentVolumeClaims, storageClasses } from "../../api/resources.ts";
 import type { PersistentVolumeClaim } from "../../api/types/core-v1.ts";
 import type { Ingress } from "../../api/types/networking-v1.ts";
+import { INGRESS_CLASS_ANNOTATION } from "../../api/well-known.ts";
 import { definePlugin, type Attempt, type Extension, type LatestState } from "../extension.ts";
 import { byName, newObject } from "./shared.ts";
 
@@ -36,7 +37,7 @@ const isDefaultIngressClass = ({ metadata }: KubeObject): boolean =>
 export const defaultIngressClass: Extension = ({ state }) => {
   function mutate(attempt: Attempt<Ingress>): void {
     const ingress = newObject(attempt);
-    if (ingress?.spec && ingress.metadata.annotations?.["kubernetes.io/ingress.class"] === undefined)
+    if (ingress?.spec && ingress.metadata.annotations?.[INGRESS_CLASS_ANNOTATION] === undefined)
       ingress.spec.ingressClassName ??= defaultOf(state, ingressClasses, isDefaultIngressClass);
   }
   return { admission: [definePlugin<Ingress>({ resources: [ingresses], mutate })] };

@@ -3,6 +3,7 @@ import { ApiError, badRequest, forbidden, isConflict, notFound } from "../../api
 import { schemaNamed } from "../../api/facts/index.ts";
 import { jsonEqual } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
+import { isActive } from "../../api/pod-phase.ts";
 import { podDisruptionBudgets, pods } from "../../api/resources.ts";
 import { compileLabelSelector } from "../../api/selector.ts";
 import { formatTime } from "../../api/time.ts";
@@ -24,8 +25,8 @@ const EVICTED = {
 };
 
 /** Such a pod serves nothing that a budget could protect. */
-function isOutOfService({ metadata, status }: Pod): boolean {
-  return metadata.deletionTimestamp !== undefined || ["Pending", "Succeeded", "Failed"].includes(status?.phase ?? "");
+function isOutOfService(pod: Pod): boolean {
+  return !isActive(pod) || pod.status?.phase === "Pending";
 }
 
 function isFreeToGo(pod: Pod, { spec, status }: Budget): boolean {

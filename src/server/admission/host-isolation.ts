@@ -1,6 +1,7 @@
 import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
 import { selectsPod } from "../../api/network/policy.ts";
 import type { Stored } from "../../api/object.ts";
+import { isPodFinished } from "../../api/pod-phase.ts";
 import { networkPolicies, pods } from "../../api/resources.ts";
 import type { NetworkPolicy } from "../../api/types/networking-v1.ts";
 import { POD_BEARERS, podTemplateOf } from "../../api/workload-template.ts";
@@ -22,11 +23,10 @@ export const hostIsolation: Extension = ({ state }) => {
     validate({ request, object }) {
       if (object === undefined) return;
       const selected = [...state.list(pods, request.namespace)].filter(
-        ({ metadata, spec, status }) =>
-          spec.runtimeClassName === HOST_RUNTIME_CLASS &&
-          status?.phase !== "Succeeded" &&
-          status?.phase !== "Failed" &&
-          selectsPod(object, metadata.labels),
+        (pod) =>
+          pod.spec.runtimeClassName === HOST_RUNTIME_CLASS &&
+          !isPodFinished(pod) &&
+          selectsPod(object, pod.metadata.labels),
       );
       if (selected.length > 0)
         request.warnings.push(`spec.podSelector selects host pod ${listed(selected)}, but ${NOT_ISOLATED}`);

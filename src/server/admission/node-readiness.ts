@@ -1,10 +1,11 @@
+import { DOWN_TAINTS } from "../../api/node-labels.ts";
 import { nodes, pods } from "../../api/resources.ts";
 import type { Node, Pod, Toleration } from "../../api/types/core-v1.ts";
+import { NOT_READY_TAINT } from "../../api/well-known.ts";
 import { definePlugin, type Attempt, type Extension } from "../extension.ts";
 import { newObject } from "./shared.ts";
 
-const NOT_READY = "node.kubernetes.io/not-ready";
-const GRACE: Toleration[] = [NOT_READY, "node.kubernetes.io/unreachable"].map((key) => ({
+const GRACE: Toleration[] = DOWN_TAINTS.map((key) => ({
   key,
   operator: "Exists",
   effect: "NoExecute",
@@ -23,8 +24,8 @@ function taintNewNode(attempt: Attempt<Node>): void {
   const node = newObject(attempt);
   if (!node) return;
   const { taints = [] } = node.spec ?? {};
-  if (!taints.some(({ key, effect }) => key === NOT_READY && effect === "NoSchedule"))
-    node.spec = { ...node.spec, taints: [...taints, { key: NOT_READY, effect: "NoSchedule" }] };
+  if (!taints.some(({ key, effect }) => key === NOT_READY_TAINT && effect === "NoSchedule"))
+    node.spec = { ...node.spec, taints: [...taints, { key: NOT_READY_TAINT, effect: "NoSchedule" }] };
 }
 
 /** A pod stays for five minutes on a node that is down, unless it says otherwise. */

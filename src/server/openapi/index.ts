@@ -1,6 +1,7 @@
 /** The documents under `/openapi`. Load this module with `import()`. */
 import { createHash } from "node:crypto";
 import { stringifyJson } from "../../api/codec/json.ts";
+import { isSameList } from "../../api/collections.ts";
 import { type CatalogGroup, type CatalogVersion, pathOf } from "../catalog.ts";
 import { documentV2, documentV3 } from "./documents.ts";
 
@@ -78,8 +79,7 @@ export class OpenApi {
   private cached(key: string, versions: readonly CatalogVersion[], build: () => OpenApiDocument): OpenApiDocument {
     const sources = sourcesOf(versions);
     const known = this.built.get(key);
-    if (known?.sources.length === sources.length && known.sources.every((source, at) => source === sources[at]))
-      return known.document;
+    if (known && isSameList(known.sources, sources)) return known.document;
     const document = build();
     this.built.set(key, { sources, document });
     return document;

@@ -1,8 +1,7 @@
 /** The pod and node lists of Alibaba's GPU trace. */
 import type { Node } from "../../api/types/core-v1.ts";
 import { fleetFromDocuments } from "../../model/fleet.ts";
-import { GPU_RESOURCE } from "../../model/node-kinds.ts";
-import { MODEL_LABEL } from "../shapes.ts";
+import { GPU_PRODUCT_LABEL, GPU_RESOURCE } from "../../model/node-kinds.ts";
 import {
   checkedDemand,
   checkedJob,
@@ -77,7 +76,7 @@ export function readNodeList(text: string, spelling: Spelling = {}): Node[] {
     });
     if (gpus > 1024) throw new RowFault("more than 1024 GPUs");
     return {
-      metadata: { name: name(row) ?? `line-${row.line}`, labels: { [MODEL_LABEL]: model(row) ?? "" } },
+      metadata: { name: name(row) ?? `line-${row.line}`, labels: { [GPU_PRODUCT_LABEL]: model(row) ?? "" } },
       status: { capacity: { cpu: `${cpu}m`, memory: `${memory}Mi`, [GPU_RESOURCE]: `${gpus}` } },
     };
   });

@@ -1,4 +1,5 @@
 /** A Job's completion indexes, written as `1,3-5,7`. */
+import { sumOf } from "../../collections.ts";
 
 export interface IndexRange {
   readonly first: number;
@@ -26,7 +27,7 @@ export function readIndexRanges(text: string, completions: number): IndexRange[]
 }
 
 export function countIndexes(ranges: readonly IndexRange[]): number {
-  return ranges.reduce((count, { first, last }) => count + last - first + 1, 0);
+  return sumOf(ranges, ({ first, last }) => last - first + 1);
 }
 
 /** The lowest index in both. */

@@ -10,6 +10,7 @@ import type { Job, JobSpec } from "../../types/batch-v1.ts";
 import type { PodTemplateSpec } from "../../types/core-v1.ts";
 import { dnsLabel } from "../../validation/names.ts";
 import { immutable, immutableFields } from "../../validation/rules.ts";
+import { JOB_NAME_LABEL, JOB_UID_LABEL } from "../../well-known.ts";
 import { specChanged } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { containerColumns } from "../core/pod-template.ts";
@@ -18,7 +19,6 @@ import { podNameWarnings, selectorColumn, validateSelection } from "../workload.
 import { defaultJobTemplateSpec, isIndexed, jobSpecWarnings, validateJobTemplateSpec } from "./job-spec.ts";
 import { hasCondition, validateJobStatus } from "./job-status.ts";
 
-const UID_LABEL = "batch.kubernetes.io/controller-uid";
 const MAX_INT32 = 2 ** 31 - 1;
 
 export const hasNone = (labels: Labels | undefined): boolean =>
@@ -38,7 +38,7 @@ function defaults({ metadata, spec }: Draft<Job>): void {
 }
 
 function identityLabels({ metadata: { uid = "", name = "" } }: Job): Labels {
-  return { [UID_LABEL]: uid, "batch.kubernetes.io/job-name": name, "controller-uid": uid, "job-name": name };
+  return { [JOB_UID_LABEL]: uid, [JOB_NAME_LABEL]: name, "controller-uid": uid, "job-name": name };
 }
 
 /** A label that the user set is kept, so that validation can refuse it. */
@@ -48,7 +48,10 @@ function generateSelector(job: Draft<Job>): void {
   const inheritsLabels = hasNone(metadata.labels) || metadata.labels === pod.labels;
   pod.labels = { ...identityLabels(job), ...pod.labels };
   if (inheritsLabels) metadata.labels = { ...pod.labels };
-  spec.selector = { ...spec.selector, matchLabels: { [UID_LABEL]: metadata.uid ?? "", ...spec.selector?.matchLabels } };
+  spec.selector = {
+    ...spec.selector,
+    matchLabels: { [JOB_UID_LABEL]: metadata.uid ?? "", ...spec.selector?.matchLabels },
+  };
 }
 
 function validateGeneratedSelector(job: Job, at: FieldPath, isWellFormed: boolean, old: Job | undefined): void {

@@ -8,6 +8,7 @@ import { configMaps, secrets } from "../../resources.ts";
 import type { ConfigMap, Secret } from "../../types/core-v1.ts";
 import { configKey } from "../../validation/names.ts";
 import { immutable, type Rule } from "../../validation/rules.ts";
+import { ACCOUNT_NAME_ANNOTATION, TOKEN_SECRET_TYPE } from "../../well-known.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
 
 type Data = Readonly<Record<string, string>>;
@@ -73,13 +74,12 @@ function needsJson(key: string): Rule<Secret> {
   };
 }
 
-const ACCOUNT_NAME = "kubernetes.io/service-account.name";
-
 const RULE_OF_TYPE = new Map<string | undefined, Rule<Secret>>([
   [
-    "kubernetes.io/service-account-token",
+    TOKEN_SECRET_TYPE,
     ({ metadata }, at) => {
-      if (!metadata.annotations?.[ACCOUNT_NAME]) at.child("metadata").child("annotations").at(ACCOUNT_NAME).required();
+      if (!metadata.annotations?.[ACCOUNT_NAME_ANNOTATION])
+        at.child("metadata").child("annotations").at(ACCOUNT_NAME_ANNOTATION).required();
     },
   ],
   ["kubernetes.io/dockercfg", needsJson(".dockercfg")],

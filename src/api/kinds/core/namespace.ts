@@ -6,14 +6,14 @@ import type { Namespace } from "../../types/core-v1.ts";
 import { standardOrQualifiedFinalizer } from "../../validation/metadata.ts";
 import { dnsLabel, qualifiedName } from "../../validation/names.ts";
 import { all, each, eachInPlace } from "../../validation/rules.ts";
+import { NAMESPACE_NAME_LABEL } from "../../well-known.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
 
-const NAME_LABEL = "kubernetes.io/metadata.name";
 const finalizer = all(qualifiedName, standardOrQualifiedFinalizer);
 
 function labelWithName({ metadata }: Draft<Namespace>): void {
-  if (metadata.name && metadata.labels?.[NAME_LABEL] !== metadata.name)
-    metadata.labels = { ...metadata.labels, [NAME_LABEL]: metadata.name };
+  if (metadata.name && metadata.labels?.[NAMESPACE_NAME_LABEL] !== metadata.name)
+    metadata.labels = { ...metadata.labels, [NAMESPACE_NAME_LABEL]: metadata.name };
 }
 
 const finalizeFacet: Facet<Namespace> = {

@@ -3,9 +3,8 @@ import { defineKind } from "../../kind.ts";
 import type { Draft } from "../../object.ts";
 import { serviceAccounts } from "../../resources.ts";
 import type { ServiceAccount } from "../../types/core-v1.ts";
+import { MOUNTABLE_SECRETS_ANNOTATION } from "../../well-known.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
-
-const ENFORCE_MOUNTABLE = "kubernetes.io/enforce-mountable-secrets";
 
 function keepSecretNamesOnly(account: Draft<ServiceAccount>): void {
   account.secrets &&= account.secrets.map(({ name }) => (name ? { name } : {}));
@@ -16,10 +15,10 @@ export const serviceAccountKind = defineKind<ServiceAccount>({
   prepareCreate: keepSecretNamesOnly,
   prepareUpdate: keepSecretNamesOnly,
   warnings: ({ metadata }, old) =>
-    metadata.annotations?.[ENFORCE_MOUNTABLE] !== undefined &&
-    old?.metadata.annotations?.[ENFORCE_MOUNTABLE] === undefined
+    metadata.annotations?.[MOUNTABLE_SECRETS_ANNOTATION] !== undefined &&
+    old?.metadata.annotations?.[MOUNTABLE_SECRETS_ANNOTATION] === undefined
       ? [
-          `metadata.annotations[${ENFORCE_MOUNTABLE}]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets`,
+          `metadata.annotations[${MOUNTABLE_SECRETS_ANNOTATION}]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets`,
         ]
       : [],
   returnsDeletedObject: true,

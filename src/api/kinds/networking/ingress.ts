@@ -27,11 +27,10 @@ import {
   required,
   type Rule,
 } from "../../validation/rules.ts";
+import { INGRESS_CLASS_ANNOTATION } from "../../well-known.ts";
 import { specChanged } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 import { notAnIp } from "../core/shared-rules.ts";
-
-const CLASS_ANNOTATION = "kubernetes.io/ingress.class";
 
 export const typedReference = fields<TypedLocalObjectReference>({
   apiGroup: dnsSubdomain,
@@ -93,10 +92,10 @@ const ingressSpec = fields<IngressSpec>(
 
 function validate({ metadata, spec = {} }: Ingress, at: FieldPath, old: Ingress | undefined): void {
   ingressSpec(spec, at.child("spec"));
-  const annotated = metadata.annotations?.[CLASS_ANNOTATION];
+  const annotated = metadata.annotations?.[INGRESS_CLASS_ANNOTATION];
   if (!old && annotated !== undefined && annotated !== (spec.ingressClassName ?? annotated))
     at.child("annotations")
-      .child(CLASS_ANNOTATION)
+      .child(INGRESS_CLASS_ANNOTATION)
       .invalid(annotated, "must match `ingressClassName` when both are specified");
 }
 
@@ -125,8 +124,8 @@ export const ingressKind = defineKind<Ingress>({
   ...builtIn(ingresses),
   validate,
   warnings: ({ metadata, spec }, old) =>
-    !old && metadata.annotations?.[CLASS_ANNOTATION] !== undefined && spec?.ingressClassName === undefined
-      ? [`annotation "${CLASS_ANNOTATION}" is deprecated, please use 'spec.ingressClassName' instead`]
+    !old && metadata.annotations?.[INGRESS_CLASS_ANNOTATION] !== undefined && spec?.ingressClassName === undefined
+      ? [`annotation "${INGRESS_CLASS_ANNOTATION}" is deprecated, please use 'spec.ingressClassName' instead`]
       : [],
   changesGeneration: specChanged,
   facets: {

@@ -5,12 +5,12 @@ import { ingressClasses, namespaces } from "../../resources.ts";
 import type { Namespace } from "../../types/core-v1.ts";
 import type * as old from "../../types/extensions-v1beta1.ts";
 import type { NetworkPolicy } from "../../types/networking-v1.ts";
+import { INGRESS_CLASS_ANNOTATION } from "../../well-known.ts";
 import { annotated, readAnnotation } from "../conversion.ts";
 import { ingressConversion, networkPolicyConversion } from "../networking.ts";
 import { checkedCopy, type Note, type Upgrade } from "./step.ts";
 
 const apiVersion = "networking.k8s.io/v1";
-const CLASS_ANNOTATION = "kubernetes.io/ingress.class";
 const ISOLATION = "net.beta.kubernetes.io/network-policy";
 
 function repairPort(backend: Draft<old.IngressBackend> | undefined, path: string, note: Note): void {
@@ -21,10 +21,10 @@ function repairPort(backend: Draft<old.IngressBackend> | undefined, path: string
 
 const ingress: Upgrade = (manifest, note) => {
   const object = checkedCopy<Draft<old.Ingress>>(builtIn(ingressConversion.old).schema, manifest);
-  if (object.metadata.annotations?.[CLASS_ANNOTATION] !== undefined && !object.spec?.ingressClassName)
+  if (object.metadata.annotations?.[INGRESS_CLASS_ANNOTATION] !== undefined && !object.spec?.ingressClassName)
     note(
       "metadata.annotations",
-      `${CLASS_ANNOTATION} is kept; spec.ingressClassName replaces it, but must name an IngressClass`,
+      `${INGRESS_CLASS_ANNOTATION} is kept; spec.ingressClassName replaces it, but must name an IngressClass`,
     );
   repairPort(object.spec?.backend, "spec.backend", note);
   for (const [rule, { http }] of (object.spec?.rules ?? []).entries())

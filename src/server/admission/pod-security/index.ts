@@ -1,3 +1,4 @@
+import { addTo } from "../../../api/collections.ts";
 import { allContainers } from "../../../api/containers.ts";
 import { invalid } from "../../../api/errors.ts";
 import { isJsonObject, jsonEqual } from "../../../api/json.ts";
@@ -60,9 +61,7 @@ function existingPodWarnings(namespace: string, existing: readonly Pod[], standa
     const reasons = violationsOf(pod, standard)
       .map(({ reason }) => reason)
       .join(", ");
-    if (!reasons) continue;
-    if (!namesByReasons.has(reasons)) namesByReasons.set(reasons, []);
-    namesByReasons.get(reasons)?.push(pod.metadata.name ?? "");
+    if (reasons) addTo(namesByReasons, reasons, pod.metadata.name ?? "");
   }
   const lines = [...namesByReasons]
     .map(([reasons, names]) => {

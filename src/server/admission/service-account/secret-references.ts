@@ -1,8 +1,8 @@
 import { CONTAINER_LISTS } from "../../../api/containers.ts";
 import { isJsonObject } from "../../../api/json.ts";
 import type { PodSpec, ServiceAccount, Volume } from "../../../api/types/core-v1.ts";
+import { MOUNTABLE_SECRETS_ANNOTATION } from "../../../api/well-known.ts";
 
-const ENFORCE_ANNOTATION = "kubernetes.io/enforce-mountable-secrets";
 const CONTAINER_WORDS = {
   initContainers: "init container",
   containers: "container",
@@ -32,7 +32,8 @@ function* referencesOf(spec: PodSpec): Iterable<Reference> {
 
 /** An account may confine its pods to the Secrets that it lists. */
 export function unlistedSecret(spec: PodSpec, account: ServiceAccount): string | undefined {
-  if (!/^(1|t|T|true|True|TRUE)$/.test(account.metadata.annotations?.[ENFORCE_ANNOTATION] ?? "")) return undefined;
+  if (!/^(1|t|T|true|True|TRUE)$/.test(account.metadata.annotations?.[MOUNTABLE_SECRETS_ANNOTATION] ?? ""))
+    return undefined;
   const because = `is not allowed because service account ${account.metadata.name} does not reference that`;
   for (const { secret, place } of referencesOf(spec))
     if (!account.secrets?.some(({ name }) => name === secret)) return `${place}="${secret}" ${because} secret`;

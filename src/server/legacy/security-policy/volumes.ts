@@ -3,13 +3,14 @@ import type { FieldPath } from "../../../api/field-path.ts";
 import { ANY, volumeTypeOf } from "../../../api/legacy/security-policy/kind.ts";
 import type { PodSpec, Volume } from "../../../api/types/core-v1.ts";
 import type { PodSecurityPolicySpec as Policy } from "../../../api/types/extensions-v1beta1.ts";
+import { ROOT_CA_CONFIG_MAP } from "../../../api/well-known.ts";
 
 /** A service account's token came in a secret when policies were written. Now it comes as this. */
 function isTokenVolume({ projected }: Volume): boolean {
   return (projected?.sources ?? [{}]).every(
     ({ serviceAccountToken, configMap, downwardAPI }) =>
       serviceAccountToken ||
-      configMap?.name === "kube-root-ca.crt" ||
+      configMap?.name === ROOT_CA_CONFIG_MAP ||
       downwardAPI?.items?.every(({ fieldRef }) => fieldRef?.fieldPath === "metadata.namespace"),
   );
 }

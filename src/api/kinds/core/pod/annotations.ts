@@ -4,6 +4,7 @@ import type { FieldPath } from "../../../field-path.ts";
 
 import type { KubeObject } from "../../../object.ts";
 import type { AppArmorProfile, PodSpec, SeccompProfile, Toleration } from "../../../types/core-v1.ts";
+import { DELETION_COST_ANNOTATION } from "../../../well-known.ts";
 import { jsonAnnotation, listOf } from "../json-annotation.ts";
 import { descendingPath } from "../shared-rules.ts";
 import { tolerations } from "./scheduling.ts";
@@ -16,7 +17,6 @@ export const APP_ARMOR_ADVICE = 'deprecated since v1.30; use the "appArmorProfil
 export const POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod";
 export const SECCOMP_PREFIX = "container.seccomp.security.alpha.kubernetes.io/";
 const TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations";
-const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 const LOCALHOST = "localhost/";
 
 /** A node's report of a static pod. */
@@ -43,7 +43,7 @@ export function validatePodAnnotations(annotations: Annotations | undefined, spe
       if (!spec.nodeName) at.at(key).invalid(value, "must set spec.nodeName if mirror pod annotation is set");
     } else if (key === TOLERATIONS) {
       tolerationsAnnotation(value, at);
-    } else if (key === DELETION_COST) {
+    } else if (key === DELETION_COST_ANNOTATION) {
       if (!/^(0|-\d+|[1-9]\d*)$/.test(value) || Number(value) !== (Number(value) | 0))
         at.at(key).invalid(value, "must be a 32bit integer");
     } else if (key === POD_SECCOMP || key.startsWith(SECCOMP_PREFIX)) {

@@ -2,12 +2,9 @@ import { hasCondition } from "../../../conditions.ts";
 import { isSidecar } from "../../../containers.ts";
 import { ageOf } from "../../../duration.ts";
 import type { Column, TableRowCondition } from "../../../kind.ts";
+import { isPodFinished } from "../../../pod-phase.ts";
 import type { ContainerStateTerminated, ContainerStatus, Pod } from "../../../types/core-v1.ts";
 import { ageColumn, nameColumn, orNone } from "../columns.ts";
-
-export function hasEnded({ status }: Pod): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
-}
 
 function endingOf({ reason, signal, exitCode }: ContainerStateTerminated): string {
   return reason || (signal ? `Signal:${signal}` : `ExitCode:${exitCode}`);
@@ -57,7 +54,7 @@ function podStatusWord(pod: Pod): string {
   const { phase = "", reason, conditions } = pod.status ?? {};
   if (pod.metadata.deletionTimestamp) {
     if (reason === "NodeLost") return "Unknown";
-    if (!hasEnded(pod)) return "Terminating";
+    if (!isPodFinished(pod)) return "Terminating";
   }
   const { initStatus, containersCount } = progressOf(pod);
   const isGated = conditions?.some((c) => c.type === "PodScheduled" && c.reason === "SchedulingGated");
@@ -101,7 +98,7 @@ export const podColumns: readonly Column<Pod>[] = [
 ];
 
 export function podRowConditions(pod: Pod): readonly TableRowCondition[] | undefined {
-  if (!hasEnded(pod)) return undefined;
+  if (!isPodFinished(pod)) return undefined;
   const reason = pod.status?.phase ?? "";
   const message = reason === "Failed" ? "The pod failed." : "The pod has completed successfully.";
   return [{ type: "Completed", status: "True", reason, message }];

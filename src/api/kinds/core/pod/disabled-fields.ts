@@ -1,4 +1,5 @@
 /** Kubernetes 1.34 drops the fields of features that are off by default, and so does Berth. */
+import { unlessEmpty } from "../../../collections.ts";
 import { CONTAINER_LISTS, isSidecar } from "../../../containers.ts";
 import type { Draft } from "../../../object.ts";
 import type { Container, PodSpec, PodStatus } from "../../../types/core-v1.ts";
@@ -16,12 +17,10 @@ export function dropDisabledContainerFields(container: Draft<Container>): void {
 
 function dropImageVolumes(spec: Draft<PodSpec>): void {
   const dropped = new Set(spec.volumes?.filter((volume) => volume.image).map((volume) => volume.name));
-  spec.volumes = nonEmpty(spec.volumes?.filter((volume) => !volume.image));
+  spec.volumes = unlessEmpty(spec.volumes?.filter((volume) => !volume.image));
   for (const container of CONTAINER_LISTS.flatMap((list) => spec[list] ?? []))
-    container.volumeMounts &&= nonEmpty(container.volumeMounts.filter(({ name }) => !dropped.has(name)));
+    container.volumeMounts &&= unlessEmpty(container.volumeMounts.filter(({ name }) => !dropped.has(name)));
 }
-
-const nonEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
 
 function dropRestartPolicy(container: Draft<Container>): void {
   if (container.restartPolicy !== undefined) delete container.restartPolicy;

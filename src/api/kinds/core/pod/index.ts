@@ -1,11 +1,12 @@
 import { builtIn } from "../../../facts/index.ts";
 import { defineKind } from "../../../kind.ts";
+import { isPodFinished } from "../../../pod-phase.ts";
 import { pods } from "../../../resources.ts";
 import type { Pod } from "../../../types/core-v1.ts";
 import { specChanged } from "../../common.ts";
 import { hostnameWarnings } from "../shared-rules.ts";
 import { validatePodAnnotationsUpdate, validateProfilesAgree } from "./annotations.ts";
-import { hasEnded, podColumns, podRowConditions } from "./columns.ts";
+import { podColumns, podRowConditions } from "./columns.ts";
 import { defaultPod } from "./defaults.ts";
 import { ephemeralContainersFacet, resizeFacet, validateSpecAndAnnotations } from "./facets.ts";
 import { preparePod } from "./prepare.ts";
@@ -43,7 +44,7 @@ export const podKind = defineKind<Pod>({
   returnsDeletedObject: true,
   gracePeriodSeconds(pod, requested) {
     // Nothing is running that could need the time.
-    if (!pod.spec.nodeName || hasEnded(pod)) return 0;
+    if (!pod.spec.nodeName || isPodFinished(pod)) return 0;
     const seconds = requested ?? pod.spec.terminationGracePeriodSeconds ?? 0;
     return seconds < 0 ? 1 : seconds;
   },

@@ -1,5 +1,6 @@
 import type { Draft } from "../../../object.ts";
 import type { Volume } from "../../../types/core-v1.ts";
+import { ROOT_CA_CONFIG_MAP } from "../../../well-known.ts";
 
 export const TOKEN_VOLUME_PREFIX = "kube-api-access-";
 
@@ -12,7 +13,7 @@ export const TOKEN_VOLUME: Draft<Volume> = {
   projected: {
     sources: [
       { serviceAccountToken: { expirationSeconds: 3607, path: "token" } },
-      { configMap: { name: "kube-root-ca.crt", items: [{ key: "ca.crt", path: "ca.crt" }] } },
+      { configMap: { name: ROOT_CA_CONFIG_MAP, items: [{ key: "ca.crt", path: "ca.crt" }] } },
       {
         downwardAPI: {
           items: [{ path: "namespace", fieldRef: { apiVersion: "v1", fieldPath: "metadata.namespace" } }],

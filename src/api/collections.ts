@@ -1,15 +1,16 @@
-import { magnitudeOf } from "../../api/validation/int-or-percent.ts";
+export function addTo<K, T>(groups: Map<K, T[]>, key: K, item: T): void {
+  if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+}
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group === undefined) groups.set(key, [item]);
-    else group.push(item);
-  }
+  for (const item of items) addTo(groups, keyOf(item), item);
   return groups;
 }
+
+/** Stored objects are never changed, so the same objects say the same. */
+export const isSameList = (a: readonly unknown[], b: readonly unknown[]): boolean =>
+  a === b || (a.length === b.length && a.every((item, i) => item === b[i]));
 
 export function countOf<T>(items: Iterable<T>, matches: (item: T) => boolean): number {
   let count = 0;
@@ -26,9 +27,4 @@ export function sumOf<T>(items: Iterable<T>, valueOf: (item: T) => number | unde
 /** The server stores no empty lists. */
 export function unlessEmpty<L extends readonly unknown[]>(list: L | undefined): L | undefined {
   return list?.length ? list : undefined;
-}
-
-/** A count, or a percentage of `total` such as `25%`. */
-export function amountOf(value: number | string | undefined, total: number, round: (share: number) => number): number {
-  return typeof value === "string" ? round((magnitudeOf(value) * total) / 100) : (value ?? 0);
 }
