@@ -100,7 +100,7 @@ export class LmdbFile {
         if (item === 0) continue;
         demand(item > 0 || (i + 2) * 8 <= list.length, fault);
         const [first, count] = item > 0 ? [item, 1] : [numberAt(list, ++i * 8), -item];
-        for (let page = first; page < first + count; page++) demand(this.isTaken[page] === 0, fault);
+        demand(first + count <= this.isTaken.length && !this.isTaken.subarray(first, first + count).includes(1), fault);
       }
     }
   }
