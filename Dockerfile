@@ -4,8 +4,7 @@ FROM ${NODE_IMAGE} AS build
 WORKDIR /source
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY scripts/build.ts scripts/
-COPY src src
+COPY . .
 RUN npm run build
 
 # The operator runs from the bundle alone, and writes no file.
