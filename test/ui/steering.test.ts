@@ -106,3 +106,13 @@ test.each([
   await c.advance(40_000);
   expect((await c.row("next")).state).toBe("Running");
 });
+
+test("running work that has taken a class keeps running when a quota comes, at its pods' priority", async () => {
+  const c = await fullCluster();
+  await c.add(priorityClasses, urgent);
+  await c.order("first", "priority", "urgent");
+  const { podNames } = await c.row("first");
+  await c.add(resourceQuotas, quotaOn("In", ["urgent"]));
+  await c.advance(600_000);
+  expect(await c.row("first")).toMatchObject({ state: "Running", priority: 0, podNames });
+});

@@ -175,7 +175,9 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
       ...(ingressUrl ? [`  ingress  ${ingressUrl}`] : []),
       ...(metricsUrl ? [`  metrics  ${metricsUrl}`] : []),
       `  kubectl  export KUBECONFIG=${kubeconfigPath}`,
-      ...(hostNode ? ["  try      berth submit --wait -- echo hello"] : []),
+      ...(hostNode
+        ? [`  try      ${process.env.npm_command === "exec" ? "npx " : ""}berth submit --wait -- echo hello`]
+        : []),
     ];
     console.log(lines.map(printable).join("\n"));
     // Only now: a changed flag makes Node compile its own modules afresh, which would slow the start.

@@ -2,7 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { queues } from "../../../src/api/berth/index.ts";
+import { queueReports } from "../../../src/api/berth/queue-report.ts";
 import * as r from "../../../src/api/resources.ts";
+import { jobKindsIn } from "../../../src/dispatch/queue/report-notes.ts";
 import { resourceOf, STOCK_JOB_KINDS } from "../../../src/model/job-kinds/table.ts";
 import { berth } from "../../cli/support.ts";
 import { labelled, looseCrd, threePods } from "../../dispatch/custom-kinds.ts";
@@ -78,6 +80,22 @@ test("an observer that may only list and watch tells what it would do", async ()
     .toContain('"would":"bind","kind":"Pod","namespace":"default","name":"seen"');
   expect(seen.stderr).not.toContain('"level":"error"');
   expect((await get(r.pods, "seen")).spec.nodeName).toBeUndefined();
+});
+
+test("an annotation does not reach a class that a ResourceQuota limits, and clients learn the added kinds", async () => {
+  const matchExpressions = [{ scopeName: "PriorityClass", operator: "In", values: ["high"] }];
+  const spec = { hard: { pods: "0" }, scopeSelector: { matchExpressions } };
+  await site.api.create(r.resourceQuotas, { metadata: { namespace, name: "rations" }, spec });
+  await site.api.create(r.jobs, job("climber", 1, 8));
+  const target = ["--kubeconfig", site.kubeconfigPath];
+  expect(await berth(["priority", ...target, "climber", "high"])).toMatchObject({ code: 5 });
+  site.kubectl(["annotate", "job", "climber", "berth.dev/priority-class=high"]);
+  await expect
+    .poll(async () => (await get(r.jobs, "climber")).metadata.annotations["berth.dev/reason"], PATIENT)
+    .toContain('ResourceQuota "rations"');
+  expect((await berth(["cancel", ...target, "climber"])).code).toBe(0);
+  await site.api.delete(r.resourceQuotas, { namespace, name: "rations" });
+  expect(jobKindsIn((await site.api.list(queueReports)).items)).toContainEqual(tfJob);
 });
 
 test("uninstalling goes by the installation's namespace and kinds", async () => {
