@@ -71,6 +71,8 @@ export interface ControlPlane {
   scrapeMetrics(this: void): Promise<Reply>;
   /** The administrator's. */
   readonly kubeconfig: Kubeconfig;
+  /** Resolves once the parts are past the steps of their start that would hold calls up. */
+  readonly warm: Promise<unknown>;
   /** Resolves when no write is under way and no part has work to do now. */
   settle(): Promise<void>;
   stop(): Promise<void>;
@@ -157,7 +159,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       machines.own = await startHostNode(runtime, { dataDir, settings });
     }
     isStarting = false;
-    for (const start of parts) start(runtime, server.context, credentials, options);
+    const warm = Promise.all(parts.map(async (start) => start(runtime, server.context, credentials, options)));
     if (options.agents) {
       const { dispatchToClusters } = await import("../operator/clusters/index.ts");
       await dispatchToClusters(runtime, { agents: options.agents, authors: CHECKED_BY_SERVER });
@@ -175,7 +177,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       credentials.admin,
     );
     const { url, scrapeMetrics } = listener;
-    return { cluster, runtime, server, credentials, url, machines, scrapeMetrics, kubeconfig, settle, stop };
+    return { cluster, runtime, server, credentials, url, machines, scrapeMetrics, kubeconfig, warm, settle, stop };
   } catch (error) {
     await stop();
     throw error;

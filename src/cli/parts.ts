@@ -23,7 +23,13 @@ interface PartOptions {
   readonly keptJobs?: number;
 }
 
-type Part = (runtime: Runtime, server: ServerContext, credentials: Credentials, options: PartOptions) => void;
+/** It may return a promise for the end of the steps of its start that hold the thread for long. */
+type Part = (
+  runtime: Runtime,
+  server: ServerContext,
+  credentials: Credentials,
+  options: PartOptions,
+) => Promise<void> | void;
 
 const NOBODY = { name: "system:anonymous", groups: [] };
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { sleep } from "../api/clock.ts";
 import { isExpired, isNotFound } from "../api/errors.ts";
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
@@ -24,6 +25,7 @@ export type Indexer<T extends KubeObject> = (object: Stored<T>) => string | read
 
 const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 const SHORTEST_WATCH_MS = 1000;
+const LISTED_PER_TURN = 512;
 
 /** A local mirror of one resource, kept current by list and watch. */
 export class Informer<T extends KubeObject> {
@@ -151,9 +153,13 @@ export class Informer<T extends KubeObject> {
 
   private async relist(): Promise<string> {
     const { items, resourceVersion } = await this.host.cluster.list(this.resource, this.selection);
-    const listed = new Set(items.map((object) => keyOf(object.metadata)));
+    const listed = new Set(this.size > 0 ? items.map((object) => keyOf(object.metadata)) : []);
     for (const [key, object] of this.objects) if (!listed.has(key)) this.remove(key, object);
-    for (const object of items) this.put(object);
+    let count = 0;
+    for (const object of items) {
+      this.put(object);
+      if (++count % LISTED_PER_TURN === 0) await nextTurn();
+    }
     return resourceVersion;
   }
 

@@ -10,6 +10,9 @@ export class AlreadyReported extends Error {
   override readonly name = "AlreadyReported";
 }
 
+/** Or a quarter of the width, if that is more: a backlog must not hold the thread. */
+const STARTS_PER_TURN = 32;
+
 export interface WorkQueueOptions {
   /** Names the work in error reports, such as `job`. */
   readonly name: string;
@@ -82,7 +85,9 @@ export class WorkQueue {
   private drain(): void {
     this.isDrainDue = false;
     const width = this.options.width ?? 128;
-    while (this.ready.size > 0 && this.running.size < width && !this.runtime.signal.aborted) {
+    const hasRoom = (): boolean => this.ready.size > 0 && this.running.size < width && !this.runtime.signal.aborted;
+    for (let started = 0; hasRoom(); started++) {
+      if (started >= Math.max(STARTS_PER_TURN, width / 4)) return this.drainSoon();
       const key = this.cursor.next().value as string;
       this.ready.delete(key);
       void this.work(key);

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { ignoreNotFound } from "../api/errors.ts";
 import { jsonEqual } from "../api/json.ts";
 import { namespaces, nodes, priorityClasses, resourceQuotas, runtimeClasses } from "../api/resources.ts";
@@ -27,6 +28,10 @@ import { VolumeBook } from "./volumes.ts";
 
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
+/** What was running at the start is rebuilt in slices too, each of a few milliseconds. */
+const SUBJECTS_PER_TURN = 512;
+const COVERED_PER_TURN = 128;
+const RESTORED_PER_TURN = 64;
 const BINDING_WIDTH = 256;
 
 const rationedNamespaceOf = (quota: ResourceQuota): string | undefined =>
@@ -49,7 +54,8 @@ export class Dispatcher {
   private readonly bookkeeper: Bookkeeper;
   private readonly alarm: Alarm;
   private readonly context: Context;
-  private isPassDue = false;
+  /** The first pass is due from the beginning, and waits for `start`. */
+  private isPassDue = true;
   private writesUnderWay = 0;
   private readonly runtime: Runtime;
   private readonly registry: Registry;
@@ -124,8 +130,8 @@ export class Dispatcher {
     this.registry.customJobs.follow(kinds);
   }
 
-  /** The informers must be synced: all that is held is rebuilt here, before anything is decided. */
-  start(hasWrappers: boolean): void {
+  /** Before `start`. Every informer must be synced but that of pods. */
+  followCluster(hasWrappers: boolean): void {
     const { informers } = this.runtime;
     informers.of(nodes).subscribe((node, old) => {
       if (node !== undefined) this.engine.setNode(nodeModelOf(node));
@@ -146,9 +152,25 @@ export class Dispatcher {
     this.volumes.follow(this.registry);
     if (hasWrappers) this.followWrappers();
     this.registry.followJobsAndPods();
+    // With no work in it yet, the engine only takes in the nodes and their devices.
+    this.feed(0);
+    this.engine.decide();
+  }
+
+  /** The pods must be synced too: all that is held is rebuilt here, before anything is decided. */
+  async start(): Promise<void> {
+    while (this.touched.size > SUBJECTS_PER_TURN) this.feed(await nextTurn(SUBJECTS_PER_TURN));
     this.feed();
-    for (const tracker of this.registry.workloads.values()) tracker.restore();
+    while (this.engine.devices.coverNewcomers(COVERED_PER_TURN)) await nextTurn();
+    let restored = 0;
+    for (const tracker of this.registry.workloads.values()) {
+      this.feed();
+      tracker.restore();
+      if (++restored % RESTORED_PER_TURN === 0) await nextTurn();
+    }
     this.bookkeeper.resume();
+    this.isPassDue = false;
+    this.passSoon();
   }
 
   followWrappers(): void {
@@ -218,10 +240,11 @@ export class Dispatcher {
     });
   }
 
-  private feed(): void {
+  private feed(most = Infinity): void {
     this.engine.setTime(this.runtime.clock.nowMs());
     if (this.quota.refresh()) this.reporter.noteAll();
     for (const subject of this.touched) {
+      if (most-- === 0) return;
       this.touched.delete(subject);
       try {
         this.feedOne(subject);

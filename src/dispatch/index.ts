@@ -76,7 +76,7 @@ async function pollUntil({ clock, signal }: Runtime, periodMs: number, isFound: 
   while (!signal.aborted && !(await isFound()));
 }
 
-async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> {
+async function run(runtime: Runtime, options: DispatcherOptions, onFleetKnown: () => void): Promise<void> {
   const { cluster, informers, signal } = runtime;
   const {
     schedulerNames,
@@ -89,7 +89,6 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
   } = options;
   const watched: Resource[] = [
     nodes,
-    pods,
     jobs,
     priorityClasses,
     runtimeClasses,
@@ -98,6 +97,7 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
     ...STORAGE_RESOURCES,
     ...quotaResources(settings),
   ];
+  const podMirror = informers.of(pods);
   const [notary, hasWrappers = false, devices, customKinds] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     !options.leavesWrappers && syncWrappers(runtime),
@@ -120,7 +120,10 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
   followDependencies(runtime);
   dispatcher.followDevices(devices);
   dispatcher.followCustomKinds(customKinds);
-  dispatcher.start(hasWrappers);
+  dispatcher.followCluster(hasWrappers);
+  onFleetKnown();
+  await podMirror.synced;
+  await runtime.activity.during(dispatcher.start());
   const lookForWrappers = async (): Promise<boolean> => {
     const isServed = await syncWrappers(runtime);
     if (isServed) dispatcher.followWrappers();
@@ -137,7 +140,14 @@ async function run(runtime: Runtime, options: DispatcherOptions): Promise<void> 
   ]);
 }
 
-/** Admits and places work until the runtime's signal aborts. It decides nothing before it has rebuilt what is held. */
-export function startDispatcher(runtime: Runtime, options: DispatcherOptions): void {
-  run(runtime, options).catch((error: unknown) => runtime.reportError("starting the dispatcher", error));
+/**
+ * Admits and places work until the runtime's signal aborts. It decides nothing before it has rebuilt what is held.
+ * Resolves once it has taken in the nodes and devices, which is the last step to hold the thread for long.
+ */
+export function startDispatcher(runtime: Runtime, options: DispatcherOptions): Promise<void> {
+  return new Promise((resolve) => {
+    run(runtime, options, resolve)
+      .catch((error: unknown) => runtime.reportError("starting the dispatcher", error))
+      .finally(resolve);
+  });
 }

@@ -31,7 +31,7 @@ export async function lead(runtime: Runtime, options: LeaderOptions): Promise<vo
   if (runtime.signal.aborted) return;
   metrics.leader.set(1);
   const leavesWrappers = agents !== undefined;
-  startDispatcher(runtime, {
+  void startDispatcher(runtime, {
     schedulerNames,
     jobKinds,
     settings,

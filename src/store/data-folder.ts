@@ -1,14 +1,21 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { SharingParser } from "../api/codec/sharing-parser.ts";
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, type KubeVersion } from "../api/kube-version.ts";
+import type { Stored } from "../api/object.ts";
 import { DatabaseJournal } from "./database-journal.ts";
 import { DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION, OWNER_FILE, PROFILE_FILE } from "./folder-layout.ts";
 import { FolderLockedError, lockFolder } from "./folder-lock.ts";
 import { hasIncoming, takeIncoming } from "./incoming.ts";
-import type { Journal } from "./journal.ts";
+import type { Journal, SavedObject } from "./journal.ts";
 import { syncFolder, writePrivateFile } from "./private-file.ts";
 import { checkDatabase, checkFiles, explainDamage, holdsData, latestCommitOf, refuseLaterFormat } from "./soundness.ts";
+
+interface Reading {
+  readonly state: string;
+  readonly objects: SavedObject[];
+}
 
 export function lockDataFolder(folder: string): Promise<() => Promise<void>> {
   const path = join(folder, OWNER_FILE);
@@ -31,20 +38,24 @@ export async function openDataFolder(
     const unlock = await lockDataFolder(folder);
     await takeIncoming(folder).finally(unlock);
   }
+  let reading: Reading | undefined;
   if (holdsData(folder)) {
     checkProfile(folder, checkFiles(folder), kubeVersion);
     checkMore?.();
-    checkUnlessInUse(folder);
+    reading = readUnlessInUse(folder);
   }
   let close: (() => Promise<void>) | undefined;
   try {
     close = await lockDataFolder(folder);
     const isNew = !holdsData(folder);
-    const journal = new DatabaseJournal(join(folder, DATABASE_FILE), close);
+    const path = join(folder, DATABASE_FILE);
+    // Another server may have had the folder until now.
+    const objects = isNew ? [] : reading?.state === stateOf(path) ? reading.objects : readObjects(path);
+    const journal = new DatabaseJournal(path, objects, close);
     close = () => journal.close();
     // Last, so that a folder with a format has a database.
     if (isNew) {
-      syncFolder(dirname(join(folder, DATABASE_FILE)));
+      syncFolder(dirname(path));
       writePrivateFile(join(folder, PROFILE_FILE), `${kubeVersion}\n`);
       writePrivateFile(join(folder, FORMAT_FILE), `${FORMAT_VERSION}\n`);
     }
@@ -64,13 +75,28 @@ function checkProfile(folder: string, stored: KubeVersion, wanted: KubeVersion):
   );
 }
 
+/** Not through lmdb's map, each page of which would count as this process's memory once it was read. */
+function readObjects(path: string): SavedObject[] {
+  const objects: SavedObject[] = [];
+  let parser = new SharingParser();
+  checkDatabase(path, ({ table, slot, json }) => {
+    if (table !== objects.at(-1)?.table) parser = new SharingParser();
+    objects.push({ table, slot, object: parser.parse(json.toString()) as Stored });
+  });
+  return objects;
+}
+
 /** This comes before the lock, as taking that writes. A file that a server is changing only looks damaged. */
-function checkUnlessInUse(folder: string): void {
+function readUnlessInUse(folder: string): Reading | undefined {
   const path = join(folder, DATABASE_FILE);
-  const commit = latestCommitOf(path);
+  const state = stateOf(path);
   try {
-    checkDatabase(path);
+    return { state, objects: readObjects(path) };
   } catch (error) {
-    if (latestCommitOf(path) === commit) throw explainDamage(folder, error);
+    if (stateOf(path) === state) throw explainDamage(folder, error);
+    return undefined;
   }
 }
+
+/** Changes with each commit, and when a restore replaces the file. */
+const stateOf = (path: string): string => `${statSync(path).ino} ${latestCommitOf(path)}`;

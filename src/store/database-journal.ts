@@ -1,9 +1,6 @@
 import { dirname } from "node:path";
-import { SharingParser } from "../api/codec/sharing-parser.ts";
-import type { Stored } from "../api/object.ts";
-import { type Database, putObject, putVersion, rows, versionIn } from "./database.ts";
+import { type Database, putObject, putVersion, versionIn } from "./database.ts";
 import type { Journal, SavedObject } from "./journal.ts";
-import { LmdbFile } from "./lmdb-file.ts";
 import { openDatabase, sizeOf } from "./lmdb.ts";
 import type { Revision } from "./revision.ts";
 import { checkRoom } from "./room.ts";
@@ -20,29 +17,22 @@ export class DatabaseJournal implements Journal {
   private version: number;
   private writesSinceMapping = 0;
   private readonly path: string;
+  private readonly saved: SavedObject[];
   private readonly unlock: () => Promise<void>;
   /** None after a failed commit: lmdb may refuse all that follow it until it is opened again. */
   private database: Database | undefined;
 
-  constructor(path: string, unlock: () => Promise<void>) {
+  constructor(path: string, saved: SavedObject[], unlock: () => Promise<void>) {
     this.path = path;
+    this.saved = saved;
     this.unlock = unlock;
     this.database = openDatabase(path, {});
     this.savedVersion = this.version = versionIn(this.database);
   }
 
-  /** Not through lmdb's map, each page of which would count as this process's memory once it was read. */
-  *savedObjects(): Generator<SavedObject> {
-    const file = new LmdbFile(this.path);
-    try {
-      let [parser, parsedTable] = [new SharingParser(), ""];
-      for (const { table, slot, json } of rows(file)) {
-        if (table !== parsedTable) [parser, parsedTable] = [new SharingParser(), table];
-        yield { table, slot, object: parser.parse(json.toString()) as Stored };
-      }
-    } finally {
-      file.close();
-    }
+  /** Once: they are handed over. */
+  savedObjects(): SavedObject[] {
+    return this.saved.splice(0);
   }
 
   async commit(revisions: readonly Revision[]): Promise<void> {

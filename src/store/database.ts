@@ -48,14 +48,6 @@ export function* checkedRows(file: LmdbFile): Generator<Row, number> {
   return version;
 }
 
-/** For a file that `checkedRows` has passed. */
-export function* rows(file: LmdbFile): Generator<Row> {
-  for (const [keyBytes, json] of file.entries()) {
-    const [table, slot] = placeOf(keyBytes);
-    if (table !== VERSION_KEY) yield { table, slot, json: withoutChecksum(json) };
-  }
-}
-
 function placeOf(keyBytes: Buffer): [table: string, slot: number] {
   try {
     const key = decodeKey(keyBytes);

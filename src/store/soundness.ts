@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { KUBE_VERSIONS, type KubeVersion } from "../api/kube-version.ts";
-import { checkedRows } from "./database.ts";
+import { checkedRows, type Row } from "./database.ts";
 import { CREDENTIALS_FILE, DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION, PROFILE_FILE } from "./folder-layout.ts";
 import { DamageError, LmdbFile } from "./lmdb-file.ts";
 import { sizeOf } from "./lmdb.ts";
@@ -76,14 +76,16 @@ export function checkFiles(folder: string): KubeVersion {
 }
 
 /** Reads every page that is in use, and returns the version of the last commit. Throws `DamageError`. */
-export function checkDatabase(path: string): number {
+export function checkDatabase(path: string, onRow?: (row: Row) => void): number {
   const file = new LmdbFile(path);
   try {
     for (const rows = checkedRows(file); ;) {
       const { done, value } = rows.next();
-      if (!done) continue;
-      file.checkFreePages();
-      return value;
+      if (done) {
+        file.checkFreePages();
+        return value;
+      }
+      onRow?.(value);
     }
   } finally {
     file.close();

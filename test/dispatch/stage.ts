@@ -67,7 +67,10 @@ export async function stage(
         );
       const reportError = (doing, error) => void s.faults.push(`${doing}: ${error.stack}`);
       const host = { cluster: link, clock: c.clock, activity: c.runtime.activity, signal, reportError };
-      startDispatcher({ ...host, informers: new Informers(host) }, { schedulerNames: ["berth"], authors, settings });
+      void startDispatcher(
+        { ...host, informers: new Informers(host) },
+        { schedulerNames: ["berth"], authors, settings },
+      );
       return c.settle();
     },
     kill: () => stopping.abort(),

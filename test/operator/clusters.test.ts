@@ -206,7 +206,7 @@ test("a wrapper whose copy vanishes after it started fails, and one that was sen
   f.stop();
   await f.hub.cluster.create(nodes, node("home"));
   await f.hub.cluster.patch(nodes, { name: "home" }, { type: "merge", body: { spec: { taints: null } } });
-  startDispatcher(f.hub.runtime, { schedulerNames: ["berth"] });
+  void startDispatcher(f.hub.runtime, { schedulerNames: ["berth"] });
   await f.submit(gang("c", 1, 1));
   expect((await f.hub.cluster.list(jobs)).items.map(({ metadata }) => metadata.name)).toEqual(["c"]);
 });

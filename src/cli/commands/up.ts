@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
 import { lazy } from "../../api/lazy.ts";
@@ -48,6 +49,8 @@ interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly serviceNodePortRange?: readonly string[];
 }
 
+/** A part may be waiting for something that only a client can mend, such as a webhook. */
+const LONGEST_WARMING_MS = 3000;
 /** Nodes renew their leases every ten seconds. */
 const SHORTEST_NODE_GRACE_SECONDS = 15;
 
@@ -145,6 +148,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     const ingressUrl = ingress && (await openIngress(plane, ingress, { nodeIp: nodeSettings.address }));
     const metricsUrl = metrics && (await openMetrics(plane, metrics));
     if (fleet) await installFleet(plane.runtime, fleet);
+    await Promise.race([plane.warm, sleep(LONGEST_WARMING_MS, undefined, { ref: false })]);
     const page = options.ui ? await openOwnPage(plane, new URL(plane.url).host, options.uiPort) : undefined;
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
     let announcedPath: string | undefined;

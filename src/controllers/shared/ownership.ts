@@ -66,6 +66,11 @@ export class Ownership<O extends KubeObject, C extends KubeObject> {
     const children = runtime.informers.of(spec.children);
     this.orphans = new Selection(runtime.informers.of(spec.owners), children, spec.selectorOf, orphansByLabel);
     wakeOwners(runtime, spec.owners, spec.children, queue);
+    // At a restart the indexes then grow as the children come in, rather than in one long step afterwards.
+    runtime.informers.of(spec.owners).subscribe(() => {
+      this.index();
+      children.index(orphansByLabel);
+    });
     children.subscribe((child, old) => {
       if (child === undefined || controllerOf(child) !== undefined) return;
       if (old && controllerOf(old) === undefined && jsonEqual(old.metadata.labels, child.metadata.labels)) return;

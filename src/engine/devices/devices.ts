@@ -53,6 +53,8 @@ export interface DeviceInput {
   /** From now on, of devices that are equally good the last is chosen. kube-scheduler takes the first. */
   takeLastFirst(): void;
   deviceNamed(id: string): DeviceModel | undefined;
+  /** Ties so many bound pods to their devices, which the next decision would do for all. Says whether any are left. */
+  coverNewcomers(most: number): boolean;
 }
 
 /** Ties devices to the engine's slots, and keeps the nodes' counts in step with them. */
@@ -176,11 +178,19 @@ export class Devices implements DeviceInput {
     }
     if (this.isFarInDoubt) this.doubtFarDevices();
     this.recount();
-    if (this.newcomers.size === 0) return;
+    if (this.newcomers.size > 0) this.coverNewcomers(Infinity);
+  }
+
+  coverNewcomers(most: number): boolean {
     // Those that say which devices they have go first.
-    for (const slot of this.newcomers) if (slot.pod?.model.devices?.named) this.cover(slot);
-    for (const slot of this.newcomers) this.cover(slot);
-    this.newcomers.clear();
+    for (const isNamedOnly of [true, false])
+      for (const slot of this.newcomers) {
+        if (isNamedOnly && !slot.pod?.model.devices?.named) continue;
+        if (most-- === 0) return true;
+        this.newcomers.delete(slot);
+        this.cover(slot);
+      }
+    return false;
   }
 
   takeNews(): News {
