@@ -11,6 +11,11 @@ export function getOwn<V>(map: Readonly<Record<string, V>> | undefined, key: str
   return map !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
 }
 
+/** A step into a value that may not be an object. */
+export function memberOf(holder: unknown, name: string): unknown {
+  return isJsonObject(holder) ? getOwn(holder, name) : undefined;
+}
+
 /** Writes a key that a user chose. Plain assignment to `__proto__` would replace the prototype. */
 export function setOwn<V>(map: Record<string, V>, key: string, value: NoInfer<V>): void {
   if (key === "__proto__")

@@ -2,6 +2,7 @@ import { getOwn } from "./json.ts";
 import { attributesClassesOf, storageClassNameOf } from "./kinds/core/volume/storage-class.ts";
 import { V1_LIMITS } from "./kinds/resource/limits.ts";
 import type { KubeObject } from "./object.ts";
+import { podAffinityTermsOf } from "./pod-affinity.ts";
 import { isPodFinished } from "./pod-phase.ts";
 import {
   addResources,
@@ -153,12 +154,9 @@ function isPodInScope({ spec }: Pod, scope: ScopedResourceSelectorRequirement): 
     case "PriorityClass":
       return valueTestOf(scope)(spec.priorityClassName || undefined);
     case "CrossNamespacePodAffinity":
-      return [spec.affinity?.podAffinity, spec.affinity?.podAntiAffinity]
-        .flatMap((affinity) => [
-          ...(affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
-          ...(affinity?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map((term) => term.podAffinityTerm),
-        ])
-        .some((term) => Boolean(term.namespaces?.length) || term.namespaceSelector !== undefined);
+      return podAffinityTermsOf(spec).some(
+        (term) => Boolean(term.namespaces?.length) || term.namespaceSelector !== undefined,
+      );
     default:
       return false;
   }

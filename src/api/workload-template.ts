@@ -1,3 +1,4 @@
+import { memberOf } from "./json.ts";
 import type { KubeObject } from "./object.ts";
 import type { Resource } from "./resource.ts";
 import {
@@ -6,16 +7,12 @@ import {
   deployments,
   jobs,
   pods,
+  podTemplates,
   replicaSets,
   replicationControllers,
   statefulSets,
 } from "./resources.ts";
 import type { PodTemplateSpec } from "./types/core-v1.ts";
-
-interface Templated {
-  readonly template?: PodTemplateSpec;
-  readonly jobTemplate?: { readonly spec?: Templated };
-}
 
 /** Pods, and the built-in kinds that make them. */
 export const POD_BEARERS: readonly Resource[] = [
@@ -29,9 +26,21 @@ export const POD_BEARERS: readonly Resource[] = [
   cronJobs,
 ];
 
-/** The pod that an object of one of `POD_BEARERS` is, or makes. */
+/** Those, and the one kind that holds a template without making pods. */
+export const POD_HOLDERS: readonly Resource[] = [...POD_BEARERS, podTemplates];
+
+const TEMPLATE = ["spec", "template"];
+const POD_PATHS = new Map<string, readonly string[]>([
+  ...POD_HOLDERS.map(({ kind }) => [kind, TEMPLATE] as const),
+  [pods.kind, []],
+  [podTemplates.kind, ["template"]],
+  [cronJobs.kind, ["spec", "jobTemplate", ...TEMPLATE]],
+]);
+
+/** Where the kind of that name keeps its pod, if it is one of `POD_HOLDERS`. */
+export const podPathOf = (kind: string): readonly string[] | undefined => POD_PATHS.get(kind);
+
+/** The pod that an object of one of `POD_HOLDERS` is, or describes. */
 export function podTemplateOf({ kind }: Pick<Resource, "kind">, object: KubeObject): PodTemplateSpec | undefined {
-  if (kind === pods.kind) return object as PodTemplateSpec;
-  const { spec } = object as { readonly spec?: Templated };
-  return (spec?.jobTemplate?.spec ?? spec)?.template;
+  return podPathOf(kind)?.reduce<unknown>(memberOf, object) as PodTemplateSpec | undefined;
 }

@@ -1,8 +1,7 @@
 import { countOf, sumOf } from "../api/collections.ts";
-import { conditionOf, hasCondition, withCondition } from "../api/conditions.ts";
+import { withCondition } from "../api/conditions.ts";
 import { messageOf } from "../api/errors.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
-import { isActive } from "../api/pod-phase.ts";
 import { parseApiVersion } from "../api/resource.ts";
 import { deployments, podDisruptionBudgets, pods, replicaSets, statefulSets } from "../api/resources.ts";
 import type { Scale } from "../api/types/autoscaling-v1.ts";
@@ -19,9 +18,8 @@ import { byNamespace, keyBeside } from "./shared/indexes.ts";
 import { isReady } from "./shared/pod-state.ts";
 import { Selection } from "./shared/selection.ts";
 import { isDeleting, writeStatus } from "./shared/writes.ts";
+import { clearStaleDisruptions, DISRUPTION_TIMEOUT_MS } from "./stale-disruptions.ts";
 
-/** An eviction or preemption that has not deleted its pod by then is taken to have failed. */
-const DISRUPTION_TIMEOUT_MS = 120_000;
 const ALLOWED = "DisruptionAllowed";
 
 /** Says in each PodDisruptionBudget how many evictions it allows now. */
@@ -127,22 +125,3 @@ export function startDisruptionController(runtime: Runtime): void {
 }
 
 type Wanted = Pick<PodDisruptionBudgetStatus, "expectedPods" | "desiredHealthy">;
-
-/** Withdraws the DisruptionTarget condition from a pod whose disruption never came. */
-function clearStaleDisruptions(runtime: Runtime): void {
-  const type = "DisruptionTarget";
-  reconcileEach(runtime, {
-    name: "disruption of pod",
-    resource: pods,
-    concerns: (pod) =>
-      hasCondition(pod, type) && isActive(pod) && conditionOf(pod, type)?.reason !== "TerminationByKubelet",
-    async reconcile(pod) {
-      const nowMs = runtime.clock.nowMs();
-      const wakeAtMs = Date.parse(conditionOf(pod, type)?.lastTransitionTime ?? "") + DISRUPTION_TIMEOUT_MS;
-      if (nowMs < wakeAtMs) return { wakeAtMs };
-      const conditions = withCondition(pod.status?.conditions, { type, status: "False" }, nowMs);
-      await writeStatus(runtime, pods, pod, { ...pod.status, conditions });
-      return undefined;
-    },
-  });
-}

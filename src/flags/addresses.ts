@@ -1,4 +1,4 @@
-import { formatIp, parseIp } from "../api/validation/ip.ts";
+import { formatIp, parseIp } from "../api/network/ip.ts";
 import { FlagError, quoted, RetiringFlag } from "./flag.ts";
 
 export const HIGHEST_PORT = 65_535;

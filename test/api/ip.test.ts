@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cidrContains, formatIp, parseCidr, parseIp } from "../../src/api/validation/ip.ts";
+import { cidrContains, formatIp, parseCidr, parseIp } from "../../src/api/network/ip.ts";
 
 test.each([
   ["010.0.0.1", "10.0.0.1"],

@@ -12,6 +12,7 @@ import { installHostClasses } from "../../src/node/host/registration.ts";
 import { createAuthority, issueCertificate } from "../../src/server/access/certificates.ts";
 import { eventually } from "../node/support.ts";
 import { testCluster } from "../support/cluster.ts";
+import { freePorts } from "../support/real-cluster.ts";
 import { at, joinedMachine, podIs } from "./support.ts";
 import { ask, webContainer } from "./web-server.ts";
 
@@ -28,18 +29,12 @@ async function bystander() {
   return { seen, server, port: server.address().port };
 }
 
-async function freePort() {
-  const { server, port } = await bystander();
-  await once(server.close(), "close");
-  return port;
-}
-
 async function stage(where, patienceMs = 15_000) {
   const c = await testCluster({ hostNode: where === "the server's machine", clock: systemClock });
   await installHostClasses(c.runtime);
   if (where === "a joined machine") await joinedMachine(c, "far");
   const url = await openIngress(c, { ip: "127.0.0.1", port: 0 }, { patienceMs });
-  const port = await freePort();
+  const [port] = await freePorts(1);
   const spec = (env?) => ({ runtimeClassName: "host", containers: [webContainer(port, env)] });
   const expose = (name, serviceSpec?) =>
     c.cluster.create(services, {

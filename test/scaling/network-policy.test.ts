@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { networkPolicyKind } from "../../src/api/kinds/networking/network-policy.ts";
 import { matchBlock } from "../../src/api/network/ip-block.ts";
+import { parseIp } from "../../src/api/network/ip.ts";
 import { decide } from "../../src/api/network/policy.ts";
-import { parseIp } from "../../src/api/validation/ip.ts";
 import { testCluster } from "../support/cluster.ts";
 import { send } from "../support/http.ts";
 

@@ -1,26 +1,12 @@
 /** What `--kube-version` changes among the kinds. */
 import { withPodsOf130 } from "../facts/pods-1.30.ts";
 import type { FieldPath } from "../field-path.ts";
-import { getOwn, isJsonObject, type JsonObject } from "../json.ts";
+import { isJsonObject, type JsonObject, memberOf } from "../json.ts";
 import type { Kind } from "../kind.ts";
 import type { KubeVersion } from "../kube-version.ts";
 import { GANG_ANNOTATION, GANG_SIZE_ANNOTATION } from "../berth/names.ts";
 import { ipAddresses, resourceClaims, serviceCIDRs, volumeAttributesClasses } from "../resources.ts";
-
-const TEMPLATE_SPEC = ["spec", "template", "spec"];
-
-/** By the name of a kind. */
-const POD_SPEC_PATHS: Readonly<Record<string, readonly string[]>> = {
-  Pod: ["spec"],
-  PodTemplate: ["template", "spec"],
-  CronJob: ["spec", "jobTemplate", ...TEMPLATE_SPEC],
-  DaemonSet: TEMPLATE_SPEC,
-  Deployment: TEMPLATE_SPEC,
-  Job: TEMPLATE_SPEC,
-  ReplicaSet: TEMPLATE_SPEC,
-  ReplicationController: TEMPLATE_SPEC,
-  StatefulSet: TEMPLATE_SPEC,
-};
+import { podPathOf } from "../workload-template.ts";
 
 export const NO_POD_GROUPS =
   "Berth does not implement the PodGroup and Workload objects of Kubernetes 1.35 and later; to start pods together, " +
@@ -50,7 +36,7 @@ function screenPodSpec(input: JsonObject, path: readonly string[], version: Kube
   let spec: unknown = input;
   let at = root;
   for (const step of path) {
-    spec = isJsonObject(spec) ? spec[step] : undefined;
+    spec = memberOf(spec, step);
     at = at.child(step);
   }
   refuse(spec, REFUSED_IN_SPEC, at);
@@ -62,7 +48,7 @@ function screenPodSpec(input: JsonObject, path: readonly string[], version: Kube
 
 /** The kind as it takes pod specs under the profile. */
 export function withPodsOf(version: KubeVersion, kind: Kind): Kind {
-  const path = getOwn(POD_SPEC_PATHS, kind.resource.kind);
+  const path = podPathOf(kind.resource.kind)?.concat("spec");
   if (!path) return kind;
   const screened: Kind = { ...kind, screen: (input, at) => screenPodSpec(input, path, version, at) };
   if (version === "1.34") return screened;

@@ -1,6 +1,6 @@
 import { lazy } from "../lazy.ts";
 import type { IPBlock } from "../types/networking-v1.ts";
-import { type Cidr, cidrContains, type Ip, parseCidr, sizeOfCidr } from "../validation/ip.ts";
+import { type Cidr, cidrContains, type Ip, parseCidr, sizeOfCidr } from "./ip.ts";
 
 /** `maybe` where the answer turns on an address that is not known yet. */
 export type Match = "yes" | "no" | "maybe";

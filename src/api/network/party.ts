@@ -2,7 +2,7 @@ import { HOST_RUNTIME_CLASS } from "../berth/names.ts";
 import { lastingContainers } from "../containers.ts";
 import type { Labels } from "../selector.ts";
 import type { ContainerPort, PodSpec } from "../types/core-v1.ts";
-import type { Ip } from "../validation/ip.ts";
+import type { Ip } from "./ip.ts";
 
 /** One end of a connection: a pod, the pods of a template, or an address outside the cluster. */
 export interface Party {

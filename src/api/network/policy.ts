@@ -9,8 +9,8 @@ import type {
   NetworkPolicyPeer,
   NetworkPolicyPort,
 } from "../types/networking-v1.ts";
-import type { Ip } from "../validation/ip.ts";
 import { type Match, matchBlock } from "./ip-block.ts";
+import type { Ip } from "./ip.ts";
 import { hostNetworking, type Party, portsNamed, protocolOf } from "./party.ts";
 
 export interface Connection {

@@ -1,8 +1,8 @@
 import { isIPv6 } from "node:net";
 import { parseDurationNanos } from "../duration.ts";
+import { parseCidr, parseIp } from "../network/ip.ts";
 import { parseRfc3339Nanos } from "../rfc3339.ts";
 import { parseRequestUri } from "../uri.ts";
-import { parseCidr, parseIp } from "./ip.ts";
 
 type Test = (text: string) => boolean;
 

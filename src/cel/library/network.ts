@@ -9,7 +9,7 @@ import {
   networkOf,
   parseCidr,
   parseIp,
-} from "../../api/validation/ip.ts";
+} from "../../api/network/ip.ts";
 import { fail } from "../errors.ts";
 import { scanCost } from "../meter.ts";
 import { func, method, type Overload, type Traits } from "../overload.ts";

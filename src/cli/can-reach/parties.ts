@@ -1,4 +1,5 @@
 /** Finds the pods, templates or addresses that a reference stands for. */
+import { formatIp, type Ip, parseIp } from "../../api/network/ip.ts";
 import { hostNetworking, type Party, portsNamed, protocolOf } from "../../api/network/party.ts";
 import { controllerOf, type KubeObject } from "../../api/object.ts";
 import { isPodFinished } from "../../api/pod-phase.ts";
@@ -6,7 +7,6 @@ import type { Resource } from "../../api/resource.ts";
 import { jobs, pods, services } from "../../api/resources.ts";
 import { formatLabels, hasLabels, type Labels } from "../../api/selector.ts";
 import type { Pod, Service } from "../../api/types/core-v1.ts";
-import { formatIp, type Ip, parseIp } from "../../api/validation/ip.ts";
 import { JOB_NAME_LABEL, NAMESPACE_NAME_LABEL } from "../../api/well-known.ts";
 import { POD_BEARERS, podTemplateOf } from "../../api/workload-template.ts";
 import type { Inventory } from "./inventory.ts";

@@ -1,8 +1,8 @@
 /** Reads the two arguments of `berth can-reach`. */
 import { builtIn } from "../../api/facts/index.ts";
+import { type Ip, parseIp } from "../../api/network/ip.ts";
 import type { Resource } from "../../api/resource.ts";
 import { services } from "../../api/resources.ts";
-import { type Ip, parseIp } from "../../api/validation/ip.ts";
 import { dnsLabel } from "../../api/validation/names.ts";
 import { POD_BEARERS } from "../../api/workload-template.ts";
 

@@ -1,13 +1,13 @@
 import { keyOf, type Stored } from "../../api/object.ts";
-import { endpoints, endpointSlices, nodes, pods, services } from "../../api/resources.ts";
-import type { EndpointAddress, Endpoints, Service } from "../../api/types/core-v1.ts";
+import { endpointSlices, nodes, pods, services } from "../../api/resources.ts";
+import type { Service } from "../../api/types/core-v1.ts";
 import type { Endpoint } from "../../api/types/discovery-v1.ts";
 import { ZONE_LABEL } from "../../api/well-known.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { reconcileEach } from "../shared/controller.ts";
 import { isReady } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
-import { type Backend, backendsOf, familyOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
+import { type Backend, backendsOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
 import { type Entry, SliceWriter } from "./slice-writer.ts";
 
 /** Keeps the EndpointSlices of each Service that has a selector. */
@@ -48,38 +48,4 @@ export function startEndpointSliceController(runtime: Runtime): void {
     const hints = ready && (forZones ?? forNodes) ? { forZones, forNodes } : undefined;
     return { addresses: [ip], conditions: { ready, serving, terminating }, ...identity, zone, hints };
   }
-}
-
-/** Copies Endpoints that were written by hand into EndpointSlices. */
-export function startEndpointSliceMirroring(runtime: Runtime): void {
-  const knownServices = runtime.informers.of(services);
-  const isMirrored = ({ metadata }: Stored<Endpoints>): boolean => {
-    const service = knownServices.get(keyOf(metadata));
-    const isSkipped = metadata.labels?.["endpointslice.kubernetes.io/skip-mirror"] === "true";
-    return service !== undefined && service.spec?.selector === undefined && !isSkipped;
-  };
-  const queue = reconcileEach(runtime, {
-    name: "mirror of endpoints",
-    resource: endpoints,
-    reads: [services, endpointSlices],
-    concerns: (object) => !isDeleting(object),
-    reconcile: (object) =>
-      writer.write(object, object.metadata.labels, isMirrored(object) ? mirroredEntries(object) : []),
-  });
-  const writer: SliceWriter = new SliceWriter(runtime, endpoints, "endpointslicemirroring-controller.k8s.io", queue);
-  knownServices.subscribe((service) => service && queue.add(keyOf(service.metadata)));
-}
-
-function mirroredEntries({ subsets = [] }: Endpoints): Entry[] {
-  return subsets.flatMap(({ addresses = [], notReadyAddresses = [], ports = [] }) => {
-    const entryOf = ({ ip, ...identity }: EndpointAddress, ready: boolean): Entry => ({
-      addressType: familyOf(ip),
-      ports,
-      endpoint: { addresses: [ip], conditions: { ready }, ...identity },
-    });
-    return [
-      ...addresses.map((address) => entryOf(address, true)),
-      ...notReadyAddresses.map((address) => entryOf(address, false)),
-    ];
-  });
 }

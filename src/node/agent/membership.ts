@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import tls from "node:tls";
 import { caHashOf, JOIN_PATH, type JoinReply, type JoinRequest } from "../../api/berth/joining.ts";
-import { systemClock } from "../../api/clock.ts";
+import { type Clock, systemClock } from "../../api/clock.ts";
+import type { UserEntry } from "../../client/kubeconfig.ts";
 import { addressOf } from "../../client/remote/proxy.ts";
 import { Requester } from "../../client/remote/requester.ts";
 
@@ -26,7 +27,15 @@ export interface JoinLine {
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** The link is a bare TLS connection that no proxy setting applies to, so requests go the same way. */
-export const NO_PROXY = { env: {} };
+export function requesterFor(
+  { server, ca }: Pick<Membership, "server" | "ca">,
+  user: UserEntry,
+  clock: Clock,
+): Requester {
+  const cluster = { server, "certificate-authority-data": btoa(ca) };
+  // Berth has read its roles before it listens, so it needs no time to warm up.
+  return new Requester({ cluster, user, namespace: "" }, clock, { env: {}, warmUpMs: 0 });
+}
 
 export async function dial(server: string, options: tls.ConnectionOptions): Promise<tls.TLSSocket> {
   const { host, port } = addressOf(new URL(server));
@@ -55,8 +64,7 @@ export async function join(line: JoinLine, node: Omit<JoinRequest, "publicKey">)
     publicKeyEncoding: { type: "spki", format: "pem" },
     privateKeyEncoding: { type: "pkcs8", format: "pem" },
   });
-  const cluster = { server, "certificate-authority-data": btoa(ca) };
-  const requester = new Requester({ cluster, user: { token }, namespace: "" }, systemClock, NO_PROXY);
+  const requester = requesterFor({ server, ca }, { token }, systemClock);
   try {
     const reply = await requester.json<JoinReply>({ method: "POST", path: JOIN_PATH, body: { ...node, publicKey } });
     return { name: node.name, server, ca, cert: reply.certificate, key: privateKey };

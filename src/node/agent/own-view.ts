@@ -7,9 +7,9 @@ import type { Resource } from "../../api/resource.ts";
 import { nodes, pods, resourceClaims, resourceSlices } from "../../api/resources.ts";
 import type { ObjectList, Selection, WatchEvent, WatchOptions } from "../../client/cluster.ts";
 import { RemoteCluster } from "../../client/remote.ts";
-import { Requester } from "../../client/remote/requester.ts";
+import type { Requester } from "../../client/remote/requester.ts";
 import { followSignals } from "../../client/signals.ts";
-import { type Membership, NO_PROXY } from "./membership.ts";
+import { type Membership, requesterFor } from "./membership.ts";
 
 const CLAIM_POLL_MS = 1000;
 
@@ -28,10 +28,8 @@ export class OwnView extends RemoteCluster {
   private readonly clock: Clock;
 
   constructor({ name, server, ca, cert, key }: Membership, clock: Clock) {
-    const cluster = { server, "certificate-authority-data": btoa(ca) };
     const user = { "client-certificate-data": btoa(cert), "client-key-data": btoa(key) };
-    // Berth has read its roles before it listens.
-    const requests = new Requester({ cluster, user, namespace: "" }, clock, { ...NO_PROXY, warmUpMs: 0 });
+    const requests = requesterFor({ server, ca }, user, clock);
     super(requests, "");
     this.requests = requests;
     this.node = name;

@@ -2,7 +2,7 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { endianness } from "node:os";
-import { formatIp, parseIp } from "../../api/validation/ip.ts";
+import { formatIp, parseIp } from "../../api/network/ip.ts";
 import { ignoreGone } from "./proc-files.ts";
 
 export interface Listener {

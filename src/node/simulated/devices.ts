@@ -3,7 +3,8 @@ import type { Node } from "../../api/types/core-v1.ts";
 import type { Cluster } from "../../client/cluster.ts";
 import { deviceCountOf, gpuSlicesOf, oldGpuSlicesOf } from "../../model/devices/nvidia.ts";
 import { GPU_RESOURCE } from "../../model/node-kinds.ts";
-import { hasDeviceClasses, installGpuClasses, publishSlices } from "../slices.ts";
+import { hasDeviceClasses, installGpuClasses } from "../gpu-classes.ts";
+import { publishSlices } from "../slices.ts";
 
 /** Tells what a fleet has made from what a user has. */
 export const FLEET_ANNOTATION = "berth.dev/from-fleet";

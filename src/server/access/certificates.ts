@@ -2,7 +2,7 @@
 import { createHash, createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes, sign } from "node:crypto";
 import { der, derValues, membersOf, pemBlocks, pemText } from "../../api/der.ts";
 import { readSigningRequest } from "../../api/kinds/certificates/pem.ts";
-import { parseIp } from "../../api/validation/ip.ts";
+import { parseIp } from "../../api/network/ip.ts";
 
 /** A certificate and its private key, both in PEM. */
 export interface KeyPair {

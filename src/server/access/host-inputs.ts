@@ -1,12 +1,12 @@
 import { appWrappers } from "../../api/berth/app-wrapper.ts";
 import { ENVIRONMENT_SECRET_PREFIX } from "../../api/berth/names.ts";
-import { jsonEqual } from "../../api/json.ts";
+import { jsonEqual, memberOf } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import { configMaps, secrets } from "../../api/resources.ts";
 import type { Attempt, Extension } from "../extension.ts";
 import { requireHostRight } from "./host-rights.ts";
-import { CARRIERS, environmentSourcesOf, member, specOf, templatesOf } from "./host-work.ts";
+import { CARRIERS, environmentSourcesOf, specOf, templatesOf } from "./host-work.ts";
 
 const REFERENCES = Object.entries({
   configMapRef: configMaps,
@@ -22,7 +22,7 @@ function inputsOf(carrier: Resource, object: Stored | undefined): string[] {
   const workloads = carrier === appWrappers ? templatesOf(object) : [object];
   return workloads.flatMap(environmentSourcesOf).flatMap((source) =>
     REFERENCES.flatMap(([field, resource]) => {
-      const name = member(member(source, field), "name");
+      const name = memberOf(memberOf(source, field), "name");
       return typeof name === "string" ? idOf(resource, object.metadata.namespace, name) : [];
     }),
   );
@@ -54,7 +54,7 @@ export const hostInputs: Extension = ({ state, authorizer }) => {
     // `berth submit` makes its Secret before the Job that names it.
     const isReserved = resource === secrets && name.startsWith(ENVIRONMENT_SECRET_PREFIX);
     if (!isReserved && !(readers.size > 0 && readers.has(idOf(resource, request.namespace, name)))) return;
-    if (old && jsonEqual(member(object, "data"), member(old, "data"))) return;
+    if (old && jsonEqual(memberOf(object, "data"), memberOf(old, "data"))) return;
     requireHostRight(authorizer, request, request.user, {
       preamble: "it sets the environment of a host process, and ",
     });

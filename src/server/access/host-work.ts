@@ -2,7 +2,7 @@
 import { appWrappers } from "../../api/berth/app-wrapper.ts";
 import { HOST_RUNTIME_CLASS } from "../../api/berth/names.ts";
 import { itemsOf } from "../../api/berth/wrapped-items.ts";
-import { isJsonObject, type JsonObject } from "../../api/json.ts";
+import { isJsonObject, type JsonObject, memberOf } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import { controllerRevisions } from "../../api/resources.ts";
@@ -12,16 +12,15 @@ import { POD_BEARERS } from "../../api/workload-template.ts";
 export const CARRIERS: readonly Resource[] = [...POD_BEARERS, controllerRevisions, appWrappers];
 
 // Wrapped items and revisions are not validated, so any part of them may be of any type.
-export const member = (value: unknown, name: string): unknown => (isJsonObject(value) ? value[name] : undefined);
-const entries = (value: unknown, name: string): readonly unknown[] => [member(value, name) ?? []].flat();
+const entries = (value: unknown, name: string): readonly unknown[] => [memberOf(value, name) ?? []].flat();
 
-export const specOf = (object: unknown): unknown => member(object, "spec");
+export const specOf = (object: unknown): unknown => memberOf(object, "spec");
 export const templatesOf = (wrapper: KubeObject): readonly unknown[] =>
-  itemsOf(wrapper).map((item) => member(item, "generictemplate"));
+  itemsOf(wrapper).map((item) => memberOf(item, "generictemplate"));
 
 /** Follows a pod's spec down through templates. A ControllerRevision keeps its template in `data`. */
 export function hostSpecOf(object: unknown): JsonObject | undefined {
-  const spec = specOf(object) ?? specOf(member(object, "data"));
+  const spec = specOf(object) ?? specOf(memberOf(object, "data"));
   if (!isJsonObject(spec)) return undefined;
   return spec.runtimeClassName === HOST_RUNTIME_CLASS ? spec : hostSpecOf(spec.template ?? spec.jobTemplate);
 }
@@ -33,17 +32,17 @@ export function environmentSourcesOf(object: unknown): readonly unknown[] {
   const spec = hostSpecOf(object);
   if (spec === undefined) return [];
   const mounted = entries(spec, "volumes")
-    .flatMap((volume) => [volume, ...entries(member(volume, "projected"), "sources")])
+    .flatMap((volume) => [volume, ...entries(memberOf(volume, "projected"), "sources")])
     .map((source) => {
-      const secret = member(source, "secret");
+      const secret = memberOf(source, "secret");
       return {
-        configMapRef: member(source, "configMap"),
-        secretRef: { name: member(secret, "secretName") ?? member(secret, "name") },
+        configMapRef: memberOf(source, "configMap"),
+        secretRef: { name: memberOf(secret, "secretName") ?? memberOf(secret, "name") },
       };
     });
   const variables = [...entries(spec, "initContainers"), ...entries(spec, "containers")].flatMap((container) => [
     ...entries(container, "envFrom"),
-    ...entries(container, "env").map((variable) => member(variable, "valueFrom")),
+    ...entries(container, "env").map((variable) => memberOf(variable, "valueFrom")),
   ]);
   return [...variables, ...mounted];
 }
@@ -51,8 +50,8 @@ export function environmentSourcesOf(object: unknown): readonly unknown[] {
 /** Whether a host pod's environment would differ, because it quotes a label or annotation that has changed. */
 export function changesQuotedMetadata(pod: KubeObject, changed: KubeObject["metadata"]): boolean {
   return environmentSourcesOf(pod).some((source) => {
-    const path = member(member(source, "fieldRef"), "fieldPath");
+    const path = memberOf(memberOf(source, "fieldRef"), "fieldPath");
     const [, map, key] = (typeof path === "string" && /^metadata\.(labels|annotations)\['(.*)'\]$/.exec(path)) || [];
-    return map && key && member(member(pod.metadata, map), key) !== member(member(changed, map), key);
+    return map && key && memberOf(memberOf(pod.metadata, map), key) !== memberOf(memberOf(changed, map), key);
   });
 }

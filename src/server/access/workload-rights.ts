@@ -4,7 +4,7 @@ import { itemPathOf } from "../../api/berth/wrapped-items.ts";
 import { forbidden, invalid } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { hostReachOf } from "../../api/host-reach.ts";
-import { jsonEqual } from "../../api/json.ts";
+import { jsonEqual, memberOf } from "../../api/json.ts";
 import { ROLLBACK_TO } from "../../api/kinds/apps/deployment.ts";
 import { controllerOf, type Draft, type KubeObject } from "../../api/object.ts";
 import { apiVersionOf } from "../../api/resource.ts";
@@ -14,7 +14,7 @@ import type { Attempt, Extension } from "../extension.ts";
 import type { ApiRequest, User } from "../request.ts";
 import { resourceAccess } from "./authorize.ts";
 import { hasHostRight, mayActAs, requireHostRight } from "./host-rights.ts";
-import { CARRIERS, changesQuotedMetadata, member, runsOnHost, specOf, templatesOf } from "./host-work.ts";
+import { CARRIERS, changesQuotedMetadata, runsOnHost, specOf, templatesOf } from "./host-work.ts";
 import { stampSubmitter, submitterOf } from "./submitter.ts";
 import { MASTERS, SERVER_USER } from "./users.ts";
 
@@ -54,7 +54,7 @@ export const workloadRights: Extension = ({ state, kinds, authorizer }) => {
         .all()
         .find(
           ({ resource }) =>
-            resource.kind === member(item, "kind") && apiVersionOf(resource) === member(item, "apiVersion"),
+            resource.kind === memberOf(item, "kind") && apiVersionOf(resource) === memberOf(item, "apiVersion"),
         )?.resource;
       if (
         !resource ||

@@ -2,10 +2,6 @@ import { conditionOf } from "../../api/conditions.ts";
 import { internalError } from "../../api/errors.ts";
 import type { FieldPath } from "../../api/field-path.ts";
 import { isHeadless } from "../../api/kinds/core/service/shape.ts";
-import type { Draft } from "../../api/object.ts";
-import { ipAddresses, serviceCIDRs } from "../../api/resources.ts";
-import { hasLabels } from "../../api/selector.ts";
-import type { ServiceSpec } from "../../api/types/core-v1.ts";
 import {
   type Cidr,
   formatCidr,
@@ -15,7 +11,11 @@ import {
   parseCidr,
   parseIp,
   sizeOfCidr,
-} from "../../api/validation/ip.ts";
+} from "../../api/network/ip.ts";
+import type { Draft } from "../../api/object.ts";
+import { ipAddresses, serviceCIDRs } from "../../api/resources.ts";
+import { hasLabels } from "../../api/selector.ts";
+import type { ServiceSpec } from "../../api/types/core-v1.ts";
 import type { LatestState } from "../extension.ts";
 import { Holders, Picker, type Span, spanHas } from "./pool.ts";
 

@@ -2,9 +2,9 @@
 import type { FieldPath } from "../../api/field-path.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { isHeadless } from "../../api/kinds/core/service/shape.ts";
+import { parseIp } from "../../api/network/ip.ts";
 import type { Draft } from "../../api/object.ts";
 import type { ServiceSpec } from "../../api/types/core-v1.ts";
-import { parseIp } from "../../api/validation/ip.ts";
 
 const BOTH_FAMILIES = ["IPv4", "IPv6"];
 const PAIRS = ["clusterIPs", "ipFamilies"] as const;

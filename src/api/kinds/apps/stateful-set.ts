@@ -9,10 +9,10 @@ import { dnsLabel } from "../../validation/names.ts";
 import { check, each, fields, must, nonNegative, oneOf, optional, type Rule } from "../../validation/rules.ts";
 import { droppingGated, specChanged, validateSpec } from "../common.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
-import { claimSpecWarnings, warn, warningsFrom } from "../core/pod/warnings.ts";
 import { semanticallyEqual } from "../core/semantic-equality.ts";
 import { claimSpec, defaultClaim } from "../core/persistent-volume-claim.ts";
 import { defaultPodTemplate } from "../core/pod-template.ts";
+import { claimSpecWarnings, warn, warningsFrom } from "../core/warnings.ts";
 import {
   templateColumns,
   longRunningPods,

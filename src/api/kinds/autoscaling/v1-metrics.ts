@@ -1,5 +1,5 @@
 /** The older form of a metric, in which v1's annotations carry them. */
-import { isJsonObject, type JsonObject } from "../../json.ts";
+import { isJsonObject, type JsonObject, memberOf } from "../../json.ts";
 import type { Source } from "./validation.ts";
 
 /** Each old member and the path of the same value today. A `!` marks a quantity that the old form always has. */
@@ -62,7 +62,6 @@ export const STATUS_FORM: MetricForm = {
   },
 };
 
-const memberOf = (holder: unknown, name: string): unknown => (isJsonObject(holder) ? holder[name] : undefined);
 const stepsOf = (path: string): string[] => path.replace("!", "").split(".");
 
 function mapSources(

@@ -1,7 +1,8 @@
 import type { Kind } from "../../kind.ts";
 import { configMapKind, secretKind } from "./config-data.ts";
 import { endpointsKind } from "./endpoints.ts";
-import { eventKind, eventV1Kind } from "./event.ts";
+import { eventV1Kind } from "./event-v1.ts";
+import { eventKind } from "./event.ts";
 import { limitRangeKind } from "./limit-range.ts";
 import { namespaceKind } from "./namespace.ts";
 import { nodeKind } from "./node.ts";

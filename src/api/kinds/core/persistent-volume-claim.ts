@@ -8,11 +8,11 @@ import type * as v1 from "../../types/core-v1.ts";
 import { qualifiedName } from "../../validation/names.ts";
 import { fields, immutable, oneOf, type Rule } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
-import { claimSpecWarnings, warningsFrom } from "./pod/warnings.ts";
 import { defaultResourceList, isNativeResource, nonNegativeQuantity } from "./resource-list.ts";
 import { semanticallyEqual } from "./semantic-equality.ts";
 import { claimSpec, defaultClaimSpec, storedClaimSpec } from "./volume/claim-spec.ts";
 import { accessModesCell, CLASS_ANNOTATION, classAnnotationWarnings, storageClassOf } from "./volume/storage-class.ts";
+import { claimSpecWarnings, warningsFrom } from "./warnings.ts";
 
 export { claimSpec };
 

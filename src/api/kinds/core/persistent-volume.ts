@@ -22,7 +22,6 @@ import {
 } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "./columns.ts";
 import { nodeSelector } from "./node-selector.ts";
-import { nodeTermWarnings, retiredVolumeWarnings, warn, warningsFrom } from "./pod/warnings.ts";
 import { defaultResourceList, positiveQuantity } from "./resource-list.ts";
 import { noBacksteps, union } from "./shared-rules.ts";
 import { accessModes, volumeMode } from "./volume/claim-spec.ts";
@@ -35,6 +34,7 @@ import {
   storageosNames,
 } from "./volume/sources.ts";
 import { accessModesCell, classAnnotationWarnings, storageClassOf } from "./volume/storage-class.ts";
+import { nodeTermWarnings, RENAMED_NODE_LABELS, retiredVolumeWarnings, warn, warningsFrom } from "./warnings.ts";
 
 type Volume = v1.PersistentVolume;
 type Spec = v1.PersistentVolumeSpec;
@@ -122,14 +122,6 @@ function sourceOf(spec: Spec, old: Spec): unknown[] {
   return SOURCE_NAMES.map((name) => (name === "csi" ? csi : spec[name]));
 }
 
-const SUCCESSOR_OF_LABEL = new Map([
-  ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"],
-  ["failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"],
-  ["beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"],
-  ["beta.kubernetes.io/arch", "kubernetes.io/arch"],
-  ["beta.kubernetes.io/os", "kubernetes.io/os"],
-]);
-
 /** The old affinity, with each retired label replaced where the new one has its successor. */
 function modernized(old: v1.VolumeNodeAffinity, now: v1.VolumeNodeAffinity | undefined): v1.VolumeNodeAffinity {
   const nodeSelectorTerms = (old.required?.nodeSelectorTerms ?? []).map((term, i) => ({
@@ -137,7 +129,7 @@ function modernized(old: v1.VolumeNodeAffinity, now: v1.VolumeNodeAffinity | und
     matchExpressions: term.matchExpressions?.map((requirement, j) => {
       const key = now?.required?.nodeSelectorTerms[i]?.matchExpressions?.[j]?.key;
       // An empty key is refused for that alone.
-      const isAllowed = key === "" || key === SUCCESSOR_OF_LABEL.get(requirement.key);
+      const isAllowed = key === "" || key === RENAMED_NODE_LABELS.get(requirement.key)?.successor;
       return key !== undefined && isAllowed ? { ...requirement, key } : requirement;
     }),
   }));

@@ -11,8 +11,9 @@ import { validatePodAnnotations, validateProfilesAgree } from "./pod/annotations
 import { defaultPodSpec } from "./pod/defaults.ts";
 import { dropInitContainerAnnotations } from "./pod/disabled-fields.ts";
 import { validatePodSpec } from "./pod/spec.ts";
-import { warningsFrom, warnOfPod } from "./pod/warnings.ts";
+import { warnOfPod } from "./pod/warnings.ts";
 import { semanticallyEqual } from "./semantic-equality.ts";
+import { warningsFrom } from "./warnings.ts";
 
 export function defaultPodTemplate(template: Draft<PodTemplateSpec>): void {
   dropInitContainerAnnotations((template.metadata ??= {}));

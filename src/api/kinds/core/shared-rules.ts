@@ -1,6 +1,6 @@
 import type { FieldPath } from "../../field-path.ts";
+import { parseCidr, parseIp } from "../../network/ip.ts";
 import type { KubeObject } from "../../object.ts";
-import { parseCidr, parseIp } from "../../validation/ip.ts";
 import { dnsLabel, portName } from "../../validation/names.ts";
 import { all, type FieldRules, must, oneOf, portNumber, required, type Rule } from "../../validation/rules.ts";
 

@@ -2,10 +2,11 @@ import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
 import { jsonEqual } from "../../json.ts";
 import { defineKind } from "../../kind.ts";
+import { parseIp } from "../../network/ip.ts";
 import { endpointSlices } from "../../resources.ts";
 import type { Endpoint, EndpointPort, EndpointSlice } from "../../types/discovery-v1.ts";
 import { fullyQualifiedDomain } from "../../validation/domain.ts";
-import { endpointIp, ipAddress, ipWarnings, parseIp } from "../../validation/ip.ts";
+import { endpointIp, ipAddress, ipWarnings } from "../../validation/ip.ts";
 import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from "../../validation/names.ts";
 import {
   absentAs,

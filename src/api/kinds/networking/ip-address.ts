@@ -1,9 +1,10 @@
 import { builtIn } from "../../facts/index.ts";
 import { defineKind } from "../../kind.ts";
+import { formatIp, parseIp } from "../../network/ip.ts";
 import { qualifiedName } from "../../resource.ts";
 import { ipAddresses } from "../../resources.ts";
 import type { IPAddress, IPAddressSpec, ParentReference } from "../../types/networking-v1.ts";
-import { formatIp, NOT_AN_IP, parseIp } from "../../validation/ip.ts";
+import { NOT_AN_IP } from "../../validation/ip.ts";
 import { dnsSubdomain, pathSegment } from "../../validation/names.ts";
 import { fields, immutableFields, optional, required } from "../../validation/rules.ts";
 import { validateSpec } from "../common.ts";

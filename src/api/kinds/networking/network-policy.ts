@@ -1,5 +1,6 @@
 import { builtIn } from "../../facts/index.ts";
 import { defineKind } from "../../kind.ts";
+import { cidrContains, parseCidr } from "../../network/ip.ts";
 import { networkPolicies } from "../../resources.ts";
 import { formatLabelSelector } from "../../selector.ts";
 import type {
@@ -11,7 +12,7 @@ import type {
   NetworkPolicyPort,
   NetworkPolicySpec,
 } from "../../types/networking-v1.ts";
-import { cidr, cidrContains, cidrWarnings, parseCidr } from "../../validation/ip.ts";
+import { cidr, cidrWarnings } from "../../validation/ip.ts";
 import { labelSelector } from "../../validation/labels.ts";
 import {
   check,

@@ -1,8 +1,9 @@
 import { builtIn } from "../../facts/index.ts";
 import { defineKind, statusFacet } from "../../kind.ts";
+import { parseCidr } from "../../network/ip.ts";
 import { serviceCIDRs } from "../../resources.ts";
 import type { ServiceCIDR, ServiceCIDRSpec } from "../../types/networking-v1.ts";
-import { canonicalCidr, parseCidr } from "../../validation/ip.ts";
+import { canonicalCidr } from "../../validation/ip.ts";
 import { each, fields, immutable, required, type Rule } from "../../validation/rules.ts";
 import { ageColumn, nameColumn } from "../core/columns.ts";
 

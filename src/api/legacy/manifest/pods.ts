@@ -1,27 +1,15 @@
 import { decodeValue, DecodeError } from "../../codec/decode.ts";
 import { schemaNamed } from "../../facts/index.ts";
-import { getOwn, isJsonObject, type JsonObject } from "../../json.ts";
+import { isJsonObject, type JsonObject } from "../../json.ts";
 import type { KubeObject } from "../../object.ts";
+import { apiVersionOf } from "../../resource.ts";
 import type { PodTemplateSpec } from "../../types/core-v1.ts";
+import { POD_HOLDERS, podPathOf } from "../../workload-template.ts";
 import { annotated } from "../conversion.ts";
 import { liftAnnotations, mayStandIn } from "../pod-annotations.ts";
 import type { Note } from "./step.ts";
 
-const TEMPLATE = ["spec", "template"];
 const CRITICAL = "scheduler.alpha.kubernetes.io/critical-pod";
-
-/** Where each kind keeps its pod. */
-const POD_PATHS: Readonly<Record<string, readonly string[]>> = {
-  "v1 Pod": [],
-  "v1 PodTemplate": ["template"],
-  "v1 ReplicationController": TEMPLATE,
-  "apps/v1 Deployment": TEMPLATE,
-  "apps/v1 DaemonSet": TEMPLATE,
-  "apps/v1 ReplicaSet": TEMPLATE,
-  "apps/v1 StatefulSet": TEMPLATE,
-  "batch/v1 Job": TEMPLATE,
-  "batch/v1 CronJob": ["spec", "jobTemplate", ...TEMPLATE],
-};
 
 function liftPod(pod: JsonObject, path: readonly string[], note: Note): JsonObject {
   const annotations = isJsonObject(pod.metadata) ? pod.metadata.annotations : undefined;
@@ -46,7 +34,8 @@ function liftPod(pod: JsonObject, path: readonly string[], note: Note): JsonObje
 
 /** Turns the dead annotations of the object's pod, if it has one, into fields. */
 export function withPodUpgraded(object: KubeObject, note: Note): KubeObject {
-  const path = getOwn(POD_PATHS, `${object.apiVersion} ${object.kind}`);
+  const resource = POD_HOLDERS.find((one) => one.kind === object.kind && apiVersionOf(one) === object.apiVersion);
+  const path = resource && podPathOf(resource.kind);
   function descend(holder: unknown, [step, ...below]: readonly string[]): unknown {
     if (!isJsonObject(holder)) return holder;
     return step === undefined ? liftPod(holder, path ?? [], note) : { ...holder, [step]: descend(holder[step], below) };

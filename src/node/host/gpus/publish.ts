@@ -1,7 +1,8 @@
 import { nodes, resourceSlices, resourceSlicesV1alpha2 } from "../../../api/resources.ts";
 import type { Cluster } from "../../../client/cluster.ts";
 import { type MachineGpu, machineSlicesOf, oldMachineSlicesOf } from "../../../model/devices/nvidia.ts";
-import { hasDeviceClasses, type Publisher, publishSlices } from "../../slices.ts";
+import { hasDeviceClasses } from "../../gpu-classes.ts";
+import { type Publisher, publishSlices } from "../../slices.ts";
 
 /** Tells the agent's slices from those of any other driver on the node. */
 const OWN_ANNOTATION = "berth.dev/from-nvidia-smi";

@@ -1,42 +1,15 @@
 import { addTo } from "../../../api/collections.ts";
 import { allContainers } from "../../../api/containers.ts";
 import { invalid } from "../../../api/errors.ts";
-import { isJsonObject, jsonEqual } from "../../../api/json.ts";
-import {
-  cronJobs,
-  daemonSets,
-  deployments,
-  jobs,
-  namespaces,
-  pods,
-  podTemplates,
-  replicaSets,
-  replicationControllers,
-  statefulSets,
-} from "../../../api/resources.ts";
+import { jsonEqual } from "../../../api/json.ts";
+import { namespaces, pods } from "../../../api/resources.ts";
 import type { Namespace, Pod, PodTemplateSpec } from "../../../api/types/core-v1.ts";
+import { POD_HOLDERS, podTemplateOf } from "../../../api/workload-template.ts";
 import { definePlugin, type Attempt, type Extension } from "../../extension.ts";
 import { refusal } from "../shared.ts";
 import { formatStandard, standardsOf, violationsOf, type Standard, type Standards } from "./standards.ts";
 
-const TEMPLATE_HOLDERS = [
-  podTemplates,
-  replicationControllers,
-  replicaSets,
-  deployments,
-  statefulSets,
-  daemonSets,
-  jobs,
-  cronJobs,
-];
 const MAX_PODS_CHECKED = 3000;
-
-function templateIn(holder: unknown): PodTemplateSpec | undefined {
-  if (!isJsonObject(holder)) return undefined;
-  return isJsonObject(holder.template)
-    ? (holder.template as unknown as PodTemplateSpec)
-    : templateIn(holder.jobTemplate ?? holder.spec);
-}
 
 function describeViolations(template: PodTemplateSpec, standard: Standard): string | undefined {
   const found = violationsOf(template, standard).map(({ reason, detail }) => `${reason} (${detail})`);
@@ -101,7 +74,7 @@ export const podSecurity: Extension = ({ state }) => {
 
   function reviewTemplate({ request, object }: Attempt): void {
     const standards = standardsIn.get(request.namespace);
-    const template = standards && !request.subresource && templateIn(object);
+    const template = standards && object && !request.subresource && podTemplateOf(request.kind.resource, object);
     if (template) warnOf(template, standards.warn, request.warnings);
   }
 
@@ -119,7 +92,7 @@ export const podSecurity: Extension = ({ state }) => {
   return {
     admission: [
       definePlugin<Pod>({ resources: [pods], validate: reviewPod }),
-      { resources: TEMPLATE_HOLDERS, validate: reviewTemplate },
+      { resources: POD_HOLDERS.filter((resource) => resource !== pods), validate: reviewTemplate },
       definePlugin<Namespace>({ resources: [namespaces], validate: reviewNamespace }),
     ],
   };

@@ -5,6 +5,7 @@ import { pods } from "../../../resources.ts";
 import type { Pod } from "../../../types/core-v1.ts";
 import { specChanged } from "../../common.ts";
 import { hostnameWarnings } from "../shared-rules.ts";
+import { warningsFrom } from "../warnings.ts";
 import { validatePodAnnotationsUpdate, validateProfilesAgree } from "./annotations.ts";
 import { podColumns, podRowConditions } from "./columns.ts";
 import { defaultPod } from "./defaults.ts";
@@ -12,7 +13,7 @@ import { ephemeralContainersFacet, resizeFacet, validateSpecAndAnnotations } fro
 import { preparePod } from "./prepare.ts";
 import { podStatusFacet } from "./status.ts";
 import { validatePodSpecUpdate } from "./update.ts";
-import { warningsFrom, warnOfPod } from "./warnings.ts";
+import { warnOfPod } from "./warnings.ts";
 
 export const podKind = defineKind<Pod>({
   ...builtIn(pods),

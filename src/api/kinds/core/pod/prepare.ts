@@ -1,6 +1,7 @@
 import { CONTAINER_LISTS } from "../../../containers.ts";
 import { getOwn, jsonEqual } from "../../../json.ts";
 import type { Draft } from "../../../object.ts";
+import { podAffinityTermsOf } from "../../../pod-affinity.ts";
 import { qosClassOf } from "../../../pod-resources.ts";
 import type { Labels } from "../../../selector.ts";
 import { formatTime } from "../../../time.ts";
@@ -25,12 +26,8 @@ function mergeLabelKeys(
   }
 }
 
-function keyedSelectors({ affinity, topologySpreadConstraints = [] }: Draft<PodSpec>): KeyedSelector[] {
-  const terms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((rules) => [
-    ...(rules?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
-    ...(rules?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map((weighted) => weighted.podAffinityTerm),
-  ]);
-  return [...terms, ...topologySpreadConstraints];
+function keyedSelectors(spec: Draft<PodSpec>): KeyedSelector[] {
+  return [...(podAffinityTermsOf(spec) as KeyedSelector[]), ...(spec.topologySpreadConstraints ?? [])];
 }
 
 function copyAppArmorAnnotations(spec: Draft<PodSpec>, annotations: Labels, warnings: string[]): void {

@@ -1,55 +1,21 @@
 import { allContainers, visitContainers } from "../../../containers.ts";
 import { FieldPath } from "../../../field-path.ts";
 import { jsonEqual } from "../../../json.ts";
-import { milliValue } from "../../../quantity.ts";
 import type * as v1 from "../../../types/core-v1.ts";
 import { ipWarnings } from "../../../validation/ip.ts";
-import { labelValue } from "../../../validation/names.ts";
 import { distinct, each, fields, type Rule } from "../../../validation/rules.ts";
-import { reportedAs } from "../shared-rules.ts";
+import {
+  adviceOnNodeLabel,
+  claimSpecWarnings,
+  nodeLabel,
+  nodeTermWarnings,
+  retiredVolumeWarnings,
+  says,
+  warn,
+  wholeBytes,
+} from "../warnings.ts";
 import { APP_ARMOR_ADVICE, APP_ARMOR_PREFIX, POD_SECCOMP, profileOf, SECCOMP_PREFIX } from "./annotations.ts";
 import { TOKEN_VOLUME } from "./token-volume.ts";
-
-/** Warnings are found by rules too, which give each its path. */
-export function warn(at: FieldPath, text: string): void {
-  at.report("FieldValueInvalid", text, "");
-}
-
-export function warningsFrom(find: (root: FieldPath) => void): string[] {
-  const root = FieldPath.root();
-  find(root);
-  return root.faults.map(({ field, message }) => `${field}: ${message}`);
-}
-
-const says =
-  (text: string): Rule<unknown> =>
-  (_, at) =>
-    warn(at, text);
-
-const DEPRECATED_NODE_LABELS = new Map([
-  ["beta.kubernetes.io/arch", 'deprecated since v1.14; use "kubernetes.io/arch" instead'],
-  ["beta.kubernetes.io/os", 'deprecated since v1.14; use "kubernetes.io/os" instead'],
-  ["failure-domain.beta.kubernetes.io/region", 'deprecated since v1.17; use "topology.kubernetes.io/region" instead'],
-  ["failure-domain.beta.kubernetes.io/zone", 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead'],
-  ["beta.kubernetes.io/instance-type", 'deprecated since v1.17; use "node.kubernetes.io/instance-type" instead'],
-  ["node-role.kubernetes.io/master", 'use "node-role.kubernetes.io/control-plane" instead'],
-]);
-
-const nodeLabel: Rule<string> = (key, at) => {
-  const advice = DEPRECATED_NODE_LABELS.get(key);
-  if (advice) warn(at, `${key} is ${advice}`);
-};
-
-export const nodeTermWarnings = fields<v1.NodeSelectorTerm>({
-  matchExpressions: each(
-    fields({
-      key: nodeLabel,
-      values: each((value, at) =>
-        labelValue.faults(value).forEach((fault) => warn(at, `${value} is invalid, ${fault}`)),
-      ),
-    }),
-  ),
-});
 
 const selectsSomething: Rule<Pick<v1.PodAffinityTerm, "labelSelector">> = ({ labelSelector }, at) => {
   if (!labelSelector) warn(at.child("labelSelector"), "a null labelSelector results in matching no pod");
@@ -58,32 +24,6 @@ const selectsSomething: Rule<Pick<v1.PodAffinityTerm, "labelSelector">> = ({ lab
 const podAffinity = fields<v1.PodAffinity>({
   requiredDuringSchedulingIgnoredDuringExecution: each(selectsSomething),
   preferredDuringSchedulingIgnoredDuringExecution: each(fields({ podAffinityTerm: selectsSomething })),
-});
-
-export const retiredVolumeWarnings = {
-  photonPersistentDisk: says("deprecated in v1.11, non-functional in v1.16+"),
-  scaleIO: says("deprecated in v1.16, non-functional in v1.22+"),
-
-  storageos: reportedAs("storageOS", says("deprecated in v1.22, non-functional in v1.25+")),
-
-  glusterfs: says("deprecated in v1.25, non-functional in v1.26+"),
-  cephfs: says("deprecated in v1.28, non-functional in v1.31+"),
-  rbd: says("deprecated in v1.28, non-functional in v1.31+"),
-};
-
-function wholeBytes(...names: readonly string[]): Rule<Readonly<Record<string, string>>> {
-  return (list, at) => {
-    for (const name of names) {
-      const amount = list[name];
-      if (amount !== undefined && milliValue(amount) % 1000 !== 0)
-        warn(at.at(name), `fractional byte value "${amount}" is invalid, must be an integer`);
-    }
-  };
-}
-
-const storage = wholeBytes("storage");
-export const claimSpecWarnings = fields<v1.PersistentVolumeClaimSpec>({
-  resources: fields({ requests: storage, limits: storage }),
 });
 
 const address: Rule<string> = (ip, at) => ipWarnings("", ip).forEach((text) => warn(at, text.slice(": ".length)));
@@ -103,7 +43,7 @@ const container = fields<v1.Container>({
 const specWarnings = fields<v1.PodSpec>({
   nodeSelector: (selector, at) => {
     for (const key in selector) {
-      const advice = DEPRECATED_NODE_LABELS.get(key);
+      const advice = adviceOnNodeLabel(key);
       if (advice) warn(at.at(key), advice);
     }
   },

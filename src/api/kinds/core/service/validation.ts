@@ -1,7 +1,8 @@
 import type { FieldPath } from "../../../field-path.ts";
 import { jsonEqual } from "../../../json.ts";
+import { parseIp } from "../../../network/ip.ts";
 import type * as v1 from "../../../types/core-v1.ts";
-import { cidr, endpointIp, ipAddress, parseIp } from "../../../validation/ip.ts";
+import { cidr, endpointIp, ipAddress } from "../../../validation/ip.ts";
 import { labels } from "../../../validation/labels.ts";
 import { dnsSubdomain, qualifiedName } from "../../../validation/names.ts";
 import {
