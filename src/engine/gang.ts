@@ -6,6 +6,7 @@ import { isSameStanding, type Workload } from "../model/workload.ts";
 import { allotmentsIn } from "./devices/allotments.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Ask, Crew, Ledger, PodEntry, Role, Slot } from "./ledger.ts";
+import { addTo } from "./maps.ts";
 import { largestFirst, type Need } from "./need.ts";
 import { keyOfSets } from "./queue/entry.ts";
 import type { Scheduler } from "./queue/scheduler.ts";
@@ -104,7 +105,7 @@ export class Gang implements Crew {
       const nodes = new Map<string, number>();
       const devices = new Map<string, string[]>();
       for (const { host, kit } of slots) {
-        nodes.set(host.name, (nodes.get(host.name) ?? 0) + 1);
+        addTo(nodes, host.name, 1);
         if (kit === undefined) continue;
         const ids = allotmentsIn(kit).flatMap(({ picks }) => picks.map(({ deviceId }) => deviceId));
         devices.set(host.name, [...new Set([...(devices.get(host.name) ?? []), ...ids])]);

@@ -39,7 +39,7 @@ export function slotsWantedBy(job: Job, succeededPods = 0): number {
 }
 
 /** Its own deadline, or its pods' deadline for each wave of them, whichever is less. Retries can make the latter longer. */
-export function timeLimitOf({ spec }: Job): number | undefined {
+function timeLimitOf({ spec }: Job): number | undefined {
   const waves = Math.ceil((spec.completions ?? 1) / (spec.parallelism || 1));
   const ofPods = (millisecondsOf(spec.template.spec?.activeDeadlineSeconds) ?? Infinity) * Math.max(waves, 1);
   const limitMs = Math.min(millisecondsOf(spec.activeDeadlineSeconds) ?? Infinity, ofPods);

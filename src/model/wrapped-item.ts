@@ -18,7 +18,7 @@ export const textAt = (parent: JsonObject | undefined, key: string): string => {
 };
 
 /** The wrapper's name as a label value. A long one ends in a digest, so that wrappers do not share pods. */
-export function wrapperLabelOf({ metadata: { name = "" } }: AppWrapper): string {
+function wrapperLabelOf({ metadata: { name = "" } }: AppWrapper): string {
   if (name.length <= LONGEST_LABEL) return name;
   // FNV-1a.
   let hash = 0x811c9dc5;

@@ -10,7 +10,7 @@ import type { Tenant } from "../queue/tenant.ts";
 import { type Account, addAmounts, NOTHING } from "../quota/account.ts";
 import { Aftermath } from "./aftermath.ts";
 import type { Disruptions } from "./bench.ts";
-import { VictimSearch } from "./search.ts";
+import { VictimSearch } from "./victim-search.ts";
 import { Shields } from "./shields.ts";
 
 /** Room that a preemptor has freed, and that is kept for it while its victims leave. */

@@ -47,7 +47,8 @@ export class Gauges<Line> {
   read(): Iterable<Gauge<Line>> {
     const changes = this.site.inventory.takeChanges();
     const news = this.site.devices.takeNews();
-    if (this.counted.size + this.claimed.size === 0) return [];
+    const isCalm = changes.size + news.hosts.size + news.claims.size === 0 && !news.isEverywhere;
+    if (isCalm || this.counted.size + this.claimed.size === 0) return [];
     const grown = new Set<Gauge<Line>>();
     for (const gauge of this.claimed.values()) if (gauge.follow(changes, news)) grown.add(gauge);
     for (const [{ model, state }, before] of changes) {

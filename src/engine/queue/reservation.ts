@@ -87,12 +87,10 @@ function* byHost(site: Site, tenancy: Tenancy, { sets }: Request, counts: (t: Te
   const loads: Load[] = [];
   const seen = sets.length > 1 ? new Set<Host>() : undefined;
   for (const { need } of sets) {
-    for (const { hosts } of site.feasible.of(need.shape.constraints).tiers) {
-      for (const host of hosts) {
-        if (seen?.has(host)) continue;
-        seen?.add(host);
-        loads.push({ host, gpus: host.state.gpus - host.state.freeGpus, rooms: tenancy.roomsOn(host).size });
-      }
+    for (const host of site.hostsAllowedFor(need)) {
+      if (seen?.has(host)) continue;
+      seen?.add(host);
+      loads.push({ host, gpus: host.state.gpus - host.state.freeGpus, rooms: tenancy.roomsOn(host).size });
     }
   }
   site.steps += loads.length / 4;

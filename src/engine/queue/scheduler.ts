@@ -266,8 +266,30 @@ export class Scheduler {
       return this.grant(entry, shares);
     }
     if (reservation === undefined || shares === "searching") this.list.refuse(entry, shares);
-    else this.list.holdBack(entry, reservation.safeUntilMs);
+    else {
+      this.list.holdBack(entry, reservation.safeUntilMs);
+      this.holdBackFollowers(reservation);
+    }
     return "again";
+  }
+
+  /** Setting the reserved room aside costs more than a refusal, so those next in turn are tried in one go. */
+  private holdBackFollowers(reservation: Reservation): void {
+    const { site, tenancy, list } = this;
+    const { safeUntilMs } = reservation;
+    // Work under a limit or a budget must come by in a step of its own, since it may get to wait for that instead.
+    const nextPasser = (): Entry | undefined => {
+      const entry = list.firstStartable(tenancy.nowMs);
+      if (entry === undefined || entry.billing.limited.length > 0 || this.accountOutOfBudget(entry)) return undefined;
+      const mustYield = !entry.request.isExtra && entry.runMs > safeUntilMs - tenancy.nowMs;
+      return mustYield && list.isWatched(entry) ? entry : undefined;
+    };
+    let entry = nextPasser();
+    if (entry === undefined) return;
+    const undo = withhold(site, tenancy, [...this.preemptor.bookings(), reservation]);
+    for (; entry && site.refusalOf(entry.request.sets) === "no room"; entry = nextPasser())
+      list.holdBack(entry, safeUntilMs);
+    undo();
   }
 
   /** If it does not, it and its equals are set aside until the account changes. */

@@ -4,48 +4,9 @@ import type { Need } from "../need.ts";
 import type { Refusal } from "../placer.ts";
 import type { Account } from "../quota/account.ts";
 import type { Entry } from "./entry.ts";
-import type { Gauges, Watch } from "./gauges.ts";
+import type { Gauges } from "./gauges.ts";
+import { Group, headOf, Line, mayFit, type Member, shortestOf } from "./line.ts";
 import type { Order } from "./order.ts";
-
-type Member = Group | Entry;
-
-/** Requests for the same thing that are charged alike. They nest as queues do, so one refusal sets many aside. */
-export class Group {
-  readonly key: Account | string;
-  readonly parent: Group | undefined;
-  /** Those that are not set aside, first in the queue first. */
-  readonly members: Heap<Member>;
-  readonly children = new Map<Account | string, Group>();
-  head: Entry | undefined;
-  /** No member is shorter. Some may have left since it was exact. */
-  shortestMs = Infinity;
-  /** Quota lets only members start that will have ended by then. */
-  untilMs = Infinity;
-  restrictedBy: Account | undefined;
-
-  constructor(key: Account | string, parent: Group | undefined, compare: (a: Member, b: Member) => number) {
-    this.key = key;
-    this.parent = parent;
-    this.members = new Heap(compare);
-  }
-}
-
-/** All requests for the same thing. If one does not fit the nodes, none does. */
-export class Line extends Group {
-  /** Set once it has been refused. */
-  refusal: Refusal | undefined;
-  watches: readonly Watch<Line>[] = [];
-  /** The reservation lets only members start that will have ended by then. */
-  heldUntilMs = Infinity;
-  /** A reservation has been looked for. */
-  isVetted = false;
-  /** While it is hopeless: the rule that would stop it even with room. */
-  lastingRule: string | undefined;
-}
-
-const headOf = (member: Member): Entry | undefined => (member instanceof Group ? member.head : member);
-const shortestOf = (member: Member): number => (member instanceof Group ? member.shortestMs : member.runMs);
-const mayFit = ({ watches }: Line): boolean => watches.every(({ gauge, count }) => gauge.room >= count);
 
 /** Finds requests in queue order, passing over those for which nothing has changed since they were refused. */
 export class WaitList {
@@ -95,6 +56,11 @@ export class WaitList {
 
   isHopeless(line: Line): boolean {
     return this.hopeless.has(line);
+  }
+
+  /** Holding it back then does not look at the nodes. */
+  isWatched(entry: Entry): boolean {
+    return Boolean(this.lineOf(entry)?.watches.length);
   }
 
   isWorthTrying(line: Line): boolean {
@@ -182,7 +148,7 @@ export class WaitList {
 
   /** Until room grows or the reservation changes, only what will have ended by then is tried. */
   holdBack(entry: Entry, untilMs: number): void {
-    const line = this.watch(entry);
+    const line = this.isWatched(entry) ? this.lineOf(entry) : this.watch(entry);
     if (line === undefined) return;
     line.heldUntilMs = untilMs;
     this.held.add(line);
@@ -259,7 +225,8 @@ export class WaitList {
 
   /** Only groups with a head are in a heap. */
   private readonly compare = (a: Member, b: Member): number => {
-    const [first, second] = [headOf(a), headOf(b)];
+    const first = headOf(a);
+    const second = headOf(b);
     return first && second ? this.order.compare(first, second) : 0;
   };
 

@@ -6,7 +6,7 @@ import type { Standing } from "../../model/workload.ts";
 import { Account } from "./account.ts";
 
 /** The leaf that an AppWrapper has in a tree for which it has no label. */
-export const DEFAULT_LEAF = "default";
+const DEFAULT_LEAF = "default";
 const DEEPEST = 64;
 
 /** Where work is charged, and the rules that follow from that. */

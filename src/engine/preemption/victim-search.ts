@@ -67,7 +67,10 @@ export class VictimSearch {
     if (choice === undefined) return undefined;
     const { limited } = entry.billing;
     const neighbours = choice.shares.flatMap(({ host }) => Array.from(tenancy.roomsOn(host), ({ tenant }) => tenant));
-    const victims = new Set([...neighbours.filter((tenant) => aftermath.leaving.has(tenant)), ...choice.evictions.keys()]);
+    const victims = new Set([
+      ...neighbours.filter((tenant) => aftermath.leaving.has(tenant)),
+      ...choice.evictions.keys(),
+    ]);
     for (const tenant of limited.length > 0 ? aftermath.leaving : [])
       if (limited.some((account) => tenant.billing?.accounts.includes(account))) victims.add(tenant);
     return victims.size > 0 || isOwed ? { ...choice, victims: [...victims] } : undefined;
