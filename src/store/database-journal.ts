@@ -10,11 +10,13 @@ const SPARE_BYTES = 256 << 10;
 const MOST_MAPPED_BYTES = 128 << 20;
 /** Linux maps the neighbours of a page that is read. */
 const MAPPED_BYTES_PER_WRITE = 64 << 10;
+const COMMITS_BETWEEN_READER_CHECKS = 256;
 
 /** The journal of a data folder, which its caller has checked and locked. */
 export class DatabaseJournal implements Journal {
   readonly savedVersion: number;
   private version: number;
+  private commits = 0;
   private writesSinceMapping = 0;
   private readonly path: string;
   private readonly saved: SavedObject[];
@@ -40,6 +42,8 @@ export class DatabaseJournal implements Journal {
     if (!this.database && !revisions.some(({ isDeletion }) => isDeletion)) this.checkRoomFor(revisions);
     if ((this.writesSinceMapping += revisions.length) * MAPPED_BYTES_PER_WRITE > MOST_MAPPED_BYTES) await this.unmap();
     const database = (this.database ??= openDatabase(this.path, {}));
+    // While a backup that was killed still counts as a reader, no page is reused.
+    if (++this.commits % COMMITS_BETWEEN_READER_CHECKS === 0) database.readerCheck();
     const version = revisions.at(-1)?.version ?? this.version;
     try {
       await commitBatch(database, () => {
