@@ -27,7 +27,7 @@ function kubeconfigOf(account) {
 beforeAll(async () => {
   const settings = ["webhook.enabled=false", "replicas=0", "wrappable=[]", `jobKinds=${JSON.stringify([tfJob])}`];
   site = await installedSite(printed(["install", ...settings.flatMap((setting) => ["--set", setting])]));
-  operator = site.operate(["--preemption"]);
+  operator = site.operate(["--preemption", "--job-kinds", JSON.stringify([tfJob])]);
   await addNode(site.api, "n");
   await site.api.create(r.priorityClasses, { metadata: { name: "high" }, value: 100 });
   await site.api.create(queues, { metadata: { name: "default" }, spec: { limit: { [GPU]: "8" } } });
@@ -67,21 +67,6 @@ test("a user with `edit` in one namespace and the viewer's role sees their place
   expect(await run("queue")).toMatchObject({ code: 0, stdout: expect.stringContaining("high") });
 });
 
-test("an observer that may only list and watch tells what it would do", async () => {
-  await operator.stop();
-  site.kubectl(["create", "serviceaccount", "observer"]);
-  site.kubectl(["create", "clusterrole", "mirror", "--verb=list,watch", "--resource=*.*"]);
-  site.kubectl(["create", "clusterrolebinding", "mirror", "--clusterrole=mirror", "--serviceaccount=default:observer"]);
-  await site.api.create(r.pods, pod("seen", 0, { spec: { schedulerName: undefined } }));
-  const flags = ["--observe", "--scheduler-name=default-scheduler", "--health-probe-listen-addr=0"];
-  const { seen } = berth(["operator", "--kubeconfig", kubeconfigOf("observer"), ...flags]);
-  await expect
-    .poll(() => seen.stdout, PATIENT)
-    .toContain('"would":"bind","kind":"Pod","namespace":"default","name":"seen"');
-  expect(seen.stderr).not.toContain('"level":"error"');
-  expect((await get(r.pods, "seen")).spec.nodeName).toBeUndefined();
-});
-
 test("an annotation does not reach a class that a ResourceQuota limits, and clients learn the added kinds", async () => {
   const matchExpressions = [{ scopeName: "PriorityClass", operator: "In", values: ["high"] }];
   const spec = { hard: { pods: "0" }, scopeSelector: { matchExpressions } };
@@ -96,6 +81,21 @@ test("an annotation does not reach a class that a ResourceQuota limits, and clie
   expect((await berth(["cancel", ...target, "climber"])).code).toBe(0);
   await site.api.delete(r.resourceQuotas, { namespace, name: "rations" });
   expect(jobKindsIn((await site.api.list(queueReports)).items)).toContainEqual(tfJob);
+});
+
+test("an observer that may only list and watch tells what it would do", async () => {
+  await operator.stop();
+  site.kubectl(["create", "serviceaccount", "observer"]);
+  site.kubectl(["create", "clusterrole", "mirror", "--verb=list,watch", "--resource=*.*"]);
+  site.kubectl(["create", "clusterrolebinding", "mirror", "--clusterrole=mirror", "--serviceaccount=default:observer"]);
+  await site.api.create(r.pods, pod("seen", 0, { spec: { schedulerName: undefined } }));
+  const flags = ["--observe", "--scheduler-name=default-scheduler", "--health-probe-listen-addr=0"];
+  const { seen } = berth(["operator", "--kubeconfig", kubeconfigOf("observer"), ...flags]);
+  await expect
+    .poll(() => seen.stdout, PATIENT)
+    .toContain('"would":"bind","kind":"Pod","namespace":"default","name":"seen"');
+  expect(seen.stderr).not.toContain('"level":"error"');
+  expect((await get(r.pods, "seen")).spec.nodeName).toBeUndefined();
 });
 
 test("uninstalling goes by the installation's namespace and kinds", async () => {
