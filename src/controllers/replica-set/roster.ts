@@ -13,8 +13,11 @@ export interface Terms {
   readonly minReadySeconds: number | undefined;
 }
 
-/** A rollout takes a few pods many times a second, and ranking a large set each time would be most of its work. */
-const RANKING_LASTS_MS = 1000;
+/**
+ * A rollout takes a few pods many times a second, and ranking a large set each time would be most of its work. So a
+ * ranking stands for a while, unless a member changes: it only misses how crowding has shifted.
+ */
+const RANKING_LASTS_MS_PER_POD = 0.5;
 
 /** The active pods of one set, counted as they change, so that a pass costs the same however many there are. */
 export class Roster {
@@ -74,10 +77,13 @@ export class Roster {
   cheapest(count: number, nowMs: number, rank: (members: Stored<Pod>[]) => Stored<Pod>[]): Stored<Pod>[] {
     if (this.ranking === undefined || nowMs >= this.ranking.untilMs || this.members.size <= BURST) {
       const names = rank([...this.members.values()]).map(({ metadata }) => metadata.name);
-      this.ranking = { names: names.reverse(), untilMs: nowMs + RANKING_LASTS_MS };
+      this.ranking = { names: names.reverse(), untilMs: nowMs + names.length * RANKING_LASTS_MS_PER_POD };
     }
     const { names } = this.ranking;
     while (names.length > 0 && !this.members.has(names.at(-1) ?? "")) names.pop();
-    return names.slice(-count).flatMap((name) => this.members.get(name) ?? []).reverse();
+    return names
+      .slice(-count)
+      .flatMap((name) => this.members.get(name) ?? [])
+      .reverse();
   }
 }
