@@ -426,3 +426,13 @@ test("a manifest with any part missing or null is converted or refused, never a 
         }
       }
 });
+
+test.each([
+  { opening: "", line: 1 },
+  { opening: "# a\n\n  # b\n", line: 4 },
+  { opening: "a: 1\n--- # b\n\n", line: 4 },
+  { opening: "%YAML 1.1\n---\n", line: 3 },
+])("a change is placed at its object's first key, on line $line", ({ opening, line }) => {
+  const text = `${opening}apiVersion: extensions/v1beta1\nkind: NetworkPolicy\nmetadata: {name: a}\nspec: {podSelector: {}}\n`;
+  expect(convertText(text, true).changes.map((change) => change.line)).toEqual([line]);
+});

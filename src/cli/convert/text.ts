@@ -34,6 +34,9 @@ export interface ConvertedText {
 /** A document starts at `---`, with any directives before that, or after a line of `...`. */
 const BOUNDARY = /^(?:%.*(?:\r\n?|\n)(?:#.*(?:\r\n?|\n))*)*---(?=\s|$)|^\.\.\.(?:[ \t].*)?(?:\r\n?|\n|$)/gm;
 
+/** The lines before a document's first key. */
+const PREAMBLE = /^(?:(?:---)?[ \t]*(?:#.*)?\n)*(?=\w)/;
+
 function splitYaml(text: string): string[] {
   const starts = [...text.matchAll(BOUNDARY)]
     // In a pattern, two more characters end a line than do in YAML.
@@ -94,7 +97,11 @@ export function mapDocuments<T>(text: string, visit: (piece: Piece) => T): { res
     const linesBefore = linesRead;
     linesRead += countLines(piece);
     const source = lazy(() => new Source(piece));
-    const lineOf = (path: string): number => linesBefore + source().lineOf(path);
+    const lineOf = (path: string): number => {
+      // The place of a whole object is all that a check needs, and finding every part's is half of its work.
+      const preamble = path === "" ? PREAMBLE.exec(piece)?.[0] : undefined;
+      return linesBefore + (preamble === undefined ? source().lineOf(path) : countLines(preamble) + 1);
+    };
     let isParsed = false;
     try {
       const value = parseYaml(piece);

@@ -1,6 +1,6 @@
 /** Brings a document, as parsed from a manifest, up to today's API. */
 import { DecodeError } from "../../codec/error.ts";
-import { getOwn, isJsonObject, jsonEqual, type JsonObject } from "../../json.ts";
+import { getOwn, isJsonObject, jsonEqual, type JsonObject, setOwn } from "../../json.ts";
 import { AnnotationError } from "../conversion.ts";
 import { networkingUpgrades } from "./networking.ts";
 import { otherUpgrades } from "./others.ts";
@@ -40,12 +40,14 @@ const OBJECT_LISTS = ["containers", "initContainers", "ingress", "paths", "rules
 export function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isJsonObject(value)) return value;
-  const members = Object.entries(value).flatMap(([key, member]) => {
+  const result: JsonObject = {};
+  for (const key in value) {
+    const member = value[key];
     const filled =
       Array.isArray(member) && OBJECT_LISTS.includes(key) ? member.map((item: unknown) => item ?? {}) : member;
-    return member === null ? [] : [[key, withoutNulls(filled)] as const];
-  });
-  return Object.fromEntries(members);
+    if (member !== null) setOwn(result, key, withoutNulls(filled));
+  }
+  return result;
 }
 
 export const isManifest = (value: unknown): value is Manifest & { apiVersion: string; kind: string } =>

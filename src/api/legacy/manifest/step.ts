@@ -1,4 +1,5 @@
 import { decodeObject } from "../../codec/decode.ts";
+import { plainCopy } from "../../input.ts";
 import type { JsonObject } from "../../json.ts";
 import type { KubeObject } from "../../object.ts";
 import type { ObjectSchema } from "../../schema.ts";
@@ -15,5 +16,5 @@ export type Upgrade = (manifest: Manifest, note: Note) => readonly KubeObject[];
 /** A copy to work on, once its fields are known to have the types of the schema. Throws a `DecodeError`. */
 export function checkedCopy<T extends KubeObject>(schema: ObjectSchema, manifest: Manifest): T {
   decodeObject(schema, manifest);
-  return { ...structuredClone(manifest), metadata: structuredClone(manifest.metadata ?? {}) } as KubeObject as T;
+  return plainCopy({ ...manifest, metadata: manifest.metadata ?? {} }) as T;
 }
