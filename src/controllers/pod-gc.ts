@@ -91,7 +91,6 @@ function collectEnded(runtime: Runtime): void {
   const knownPods = runtime.informers.of(pods);
   /** Keys in the order in which the pods were seen to end. */
   const ended = new Set<string>();
-  const oldest = ended.values();
   const queue = new WorkQueue(runtime, {
     name: "ended pod",
     async reconcile(key) {
@@ -101,9 +100,9 @@ function collectEnded(runtime: Runtime): void {
   });
   const counts = (pod: Pod | undefined): boolean => pod !== undefined && isPodFinished(pod) && !isDeleting(pod);
   knownPods.subscribe((pod, old) => {
-    if (old !== undefined && counts(old) && !counts(pod)) ended.delete(keyOf(old.metadata));
+    if (old !== undefined && isTerminal(old) && !counts(pod)) ended.delete(keyOf(old.metadata));
     if (pod !== undefined && counts(pod) && !counts(old)) ended.add(keyOf(pod.metadata));
-    const excess = ended.size > MOST_ENDED_PODS ? oldest.next().value : undefined;
+    const excess = ended.size > MOST_ENDED_PODS ? ended.values().next().value : undefined;
     if (excess !== undefined && ended.delete(excess)) queue.add(excess);
   });
 }
