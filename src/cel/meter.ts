@@ -1,10 +1,16 @@
 import { COST_LIMIT_EXCEEDED } from "./errors.ts";
 
 /** Evaluation is synchronous and never nests, so one counter serves all and no operation needs it passed in. */
-const meter = { remaining: 0 };
+const meter = { remaining: 0, limit: 0, earlier: 0 };
 
 export function startMeter(limit: number): void {
-  meter.remaining = limit;
+  meter.earlier = spentInAll();
+  meter.remaining = meter.limit = limit;
+}
+
+/** The cost of every evaluation so far, for a caller that must pace itself by work that it does not see. */
+export function spentInAll(): number {
+  return meter.earlier + meter.limit - Math.max(meter.remaining, 0);
 }
 
 export function unspent(): number {

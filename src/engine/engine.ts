@@ -62,7 +62,9 @@ export class Engine {
   private readonly feasible = new FeasibleSets(this.inventory);
   private readonly deviceParts = new Devices(this.inventory);
   readonly devices: DeviceInput = this.deviceParts;
-  private readonly occupancy: Occupancy = new Occupancy(new Atlas(this.inventory, this.feasible), () => this.ledger.slots());
+  private readonly occupancy: Occupancy = new Occupancy(new Atlas(this.inventory, this.feasible), () =>
+    this.ledger.slots(),
+  );
   private readonly placer = new TopologyPlacer(this.inventory, this.feasible, this.deviceParts, this.occupancy);
   private readonly tariff = new Tariff();
   private readonly scheduler: Scheduler;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { spentInAll } from "../../src/cel/meter.ts";
 import { gpuSlicesOf, GPU_CLASSES } from "../../src/model/devices/nvidia.ts";
 import { backingsOf } from "../../src/model/devices/v1-claims.ts";
 import { fleetFromShortForm } from "../../src/model/fleet.ts";
@@ -333,6 +334,26 @@ test("a hard claim is undecided, delays nobody, and is admitted when its search 
   expect(b.outcomeOf("easy")).toHaveLength(1);
   b.decide();
   expect(b.outcomeOf("hard")).toHaveLength(sizes.length);
+});
+
+test.each([
+  ["a pod", (b, claims) => b.addPod("costly-0", claims)],
+  ["a gang", (b, claims) => b.addGang("costly", [claims, claims])],
+])("a costly selector of %s meets the devices a few at a time, and delays nobody", (name, add) => {
+  const b = fleetOf(1, gpus(64));
+  const twenty = JSON.stringify(range(20));
+  const loops = `${twenty}.all(a, ${twenty}.all(b, ${twenty}.all(c, ${index("!= -1")})))`;
+  b.addPod("easy", [claimSpec([{}])]);
+  // What was learnt of a selector is kept by its text.
+  add(b, [claimSpec([{ where: `${loops} && ${index("> 60")} && "${name}" != ""` }])]);
+  const before = spentInAll();
+  b.decide(0);
+  const inOneRound = spentInAll() - before;
+  expect(b.outcomeOf("costly-0")).toContain("has not found an answer yet");
+  expect(b.outcomeOf("easy")).toHaveLength(1);
+  b.decide();
+  expect(b.outcomeOf("costly-0")).toEqual([expect.stringMatching(/gpu-6[123]$/)]);
+  expect(inOneRound).toBeLessThan((spentInAll() - before) / 2);
 });
 
 test("a search that nobody waits for any more is dropped", () => {

@@ -56,6 +56,8 @@ interface Wish {
 }
 
 const NO_FIT: Verdict = { madeAt: 0, mostPods: 0, rank: 0, broken: 0, errors: [] };
+/** Nothing is known, so nothing is ruled out and nothing is planned. */
+const UNSURVEYED: Verdict = { ...NO_FIT, mostPods: Infinity };
 const NO_SHELF: Shelf = { units: [], fault: undefined };
 const REMEMBERED_WISHES = 256;
 const REMEMBERED_SETBACKS = 256;
@@ -90,6 +92,19 @@ export class Allocator {
     return shape.claims.filter(({ id }) => this.allotments.of(id) === undefined);
   }
 
+  /** Whether the selectors of its open claims have seen every device. Until then, a search goes on that shows them. */
+  isSurveyed(need: Need): boolean {
+    for (const { claim } of this.openClaimsOf(need)) {
+      for (const { alternatives } of claim.requests) {
+        for (const alternative of alternatives) {
+          const survey = this.stock.surveying(alternative);
+          if (survey !== undefined && !this.searches.pursueSurvey(survey)) return false;
+        }
+      }
+    }
+    return true;
+  }
+
   /** An untolerated NoExecute taint bars new users from devices that are already allocated. */
   admits(allotment: Allotment, node: NodeModel | undefined): boolean {
     const isBarred = ({ deviceId, tolerations }: Pick): boolean => {
@@ -101,6 +116,7 @@ export class Allocator {
 
   /** Good until one of the need's shared claims gains or loses its devices. Needs with equal claims share verdicts. */
   judgeOf(need: Need): Judge {
+    if (!this.isSurveyed(need)) return () => UNSURVEYED;
     const pins = need.shape.claims.flatMap(({ id }) => this.allotments.of(id) ?? []);
     const claims = need.shape.claims.map(({ claim, id }) =>
       this.allotments.of(id) ? "-" : `${id ? "s" : ""}${this.numberOf(claim)}`,

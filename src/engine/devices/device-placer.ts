@@ -44,6 +44,7 @@ export class DevicePlacer extends Placer {
     if (!sets.some(({ need }) => this.devices.concerns(need))) return super.place(sets);
     const counted = sets.every(({ need }) => need.shape.claims.length === 0) ? this.placeByCounts(sets) : undefined;
     if (counted !== undefined) return counted;
+    if (this.awaitsSurvey(sets)) return "searching";
     if (sets.some(({ need }) => this.selectorErrorOf(need) !== undefined)) return "no room";
     const isOnePod = sets.length === 1 && sets[0]?.count === 1;
     const isShort = ({ need, count }: S): boolean =>
@@ -68,6 +69,16 @@ export class DevicePlacer extends Placer {
       if (plans) return plans.map((plan) => ({ set, host, pods: 1, kit: this.devices.take(host, need, plan) }));
     }
     return [];
+  }
+
+  protected awaitsSurvey(sets: readonly NeedSet[]): boolean {
+    return sets.some(({ need }) => !this.devices.allocator.isSurveyed(need));
+  }
+
+  /** The open claims, once it is known where their devices are. Until then nothing can be concluded from them. */
+  private surveyedClaimsOf(need: Need): Need["shape"]["claims"] {
+    const { allocator } = this.devices;
+    return allocator.isSurveyed(need) ? allocator.openClaimsOf(need) : [];
   }
 
   /** By node: no more pods than this fit. Nodes with no room are left out. */
@@ -107,7 +118,7 @@ export class DevicePlacer extends Placer {
   /** In resource.k8s.io/v1, a selector that fails on any node that the pod may use stops the whole attempt. */
   selectorErrorOf(need: Need): string | undefined {
     const { allocator, stock } = this.devices;
-    for (const { name, claim } of allocator.openClaimsOf(need)) {
+    for (const { name, claim } of this.surveyedClaimsOf(need)) {
       const alternatives = claim.errorScope === "pod" ? claim.requests.flatMap((request) => request.alternatives) : [];
       if (!alternatives.some((alternative) => stock.surveyOf(alternative).hasErrors)) continue;
       const judge = allocator.judgeOf(need);
@@ -122,8 +133,8 @@ export class DevicePlacer extends Placer {
 
   /** A request that only network-attached devices can meet fails everywhere at once when they run out. */
   private lacksFarDevices(need: Need): boolean {
-    const { allocator, stock } = this.devices;
-    return allocator.openClaimsOf(need).some(({ claim }) =>
+    const { stock } = this.devices;
+    return this.surveyedClaimsOf(need).some(({ claim }) =>
       claim.requests.some(({ alternatives }) =>
         alternatives.every((alternative) => {
           const { hasLocal, far } = stock.surveyOf(alternative);
@@ -143,8 +154,8 @@ export class DevicePlacer extends Placer {
 
   /** In thousandths, if all that it claims is a share of one of a node's own devices; else 0. */
   private leastShare(need: Need): number {
-    const { allocator, stock } = this.devices;
-    const requests = allocator.openClaimsOf(need).flatMap(({ claim }) => claim.requests);
+    const { stock } = this.devices;
+    const requests = this.surveyedClaimsOf(need).flatMap(({ claim }) => claim.requests);
     const shares = (requests.length === 1 ? (requests[0]?.alternatives ?? []) : []).map((alternative) => {
       const { far, leastShare } = stock.surveyOf(alternative);
       return alternative.isAdmin || alternative.count !== 1 || far.length > 0 ? 0 : leastShare;
@@ -154,9 +165,9 @@ export class DevicePlacer extends Placer {
 
   /** A node with fewer open devices than this need not be asked. */
   private leastLocalDevices(need: Need): number {
-    const { allocator, stock } = this.devices;
+    const { stock } = this.devices;
     let least = 0;
-    for (const { alternatives } of allocator.openClaimsOf(need).flatMap(({ claim }) => claim.requests)) {
+    for (const { alternatives } of this.surveyedClaimsOf(need).flatMap(({ claim }) => claim.requests)) {
       const counts = alternatives.map((alternative) => {
         if (alternative.isAdmin || stock.surveyOf(alternative).far.length > 0) return 0;
         return alternative.count === "all" ? 1 : alternative.count;

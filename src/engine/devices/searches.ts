@@ -8,6 +8,8 @@ const STEPS_PER_ROUND = 30_000;
 const STEPS_PER_TURN = 10_000;
 /** An easy problem is solved in a few looks at each option. That much is never refused. */
 const FREE_STEPS_PER_OPTION = 32;
+/** Enough for an ordinary selector to see tens of thousands of devices in the round in which it first appears. */
+const SURVEY_STEPS_PER_ROUND = 200_000;
 const RESUMPTIONS_PER_ROLL_CALL = 32;
 const REMEMBERED_SEARCHES = 4096;
 
@@ -16,11 +18,14 @@ export class Searches {
   private readonly bySignature = new Map<string, Solving>();
   /** Whose turn is next comes first. */
   private readonly paused = new Set<Search<unknown>>();
+  private readonly surveysBegun = new WeakSet<Search<void>>();
   private stepsLeft = STEPS_PER_ROUND;
+  private surveyStepsLeft = SURVEY_STEPS_PER_ROUND;
   private resumptions = 0;
 
   beginRound(): void {
     this.stepsLeft = STEPS_PER_ROUND;
+    this.surveyStepsLeft = SURVEY_STEPS_PER_ROUND;
   }
 
   /** Solves it if it is easy. Equal hard problems, as interchangeable nodes pose, get the same search. */
@@ -42,6 +47,14 @@ export class Searches {
     if (search.outcome !== undefined || this.paused.has(search)) return;
     if (this.stepsLeft > 0) this.stepsLeft -= search.run(this.stepsLeft);
     if (search.outcome === undefined) this.paused.add(search);
+  }
+
+  /** As `pursue`, for a survey of devices. Returns whether it is over. */
+  pursueSurvey(survey: Search<void>): boolean {
+    if (!this.surveysBegun.has(survey)) this.surveyStepsLeft -= survey.run(Math.max(this.surveyStepsLeft, 0));
+    this.surveysBegun.add(survey);
+    this.pursue(survey);
+    return survey.outcome !== undefined;
   }
 
   /** Returns whether those who wait should ask again. */

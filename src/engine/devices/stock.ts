@@ -1,8 +1,10 @@
+import { spentInAll } from "../../cel/meter.ts";
 import type { Alternative, Pick } from "../../model/devices/claim.ts";
 import type { SliceModel, TaintRule, Traits } from "../../model/devices/device.ts";
 import type { NodeModel } from "../../model/node.ts";
 import { WHOLE } from "../mix.ts";
 import { type Pool, poolOf } from "./pool.ts";
+import { type Meter, Search, type Steps } from "./problem.ts";
 import { type Screen, screenOf } from "./screen.ts";
 import { addUse, type Unit, type Usage } from "./unit.ts";
 
@@ -25,6 +27,9 @@ export interface Survey {
 /** `node` is absent if any node may be affected. `isNews` is false for what the engine itself has taken or tried. */
 export type OnChange = (node: string | undefined, isNews: boolean) => void;
 
+const STEPS_PER_SCREENING = 4;
+const CEL_COST_PER_STEP = 8;
+
 const isFar = ({ farReaches, units }: Pool): boolean =>
   farReaches.length > 0 || units.some(({ localTo }) => localTo === undefined);
 
@@ -41,6 +46,7 @@ export class Stock {
   private readonly shelves = new Map<string, Shelf & { readonly node: NodeModel }>();
   private readonly poolSurveys = new WeakMap<Screen, WeakMap<Pool, Survey>>();
   private surveys = new WeakMap<Screen, Survey>();
+  private readonly surveyings = new WeakMap<Screen, Search<void>>();
   private rules: readonly TaintRule[] = [];
   private isBackwards = false;
   private readonly onChange: OnChange;
@@ -119,6 +125,31 @@ export class Stock {
 
   forgetNode(name: string): void {
     this.shelves.delete(name);
+  }
+
+  /** Selectors can cost much, times many devices. This runs them by slices; it is absent once `surveyOf` is quick. */
+  surveying(alternative: Alternative): Search<void> | undefined {
+    const screen = screenOf(alternative);
+    if (this.surveys.has(screen)) return undefined;
+    const search = this.surveyings.get(screen) ?? new Search((meter) => this.screenAll(alternative, meter));
+    this.surveyings.set(screen, search);
+    return search;
+  }
+
+  private *screenAll(alternative: Alternative, meter: Meter): Steps<void> {
+    const screen = screenOf(alternative);
+    // The iterator also meets the pools that are offered meanwhile.
+    for (const pool of this.pools.values()) {
+      if (this.poolSurveys.get(screen)?.has(pool)) continue;
+      for (const { model } of pool.units) {
+        if (meter.stepsLeft <= 0) yield;
+        const spent = spentInAll();
+        screen(model.traits);
+        meter.stepsLeft -= STEPS_PER_SCREENING + (spentInAll() - spent) / CEL_COST_PER_STEP;
+      }
+    }
+    this.surveyings.delete(screen);
+    this.surveyOf(alternative);
   }
 
   surveyOf(alternative: Alternative): Survey {

@@ -64,7 +64,8 @@ export class Aftermath {
 
   private expect(accounts: readonly Account[], amounts: Amounts, sign: number): void {
     for (const account of accounts)
-      if (account.hasTerms) this.outlooks.set(account, addAmounts(this.outlooks.get(account) ?? new Map(), amounts, sign));
+      if (account.hasTerms)
+        this.outlooks.set(account, addAmounts(this.outlooks.get(account) ?? new Map(), amounts, sign));
   }
 
   private show(gone: Iterable<Tenant>, started: readonly Share[]): void {

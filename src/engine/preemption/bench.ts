@@ -104,7 +104,6 @@ export class VictimBench implements Bench {
   private tally(tenant: Tenant, sign: number): void {
     const amounts = tenant.held;
     for (const account of tenant.billing?.accounts ?? [])
-      if (account.hasTerms)
-        this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
+      if (account.hasTerms) this.taken.set(account, addAmounts(this.taken.get(account) ?? new Map(), amounts, sign));
   }
 }

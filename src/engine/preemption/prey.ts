@@ -51,7 +51,13 @@ export class Prey {
   /** Disruption budgets aside. */
   includes(tenant: Tenant): boolean {
     const { cohort, billing, startedMs = 0 } = tenant;
-    if (cohort === undefined || !this.isWorthAsking(cohort) || !this.groundAgainst(cohort) || tenant === this.hunter.tenant) return false;
+    if (
+      cohort === undefined ||
+      !this.isWorthAsking(cohort) ||
+      !this.groundAgainst(cohort) ||
+      tenant === this.hunter.tenant
+    )
+      return false;
     const safeMs = Math.max(startedMs + (billing?.minRunMs ?? 0), this.shields.safeUntilMs(tenant, this.hunter.tenant));
     if (this.tenancy.nowMs < safeMs) this.retryMs = Math.min(this.retryMs, safeMs);
     return this.tenancy.nowMs >= safeMs && !this.isSpared?.(tenant);

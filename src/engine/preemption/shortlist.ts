@@ -64,7 +64,9 @@ export class Shortlist {
       const youngest = this.prey.bySize(holdsWhatItWants).map((stream) => take(stream, most));
       if (youngest.every(({ length }) => length < most) && !this.prey.has((cohort) => !holdsWhatItWants(cohort)))
         return yield this.candidatesOf(youngest.flat(), []);
-      const sample = [...holders, ...youngest.flat()].flatMap(({ rooms }) => rooms.slice(0, this.pods).map(({ host }) => host));
+      const sample = [...holders, ...youngest.flat()].flatMap(({ rooms }) =>
+        rooms.slice(0, this.pods).map(({ host }) => host),
+      );
       const likely = sets.map((set) => this.bestOffers(set, new Set([...sample, ...this.nearestHosts(set.need)])));
       if (likely.every((offers) => offers !== undefined)) yield this.candidatesOf(holders, likely.flat());
       const best = sets.map((set) => this.bestOffers(set, site.hostsAllowedFor(set.need)));

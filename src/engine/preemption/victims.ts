@@ -67,7 +67,12 @@ function* byNode(bench: Bench, cheapestFirst: readonly Candidate[]): Generator<C
 }
 
 /** Branch and bound over the cheapest candidates. Returns `known` unless it finds a cheaper set. */
-function exactly(bench: Bench, cheapestFirst: readonly Candidate[], tries: number, known?: Candidate[]): Candidate[] | undefined {
+function exactly(
+  bench: Bench,
+  cheapestFirst: readonly Candidate[],
+  tries: number,
+  known?: Candidate[],
+): Candidate[] | undefined {
   const candidates = cheapestFirst.slice(0, MOST_SEARCHED);
   const taken: Candidate[] = [];
   let best = known;

@@ -52,7 +52,10 @@ export class Cohorts {
     for (const [name, amount] of held) if (amount > 0) key += `\n${name}`;
     let cohort = this.byKey.get(key);
     if (cohort === undefined) {
-      this.byKey.set(key, (cohort = { key, billing, hasGpus: gpus > 0, priority, sizeClass, youngestFirst: new Heap(youngerFirst) }));
+      this.byKey.set(
+        key,
+        (cohort = { key, billing, hasGpus: gpus > 0, priority, sizeClass, youngestFirst: new Heap(youngerFirst) }),
+      );
       this.bySizeClass.file(sizeClass, cohort);
     }
     return cohort;

@@ -46,10 +46,7 @@ export function forecast(source: Scheduler, waiting: readonly Entry[]): Map<Requ
   const { site } = source;
   const starts = new Map<Request, number>();
   source.catchUp();
-  if (
-    waiting.length === 0 ||
-    Math.min(source.tenancy.firstToEnd?.endMs ?? Infinity, source.releaseAtMs) === Infinity
-  )
+  if (waiting.length === 0 || Math.min(source.tenancy.firstToEnd?.endMs ?? Infinity, source.releaseAtMs) === Infinity)
     return starts;
   site.lookAhead(() => {
     const { copy, tenancy, originals } = copyOf(source, waiting.slice(0, MOST_REQUESTS));

@@ -72,7 +72,9 @@ export class Tenant {
 
   private get total(): Demand {
     const { rooms } = this;
-    return rooms.length === 1 && rooms[0] ? rooms[0].charge : (this.sum ??= sumOf(rooms.map(({ charge }) => [charge, 1])));
+    return rooms.length === 1 && rooms[0]
+      ? rooms[0].charge
+      : (this.sum ??= sumOf(rooms.map(({ charge }) => [charge, 1])));
   }
 
   /** It is about to start afresh. */

@@ -25,7 +25,8 @@ export class Trial {
     this.room = sets.map((set) => site.roomFor(set));
     this.isCounted = !site.devices.stock.hasFarDevices;
     this.prospect = site.placer.prospectFor(sets, (host, need) => site.roomOn(host, need));
-    this.isExact = this.isCounted && !this.prospect && sets.length === 1 && !sets.some(({ need }) => site.devices.concerns(need));
+    this.isExact =
+      this.isCounted && !this.prospect && sets.length === 1 && !sets.some(({ need }) => site.devices.concerns(need));
   }
 
   get mayFit(): boolean {

@@ -64,7 +64,8 @@ export class Account {
   shortageOf(more: Amounts, adjustment = NOTHING, taken = NOTHING): string | undefined {
     for (const [name, limit] of this.limit) {
       const amount = more.get(name) ?? 0;
-      if (amount > 0 && this.heldOf(name) + (adjustment.get(name) ?? 0) - (taken.get(name) ?? 0) + amount > limit) return name;
+      if (amount > 0 && this.heldOf(name) + (adjustment.get(name) ?? 0) - (taken.get(name) ?? 0) + amount > limit)
+        return name;
     }
     return undefined;
   }

@@ -41,8 +41,7 @@ export class Books {
     for (const { billing, request } of entries.values())
       if (!request.isExtra) for (const account of billing.accounts) addTo(waiting, account, 1);
     for (const { standing } of this.scheduler.obstacles.keys())
-      for (const account of forest.find(QUEUE_TREE, standing.queue)?.path ?? [])
-        addTo(waiting, account, 1);
+      for (const account of forest.find(QUEUE_TREE, standing.queue)?.path ?? []) addTo(waiting, account, 1);
     return Array.from(forest.accounts(), (account) => {
       const { model, exists, fault, admitted, meter, users } = account;
       const readings = new Map([...users].map(([user, own]) => [user, own.read(tenancy.nowMs)]));

@@ -52,7 +52,10 @@ export class Groups {
   private readonly byKey = new Map<string, Group>();
   private readonly unanchored = new Set<Group>();
   /** Only for labels that some selection has rested on. */
-  private readonly byLabel = new Map<string, { readonly groups: Multimap<string, Group>; readonly slots: Multimap<string, Slot> }>();
+  private readonly byLabel = new Map<
+    string,
+    { readonly groups: Multimap<string, Group>; readonly slots: Multimap<string, Slot> }
+  >();
   private made = 0;
   private readonly allSlots: () => Iterable<Slot>;
   private readonly onJoin: (slot: Slot, group: Group) => void;

@@ -80,7 +80,11 @@ function partiesOfSet<S extends OwnedSet>(set: S, { groups: all }: Occupancy): P
 }
 
 /** Undefined if no rule has a say in where the sets go, unless `isConfined` says that the caller has one. */
-export function partiesOf<S extends OwnedSet>(sets: readonly S[], occupancy: Occupancy, isConfined = false): Party<S>[] | undefined {
+export function partiesOf<S extends OwnedSet>(
+  sets: readonly S[],
+  occupancy: Occupancy,
+  isConfined = false,
+): Party<S>[] | undefined {
   const hasRules = isConfined || sets.some(({ need }) => need.shape.topology) || localityOf(sets) !== undefined;
   if (!hasRules && !occupancy.hasRepellers) return undefined;
   // They must exist before it can be told who is in them.

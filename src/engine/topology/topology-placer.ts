@@ -76,6 +76,7 @@ export class TopologyPlacer extends DevicePlacer {
   override place<S extends OwnedSet>(sets: readonly S[], among?: readonly Host[]): Share<S>[] | Refusal {
     const parties = partiesOf(sets, this.occupancy, among !== undefined);
     if (parties === undefined) return super.place(sets);
+    if (this.awaitsSurvey(sets)) return "searching";
     if (sets.some(({ need, count }) => this.roomFor(need, count) < count || this.selectorErrorOf(need)))
       return "no room";
     const players = playersOf(parties, this.occupancy);
@@ -124,7 +125,9 @@ export class TopologyPlacer extends DevicePlacer {
     const objections = players.map((player) => ({ need: player.party.set.need, to: sureObjectionOf(player, players) }));
     const required = localityOf(sets)?.required ?? [];
     const anchor = this.anchorFor(sets);
-    const groups = new Set(players.flatMap(({ apart, near, spreads }) => [...apart, ...near, ...spreads].map(({ group }) => group)));
+    const groups = new Set(
+      players.flatMap(({ apart, near, spreads }) => [...apart, ...near, ...spreads].map(({ group }) => group)),
+    );
     return {
       bars: (host, need) => objections.every((objection) => objection.need !== need || objection.to(host)),
       placeOf: (host) => placeBeside(anchor, host, required),
