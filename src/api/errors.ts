@@ -67,12 +67,18 @@ export function joinCauses(causes: readonly string[]): string {
   return distinct.length === 1 ? distinct.join("") : `[${distinct.join(", ")}]`;
 }
 
+const MOST_FAULT_CHARACTERS = 256 * 1024;
+
 export function invalid(
   { group, kind }: Pick<Resource, "group" | "kind">,
   name: string,
-  faults: readonly FieldFault[],
+  allFaults: readonly FieldFault[],
 ): ApiError {
-  const summary = joinCauses(faults.map(({ field, message }) => `${field}: ${message}`));
+  let room = MOST_FAULT_CHARACTERS;
+  const faults = allFaults.filter(({ field, message }, i) => (room -= field.length + message.length) >= 0 || i === 0);
+  const lines = faults.map(({ field, message }) => `${field}: ${message}`);
+  if (faults.length < allFaults.length) lines.push(`and ${allFaults.length - faults.length} more`);
+  const summary = joinCauses(lines);
   const message = `${group ? `${kind}.${group}` : kind} "${name}" is invalid: ${summary}`;
   return new ApiError(422, "Invalid", message, { ...detailsOf(group, kind, name), causes: faults });
 }

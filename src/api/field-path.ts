@@ -17,6 +17,9 @@ export interface FieldFault {
   readonly message: string;
 }
 
+/** Later ones quote only what is short, or a long list with a fault in each item would be quoted once for each. */
+const MOST_QUOTING_FAULTS = 50;
+
 function show(value: unknown): string {
   if (typeof value === "bigint") return String(value);
   return JSON.stringify(value ?? null, (_, member: unknown) => (typeof member === "bigint" ? String(member) : member));
@@ -66,16 +69,25 @@ export class FieldPath {
     return above ? `${above}.${this.step}` : String(this.step);
   }
 
+  private get isCrowded(): boolean {
+    return this.faults.length >= MOST_QUOTING_FAULTS;
+  }
+
+  private show(value: unknown): string {
+    const isShort = typeof value === "string" ? value.length <= 256 : typeof value !== "object";
+    return isShort || !this.isCrowded ? show(value) : "...";
+  }
+
   required(detail = ""): void {
     this.report("FieldValueRequired", "Required value", detail);
   }
 
   invalid(value: unknown, detail: string): void {
-    this.report("FieldValueInvalid", `Invalid value: ${show(value)}`, detail);
+    this.report("FieldValueInvalid", `Invalid value: ${this.show(value)}`, detail);
   }
 
   typeInvalid(value: unknown, detail: string): void {
-    this.report("FieldValueTypeInvalid", `Invalid value: ${show(value)}`, detail);
+    this.report("FieldValueTypeInvalid", `Invalid value: ${this.show(value)}`, detail);
   }
 
   forbidden(detail: string): void {
@@ -83,16 +95,17 @@ export class FieldPath {
   }
 
   notSupported(value: unknown, supported: readonly unknown[]): void {
-    const detail = supported.length > 0 ? `supported values: ${supported.map(show).join(", ")}` : "";
-    this.report("FieldValueNotSupported", `Unsupported value: ${show(value)}`, detail);
+    const detail =
+      supported.length > 0 ? `supported values: ${this.isCrowded ? "..." : supported.map(show).join(", ")}` : "";
+    this.report("FieldValueNotSupported", `Unsupported value: ${this.show(value)}`, detail);
   }
 
   duplicate(value: unknown, detail = ""): void {
-    this.report("FieldValueDuplicate", `Duplicate value: ${show(value)}`, detail);
+    this.report("FieldValueDuplicate", `Duplicate value: ${this.show(value)}`, detail);
   }
 
   notFound(value: unknown): void {
-    this.report("FieldValueNotFound", `Not found: ${show(value)}`, "");
+    this.report("FieldValueNotFound", `Not found: ${this.show(value)}`, "");
   }
 
   tooLong(maxBytes: number): void {

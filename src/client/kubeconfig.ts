@@ -64,6 +64,10 @@ export interface Context {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
+const TEXT_FIELDS = [
+  ...PATH_FIELDS.flatMap((name) => [name, `${name}-data`]),
+  ..."server tls-server-name proxy-url token username password as as-uid cluster user namespace".split(" "),
+];
 
 /** The given file; else the files of `KUBECONFIG`, merged; else `~/.kube/config`; else this pod's service account. */
 export async function loadKubeconfig(path?: string, env: NodeJS.ProcessEnv = process.env): Promise<Kubeconfig> {
@@ -158,9 +162,21 @@ export async function parseKubeconfig(text: string | Uint8Array, folder: string)
     const entries = config[list] ?? [];
     if (!Array.isArray(entries) || !entries.every(isJsonObject))
       throw new Error(`"${list}" must be a list of named entries`);
-    for (const entry of entries) entry[member] = withAbsolutePaths(entry[member], folder);
+    for (const [index, entry] of entries.entries()) {
+      checkTexts(entry, `${list}[${index}].`, ["name"]);
+      checkTexts(entry[member], `${list}[${index}].${member}.`, TEXT_FIELDS);
+      entry[member] = withAbsolutePaths(entry[member], folder);
+    }
   }
+  checkTexts(config, "", ["current-context"]);
   return config;
+}
+
+/** YAML reads `name: 123` or `token: no` as other than text. */
+function checkTexts(holder: unknown, where: string, names: readonly string[]): void {
+  if (!isJsonObject(holder)) return;
+  const wrong = names.find((name) => typeof (holder[name] ?? "") !== "string");
+  if (wrong) throw new Error(`${where}${wrong} must be text; put it in quotes`);
 }
 
 function withAbsolutePaths(entry: unknown, folder: string): object {

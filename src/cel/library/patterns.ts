@@ -1,23 +1,31 @@
 import type { RE2JS } from "re2js";
 import { fail } from "../errors.ts";
-import { scanCost, times } from "../meter.ts";
+import { scanCost, spend, times } from "../meter.ts";
 import { func, method, type Overload, type Traits } from "../overload.ts";
-import { compileRegex } from "../regex.ts";
+import { compileRegex, matchWork } from "../regex.ts";
 import { BOOL, INT, listType, STRING } from "../types.ts";
 
 function matchCost(textSize: number, patternSize: number): number {
   return times(scanCost(textSize + 1), Math.ceil(patternSize / 4));
 }
 
-function regex(pattern: string): RE2JS {
-  const compiled = compileRegex(pattern);
-  return typeof compiled === "string" ? fail(compiled) : compiled;
+const COST_PER_INSTRUCTION = 4;
+const WORK_PER_COST = 50;
+
+/** Kubernetes' price goes by the pattern's text, which repeats can make a thousandth of its real size. */
+function regex(pattern: string, text: string): RE2JS {
+  const compiled = compileRegex(pattern, (size) => spend(size * COST_PER_INSTRUCTION));
+  if (typeof compiled === "string") return fail(compiled);
+  spend(
+    Math.max(0, Math.floor(matchWork(compiled, text.length) / WORK_PER_COST) - matchCost(text.length, pattern.length)),
+  );
+  return compiled;
 }
 
-const matches = (text: string, pattern: string): boolean => regex(pattern).test(text);
+const matches = (text: string, pattern: string): boolean => regex(pattern, text).test(text);
 
 function findAll(text: string, pattern: string, limit = -1n): string[] {
-  const matcher = regex(pattern).matcher(text);
+  const matcher = regex(pattern, text).matcher(text);
   const found: string[] = [];
   let lastEnd = -1;
   while ((limit < 0n || found.length < limit) && matcher.find()) {

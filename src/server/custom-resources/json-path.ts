@@ -8,7 +8,21 @@ export type JsonPath = (root: unknown) => unknown[];
 const STEP =
   /(\.\.)|\.((?:[^\s.[\]\\,@${}]|\\.)*)|\[\?\(((?:[^"')]|"[^"]*"|'[^']*')*)\)\]|\[([^\]]*)\]|(?<=\.\.)(\w+)|[\s@$]/y;
 const COMPARISON = /^([^!<>=]+)([!<>=]+)(.+)$/s;
-const MAX_MATCHES = 10_000;
+/** Unions, descents and filters multiply the work at each step, so a search that looks at more values finds nothing. */
+const MOST_VISITS = 100_000;
+
+let visitsLeft = 0;
+
+/** What `find` gives for each of the values. */
+function visit(values: readonly unknown[], find: JsonPath): unknown[] {
+  const found: unknown[] = [];
+  for (const value of values) {
+    if (--visitsLeft < 0) break;
+    for (const match of find(value)) found.push(match);
+  }
+  visitsLeft -= found.length;
+  return found;
+}
 
 const RELATIONS = new Map<string, (a: string | number, b: string | number) => boolean>([
   ["==", (a, b) => a === b],
@@ -21,7 +35,17 @@ const RELATIONS = new Map<string, (a: string | number, b: string | number) => bo
 
 const itself: JsonPath = (value) => [value];
 const partsOf: JsonPath = (value) => (Array.isArray(value) ? value : isJsonObject(value) ? Object.values(value) : []);
-const holdersIn: JsonPath = (value) => (partsOf(value).length > 0 ? [value, ...partsOf(value).flatMap(holdersIn)] : []);
+
+function holdersIn(root: unknown): unknown[] {
+  const holders: unknown[] = [];
+  for (const pending = [root]; pending.length > 0 && --visitsLeft >= 0;) {
+    const value = pending.pop();
+    const parts = partsOf(value);
+    if (parts.length > 0) holders.push(value);
+    for (const part of parts.toReversed()) pending.push(part);
+  }
+  return holders;
+}
 
 function member(name: string): JsonPath {
   if (name === "" || name === "*") return name === "" ? itself : partsOf;
@@ -31,7 +55,7 @@ function member(name: string): JsonPath {
 
 function subscript(text: string): JsonPath | undefined {
   const quoted = /^'([^']*)'$/.exec(text);
-  if (quoted) return compileJsonPath(`.${quoted[1]}`);
+  if (quoted) return compileSteps(`.${quoted[1]}`);
   const range = /^(-?\d+)?(?:(:)(-?\d+)?(?::([1-9]\d*)?)?)?$/.exec(text === "*" ? ":" : text);
   if (!range) return undefined;
   const [, start = 0, colon, end = Infinity, stride = 1] = range;
@@ -45,14 +69,14 @@ function subscript(text: string): JsonPath | undefined {
 function union(text: string): JsonPath | undefined {
   const options = text.split(",").map((option) => subscript(option.trim()));
   return options.every((option) => option !== undefined)
-    ? (value) => options.flatMap((find) => find(value))
+    ? (value) => options.flatMap((find) => visit([value], find))
     : undefined;
 }
 
 function operand(text: string): JsonPath | undefined {
   if (/^(["']).*\1$/s.test(text)) return () => [text.slice(1, -1)];
   if (text === "true" || text === "false") return () => [text === "true"];
-  return /^[+-]?[\d.]+$/.test(text) ? () => [Number(text)] : compileJsonPath(text);
+  return /^[+-]?[\d.]+$/.test(text) ? () => [Number(text)] : compileSteps(text);
 }
 
 function filter(text: string): JsonPath | undefined {
@@ -67,11 +91,10 @@ function filter(text: string): JsonPath | undefined {
     const isComparable = a !== undefined && typeof a !== "object" && typeof a === typeof b;
     return isComparable && RELATIONS.get(symbol)?.(rank(a), rank(b)) === true;
   };
-  return (list) => (Array.isArray(list) ? list.filter(passes) : []);
+  return (list) => (Array.isArray(list) ? visit(list, (item) => (passes(item) ? [item] : [])) : []);
 }
 
-/** Undefined if the text is malformed. */
-export function compileJsonPath(path: string): JsonPath | undefined {
+function compileSteps(path: string): JsonPath | undefined {
   const pattern = new RegExp(STEP);
   const steps: JsonPath[] = [];
   while (pattern.lastIndex < path.length) {
@@ -85,6 +108,20 @@ export function compileJsonPath(path: string): JsonPath | undefined {
     if (!step) return undefined;
     steps.push(step);
   }
-  // Unions and descents multiply the matches at each step.
-  return (root) => steps.reduce((values, step) => values.flatMap(step).slice(0, MAX_MATCHES), [root]);
+  return (root) => {
+    let values = [root];
+    for (const step of steps) if ((values = visit(values, step)).length === 0) break;
+    return values;
+  };
+}
+
+/** Undefined if the text is malformed. */
+export function compileJsonPath(path: string): JsonPath | undefined {
+  const find = compileSteps(path);
+  if (find === undefined) return undefined;
+  return (root) => {
+    visitsLeft = MOST_VISITS;
+    const found = find(root);
+    return visitsLeft < 0 ? [] : found;
+  };
 }

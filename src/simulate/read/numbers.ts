@@ -3,7 +3,7 @@ import { parseDurationMs } from "../../api/duration.ts";
 
 export type DecimalMark = "." | ",";
 
-const PLAIN = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const PLAIN = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const GROUPED = {
   ".": /^[-+]?[1-9]\d{0,2}([,'’\s]\d{2,3})*[,'’\s]\d{3}(\.\d*)?$/,
   ",": /^[-+]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?$/,

@@ -31,7 +31,9 @@ function demandReader(sheet: Sheet): (row: Row) => Demand {
     if (!Number.isInteger(count)) throw new RowFault("num_gpu is not a whole number", `${count}`);
     if (milli > 1000 || (count > 0 && milli < 1)) throw new RowFault("gpu_milli is not from 1 to 1000", `${milli}`);
     if (count > 1 && milli < 1000) throw new RowFault("a share of more than one GPU");
-    const models = spec(row)?.split(/\s*\|\s*/);
+    const models = spec(row)
+      ?.split("|")
+      .map((model) => model.trim());
     return checkedDemand({
       gpus: (count * milli) / 1000,
       cpus: cpu / 1000,

@@ -2,7 +2,7 @@
 import type { FieldPath } from "../../../api/field-path.ts";
 import { getOwn, isJsonObject, jsonEqual, type JsonObject } from "../../../api/json.ts";
 import { stringFormat } from "../../../api/validation/formats.ts";
-import { compileRegex } from "../../../cel/regex.ts";
+import { compileRegex, matchWork } from "../../../cel/regex.ts";
 import type { Props } from "./props.ts";
 
 export type Keyword<T = unknown> = (value: T, at: FieldPath) => void;
@@ -48,6 +48,26 @@ function enumKeyword({ enum: allowed }: Props): Keyword | undefined {
   };
 }
 
+/** For all the patterns of one object: their sizes times the lengths of their texts. */
+const PATTERN_BUDGET = 50_000_000;
+let patternWorkLeft = PATTERN_BUDGET;
+
+/** Matches that `check` could not afford are not made, and the whole value is refused for them. */
+export function withinPatternBudget(at: FieldPath, check: () => void): void {
+  const before = at.faults.length;
+  patternWorkLeft = PATTERN_BUDGET;
+  check();
+  if (patternWorkLeft >= 0) return;
+  at.faults.length = before;
+  at.forbidden(
+    `matching the schema's patterns would take over ${PATTERN_BUDGET} steps; shorten the strings or simplify the patterns`,
+  );
+}
+
+function matches(regex: ReturnType<typeof compileRegex>, text: string): boolean {
+  return !isString(regex) && (patternWorkLeft -= matchWork(regex, text.length)) >= 0 && regex.test(text);
+}
+
 function lengthAndPattern({ maxLength = Infinity, minLength = 0, pattern }: Props): Keyword<string> | undefined {
   if (maxLength === Infinity && minLength === 0 && !pattern) return undefined;
   let regex: ReturnType<typeof compileRegex> | undefined;
@@ -57,10 +77,7 @@ function lengthAndPattern({ maxLength = Infinity, minLength = 0, pattern }: Prop
       text.length <= maxLength && text.length >= 2 * Number(minLength) ? text.length : Array.from(text).length;
     if (length > maxLength) at.tooLong(maxLength);
     else if (length < minLength) should(at, text, `be at least ${minLength} chars long`);
-    else if (pattern) {
-      regex ??= compileRegex(pattern);
-      if (isString(regex) || !regex.test(text)) should(at, text, `match '${pattern}'`);
-    }
+    else if (pattern && !matches((regex ??= compileRegex(pattern)), text)) should(at, text, `match '${pattern}'`);
   };
 }
 

@@ -1,6 +1,6 @@
 import type { FieldFault, FieldPath } from "../../../api/field-path.ts";
 import { isJsonObject, jsonEqual } from "../../../api/json.ts";
-import { compileKeywords, type Keyword } from "./keywords.ts";
+import { compileKeywords, type Keyword, withinPatternBudget } from "./keywords.ts";
 import { correlate, itemsOf, memberIn, propertiesOf, type Props, valuesOf } from "./props.ts";
 
 /** `old` is what the value replaces. A value that an update leaves alone passes, though the schema has since tightened. */
@@ -18,7 +18,7 @@ function junctor(
   judge: (failures: FieldFault[][], passed: number) => { demand: string; faults?: FieldFault[] } | undefined,
 ): Keyword[] {
   if (!schemas?.length) return [];
-  const checks = schemas.map(compileValues);
+  const checks = schemas.map(compileValue);
   const keyword: Keyword = (value, at) => {
     if (value === null) return;
     const failures = checks.map((check) => faultsOf(check, value, at)).filter((faults) => faults.length > 0);
@@ -53,7 +53,7 @@ function compileJunctors({ anyOf, oneOf, allOf, not }: Props): Keyword[] {
 function compileParts(props: Props): CheckValue | undefined {
   const items = itemsOf(props);
   if (items) {
-    const check = compileValues(items);
+    const check = compileValue(items);
     return (list, at, old) => {
       if (!Array.isArray(list)) return;
       const formerOf = correlate(props, old);
@@ -62,8 +62,8 @@ function compileParts(props: Props): CheckValue | undefined {
   }
   const values = valuesOf(props);
   if (!values && !props.properties) return undefined;
-  const checkValue = values && compileValues(values);
-  const declared = new Map(propertiesOf(props).map(([name, member]) => [name, compileValues(member)]));
+  const checkValue = values && compileValue(values);
+  const declared = new Map(propertiesOf(props).map(([name, member]) => [name, compileValue(member)]));
   return (object, at, old) => {
     if (!isJsonObject(object)) return;
     for (const name in object) {
@@ -73,8 +73,7 @@ function compileParts(props: Props): CheckValue | undefined {
   };
 }
 
-/** Checks a value against every OpenAPI keyword of the schema. */
-export function compileValues(props: Props): CheckValue {
+function compileValue(props: Props): CheckValue {
   const keywords = [...compileKeywords(props), ...compileJunctors(props)];
   const checkParts = compileParts(props);
   return (value, at, old) => {
@@ -84,4 +83,10 @@ export function compileValues(props: Props): CheckValue {
     checkParts?.(value, at, old);
     if (at.faults.length > before && jsonEqual(value, old)) at.faults.length = before;
   };
+}
+
+/** Checks a value against every OpenAPI keyword of the schema. */
+export function compileValues(props: Props): CheckValue {
+  const check = compileValue(props);
+  return (value, at, old) => withinPatternBudget(at, () => check(value, at, old));
 }
