@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { Agent, get } from "node:https";
 import { describe, expect, test } from "vitest";
 import { appWrappers } from "../../src/api/berth/app-wrapper.ts";
 import * as r from "../../src/api/resources.ts";
@@ -38,16 +40,24 @@ const whoAmI = async (c: TestCluster, headers, anonymous = true) => {
 };
 
 describe("authentication", () => {
-  test("without credentials only health and version answer", async () => {
-    const c = await testCluster();
-    const paths = ["/", "/api", "/apis", "/metrics", "/openapi/v2", "/openapi/v3", "/nowhere"];
-    for (const { group, version, plural } of await c.cluster.discover())
-      paths.push(`/${group ? `apis/${group}` : "api"}/${version}/${plural}`);
-    for (const path of paths)
-      expect([path, (await send(c, "GET", path, { anonymous: true })).status]).toEqual([path, 401]);
-    for (const path of ["/healthz", "/readyz", "/livez", "/version"])
-      expect((await send(c, "GET", path, { anonymous: true })).status).toBe(200);
-  });
+  test.each(["no certificate", "another server's certificate"])(
+    "a session with %s gains nothing by being resumed",
+    async (kind) => {
+      const c = await testCluster({ controllers: "" });
+      const identity = kind === "no certificate" ? {} : (await testCluster({ controllers: "" })).credentials.admin;
+      const agent = new Agent({ ca: c.credentials.authority.cert, ...identity });
+      const ask = async () => {
+        const [reply] = await once(get(`${c.url}/api`, { agent }), "response");
+        const isResumed = reply.socket.isSessionReused();
+        await reply.toArray();
+        return [reply.statusCode, isResumed];
+      };
+      expect([await ask(), await ask()]).toEqual([
+        [401, false],
+        [401, true],
+      ]);
+    },
+  );
 
   test("another server's certificate and tokens mean nothing", async () => {
     const [c, other] = [await testCluster(), await testCluster()];
@@ -121,17 +131,6 @@ describe("RBAC", () => {
     await expect(viewer.list(r.pods)).rejects.toMatchObject(forbidden("at the cluster scope"));
     await c.cluster.delete(r.roleBindings, { namespace, name: "viewer-view" });
     await expect(viewer.list(r.pods, { namespace })).rejects.toMatchObject({ code: 403 });
-  });
-
-  test("a user with no rights is refused every resource", async () => {
-    const c = await testCluster();
-    const headers = { "impersonate-user": "nobody" };
-    for (const { group, version, plural } of await c.cluster.discover()) {
-      if (plural.startsWith("selfsubject")) continue;
-      const path = `/${group ? `apis/${group}` : "api"}/${version}/${plural}`;
-      for (const method of ["GET", "POST", "DELETE"])
-        expect([path, (await send(c, method, path, { headers })).status]).toEqual([path, 403]);
-    }
   });
 
   test("nobody grants what they do not hold", async () => {

@@ -35,9 +35,10 @@ export async function authenticate(
  * A connection may outlast the certificate, so the result is asked again for each request.
  */
 export function certificateHolder(socket: TLSSocket): () => User | undefined {
-  const { subject, valid_to: validTo, fingerprint256 } = socket.getPeerCertificate();
+  const certificate = socket.authorized ? socket.getPeerCertificate() : undefined;
   // Node calls a resumed TLS 1.3 session authorized even if it never had a certificate.
-  if (!socket.authorized || subject === undefined) return () => undefined;
+  if (certificate?.subject === undefined) return () => undefined;
+  const { subject, valid_to: validTo, fingerprint256 } = certificate;
   const { CN: name, O: groups = [] } = subject;
   if (typeof name !== "string" || name === "") return () => undefined;
   const credentialId = `X509SHA256=${fingerprint256.replaceAll(":", "").toLowerCase()}`;

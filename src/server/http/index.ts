@@ -13,9 +13,9 @@ import { sendReply, type Exchange, type Reply } from "./exchange.ts";
 import { listen, type Listener, type ListenOptions } from "./listen.ts";
 import { JSON_TYPE } from "./media.ts";
 import { RequestMetrics } from "./metrics.ts";
-import { answerProbe, isProbe } from "./probes.ts";
+import { answerProbe, OPEN_PATHS } from "./probes.ts";
 import { ResourceCall } from "./resource-call.ts";
-import { accessOfRoute, parseRoute, type ResourceRoute } from "./route.ts";
+import { accessOfRoute, parseRoute, type ResourceRoute, type Route } from "./route.ts";
 import { isExemptFromLimits, Shares } from "./share.ts";
 import { threadClock } from "./turns.ts";
 
@@ -49,6 +49,11 @@ export async function serveHttp(
     return (await import("./joining.ts")).answerInvite(context, credentials.authority, exchange, urls);
   }
 
+  async function serveDocument(route: Route, { headers }: Exchange): Promise<Reply> {
+    if (route.path === "/metrics") return metrics.scrape(backend);
+    return (await answerProbe(backend, route)) ?? documents.serve(route, headers);
+  }
+
   async function handle(exchange: Exchange): Promise<void> {
     const { method, headers, output } = exchange;
     const startMs = performance.now();
@@ -63,9 +68,9 @@ export async function serveHttp(
       if (user) share = shares.of(user);
       const route = parseRoute(method, exchange.url);
       const isRead = method === "GET" || method === "HEAD";
-      if (route.resource === undefined && isRead && isProbe(route.path)) {
+      if (method === "GET" && OPEN_PATHS.has(route.path)) {
         await shares.probes.requestTurn(output, true);
-        reply = await answerProbe(backend, route);
+        reply = await serveDocument(route, exchange);
       } else if (isJoining) {
         reply = await (await import("./joining.ts")).answerJoin(context, credentials.authority, exchange);
       } else {
@@ -85,7 +90,7 @@ export async function serveHttp(
           reply = await running;
         } else if (method === "POST" && route.path === INVITE_PATH) reply = await invite(exchange);
         else if (!isRead) throw methodNotAllowed();
-        else reply = await (route.path === "/metrics" ? metrics.scrape(backend) : documents.serve(route, headers));
+        else reply = await serveDocument(route, exchange);
       }
     } catch (error) {
       // The client cannot finish sending until the rest of its body has been taken.

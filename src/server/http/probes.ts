@@ -6,16 +6,17 @@ import type { Route } from "./route.ts";
 import { versionInfo } from "./version.ts";
 
 const PROBE = /^\/(healthz|livez|readyz)(?:\/(\w*))?$/;
-const VERSION = /^\/version\/?$/;
 const TEXT = "text/plain; charset=utf-8";
 
-/** Health and version need no credentials, as in Kubernetes. */
-export const isProbe = (path: string): boolean => VERSION.test(path) || PROBE.test(path);
+/** As in Kubernetes, anybody may get these. A single check, such as `/readyz/ping`, needs a right to its path. */
+export const OPEN_PATHS: ReadonlySet<string> = new Set(["/healthz", "/livez", "/readyz", "/version", "/version/"]);
 
-export async function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Promise<Reply> {
-  if (VERSION.test(path))
+/** Health and version. Gives nothing for any other path. */
+export async function answerProbe({ store, kubeVersion }: Backend, { path, query }: Route): Promise<Reply | undefined> {
+  if (path === "/version" || path === "/version/")
     return { status: 200, contentType: JSON_TYPE, body: JSON.stringify(versionInfo(kubeVersion), undefined, 2) };
   const [, probe, only] = PROBE.exec(path) ?? [];
+  if (probe === undefined) return undefined;
   // A full disk is no reason to restart the process, so it does not count against liveness.
   if (probe !== "livez") await store.recheck();
   const checks = Object.entries({ ping: true, ...(probe !== "livez" && { store: !store.isFailing }) }).filter(
