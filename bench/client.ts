@@ -51,10 +51,14 @@ export class Client {
     return other;
   }
 
+  open(headers: http2.OutgoingHttpHeaders): http2.ClientHttp2Stream {
+    return this.session.request({ ...headers, ...this.auth });
+  }
+
   /** Resolves whatever the status. */
   exchange(headers: http2.OutgoingHttpHeaders, body?: string | Buffer): Promise<[status: number, bytes: Buffer]> {
     return new Promise((resolve, reject) => {
-      const stream = this.session.request({ ...headers, ...this.auth });
+      const stream = this.open(headers);
       const chunks: Buffer[] = [];
       let status = 0;
       stream.on("response", (reply) => (status = reply[":status"] ?? 0));

@@ -20,7 +20,10 @@ export function Chart({ history, palette }: { readonly history: History; readonl
   const { fromMs, toMs, series } = history;
   const [pointed, setPointed] = useState<number>();
   let tops: readonly number[] = [];
-  const layers = series.map(({ queue, gpus }) => ({ queue, tops: (tops = gpus.map((value, i) => value + (tops[i] ?? 0))) }));
+  const layers = series.map(({ queue, gpus }) => ({
+    queue,
+    tops: (tops = gpus.map((value, i) => value + (tops[i] ?? 0))),
+  }));
   const [steps, peak] = [tops.length, Math.max(...tops)];
   const [ceiling, step] = [ceilingFor(peak), pointed ?? steps - 1];
   const ago = (part: number): string => (part ? `${formatAge(part * (toMs - fromMs))} ago` : "now");

@@ -70,9 +70,12 @@ function Details({ node, palette, onClose }: DetailsProps): VNode {
                   {vacancy}
                 </div>
               )}
-              {Array.from(groupBy(uses, ({ job, pod, fraction }) => `${job?.id ?? pod} ${fraction}`), ([key, alike]) => (
-                <Use key={key} alike={alike} palette={palette} />
-              ))}
+              {Array.from(
+                groupBy(uses, ({ job, pod, fraction }) => `${job?.id ?? pod} ${fraction}`),
+                ([key, alike]) => (
+                  <Use key={key} alike={alike} palette={palette} />
+                ),
+              )}
             </li>
           ))}
         </ol>

@@ -3,7 +3,19 @@ import { useState } from "preact/hooks";
 import { messageOf } from "../src/api/errors.ts";
 import type { JobView, Order } from "../src/ui/contract.ts";
 import { Log } from "./log.tsx";
-import { Card, counted, Empty, figure, jobHref, type Palette, QueueName, since, StateBadge, Table, timing } from "./parts.tsx";
+import {
+  Card,
+  counted,
+  Empty,
+  figure,
+  jobHref,
+  type Palette,
+  QueueName,
+  since,
+  StateBadge,
+  Table,
+  timing,
+} from "./parts.tsx";
 import { ask, useLive } from "./server.ts";
 import { Shell } from "./shell.tsx";
 

@@ -30,7 +30,10 @@ interface LineProps {
 /** Scrolling draws only the rows that come into sight. */
 function Line(props: LineProps): VNode {
   const { line, index, palette } = props;
-  return useMemo(() => drawLine(props), [JSON.stringify(line), index, palette(line.queue), since(line.createdMs), timing(line)]);
+  return useMemo(
+    () => drawLine(props),
+    [JSON.stringify(line), index, palette(line.queue), since(line.createdMs), timing(line)],
+  );
 }
 
 function drawLine({ line, index, palette }: LineProps): VNode {
@@ -91,7 +94,12 @@ export function QueuePage(): VNode {
             </button>
           ))}
         </div>
-        <Search label="Find jobs" hint="Name, queue or kind" value={filter.search} onChange={(search) => narrow({ search })} />
+        <Search
+          label="Find jobs"
+          hint="Name, queue or kind"
+          value={filter.search}
+          onChange={(search) => narrow({ search })}
+        />
       </>
     );
   }

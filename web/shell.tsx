@@ -66,7 +66,12 @@ interface ShellProps<View> {
   readonly children: (view: View, palette: Palette, summary: Summary) => ComponentChildren;
 }
 
-export function Shell<View>({ tab, title = tab, live: { frame, fault, isSignedOut }, children }: ShellProps<View>): VNode {
+export function Shell<View>({
+  tab,
+  title = tab,
+  live: { frame, fault, isSignedOut },
+  children,
+}: ShellProps<View>): VNode {
   useEffect(() => void (document.title = title ? `${title} · Berth` : "Berth"), [title]);
   const status = isSignedOut ? "Signed out" : fault ? "Disconnected" : frame ? "Live" : "Loading";
   return (

@@ -35,7 +35,14 @@ function draw({ tile: { name, state, gpus, vacancy, load }, isNamed, isChosen, i
     : `${used} of ${counted(gpus.length, "GPU")} in use${used < gpus.length ? `, the rest ${vacancy}` : ""}`;
   const title = `${name}: ${label}`;
   return (
-    <button class="tile" value={name} aria-pressed={isChosen} tabIndex={isTabStop ? 0 : -1} title={title} aria-label={title}>
+    <button
+      class="tile"
+      value={name}
+      aria-pressed={isChosen}
+      tabIndex={isTabStop ? 0 : -1}
+      title={title}
+      aria-label={title}
+    >
       {isNamed && (
         <span class="caption">
           <b>{name}</b>
@@ -61,7 +68,14 @@ function moveFocus(event: KeyboardEvent, grid: HTMLElement): void {
   const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
   const tiles = [...grid.querySelectorAll("button")];
   const at = tiles.findIndex((tile) => tile === event.target);
-  const targets = { ArrowLeft: at - 1, ArrowRight: at + 1, ArrowUp: at - columns, ArrowDown: at + columns, Home: 0, End: tiles.length - 1 };
+  const targets = {
+    ArrowLeft: at - 1,
+    ArrowRight: at + 1,
+    ArrowUp: at - columns,
+    ArrowDown: at + columns,
+    Home: 0,
+    End: tiles.length - 1,
+  };
   const target = new Map(Object.entries(targets)).get(event.key);
   if (target === undefined || event.altKey) return;
   event.preventDefault();
@@ -96,7 +110,13 @@ export function Tiles({ label, tiles, isNamed, chosenName, onChoose }: TilesProp
       onKeyDown={(event) => moveFocus(event, event.currentTarget)}
     >
       {tiles.map((tile) => (
-        <NodeTile key={tile.name} tile={tile} isNamed={isNamed} isChosen={tile.name === chosenName} isTabStop={tile === stop} />
+        <NodeTile
+          key={tile.name}
+          tile={tile}
+          isNamed={isNamed}
+          isChosen={tile.name === chosenName}
+          isTabStop={tile === stop}
+        />
       ))}
     </div>
   );

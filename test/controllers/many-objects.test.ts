@@ -31,9 +31,12 @@ test("a full namespace says within a second what remains, and goes as soon as no
   await world.open();
   const names = Array.from({ length: 300 }, (_, i) => `held-${i}`);
   const at = (name) => ({ namespace: "story", name });
-  const release = (name) => plane.cluster.patch(configMaps, at(name), { type: "merge", body: { metadata: { finalizers: null } } });
+  const release = (name) =>
+    plane.cluster.patch(configMaps, at(name), { type: "merge", body: { metadata: { finalizers: null } } });
   const story = () => plane.cluster.get(namespaces, { name: "story" });
-  await Promise.all(names.map((name) => plane.cluster.create(configMaps, { metadata: { ...at(name), finalizers: ["a.example/b"] } })));
+  await Promise.all(
+    names.map((name) => plane.cluster.create(configMaps, { metadata: { ...at(name), finalizers: ["a.example/b"] } })),
+  );
   await plane.cluster.delete(namespaces, { name: "story" });
   await world.pass();
   await Promise.all(names.splice(0, 10).map(release));

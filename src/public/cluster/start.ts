@@ -89,7 +89,11 @@ function virtualClockOf(choice: ClusterOptions["clock"]): VirtualClock | undefin
   throw new TypeError('clock must be "real", "virtual" or a valid Date');
 }
 
-function clusterClock(virtual: VirtualClock | undefined, settle: () => Promise<void>, checkRunning: () => void): ClusterClock {
+function clusterClock(
+  virtual: VirtualClock | undefined,
+  settle: () => Promise<void>,
+  checkRunning: () => void,
+): ClusterClock {
   let moving = Promise.resolve();
   return {
     now: () => new Date((virtual ?? systemClock).nowMs()),

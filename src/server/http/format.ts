@@ -11,7 +11,14 @@ import type { Page } from "../verbs/list.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
 import { EventBytes, type StreamEvent } from "./event-bytes.ts";
 import type { Reply } from "./exchange.ts";
-import { type List, writeJsonList, writePrettyList, writeProtobufList, writeYamlList } from "./list-body.ts";
+import {
+  KEPT_PROTOBUF_BYTES,
+  type List,
+  writeJsonList,
+  writePrettyList,
+  writeProtobufList,
+  writeYamlList,
+} from "./list-body.ts";
 import { JSON_TYPE, notAcceptable, parseMediaTypes, PROTOBUF_TYPE, YAML_TYPE, type MediaType } from "./media.ts";
 import type { Outlet } from "./outlet.ts";
 import { type TableForm, tableForm, toPartialMetadata } from "./table.ts";
@@ -37,6 +44,7 @@ const META = "io.k8s.apimachinery.pkg.apis.meta.v1";
 const PIECE_LENGTH = 1 << 17;
 /** Most items are stored objects, which cost a list only its references; a converted one is a shallow copy. */
 const RETAINED_BYTES_PER_ITEM = 128;
+const USUAL_ITEM_BYTES = 2048;
 /** By encoding and form. */
 const eventBytes = memoize(() => new EventBytes());
 /** A write's reply and its event hold the same bytes. */
@@ -76,7 +84,9 @@ export class Format {
       if (media.type === JSON_TYPE) return (this.options.isPretty ? writePrettyList : writeJsonList)(outlet, list);
       return writeProtobufList(outlet, list, media.as ? schemaNamed(`${META}.PartialObjectMetadata`) : subject.schema);
     };
-    return { status: 200, contentType: media.type, retainedBytes: page.items.length * RETAINED_BYTES_PER_ITEM, body };
+    const { length } = page.items;
+    const keptBytes = media.type === PROTOBUF_TYPE ? Math.min(length * USUAL_ITEM_BYTES, KEPT_PROTOBUF_BYTES) : 0;
+    return { status: 200, contentType: media.type, retainedBytes: length * RETAINED_BYTES_PER_ITEM + keptBytes, body };
   }
 
   /** Gives the way to write a watch's events, which returns a promise if the client has to catch up first. */
@@ -203,7 +213,8 @@ function pieceWriter(
       parts.push(part);
       if ((length += part.length) < PIECE_LENGTH && i + 1 < events.length) continue;
       const waiting = outlet.write(parts.length === 1 ? part : Buffer.concat(parts, length));
-      if (waiting) return waiting.then(() => write(outlet, events.slice(i + 1)));
+      if (waiting && i + 1 === events.length) return waiting;
+      if (waiting) return waiting.then(() => outlet.watchTurn()).then(() => write(outlet, events.slice(i + 1)));
       parts = [];
       length = 0;
     }

@@ -1,5 +1,4 @@
 /** Lists are written in pieces, so that a long one is never in memory whole and other requests are served meanwhile. */
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { stringifyJson } from "../../api/codec/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
@@ -10,7 +9,7 @@ const PIECE_LENGTH = 1 << 17;
 /** YAML takes thirty times as long as JSON to write. */
 const YAML_PIECE_LENGTH = 1 << 15;
 /** Protobuf begins with its length. Items beyond these bytes are encoded twice, first only to be measured. */
-const KEPT_PROTOBUF_BYTES = 16 << 20;
+export const KEPT_PROTOBUF_BYTES = 16 << 20;
 
 export interface List<Item> {
   /** All but the items. */
@@ -61,6 +60,7 @@ async function writeText<Item>(
     piece += i === 0 ? textOf(item) : separator + textOf(item);
     if (piece.length < pieceLength) continue;
     await outlet.write(piece);
+    await outlet.turn();
     if (outlet.isClosed) return;
     piece = "";
   }
@@ -95,9 +95,12 @@ export async function writeProtobufList<Item>(
       keptItems += parts.length;
     }
     for (const { length } of parts) bytes += length;
-    if (bytes >= PIECE_LENGTH) await nextTurn();
+    if (bytes >= PIECE_LENGTH) await outlet.turn();
   }
   await outlet.write(encodeListHead(head, bytes));
   for (const piece of kept.splice(0)) await outlet.write(piece);
-  for (const parts of piecesOf(items.slice(keptItems))) await outlet.write(Buffer.concat(parts));
+  for (const parts of piecesOf(items.slice(keptItems))) {
+    await outlet.write(Buffer.concat(parts));
+    await outlet.turn();
+  }
 }

@@ -32,6 +32,7 @@ export interface ListenOptions {
 }
 
 const IDLE_MS = 90_000;
+const CHECK_INTERVAL_MS = 30_000;
 const MOST_PIPELINED = 100;
 const ignore = (): void => {};
 
@@ -119,11 +120,21 @@ function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handl
   session.on("error", ignore);
   let openStreams = 0;
   const countClosed = (): number => openStreams--;
-  // Otherwise anyone could hold connections for ever. A quiet watch keeps its own open.
-  session.setTimeout(IDLE_MS);
-  session.on("timeout", () => (openStreams === 0 ? session.close() : session.setTimeout(IDLE_MS)));
+  // Otherwise anyone could hold connections for ever. A quiet watch keeps its own open, as long as its client answers:
+  // a machine can vanish, and Node can miss the end of a connection that breaks during a write. The session's own
+  // timeout does not fire while a reply is stuck.
+  let idleChecks = 0;
+  let isPinged = false;
+  const checker = setInterval(() => {
+    if (isPinged || session.destroyed) return void socket.destroy();
+    if (openStreams === 0 && ++idleChecks * CHECK_INTERVAL_MS > IDLE_MS) session.close();
+    isPinged = true;
+    if (!session.closed) session.ping(() => (isPinged = false));
+  }, CHECK_INTERVAL_MS).unref();
+  socket.once("close", () => clearInterval(checker));
   session.on("stream", (stream, headers) => {
     openStreams++;
+    idleChecks = 0;
     stream.on("error", ignore).on("close", countClosed);
     handle({
       method: headers[":method"] ?? "",

@@ -15,15 +15,19 @@ export class Outlet {
     return this.output.destroyed || this.output.writableEnded;
   }
 
-  /** For a stream that has been quiet. Returns a promise if it has to wait before it encodes a piece. */
-  turn(): Promise<void> | undefined {
+  /** Comes between the pieces of a long reply. */
+  turn(): Promise<void> {
     return this.share.streamTurn();
   }
 
-  /** Returns a promise if the next piece has to wait. */
+  /** Comes before a watch encodes events. A user's few watches cost the others too little to be worth the delay. */
+  watchTurn(): Promise<void> | undefined {
+    return this.share.hasManyStreams ? this.turn() : undefined;
+  }
+
+  /** Returns a promise if the client has to catch up first. */
   write(piece: string | Uint8Array): Promise<void> | undefined {
     const { output, share } = this;
-    if (this.isClosed || output.write(piece)) return undefined;
-    return share.untilRead(output, piece.length).then(() => this.turn());
+    return this.isClosed || output.write(piece) ? undefined : share.untilRead(output, piece.length);
   }
 }

@@ -152,7 +152,7 @@ export class ResourceCall {
         // Events that wait for a turn are written before the reply ends.
         let turn: Promise<void> | undefined;
         const send: ChangeSink = (changes) => {
-          turn = outlet.turn();
+          turn = outlet.watchTurn();
           return turn ? turn.then(() => write(outlet, changes)) : write(outlet, changes);
         };
         await watch(send, signal).catch(async (error: unknown) => {

@@ -10,11 +10,12 @@ export const LONGEST_WAIT_MS = 15_000;
 /** A body or reply beyond this size is counted against its user. The limit on open requests bounds the smaller ones. */
 export const LARGE_BYTES = 64 * 1024;
 export const UPLOADS_AT_ONCE = 8;
+/** After this, an upload no longer counts, so that a slow or vanished client does not hold up the rest. */
+export const UPLOAD_SEAT_MS = 5000;
 export const MOST_WAITING_UPLOADS = 500;
 export const MOST_UNREAD_BYTES = 256 * 1024 * 1024;
 export const LONGEST_UNREAD_MS = 5000;
-/** So few streams cost the others too little to be worth the delay of a turn. */
-export const STREAMS_WITHOUT_TURNS = 32;
+export const FEW_STREAMS = 32;
 const MOST_WAITING_REFUSALS = 20_000;
 const SWEEP_INTERVAL_MS = 60_000;
 
@@ -36,7 +37,8 @@ export class Share {
   private readonly refusals = new Line();
   private openRequests = 0;
   private streams = 0;
-  private readonly uploads = new Set<object>();
+  /** Each with the way to cancel its timer. */
+  private readonly uploads = new Map<object, () => void>();
   private readonly waitingUploads = new Map<object, () => void>();
   /** The replies that wait for the client to read, and since when; the oldest first. */
   private readonly unread = new Map<Writable, number>();
@@ -69,7 +71,7 @@ export class Share {
 
   /** Resolves when a request's large body may be read. `endUpload` must follow. */
   async beginUpload(request: object, isExempt: boolean): Promise<void> {
-    if (this.uploads.size < UPLOADS_AT_ONCE) return void this.uploads.add(request);
+    if (this.uploads.size < UPLOADS_AT_ONCE) return this.seat(request);
     if (!isExempt && this.waitingUploads.size >= MOST_WAITING_UPLOADS)
       throw tooManyRequests(`a user may have ${MOST_WAITING_UPLOADS} large bodies waiting`);
     const sinceMs = this.clock.nowMs();
@@ -78,12 +80,21 @@ export class Share {
   }
 
   endUpload(request: object): void {
-    if (this.uploads.size === 0 || this.waitingUploads.delete(request) || !this.uploads.delete(request)) return;
-    const [next, wake] = this.waitingUploads.entries().next().value ?? [];
-    if (next === undefined) return;
-    this.waitingUploads.delete(next);
-    this.uploads.add(next);
-    wake?.();
+    if (this.uploads.size === 0 || this.waitingUploads.delete(request)) return;
+    this.uploads.get(request)?.();
+    if (!this.uploads.delete(request)) return;
+    for (const [next, wake] of this.waitingUploads) {
+      this.waitingUploads.delete(next);
+      this.seat(next);
+      return wake();
+    }
+  }
+
+  private seat(request: object): void {
+    this.uploads.set(
+      request,
+      this.clock.wakeAt(this.clock.nowMs() + UPLOAD_SEAT_MS, () => this.endUpload(request)),
+    );
   }
 
   /** Resolves when a request may be served, or rejects if it has waited too long. */
@@ -107,12 +118,16 @@ export class Share {
     return this.refusals.length < MOST_WAITING_REFUSALS ? this.turns.take(this.refusals) : undefined;
   }
 
-  /** Returns a promise if a stream has to wait before it encodes its next piece. */
-  streamTurn(): Promise<void> | undefined {
-    if (this.streams <= STREAMS_WITHOUT_TURNS) return undefined;
-    return this.turns
-      .take(this.work)
-      .then(() => (this.unreadBytes > MOST_UNREAD_BYTES ? this.room().then(() => this.streamTurn()) : undefined));
+  get hasManyStreams(): boolean {
+    return this.streams > FEW_STREAMS;
+  }
+
+  async streamTurn(): Promise<void> {
+    for (;;) {
+      await this.turns.take(this.work);
+      if (this.unreadBytes <= MOST_UNREAD_BYTES) return;
+      await this.room();
+    }
   }
 
   async whileStreaming(retainedBytes: number, stream: () => Promise<void>): Promise<void> {

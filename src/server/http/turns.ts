@@ -1,11 +1,13 @@
 import type { Clock } from "../../api/clock.ts";
 
 /** How long turns follow each other before the sockets, the disk and the controllers are attended to. */
-export const SLICE_MS = 4;
-/** How much a line may overrun its slices before it has to rest. */
-export const OVERRUN_ALLOWANCE_MS = 500;
-/** A line that has had the thread to itself for this long keeps nobody waiting, and never rests. */
-export const ALONE_AFTER_MS = 60_000;
+export const SLICE_MS = { alone: 8, shared: 1 };
+/** What a turn takes beyond this is an overrun. */
+export const LONG_TURN_MS = 4;
+/** How much a line may overrun in a burst before it has to rest. */
+export const OVERRUN_ALLOWANCE_MS = 200;
+/** A line that has had the thread to itself for this long keeps nobody waiting, and does not rest. */
+export const ALONE_AFTER_MS = 3000;
 
 /** The thread's time passes whatever a cluster's own clock says. */
 export const threadClock: Clock = {
@@ -72,8 +74,16 @@ export class Turns {
     });
   }
 
+  private isShared(nowMs: number): boolean {
+    return nowMs - this.sharedAtMs < ALONE_AFTER_MS;
+  }
+
   private enter(line: Line): void {
-    if (line.restsUntilMs > this.turnStartMs && line.restsUntilMs > this.clock.nowMs()) {
+    if (
+      line.restsUntilMs > this.turnStartMs &&
+      this.isShared(this.turnStartMs) &&
+      line.restsUntilMs > this.clock.nowMs()
+    ) {
       this.ready.delete(line);
       this.clock.wakeAt(line.restsUntilMs, () => line.length > 0 && this.enter(line));
       return;
@@ -87,7 +97,7 @@ export class Turns {
     // Only now, so that it goes behind those who arrived while it was being served.
     if (this.latest && this.ready.delete(this.latest)) this.ready.add(this.latest);
     const nowMs = this.clock.nowMs();
-    this.sliceEndMs = nowMs + SLICE_MS;
+    this.sliceEndMs = nowMs + (this.isShared(nowMs) ? SLICE_MS.shared : SLICE_MS.alone);
     this.beginTurn(nowMs);
   };
 
@@ -109,10 +119,10 @@ export class Turns {
   private readonly endTurn = (): void => {
     const { latest: line, turnStartMs } = this;
     const nowMs = this.clock.nowMs();
-    const overrunMs = nowMs - turnStartMs - SLICE_MS;
-    if (line && overrunMs > 0 && turnStartMs - this.sharedAtMs < ALONE_AFTER_MS) {
-      line.restsUntilMs =
-        Math.max(line.restsUntilMs, turnStartMs - 2 * OVERRUN_ALLOWANCE_MS) + 2 * overrunMs + SLICE_MS;
+    const overrunMs = nowMs - turnStartMs - LONG_TURN_MS;
+    if (line && overrunMs > 0) {
+      const owedFromMs = Math.max(line.restsUntilMs, turnStartMs - OVERRUN_ALLOWANCE_MS);
+      line.restsUntilMs = Math.min(owedFromMs + LONG_TURN_MS + 2 * overrunMs, nowMs + overrunMs);
       if (line.length > 0) this.enter(line);
     }
     this.beginTurn(nowMs);

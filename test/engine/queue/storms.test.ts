@@ -77,7 +77,9 @@ test.each([
     residentsOn: (i) =>
       i % 20 !== 0
         ? eight({ priority: 1 })
-        : eight().with(0, i === 0 ? {} : { priority: 1 }).with(1, i === 20 ? { identity: { labels: { app: "x" } } } : {}),
+        : eight()
+            .with(0, i === 0 ? {} : { priority: 1 })
+            .with(1, i === 20 ? { identity: { labels: { app: "x" } } } : {}),
     spec: apart("x", "rack"),
     want: ["n0", "n20"],
   },
@@ -115,7 +117,9 @@ test("a gang preempts exactly when that can make room, and spares whom it can", 
     const { evicted } = strike(engine);
     const canFit = roomWithout(({ priority }) => priority < 1) >= pods;
     expect(engine.viewOf("urgent").isAdmitted).toBe(canFit);
-    expect(evicted.filter((spared) => roomWithout((_, id) => id !== spared && evicted.includes(id)) >= pods)).toEqual([]);
+    expect(evicted.filter((spared) => roomWithout((_, id) => id !== spared && evicted.includes(id)) >= pods)).toEqual(
+      [],
+    );
     if (!canFit) expect(evicted).toEqual([]);
     outcomes.add(`${canFit} ${evicted.length > 0}`);
   });
