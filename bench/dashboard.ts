@@ -1,5 +1,7 @@
 // The dashboard on a full fleet with a long queue: how soon it is usable, how it scrolls, and what it costs the scheduler.
-// Takes the number of rounds. Each has one spell of load with a page open and one without, in alternating order.
+// Takes the number of rounds. Each is a short spell of load with the page shown and one with it hidden, when it asks for
+// nothing. Short spells share the slow swings of the heap and the nodes. The server rests while the page is hidden, so if
+// anything they overstate the cost.
 import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Page } from "playwright-core";
@@ -12,14 +14,16 @@ import { loadKubeconfig } from "../src/client/kubeconfig.ts";
 import { connect } from "../src/client/remote.ts";
 import { audit, inParallel, range, round, until } from "./fixtures.ts";
 
-const ROUNDS = Number(process.argv[2] ?? 8);
+const ROUNDS = Number(process.argv[2] ?? 40);
 const NODES = 1000;
 const WAITING = 20_000;
 const QUEUES = ["language", "speech", "vision"];
 const BATCH = 400;
-const SPELL_MS = 4000;
+const SPELL_MS = 1200;
 /** Longer than the server goes on watching for a page that has closed. */
 const FORGOTTEN_MS = 5200;
+const OPENINGS = 3;
+const WARM_UP_MS = 4000;
 const SCROLL_FRAMES = 120;
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
@@ -38,6 +42,8 @@ interface Spell {
   readonly readingsMs: readonly number[];
   readonly spanMs: number;
 }
+
+type Figure = "podsPerSecond" | "cpuMsPerPod";
 
 let made = 0;
 let readingsMs: number[] = [];
@@ -111,10 +117,11 @@ async function open(): Promise<Page> {
 
 const sumOf = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0);
 
+/** Takes the logarithms of ratios, in which noise up and noise down cancel. */
 function meanAndError(ratios: readonly number[]): string {
   const mean = sumOf(ratios) / ratios.length;
   const variance = sumOf(ratios.map((ratio) => (ratio - mean) ** 2)) / (ratios.length - 1);
-  return `${(100 * (mean - 1)).toFixed(1)}% (standard error ${(100 * Math.sqrt(variance / ratios.length)).toFixed(1)})`;
+  return `${(100 * Math.expm1(mean)).toFixed(1)}% (standard error ${(100 * Math.sqrt(variance / ratios.length)).toFixed(1)})`;
 }
 
 try {
@@ -126,43 +133,41 @@ try {
   await until(async () => (await cluster.list(pods, { fieldSelector: "status.phase=Running" })).items.length === NODES);
   await inParallel(range(WAITING), (i) => submit([`job-${i}`, 1 + (i % 4), 2 + (i % 7), 3600 + i], i));
   // Until each has been told why it waits, that work would be in the figures.
-  await spell(SPELL_MS);
+  await spell(WARM_UP_MS);
   await until(async () => {
     const cpuBeforeMs = serverCpuMs();
     await pause(1000);
     return serverCpuMs() - cpuBeforeMs < 100;
   });
 
-  let page: Page | undefined = await open();
+  for (let opened = 1; opened < OPENINGS; opened++) {
+    await (await open()).close();
+    await pause(FORGOTTEN_MS);
+  }
+  const page = await open();
   console.log("scrolling the queue at 2,400 px/s:", JSON.stringify(await scroll(page, ".lines", ".line", 40)));
   console.log("scrolling the queue at 12,000 px/s:", JSON.stringify(await scroll(page, ".lines", ".line", 200)));
-  await timeUntil(page, ".tile", () => page?.keyboard.press("1") ?? Promise.resolve());
+  await timeUntil(page, ".tile", () => page.keyboard.press("1"));
   console.log("scrolling the fleet:", JSON.stringify(await scroll(page, "html", ".tiles", 40)));
 
-  const spellWithPage = async (key: string): Promise<Spell> => {
-    page ??= await open();
-    await page.keyboard.press(key);
-    await spell(1000);
+  const spellWith = async (isHidden: boolean): Promise<Spell> => {
+    await page.evaluate(`void Object.defineProperty(document, "hidden", { value: ${isHidden}, configurable: true })`);
     return spell(SPELL_MS);
   };
-  const spellWithout = async (): Promise<Spell> => {
-    if (page) await Promise.all([page.close(), spell(FORGOTTEN_MS)]);
-    page = undefined;
-    return spell(SPELL_MS);
-  };
-  const pairs: { readonly shown: Spell; readonly closed: Spell }[] = [];
+  await spell(WARM_UP_MS);
+  const pairs: { readonly shown: Spell; readonly hidden: Spell }[] = [];
   for (const i of range(ROUNDS)) {
-    const pair =
-      i % 2 === 0
-        ? { shown: await spellWithPage("1"), closed: await spellWithout() }
-        : { closed: await spellWithout(), shown: await spellWithPage("2") };
-    const describe = (each: Spell): string =>
-      `${Math.round(each.podsPerSecond)} pods/s, ${round(1000 * each.cpuMsPerPod)} µs each`;
-    console.log(`${i % 2 === 0 ? "fleet" : "queue"} open: ${describe(pair.shown)}; closed: ${describe(pair.closed)}`);
-    pairs.push(pair);
+    if (i === ROUNDS >> 1) await timeUntil(page, ".line a", () => page.keyboard.press("2"));
+    pairs.push({ hidden: await spellWith(true), shown: await spellWith(false) });
   }
-  const changeIn = (figure: "podsPerSecond" | "cpuMsPerPod"): string =>
-    meanAndError(pairs.map(({ shown, closed }) => shown[figure] / closed[figure]));
+  for (const side of ["hidden", "shown"] as const) {
+    const meanOf = (figure: Figure): number => sumOf(pairs.map((pair) => pair[side][figure])) / ROUNDS;
+    console.log(
+      `${side}: ${Math.round(meanOf("podsPerSecond"))} pods/s, ${Math.round(1000 * meanOf("cpuMsPerPod"))} µs of server CPU each`,
+    );
+  }
+  const changeIn = (figure: Figure): string =>
+    meanAndError(pairs.map(({ shown, hidden }) => Math.log(shown[figure] / hidden[figure])));
   console.log(
     `with a page open: pods a second ${changeIn("podsPerSecond")}, server CPU for each ${changeIn("cpuMsPerPod")}`,
   );

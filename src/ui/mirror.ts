@@ -13,8 +13,6 @@ const IDLE_MS = { remote: 30_000, own: 5000 };
 /** It rests this many times as long as it has worked, which keeps its share of the process near 1%. */
 const REST_FACTOR = 100;
 const SHORTEST_REST_MS = 250;
-/** A first reading takes in everything, and says little of the next. */
-const LONGEST_FIRST_REST_MS = 2000;
 /** Charts move with the time, though nothing else may. */
 const STALE_MS = 10_000;
 /** After an order, the viewer sees what comes of it at once. */
@@ -36,7 +34,8 @@ export class Mirror {
   private latest: Scene | undefined;
   private hasChanged = false;
   private workedBeforeMs = 0;
-  private longestRestMs = Infinity;
+  /** What the two readings before the latest cost, with their views. */
+  private earlierCostsMs = [0, 0];
   private hurryUntilMs = 0;
   private isInDoubt = false;
   private cancelIdle: (() => void) | undefined;
@@ -67,7 +66,7 @@ export class Mirror {
     if (this.latest && !this.isDue(nowMs - this.latest.nowMs, nowMs)) return this.latest;
     // Other kinds need other watches, which the next mirror starts.
     if (!jsonEqual(jobKindsIn(contents.reports), contents.jobKinds)) this.close();
-    this.longestRestMs = this.latest ? Infinity : LONGEST_FIRST_REST_MS;
+    this.earlierCostsMs = this.costsMs().slice(1);
     this.hasChanged = false;
     this.workedBeforeMs = this.workedMs;
     return (this.latest = this.charge(() => sceneOf(title, contents, this.memory, nowMs)));
@@ -87,12 +86,15 @@ export class Mirror {
     this.hurryUntilMs = this.viewer.clock.nowMs() + HURRY_MS;
   }
 
+  private costsMs(): number[] {
+    return [...this.earlierCostsMs, this.workedMs - this.workedBeforeMs];
+  }
+
   private isDue(ageMs: number, nowMs: number): boolean {
     if (this.hasChanged && nowMs < this.hurryUntilMs) return true;
-    const restMs = Math.min(
-      Math.max(SHORTEST_REST_MS, REST_FACTOR * (this.workedMs - this.workedBeforeMs)),
-      this.longestRestMs,
-    );
+    // One dear reading, such as the first, says little of the next.
+    const [, medianMs = 0] = this.costsMs().sort((a, b) => a - b);
+    const restMs = Math.max(SHORTEST_REST_MS, REST_FACTOR * medianMs);
     return ageMs >= restMs && (this.hasChanged || ageMs >= STALE_MS);
   }
 
