@@ -100,7 +100,7 @@ function collectEnded(runtime: Runtime): void {
   });
   const counts = (pod: Pod | undefined): boolean => pod !== undefined && isPodFinished(pod) && !isDeleting(pod);
   knownPods.subscribe((pod, old) => {
-    if (old !== undefined && isTerminal(old) && !counts(pod)) ended.delete(keyOf(old.metadata));
+    if (old !== undefined && isPodFinished(old) && !counts(pod)) ended.delete(keyOf(old.metadata));
     if (pod !== undefined && counts(pod) && !counts(old)) ended.add(keyOf(pod.metadata));
     const excess = ended.size > MOST_ENDED_PODS ? ended.values().next().value : undefined;
     if (excess !== undefined && ended.delete(excess)) queue.add(excess);
