@@ -18,6 +18,9 @@ import { gistOf, queueStatusOf, reportOf, storedUsageOf, subtreeStatusOf } from 
 /** The books are read this often at most, and less often if that would take more than its share of the time. */
 const INTERVAL_MS = 1000;
 const SHARE_OF_TIME = 0.04;
+/** A reading that holds up API calls for this long must meet fewer than one in a hundred of them. */
+const LONG_READING_MS = 100;
+const SHARE_IF_LONG = 0.01;
 /** After a calm spell, this many intervals can be spent at once, so that a small queue is always current. */
 const BURST_MS = 10 * INTERVAL_MS;
 const WRITES_PER_SECOND = 20;
@@ -82,7 +85,9 @@ export class Bookkeeper {
     const beganMs = performance.now();
     const places = engine.survey();
     const statements = engine.books.statements();
-    const intervalMs = Math.max(INTERVAL_MS, Math.round((performance.now() - beganMs) / SHARE_OF_TIME));
+    const tookMs = performance.now() - beganMs;
+    const share = tookMs < LONG_READING_MS ? SHARE_OF_TIME : SHARE_IF_LONG;
+    const intervalMs = Math.max(INTERVAL_MS, Math.round(tookMs / share));
     this.spentUntilMs = Math.max(this.spentUntilMs, nowMs) + intervalMs;
     const writes = [...this.queueWrites(statements, places, nowMs), ...this.subtreeWrites(statements)];
     const writtenMs = ({ key }: Write): number => this.written.get(key)?.atMs ?? 0;

@@ -29,7 +29,7 @@ const CLAIM_LINGER_MS = 60_000;
 /** Searches that find no victims get this much work each second, so that a long queue of the hopeless cannot stall the rest. */
 const STEPS_PER_SECOND = 50_000;
 /** Searches follow one another for about this much work, and then the rest of the queue has a turn. */
-const STEPS_PER_SPELL = 10_000;
+const STEPS_PER_SPELL = 5000;
 const STEPS_PER_LEAVER = 4;
 const CLAIMS_PER_STEP = 16;
 
