@@ -25,7 +25,7 @@ export class Client {
   private readonly session: http2.ClientHttp2Session;
   private readonly auth: http2.OutgoingHttpHeaders;
 
-  constructor(kubeconfigPath: string) {
+  constructor(kubeconfigPath: string, headers: http2.OutgoingHttpHeaders = {}) {
     this.kubeconfigPath = kubeconfigPath;
     const { clusters, users } = JSON.parse(readFileSync(kubeconfigPath, "utf8")) as Kubeconfig;
     const [{ cluster }, { user }] = [clusters[0], users[0]];
@@ -38,7 +38,7 @@ export class Client {
     });
     this.session.on("connect", () => this.session.setLocalWindowSize(1 << 24));
     this.session.on("error", (error) => this.fail(error));
-    this.auth = user.token ? { authorization: `Bearer ${user.token}` } : {};
+    this.auth = user.token ? { authorization: `Bearer ${user.token}`, ...headers } : headers;
     this.failure = new Promise((_, reject) => (this.fail = reject));
     this.failure.catch(() => {});
   }

@@ -1,5 +1,5 @@
-/** With all that follows from it, a write takes up to a fifth of a millisecond. */
-const WRITES_PER_TURN = 48;
+/** With all that follows from it, a write takes up to half a millisecond, and a client's own write needs four turns. */
+const WRITES_PER_TURN = 16;
 
 /** Lets only so many writes begin in one turn of the event loop, in order of arrival, so that clients are served between. */
 export class Turnstile {
