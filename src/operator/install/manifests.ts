@@ -5,7 +5,7 @@ import { SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
 import { jobs } from "../../api/resources.ts";
 import { STOCK_JOB_KINDS } from "../../model/job-kinds/table.ts";
 import { MUTATE_PATH, OPERATOR_NAME, VALIDATE_PATH, WEBHOOK_NAME } from "../names.ts";
-import { QUEUE_VIEWER, RBAC_MANIFESTS } from "./rbac.ts";
+import { DISPATCHER_ROLE, QUEUE_VIEWER, RBAC_MANIFESTS } from "./rbac.ts";
 import { type Blank, each, entry, fillList, json, namespace, not, setting, text, when } from "./template.ts";
 
 const PROBE_PORT = 8081;
@@ -174,6 +174,7 @@ export const DEFINITIONS: readonly object[] = [
   authorPolicy,
   authorPolicyBinding,
   QUEUE_VIEWER,
+  DISPATCHER_ROLE,
   ...berthCrds.map((crd) => ({
     ...crd,
     metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, "helm.sh/resource-policy": "keep" } },

@@ -37,11 +37,15 @@ function customKindRules(
 const configured = (verbs: string[]): object[] =>
   customKindRules(entry("group"), entry("plural"), text(entry("plural"), ".", entry("group")), verbs);
 
-const CLUSTER_RULES = [
-  rule("", ["nodes", "namespaces", "persistentvolumes", "persistentvolumeclaims", "resourcequotas"], MIRROR),
+const CLASS_RULES = [
   rule("storage.k8s.io", ["storageclasses"], MIRROR),
   rule("scheduling.k8s.io", ["priorityclasses"], MIRROR),
   rule("node.k8s.io", ["runtimeclasses"], MIRROR),
+];
+
+const CLUSTER_RULES = [
+  rule("", ["nodes", "namespaces", "persistentvolumes", "persistentvolumeclaims", "resourcequotas"], MIRROR),
+  ...CLASS_RULES,
   rule("policy", ["poddisruptionbudgets"], MIRROR),
   rule("admissionregistration.k8s.io", ["validatingadmissionpolicies", "validatingadmissionpolicybindings"], MIRROR),
   // Its uid marks the copies that a dispatcher makes on its agents.
@@ -129,6 +133,19 @@ export const QUEUE_VIEWER = {
   kind: "ClusterRole",
   metadata: { name: QUEUE_VIEWER_ROLE, labels: { [`${RBAC}/aggregate-to-view`]: "true" } },
   rules: [rule(queues.group, [queues.plural, queueReports.plural], ["get", ...MIRROR])],
+};
+
+/** On an agent: what a dispatcher needs besides the right to create the items of its wrappers. */
+export const DISPATCHER_ROLE = {
+  apiVersion: `${RBAC}/v1`,
+  kind: "ClusterRole",
+  metadata: { name: "berth:dispatcher" },
+  rules: [
+    rule(appWrappers.group, [appWrappers.plural], [...WRAP, "update"]),
+    rule("", ["nodes", "pods", "namespaces", "persistentvolumes", "persistentvolumeclaims"], MIRROR),
+    ...CLASS_RULES,
+    rule("resource.k8s.io", ["*"], MIRROR),
+  ],
 };
 
 export const RBAC_MANIFESTS: readonly object[] = [

@@ -1,4 +1,3 @@
-import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startBerth } from "../../../harness/berth.ts";
@@ -24,16 +23,24 @@ test("a dispatcher and two agents, Kubernetes and `berth up`, place, mirror and 
   const flags = ["--no-host-node", "--simulate", "2xa100-8", "--port", String(port)];
   const startWest = () => startBerth({ flags, dataDir: join(hub.dir, "west-data") });
   let west = await startWest();
-  copyFileSync(west.kubeconfigPath, westConfig);
-  const westApi = connect(await loadKubeconfig(westConfig));
+  const westApi = connect(await loadKubeconfig(west.kubeconfigPath));
   onTestFinished(() => (westApi.close(), west.stop()));
 
+  const onWest = (args, input) => east.kubectl([...args, "--kubeconfig", west.kubeconfigPath], input);
+  onWest(["apply", "-f", "-"], printed(["install", "--crds"]));
+  printed(["user", "add", "dispatcher", "--kubeconfig", west.kubeconfigPath, "--output", westConfig]);
+  east.kubectl(["create", "serviceaccount", "dispatcher"]);
+  for (const [kubectl, subject] of [
+    [onWest, "--user=dispatcher"],
+    [east.kubectl, "--serviceaccount=default:dispatcher"],
+  ]) {
+    kubectl(["create", "clusterrolebinding", "dispatcher", "--clusterrole=berth:dispatcher", subject]);
+    kubectl(["create", "rolebinding", "dispatcher", "-n", namespace, "--clusterrole=edit", subject]);
+  }
+  const eastConfig = east.kubeconfigOf("dispatcher");
+
   const dispatch = () =>
-    hub.operate([
-      "--leader-elect=false",
-      "--dispatcher",
-      `--agentconfigs=${east.kubeconfigPath}:east,${westConfig}:west`,
-    ]);
+    hub.operate(["--leader-elect=false", "--dispatcher", `--agentconfigs=${eastConfig}:east,${westConfig}:west`]);
   let dispatcher = dispatch();
   const submit = (name, count, gpus) =>
     hub.api.create(appWrappers, wrapper(name, [jobItem(name, count, gpus, { runFor: "1h" })]));

@@ -1,5 +1,3 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { queues } from "../../../src/api/berth/index.ts";
 import { queueReports } from "../../../src/api/berth/queue-report.ts";
@@ -16,13 +14,6 @@ const tfJob = { ...STOCK_JOB_KINDS[1], kind: "TFJob", plural: "tfjobs" };
 let site, operator;
 const get = (resource, name) => site.api.get(resource, { namespace, name });
 const list = async (resource) => (await site.api.list(resource, { namespace })).items;
-
-function kubeconfigOf(account) {
-  const users = [{ name: "admin", user: { token: site.kubectl(["create", "token", account]).trim() } }];
-  const path = join(site.dir, `${account}.kubeconfig`);
-  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(site.kubeconfigPath, "utf8")), users }));
-  return path;
-}
 
 beforeAll(async () => {
   const settings = ["webhook.enabled=false", "replicas=0", "wrappable=[]", `jobKinds=${JSON.stringify([tfJob])}`];
@@ -60,7 +51,7 @@ test("a user with `edit` in one namespace and the viewer's role sees their place
     "--clusterrole=berth:queue-viewer",
     "--group=system:authenticated",
   ]);
-  const path = kubeconfigOf("default");
+  const path = site.kubeconfigOf("default");
   const run = (...args) => berth([...args, "--kubeconfig", path]);
   await expect.poll(() => run("why", "low"), PATIENT).toMatchObject({ stdout: expect.stringMatching(/Position: +1/) });
   expect(await run("usage")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^default +.*8/m) });
@@ -90,7 +81,7 @@ test("an observer that may only list and watch tells what it would do", async ()
   site.kubectl(["create", "clusterrolebinding", "mirror", "--clusterrole=mirror", "--serviceaccount=default:observer"]);
   await site.api.create(r.pods, pod("seen", 0, { spec: { schedulerName: undefined } }));
   const flags = ["--observe", "--scheduler-name=default-scheduler", "--health-probe-listen-addr=0"];
-  const { seen } = berth(["operator", "--kubeconfig", kubeconfigOf("observer"), ...flags]);
+  const { seen } = berth(["operator", "--kubeconfig", site.kubeconfigOf("observer"), ...flags]);
   await expect
     .poll(() => seen.stdout, PATIENT)
     .toContain('"would":"bind","kind":"Pod","namespace":"default","name":"seen"');

@@ -41,6 +41,13 @@ export async function siteAfter(install, parts = ["controller-manager"]) {
       writeFileSync(path, JSON.stringify({ ...admin, clusters, users: [{ name: "admin", user: { token } }] }));
       return path;
     },
+    /** Of a service account in the default namespace. */
+    kubeconfigOf(account) {
+      const users = [{ name: "admin", user: { token: kubectl(["create", "token", account]).trim() } }];
+      const path = join(real.dir, `${account}.kubeconfig`);
+      writeFileSync(path, JSON.stringify({ ...admin, users }));
+      return path;
+    },
     operate(flags = [], server = site.server) {
       const args = ["operator", "--kubeconfig", site.accountKubeconfig(server), "--namespace", HOME];
       return operators[operators.push(spawnBerth([...args, "--health-probe-listen-addr=0", ...flags])) - 1];
