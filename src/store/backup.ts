@@ -6,10 +6,10 @@ import { createGzip } from "node:zlib";
 import { messageOf } from "../api/errors.ts";
 import { type BackupHead, backupText, type BackupTotals, OccupiedError } from "./backup-file.ts";
 import { checkedRows } from "./database.ts";
-import { COPIED_FILES, DATABASE_FILE, lockPathOf, OWNER_FILE, STATE_FILES } from "./folder-layout.ts";
+import { COPIED_FILES, DATABASE_FILE, OWNER_FILE, STATE_FILES } from "./folder-layout.ts";
 import { hasIncoming } from "./incoming.ts";
-import { DamageError, LmdbFile } from "./lmdb-file.ts";
-import { openDatabase } from "./lmdb.ts";
+import { withLatestCommit } from "./latest-commit.ts";
+import { DamageError, type LmdbFile } from "./lmdb-file.ts";
 import { syncFolder } from "./private-file.ts";
 import { checkFiles, explainDamage, holdsData } from "./soundness.ts";
 
@@ -52,24 +52,6 @@ function checkDestination(folder: string, path: string, { force }: BackupOptions
   if (existing && !existing.isFile()) throw new Error(`${path} is not a plain file; name the file to write`);
   if (existing && !force) throw new OccupiedError(`${path} exists; choose another name, or replace it with --force`);
 }
-
-/** While a reader is registered with lmdb, a server reuses no page of that commit or of any later one. */
-async function withLatestCommit<T>(path: string, use: (file: LmdbFile) => Promise<T>): Promise<T> {
-  // lmdb must not meet a bad header.
-  new LmdbFile(path).close();
-  const database = mayBeServed(path) ? openDatabase(path, { readOnly: true }) : undefined;
-  const reader = database?.useReadTransaction();
-  let file: LmdbFile | undefined;
-  try {
-    return await use((file = new LmdbFile(path)));
-  } finally {
-    file?.close();
-    reader?.done();
-    await database?.close();
-  }
-}
-
-const mayBeServed = (path: string): boolean => existsSync(lockPathOf(path));
 
 async function write(path: string, head: BackupHead, file: LmdbFile, signal?: AbortSignal): Promise<BackupTotals> {
   let totals = { version: 0, objects: 0 };

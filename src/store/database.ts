@@ -48,6 +48,15 @@ export function* checkedRows(file: LmdbFile): Generator<Row, number> {
   return version;
 }
 
+/** Goes through all of them, and returns the version. */
+export function checkRows(file: LmdbFile, onRow?: (row: Row) => void): number {
+  for (const rows = checkedRows(file); ;) {
+    const { done, value } = rows.next();
+    if (done) return value;
+    onRow?.(value);
+  }
+}
+
 function placeOf(keyBytes: Buffer): [table: string, slot: number] {
   try {
     const key = decodeKey(keyBytes);

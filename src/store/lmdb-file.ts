@@ -29,6 +29,7 @@ export type Entry = readonly [key: Buffer, value: Buffer];
 
 const numberAt = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32;
 const commitOf = (meta: Buffer): number => numberAt(meta, META.commit);
+const flagsOf = (meta: Buffer): number => meta.readUInt16LE(META.free + TREE.flags);
 const byNumber = (a: Buffer, b: Buffer): number => numberAt(a, 0) - numberAt(b, 0);
 
 function demand(holds: boolean, fault: string): void {
@@ -56,6 +57,7 @@ export class LmdbFile {
       demand(this.pageSize >= 512 && this.pageSize <= 65_536, "has a bad header");
       const [first, second] = [this.readMeta(0), this.readMeta(this.pageSize)];
       [this.meta, this.earlierMeta] = commitOf(first) >= commitOf(second) ? [first, second] : [second, first];
+      demand(flagsOf(first) === flagsOf(second), "has a bad header");
       const pages = numberAt(this.meta, META.lastPage) + 1;
       const mostPages = fstatSync(this.descriptor).size / this.pageSize + MOST_UNWRITTEN_PAGES;
       demand(pages >= HEADER_PAGES && pages <= mostPages, "has a bad header");
@@ -87,8 +89,6 @@ export class LmdbFile {
 
   /** After `entries`: a page wrongly listed as free would be overwritten some day. */
   checkFreePages(): void {
-    const flagsOf = (header: Buffer): number => header.readUInt16LE(META.free + TREE.flags);
-    demand(flagsOf(this.meta) === flagsOf(this.earlierMeta), "has a bad header");
     const fault = "has a bad list of free pages";
     const lists = Array.from(this.tree(META.free, byNumber), ([, list]) => Buffer.from(list));
     for (const list of lists) {

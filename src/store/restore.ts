@@ -5,7 +5,7 @@ import { messageOf } from "../api/errors.ts";
 import { type BackupSummary, OccupiedError, readBackup } from "./backup-file.ts";
 import { lockDataFolder } from "./data-folder.ts";
 import { commitBatch } from "./database-journal.ts";
-import { type Key, putObject, putVersion, type Row } from "./database.ts";
+import { checkRows, type Key, putObject, putVersion, type Row } from "./database.ts";
 import { CREDENTIALS_FILE, DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION } from "./folder-layout.ts";
 import { FolderLockedError } from "./folder-lock.ts";
 import {
@@ -17,10 +17,11 @@ import {
   takeIncoming,
   withdrawIncoming,
 } from "./incoming.ts";
+import { withLatestCommit } from "./latest-commit.ts";
 import { openDatabase, sizeOf } from "./lmdb.ts";
 import { syncFolder, writePrivateFile } from "./private-file.ts";
 import { checkRoom } from "./room.ts";
-import { checkDatabase, holdsData, ifSound, profileOf, refuseLaterFormat, textOf } from "./soundness.ts";
+import { holdsData, profileOf, refuseLaterFormat, textOf } from "./soundness.ts";
 
 /** More writes than any server makes in a millisecond. */
 const VERSIONS_A_MS = 100;
@@ -51,11 +52,12 @@ export async function restoreFolder(path: string, folder: string, options: Resto
   const hasData = holdsData(folder);
   checkDestination(folder, hasData, options);
   const backup = await readBackup(path, () => options.signal?.throwIfAborted());
+  const version = await firstVersionAfter(backup, folder);
   const firstMade = mkdirSync(folder, { recursive: true, mode: 0o700 });
   const made = mkdtempSync(join(folder, "restore-partial-"));
   const keeperName = `replaced-${new Date().toISOString().replace(/[-:.]/g, "")}`;
   try {
-    await unpack(path, made, backup, firstVersionAfter(backup, folder), options.signal).catch((error: unknown) => {
+    await unpack(path, made, backup, version, options.signal).catch((error: unknown) => {
       rmSync(firstMade ?? made, { recursive: true, force: true });
       throw new Error(`cannot restore into ${folder}: ${messageOf(error)}`, { cause: error });
     });
@@ -86,10 +88,10 @@ function checkDestination(folder: string, hasData: boolean, { replace }: Restore
  * Clients may hold versions that were given out after the backup, by a folder that is now lost, or by an earlier restore
  * of the same backup. Only the time is sure to be past them all. A watch from any of them gets `Expired`.
  */
-function firstVersionAfter(backup: BackupSummary, folder: string): number {
-  const path = join(folder, DATABASE_FILE);
-  const current = sizeOf(path) > 0 ? ifSound(() => checkDatabase(path)) : undefined;
-  return Math.max(Date.now() * VERSIONS_A_MS, Math.max(backup.version, current ?? 0) + LEAST_VERSION_GAP);
+async function firstVersionAfter(backup: BackupSummary, folder: string): Promise<number> {
+  // The folder's own database may be missing or damaged.
+  const current = await withLatestCommit(join(folder, DATABASE_FILE), checkRows).catch(() => 0);
+  return Math.max(Date.now() * VERSIONS_A_MS, Math.max(backup.version, current) + LEAST_VERSION_GAP);
 }
 
 async function unpack(

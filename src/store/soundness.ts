@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { KUBE_VERSIONS, type KubeVersion } from "../api/kube-version.ts";
-import { checkedRows, type Row } from "./database.ts";
+import { checkRows, type Row } from "./database.ts";
 import { CREDENTIALS_FILE, DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION, PROFILE_FILE } from "./folder-layout.ts";
 import { DamageError, LmdbFile } from "./lmdb-file.ts";
 import { sizeOf } from "./lmdb.ts";
@@ -22,7 +22,7 @@ export function textOf(folder: string, file: string): string | undefined {
 }
 
 /** Nothing if the file is not sound enough for `read`. */
-export function ifSound<T>(read: () => T): T | undefined {
+function ifSound<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
@@ -79,14 +79,9 @@ export function checkFiles(folder: string): KubeVersion {
 export function checkDatabase(path: string, onRow?: (row: Row) => void): number {
   const file = new LmdbFile(path);
   try {
-    for (const rows = checkedRows(file); ;) {
-      const { done, value } = rows.next();
-      if (done) {
-        file.checkFreePages();
-        return value;
-      }
-      onRow?.(value);
-    }
+    const version = checkRows(file, onRow);
+    file.checkFreePages();
+    return version;
   } finally {
     file.close();
   }

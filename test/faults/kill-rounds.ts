@@ -1,13 +1,12 @@
 /** Kills `berth up` again and again under mixed load, and checks after each kill what its clients had been told. */
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawnBerth, startBerth } from "../../harness/berth.ts";
 import { scratch } from "../../harness/process.ts";
 import { checkDatabase } from "../../src/store/soundness.ts";
-import { send } from "../support/http.ts";
+import { accessTo, send } from "../support/http.ts";
 import { CONTENDED, perform, randomOf, runClient, tick, versionOf, watchEvents } from "./clients.ts";
 import { findViolation } from "./linearizability.ts";
 
@@ -19,12 +18,6 @@ const JOBS = "/apis/batch/v1/namespaces/default/jobs";
 const MOST_JOBS = 24;
 const LONGEST_LOAD_MS = 800;
 const DRAIN_MS = 120_000;
-
-/** The address and credentials of a running server, for `send`. */
-export function accessTo({ kubeconfigPath }, dataDir) {
-  const url = JSON.parse(readFileSync(kubeconfigPath, "utf8")).clusters[0].cluster.server;
-  return { url, credentials: JSON.parse(readFileSync(join(dataDir, "credentials.json"), "utf8")) };
-}
 
 /** Every version that any reply, list or watch has shown, with what it stood for. */
 class Versions {
@@ -64,7 +57,10 @@ class Ledger {
     const found = new Map(items.map(({ metadata }) => [metadata.name, metadata.labels.value]));
     for (const name of new Set([...found.keys(), ...this.possible.keys()])) {
       const possible = this.possible.get(name) ?? [undefined];
-      assert.ok(possible.includes(found.get(name)), `${name} holds ${found.get(name)}, not one of ${possible.join()}`);
+      assert.ok(
+        possible.includes(found.get(name)),
+        `${name} holds ${String(found.get(name))}, not one of ${possible.join()}`,
+      );
     }
     this.possible.clear();
     for (const [name, value] of found) this.possible.set(name, [value]);

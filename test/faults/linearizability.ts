@@ -7,13 +7,15 @@
  * have taken effect.
  */
 
-const sameData = (a, b) => JSON.stringify(Object.entries(a).sort()) === JSON.stringify(Object.entries(b).sort());
+import { isDeepStrictEqual } from "node:util";
+
+const inOrder = (objects) => Object.entries(objects).sort(([a], [b]) => a.localeCompare(b));
 
 /** The state once `seen` has been read under the name, if it could have been. What a cut-off write left open is now known. */
 function reading(state, name, seen) {
   const held = state.objects[name];
   if (!held || !seen) return held === seen ? state : undefined;
-  if (!sameData(held.data, seen.data) || (held.uid ?? seen.uid) !== seen.uid) return undefined;
+  if (!isDeepStrictEqual(held.data, seen.data) || (held.uid ?? seen.uid) !== seen.uid) return undefined;
   if (held.version === undefined ? seen.version <= held.after : held.version !== seen.version) return undefined;
   return { version: Math.max(state.version, seen.version), objects: { ...state.objects, [name]: seen } };
 }
@@ -74,7 +76,7 @@ export function findViolation(history, initial = { version: 0, objects: {} }) {
     for (const i of candidates.toReversed()) {
       for (const state of statesAfter(at.state, calls[i]).filter(Boolean)) {
         const rest = open.filter((other) => other !== i);
-        const key = JSON.stringify([next, rest, state.version, Object.entries(state.objects).sort()]);
+        const key = JSON.stringify([next, rest, state.version, inOrder(state.objects)]);
         if (!tried.has(key)) due.push({ state, open: rest, next });
         tried.add(key);
       }

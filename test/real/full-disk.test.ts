@@ -4,9 +4,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { berthBin, startBerth } from "../../harness/berth.ts";
 import { startDaemon } from "../../harness/process.ts";
-import { accessTo } from "../faults/kill-rounds.ts";
 import { scratchFolder } from "../store/support.ts";
-import { send } from "../support/http.ts";
+import { accessTo, send } from "../support/http.ts";
 
 const MAPS = "/api/v1/namespaces/default/configmaps";
 const FLAGS = ["--no-host-node", "--no-ui"];
@@ -30,7 +29,7 @@ async function start(dataDir) {
 test("a full disk refuses writes and serves reads, and nothing acknowledged is lost once it has room", async () => {
   const dataDir = scratchFolder();
   const { berth, create, names, readiness } = await start(dataDir);
-  const saved = [];
+  const saved: string[] = [];
   for (let outage = 0; outage < 3; outage++) {
     limitFiles(berth.pid, statSync(join(dataDir, "store/objects.mdb")).size + 300_000);
     const refusals = [];

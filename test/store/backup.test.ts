@@ -8,8 +8,7 @@ import { backUp } from "../../src/store/backup.ts";
 import { restoreFolder } from "../../src/store/restore.ts";
 import { berth } from "../cli/support.ts";
 import { randomOf, versionOf, watchEvents } from "../faults/clients.ts";
-import { accessTo } from "../faults/kill-rounds.ts";
-import { send } from "../support/http.ts";
+import { accessTo, send } from "../support/http.ts";
 import { contentsOf, format1Folder, hashesIn, scratchFolder } from "./support.ts";
 
 const MAPS = "/api/v1/namespaces/default/configmaps";

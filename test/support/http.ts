@@ -1,8 +1,16 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { Agent, request } from "node:https";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 
 const agent = new Agent({ keepAlive: true });
+
+/** The address and credentials of a `berth up`, for `send`. */
+export function accessTo({ kubeconfigPath }, dataDir) {
+  const url = JSON.parse(readFileSync(kubeconfigPath, "utf8")).clusters[0].cluster.server;
+  return { url, credentials: JSON.parse(readFileSync(join(dataDir, "credentials.json"), "utf8")) };
+}
 
 /** Opens a request over HTTP/1.1, as the administrator unless `anonymous`. */
 export async function open(
