@@ -13,7 +13,7 @@ import { EventRecorder } from "../client/events.ts";
 import type { Runtime } from "../client/runtime.ts";
 import type { Next } from "../client/work-queue.ts";
 import { Catalog } from "./shared/catalog.ts";
-import { allOf, reconcileEach, wakeAtFirst } from "./shared/controller.ts";
+import { allOf, reconcileEach, restAfterReading, wakeAtFirst } from "./shared/controller.ts";
 import { byNamespace, keyBeside } from "./shared/indexes.ts";
 import { isReady } from "./shared/pod-state.ts";
 import { Selection } from "./shared/selection.ts";
@@ -84,6 +84,7 @@ export function startDisruptionController(runtime: Runtime): void {
       { ...wanted, observedGeneration: budget.metadata.generation, currentHealthy, disruptionsAllowed, disruptedPods },
       disruptionsAllowed > 0 ? "SufficientPods" : "InsufficientPods",
     );
+    await restAfterReading(runtime, selected.length);
     return wakeAtFirst(nowMs, [...leaving].map(timeoutOf));
   }
 

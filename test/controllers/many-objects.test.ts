@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { configMaps, namespaces, pods, replicaSets } from "../../src/api/resources.ts";
+import {
+  configMaps,
+  endpointSlices,
+  namespaces,
+  podDisruptionBudgets,
+  pods,
+  replicaSets,
+  services,
+} from "../../src/api/resources.ts";
 import { berthWorld } from "./support/berth.ts";
 import { condition, workload } from "./support/world.ts";
 
@@ -45,4 +53,23 @@ test("a full namespace says within a second what remains, and goes as soon as no
   await Promise.all(names.map(release));
   await world.pass();
   await expect(story()).rejects.toThrow("not found");
+});
+
+test("the slices and the budget of many pods are up to date once all has settled", async () => {
+  const { world } = await berthWorld();
+  await world.open();
+  const matchLabels = { app: "web" };
+  await world.create(services, { metadata: { name: "web" }, spec: { selector: matchLabels, ports: [{ port: 80 }] } });
+  await world.create(podDisruptionBudgets, {
+    metadata: { name: "web" },
+    spec: { selector: { matchLabels }, minAvailable: 1 },
+  });
+  await world.create(replicaSets, workload({ replicas: 600 }));
+  await world.pass();
+  const conditions = [{ type: "Ready", status: "True" }];
+  for (const [i, name] of (await world.names(pods)).slice(0, 5).entries())
+    await world.patch(pods, name, { status: { podIP: `10.0.0.${i + 1}`, conditions } }, "status");
+  await world.pass();
+  expect((await world.list(endpointSlices)).flatMap(({ endpoints }) => endpoints)).toHaveLength(5);
+  expect((await world.get(podDisruptionBudgets, "web")).status).toMatchObject({ expectedPods: 600, currentHealthy: 5 });
 });

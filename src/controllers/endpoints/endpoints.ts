@@ -5,6 +5,7 @@ import { endpoints, pods, services } from "../../api/resources.ts";
 import type { Endpoints, EndpointSubset, Pod, Service } from "../../api/types/core-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { WorkQueue } from "../../client/work-queue.ts";
+import { restAfterReading } from "../shared/controller.ts";
 import { isReady } from "../shared/pod-state.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting } from "../shared/writes.ts";
 import { type Backend, backendsOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
@@ -29,9 +30,11 @@ export function startEndpointsController(runtime: Runtime): void {
     if (isLeftOver && stored !== undefined) await deleteObject(runtime, endpoints, stored);
     deletedServices.delete(key);
     if (service === undefined || selectorOf(service) === undefined) return;
-    const wanted = endpointsOf(service, selection.selectedBy(service), stored);
+    const selected = selection.selectedBy(service);
+    const wanted = endpointsOf(service, selected, stored);
     if (stored === undefined) await cluster.create(endpoints, wanted).catch(ignoreTerminatingNamespace);
     else if (!jsonEqual(wanted, stored)) await cluster.update(endpoints, wanted);
+    await restAfterReading(runtime, selected.length);
   }
 
   const after = [knownServices.synced, knownEndpoints.synced, informers.of(pods).synced];

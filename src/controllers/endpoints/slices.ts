@@ -1,10 +1,10 @@
 import { keyOf, type Stored } from "../../api/object.ts";
 import { endpointSlices, nodes, pods, services } from "../../api/resources.ts";
-import type { Service } from "../../api/types/core-v1.ts";
+import type { Pod, Service } from "../../api/types/core-v1.ts";
 import type { Endpoint } from "../../api/types/discovery-v1.ts";
 import { ZONE_LABEL } from "../../api/well-known.ts";
 import type { Runtime } from "../../client/runtime.ts";
-import { reconcileEach } from "../shared/controller.ts";
+import { reconcileEach, restAfterReading } from "../shared/controller.ts";
 import { isReady } from "../shared/pod-state.ts";
 import { isDeleting } from "../shared/writes.ts";
 import { type Backend, backendsOf, labelsFor, podsOfServices, selectorOf } from "./backends.ts";
@@ -19,7 +19,11 @@ export function startEndpointSliceController(runtime: Runtime): void {
     resource: services,
     reads: [pods, nodes, endpointSlices],
     concerns: (service) => !isDeleting(service),
-    reconcile: (service) => writer.write(service, labelsFor(service), entriesOf(service)),
+    async reconcile(service) {
+      const selected = selection.selectedBy(service);
+      await writer.write(service, labelsFor(service), entriesOf(service, selected));
+      await restAfterReading(runtime, selected.length);
+    },
   });
   const writer: SliceWriter = new SliceWriter(runtime, services, "endpointslice-controller.k8s.io", queue);
   selection.wakeOnChange(queue);
@@ -28,9 +32,8 @@ export function startEndpointSliceController(runtime: Runtime): void {
     for (const service of runtime.informers.of(services).values()) queue.add(keyOf(service.metadata));
   });
 
-  function entriesOf(service: Stored<Service>): Entry[] {
+  function entriesOf(service: Stored<Service>, selected: readonly Stored<Pod>[]): Entry[] {
     if (selectorOf(service) === undefined) return [];
-    const selected = selection.selectedBy(service);
     return (service.spec?.ipFamilies ?? ["IPv4"]).flatMap((addressType): Entry[] => {
       const backends = backendsOf(service, selected, addressType);
       if (backends.length === 0) return [{ addressType, ports: [] }];

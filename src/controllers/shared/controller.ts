@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ignoreNotFound } from "../../api/errors.ts";
 import { keyOf, type KubeObject, type Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -50,6 +51,18 @@ export async function allOf<T>(work: Iterable<Promise<T>>): Promise<T[]> {
     if (result.status === "rejected") throw result.reason;
     return result.value;
   });
+}
+
+const MANY_PODS = 512;
+/** About ten times what reading a pod costs a pass. */
+const REST_MS_PER_POD = 0.1;
+
+/**
+ * Ends a pass that has read this many pods. While they keep changing, there would be a pass for every commit; a rest
+ * lets the next one take in many. It paces the CPU, so it is in real time on any clock, and `settle` waits for it.
+ */
+export async function restAfterReading({ signal }: Runtime, podCount: number): Promise<void> {
+  if (podCount > MANY_PODS) await sleep(podCount * REST_MS_PER_POD, undefined, { signal });
 }
 
 /** The soonest of the given times that is still to come. */
