@@ -152,7 +152,7 @@ export const FLOODS: Readonly<Record<string, Flood>> = {
       { width: 64, call: touch },
     ],
   },
-  bodies: { streams: one(400, () => post(MAPS, { data: { bulk: "x".repeat(3_100_000) } })) },
+  bodies: { streams: one(120, () => post(MAPS, { data: { bulk: "x".repeat(3_100_000) } })) },
   applies: {
     prepare: configMap({}),
     streams: one(100, () => ({

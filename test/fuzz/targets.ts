@@ -15,7 +15,7 @@ import * as selectors from "../../src/api/selector.ts";
 import { parseSemver } from "../../src/api/semver.ts";
 import { parseRequestUri } from "../../src/api/uri.ts";
 import { stringFormat } from "../../src/api/validation/formats.ts";
-import { parseCidr, parseIp } from "../../src/api/validation/ip.ts";
+import { parseCidr, parseIp } from "../../src/api/network/ip.ts";
 import * as cel from "../../src/cel/index.ts";
 import * as flagValues from "../../src/cli/flag-values.ts";
 import { currentContext, parseKubeconfig } from "../../src/client/kubeconfig.ts";

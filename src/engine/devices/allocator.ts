@@ -98,7 +98,7 @@ export class Allocator {
       for (const { alternatives } of claim.requests) {
         for (const alternative of alternatives) {
           const survey = this.stock.surveying(alternative);
-          if (survey !== undefined && !this.searches.pursueSurvey(survey)) return false;
+          if (survey !== undefined && !this.searches.pursueSurvey(survey, this.stock.size)) return false;
         }
       }
     }

@@ -8,8 +8,8 @@ const STEPS_PER_ROUND = 30_000;
 const STEPS_PER_TURN = 10_000;
 /** An easy problem is solved in a few looks at each option. That much is never refused. */
 const FREE_STEPS_PER_OPTION = 32;
-/** Enough for an ordinary selector to see tens of thousands of devices in the round in which it first appears. */
-const SURVEY_STEPS_PER_ROUND = 200_000;
+/** What new surveys get in a round, on top of `STEPS_PER_ROUND`: enough for an ordinary selector to see every device, and so keep its place in line. */
+const SURVEY_STEPS_PER_DEVICE = 10;
 const RESUMPTIONS_PER_ROLL_CALL = 32;
 const REMEMBERED_SEARCHES = 4096;
 
@@ -20,12 +20,12 @@ export class Searches {
   private readonly paused = new Set<Search<unknown>>();
   private readonly surveysBegun = new WeakSet<Search<void>>();
   private stepsLeft = STEPS_PER_ROUND;
-  private surveyStepsLeft = SURVEY_STEPS_PER_ROUND;
+  private surveySteps = 0;
   private resumptions = 0;
 
   beginRound(): void {
     this.stepsLeft = STEPS_PER_ROUND;
-    this.surveyStepsLeft = SURVEY_STEPS_PER_ROUND;
+    this.surveySteps = 0;
   }
 
   /** Solves it if it is easy. Equal hard problems, as interchangeable nodes pose, get the same search. */
@@ -50,8 +50,9 @@ export class Searches {
   }
 
   /** As `pursue`, for a survey of devices. Returns whether it is over. */
-  pursueSurvey(survey: Search<void>): boolean {
-    if (!this.surveysBegun.has(survey)) this.surveyStepsLeft -= survey.run(Math.max(this.surveyStepsLeft, 0));
+  pursueSurvey(survey: Search<void>, devices: number): boolean {
+    const stepsLeft = Math.max(STEPS_PER_ROUND + devices * SURVEY_STEPS_PER_DEVICE - this.surveySteps, 0);
+    if (!this.surveysBegun.has(survey)) this.surveySteps += survey.run(stepsLeft);
     this.surveysBegun.add(survey);
     this.pursue(survey);
     return survey.outcome !== undefined;

@@ -59,6 +59,10 @@ export class Stock {
     return this.pools.size === 0;
   }
 
+  get size(): number {
+    return this.units.size;
+  }
+
   get hasFarDevices(): boolean {
     return this.farPools.size > 0;
   }
