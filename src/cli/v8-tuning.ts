@@ -14,7 +14,7 @@ const LARGE_HEAP_BYTES = 200 << 20;
 export function collectSoonerOnceLarge(): void {
   const timer = setInterval(() => {
     if (getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
-    setFlagsFromString("--heap-growing-percent=40");
+    setFlagsFromString("--heap-growing-percent=30");
     clearInterval(timer);
   }, 1000).unref();
 }

@@ -168,6 +168,7 @@ export class Dispatcher {
       tracker.restore();
       if (++restored % RESTORED_PER_TURN === 0) await nextTurn();
     }
+    while (this.engine.reviewNodes(RESTORED_PER_TURN)) await nextTurn();
     this.bookkeeper.resume();
     this.isPassDue = false;
     this.passSoon();

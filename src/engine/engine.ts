@@ -162,6 +162,12 @@ export class Engine {
     this.roster.touchGang(id).restore(nodesFor, charge);
   }
 
+  /** Does for so many nodes what the first decision after a restart would do for all. Says whether any are left. */
+  reviewNodes(most: number): boolean {
+    this.syncDevices();
+    return new Round(this.parts, this.roster).reviewSettledHosts(most);
+  }
+
   /** Puts what a workload lacks before all new work. */
   expedite(id: string): void {
     this.roster.touchGang(id).isRepair = true;

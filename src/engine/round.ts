@@ -58,6 +58,18 @@ export class Round {
     return { admitted, evicted, workloads, pods, isComplete, wakeAtMs: scheduler.wakeAtMs };
   }
 
+  /** Reviews some of the nodes that hold only bound pods, ahead of the round. Says whether any are left. */
+  reviewSettledHosts(most: number): boolean {
+    const { ledger } = this.parts;
+    for (const host of ledger.suspects) {
+      if (!ledger.slotsOn(host).every(({ pod }) => pod?.isFirm)) continue;
+      if (most-- === 0) return true;
+      this.revokeBadSlots(host);
+      ledger.suspects.delete(host);
+    }
+    return false;
+  }
+
   private admit({ request, shares }: Grant): void {
     if (!isAsk(request)) return;
     const { asker, sets, tenant } = request;

@@ -12,6 +12,8 @@ const MAX_OBJECT_BYTES = 1.5 * 1024 * 1024;
 /** As in Kubernetes, a change stays in the history for at least five minutes, if there is room. */
 const HISTORY_MS = 300_000;
 const MARK_INTERVAL_MS = 30_000;
+/** With fewer objects, the memory that sharing saves is not worth its time. */
+const LARGE_TABLE = 8192;
 
 interface StoreOptions {
   readonly limits?: HistoryLimits;
@@ -114,9 +116,10 @@ export class Store {
     if (this.isClosed) throw new ApiError(503, "ServiceUnavailable", "the server is shutting down");
     const version = this.acceptedVersion + 1;
     draft.metadata.resourceVersion = String(version);
-    const object = draft as Stored;
-    const key = keyOf(object.metadata);
+    const stamped = draft as Stored;
+    const key = keyOf(stamped.metadata);
     const previous = table.latest(key);
+    const object = table.size < LARGE_TABLE ? stamped : table.likeness.share(stamped, previous?.object);
     const revision = new Revision(
       table.name,
       previous?.key ?? key,

@@ -2,6 +2,7 @@ import { expired } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
 import { History, type HistoryLimits } from "./history.ts";
 import { KeyOrder, overlay } from "./key-order.ts";
+import { Likeness } from "./likeness.ts";
 import type { Revision } from "./revision.ts";
 
 export type Observer = (object: Stored | undefined, old: Stored | undefined) => void;
@@ -13,6 +14,7 @@ const standing = (revision: Revision | undefined): Revision | undefined =>
 /** The objects of one resource. Readers see what is durable; writers see accepted writes on top of that. */
 export class Table {
   readonly name: string;
+  readonly likeness = new Likeness();
   private readonly history: History;
   private readonly durable = new Map<string, Revision>();
   private readonly order = new KeyOrder();

@@ -58,3 +58,14 @@ test("a change leaves the history after five minutes, and a quiet resource expir
   expect(busy.remembers(store.version - 6)).toBe(false);
   expect(quiet.changesAfter(quietVersion)).toEqual([]);
 });
+
+test("in a large table, objects share their equal parts and keep the others", async () => {
+  const store = new Store(memoryJournal);
+  const table = store.table("things");
+  const thing = (i) => ({ metadata: { name: `n${i}` }, spec: { same: [{ a: 1 }], own: [{ a: i }] } });
+  for (let i = 0; i < 10_000; i++) store.put(table, thing(i));
+  await store.durable();
+  const [a, b] = [-1, -2].map((i) => store.put(table, thing(i)).object);
+  expect([a, b]).toMatchObject([thing(-1), thing(-2)]);
+  expect(a.spec.same).toBe(b.spec.same);
+});

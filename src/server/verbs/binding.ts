@@ -83,7 +83,8 @@ function bind(pod: Pod, { metadata: { annotations }, target }: Binding, nowMs: n
     metadata: annotations
       ? { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...annotations } }
       : { ...pod.metadata },
-    spec: { ...pod.spec, nodeName: target.name },
+    // With a spread, Node 20 would make a hidden class for each pod.
+    spec: Object.assign({}, pod.spec, { nodeName: target.name }),
     status: { ...pod.status, conditions: conditions.toSpliced(place < 0 ? conditions.length : place, 1, scheduled) },
   };
 }
