@@ -1,3 +1,4 @@
+import { existsSync, statSync } from "node:fs";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 /**
@@ -9,6 +10,13 @@ export function optimiseOnlyHotCode(): void {
 }
 
 const LARGE_HEAP_BYTES = 200 << 20;
+const LARGE_DATABASE_BYTES = 512 << 20;
+
+/** Nothing can be changed while a database is read, and the limit that V8 sets then holds until the next collection. */
+export function prepareToRead(databasePath: string): void {
+  if (existsSync(databasePath) && statSync(databasePath).size > LARGE_DATABASE_BYTES)
+    setFlagsFromString("--heap-growing-percent=80");
+}
 
 /** V8 lets garbage pile up to three times what is live. That is quickest, but only a small heap can afford it. */
 export function collectSoonerOnceLarge(): void {

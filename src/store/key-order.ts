@@ -37,7 +37,7 @@ export class KeyOrder {
 
   private runOf(key: string): number {
     const { runs } = this;
-    return partitionPoint(1, Math.max(runs.length, 1), (i) => (runs[i]?.[0] as Revision).key <= key) - 1;
+    return partitionPoint(1, Math.max(runs.length, 1), (i) => (runs[i]?.[0]?.key ?? "") <= key) - 1;
   }
 }
 

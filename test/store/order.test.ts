@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { compareText } from "../../src/api/compare.ts";
 import { VirtualClock } from "../../src/api/virtual-clock.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
 import { Store } from "../../src/store/store.ts";
@@ -28,7 +29,7 @@ test("a list is in the order of its keys, in any namespace and at any version", 
         await store.durable();
         states.set(
           store.version,
-          [...model.keys()].sort().map((key) => `${key} ${model.get(key)}`),
+          [...model.keys()].sort(compareText).map((key) => `${key} ${model.get(key)}`),
         );
       }
       for (const [version, lines] of states)

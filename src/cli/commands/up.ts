@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf } from "../../api/errors.ts";
 import type { KubeVersion } from "../../api/kube-version.ts";
@@ -11,6 +11,7 @@ import { installHostClasses, markHostAbsent } from "../../node/host/registration
 import { installFleet } from "../../node/simulated/fleet.ts";
 import { parseServiceRanges } from "../../server/services/cluster-ips.ts";
 import { confirmIncoming, incomingOffer } from "../../store/incoming.ts";
+import { DATABASE_FILE } from "../../store/folder-layout.ts";
 import { writePrivateFile } from "../../store/private-file.ts";
 import { linkTo } from "../../ui/links.ts";
 import { startControlPlane } from "../control-plane.ts";
@@ -28,7 +29,7 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
 import { valueOf } from "../typed-flags.ts";
-import { collectSoonerOnceLarge, optimiseOnlyHotCode } from "../v8-tuning.ts";
+import { collectSoonerOnceLarge, optimiseOnlyHotCode, prepareToRead } from "../v8-tuning.ts";
 
 interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly dataDir?: string;
@@ -114,6 +115,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     nodePortRange: nodePortsOf(options.serviceNodePortRange),
     apiPort: port || undefined,
   };
+  if (dataDir) prepareToRead(join(dataDir, DATABASE_FILE));
   const plane = await startControlPlane({
     ...services,
     dataDir,

@@ -77,6 +77,8 @@ export class Devices implements DeviceInput {
   private countsFarDevices = false;
   /** Of bound pods, and still to be tied to the devices that those have. */
   private readonly newcomers = new Set<DeviceSlot>();
+  /** Newcomers that wait until those that say which devices they have are done. */
+  private readonly unnamedNewcomers = new Set<DeviceSlot>();
   private readonly unmet = new Map<Host, Set<DeviceSlot>>();
   private readonly slotsByAllotment = new Map<Allotment, Set<DeviceSlot>>();
   /** In a trial: the allotments whose devices are free, and how many slots of each have been lifted. */
@@ -178,17 +180,17 @@ export class Devices implements DeviceInput {
     }
     if (this.isFarInDoubt) this.doubtFarDevices();
     this.recount();
-    if (this.newcomers.size > 0) this.coverNewcomers(Infinity);
+    if (this.newcomers.size + this.unnamedNewcomers.size > 0) this.coverNewcomers(Infinity);
   }
 
   coverNewcomers(most: number): boolean {
-    // Those that say which devices they have go first.
-    for (const isNamedOnly of [true, false])
-      for (const slot of this.newcomers) {
-        if (isNamedOnly && !slot.pod?.model.devices?.named) continue;
+    const { newcomers, unnamedNewcomers } = this;
+    for (const slots of [newcomers, unnamedNewcomers])
+      for (const slot of slots) {
         if (most-- === 0) return true;
-        this.newcomers.delete(slot);
-        this.cover(slot);
+        slots.delete(slot);
+        if (slots === newcomers && !slot.pod?.model.devices?.named) unnamedNewcomers.add(slot);
+        else this.cover(slot);
       }
     return false;
   }
@@ -279,6 +281,7 @@ export class Devices implements DeviceInput {
   /** The slot has been closed, and its room given back. */
   release(slot: DeviceSlot): void {
     this.epoch++;
+    this.unnamedNewcomers.delete(slot);
     if (slot.kit === undefined && this.newcomers.size + this.unmet.size === 0 && this.stock.isEmpty) return;
     this.newcomers.delete(slot);
     this.setUnmet(slot, false);
