@@ -53,8 +53,15 @@ const collectionOf = (resource) =>
 function comparable(object) {
   for (const claim of object.spec?.volumeClaimTemplates ?? [])
     Object.assign(claim, { kind: undefined, apiVersion: undefined });
+  // The server dates an undated taint anew each time that it reads it.
+  const isJustDefaulted = (key, value) => key === "timeAdded" && Math.abs(Date.parse(value) - Date.now()) < 60_000;
   const kept = (key, value) =>
-    value === null || key === "resourceVersion" || (Array.isArray(value) && value.length === 0) ? undefined : value;
+    value === null ||
+    key === "resourceVersion" ||
+    isJustDefaulted(key, value) ||
+    (Array.isArray(value) && value.length === 0)
+      ? undefined
+      : value;
   return JSON.parse(
     JSON.stringify(object, (key, value) => (typeof value === "bigint" ? `${value}n` : kept(key, value))),
   );
