@@ -9,7 +9,7 @@ const STEPS_PER_TURN = 10_000;
 /** An easy problem is solved in a few looks at each option. That much is never refused. */
 const FREE_STEPS_PER_OPTION = 32;
 /** What new surveys get in a round, on top of `STEPS_PER_ROUND`: enough for an ordinary selector to see every device, and so keep its place in line. */
-const SURVEY_STEPS_PER_DEVICE = 10;
+const SURVEY_STEPS_PER_DEVICE = 24;
 const RESUMPTIONS_PER_ROLL_CALL = 32;
 const REMEMBERED_SEARCHES = 4096;
 

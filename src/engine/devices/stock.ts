@@ -27,7 +27,7 @@ export interface Survey {
 /** `node` is absent if any node may be affected. `isNews` is false for what the engine itself has taken or tried. */
 export type OnChange = (node: string | undefined, isNews: boolean) => void;
 
-const STEPS_PER_SCREENING = 4;
+const STEPS_PER_SCREENING = 16;
 const CEL_COST_PER_STEP = 8;
 
 const isFar = ({ farReaches, units }: Pool): boolean =>
