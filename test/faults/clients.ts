@@ -37,14 +37,14 @@ function requestFor({ verb, name, data, ifVersion, ifUid }, random) {
 }
 
 /** Makes one call and returns its record. It has no reply if the server went away. */
-export async function perform(server, call, random, onReply = (_) => {}) {
+export async function perform(server, call, random, onReply?) {
   const start = tick();
   const { status: code, body } = await send(server, ...requestFor(call, random)).catch(() => ({}));
   const made = { ...call, start, end: tick() };
   if (code === undefined || code === 503) return made;
   if (code === 500 && !body.message?.includes("the write was not saved")) throw new Error(JSON.stringify(body));
   if (code >= 300 || call.verb === "delete") return { ...made, reply: { code } };
-  onReply(body);
+  onReply?.(body);
   if (call.verb !== "list") return { ...made, reply: { code, object: summaryOf(body) } };
   const items = body.items.filter(isContended).map((item) => [item.metadata.name, summaryOf(item)]);
   return { ...made, reply: { code, items: Object.fromEntries(items), version: versionOf(body) } };

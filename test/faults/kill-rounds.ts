@@ -16,7 +16,7 @@ const SECRETS = "/api/v1/namespaces/default/secrets";
 const PODS = "/api/v1/namespaces/default/pods";
 const JOBS = "/apis/batch/v1/namespaces/default/jobs";
 const MOST_JOBS = 24;
-const LONGEST_LOAD_MS = 800;
+const MOST_WRITES_A_ROUND = 200;
 const DRAIN_MS = 120_000;
 
 /** Every version that any reply, list or watch has shown, with what it stood for. */
@@ -153,7 +153,9 @@ async function killUnderLoad(berth, server, books, jobs, random) {
     churnJobs(server, books, jobs, fork()),
     ...contending,
   ]);
-  await Promise.race([load, sleep(random(LONGEST_LOAD_MS))]);
+  // By count, so that a busy machine puts as much at stake as an idle one.
+  const goal = books.secrets.acknowledged + 1 + random(MOST_WRITES_A_ROUND);
+  while (books.secrets.acknowledged < goal) assert.ok(!(await Promise.race([load, sleep(2)])), berth.log());
   await berth.stop("SIGKILL");
   await load;
   const calls = (await Promise.all(contending)).flat();

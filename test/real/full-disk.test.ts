@@ -22,7 +22,7 @@ async function start(dataDir) {
   const names = async () =>
     (await send(server, "GET", MAPS)).body.items
       .map(({ metadata }) => metadata.name)
-      .filter((name) => /^m-/.test(name));
+      .filter((name) => name.startsWith("m-"));
   return { berth, create, names, readiness: async () => (await send(server, "GET", "/readyz")).status };
 }
 
