@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { sleep } from "../api/clock.ts";
 import { isExpired, isNotFound } from "../api/errors.ts";
 import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import { qualifiedName, type Resource } from "../api/resource.ts";
 import { backoffMs } from "./backoff.ts";
 import type { Selection, WatchEvent } from "./cluster.ts";
+import { inSlices } from "./in-slices.ts";
 import type { Runtime } from "./runtime.ts";
 
 type Host = Omit<Runtime, "informers">;
@@ -25,7 +25,7 @@ export type Indexer<T extends KubeObject> = (object: Stored<T>) => string | read
 
 const NOTHING: ReadonlyMap<string, never> = new Map<string, never>();
 const SHORTEST_WATCH_MS = 1000;
-const LISTED_PER_TURN = 512;
+const LISTED_PER_STEP = 128;
 
 /** A local mirror of one resource, kept current by list and watch. */
 export class Informer<T extends KubeObject> {
@@ -155,11 +155,11 @@ export class Informer<T extends KubeObject> {
     const { items, resourceVersion } = await this.host.cluster.list(this.resource, this.selection);
     const listed = new Set(this.size > 0 ? items.map((object) => keyOf(object.metadata)) : []);
     for (const [key, object] of this.objects) if (!listed.has(key)) this.remove(key, object);
-    let count = 0;
-    for (const object of items) {
-      this.put(object);
-      if (++count % LISTED_PER_TURN === 0) await nextTurn();
-    }
+    let next = 0;
+    await inSlices(() => {
+      for (const object of items.slice(next, (next += LISTED_PER_STEP))) this.put(object);
+      return next < items.length;
+    });
     return resourceVersion;
   }
 

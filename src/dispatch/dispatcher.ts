@@ -1,8 +1,8 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { ignoreNotFound } from "../api/errors.ts";
 import { jsonEqual } from "../api/json.ts";
 import { namespaces, nodes, priorityClasses, resourceQuotas, runtimeClasses } from "../api/resources.ts";
 import type { ResourceQuota } from "../api/types/core-v1.ts";
+import { inSlices } from "../client/in-slices.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
 import { Engine } from "../engine/engine.ts";
@@ -28,10 +28,8 @@ import { VolumeBook } from "./volumes.ts";
 
 /** A long backlog is decided in slices, so that the first bindings leave while the rest is being placed. */
 const ATTEMPTS_PER_PASS = 500;
-/** What was running at the start is rebuilt in slices too, each of a few milliseconds. */
-const SUBJECTS_PER_TURN = 512;
-const COVERED_PER_TURN = 128;
-const RESTORED_PER_TURN = 64;
+/** What was running at the start is rebuilt in slices too. */
+const REBUILT_PER_STEP = 16;
 const BINDING_WIDTH = 256;
 
 const rationedNamespaceOf = (quota: ResourceQuota): string | undefined =>
@@ -159,16 +157,20 @@ export class Dispatcher {
 
   /** The pods must be synced too: all that is held is rebuilt here, before anything is decided. */
   async start(): Promise<void> {
-    while (this.touched.size > SUBJECTS_PER_TURN) this.feed(await nextTurn(SUBJECTS_PER_TURN));
-    this.feed();
-    while (this.engine.devices.coverNewcomers(COVERED_PER_TURN)) await nextTurn();
-    let restored = 0;
-    for (const tracker of this.registry.workloads.values()) {
+    const { engine } = this;
+    await inSlices(() => {
+      this.feed(4 * REBUILT_PER_STEP);
+      return this.touched.size > 0;
+    });
+    await inSlices(() => engine.devices.coverNewcomers(REBUILT_PER_STEP));
+    const trackers = this.registry.workloads.values();
+    await inSlices(() => {
       this.feed();
-      tracker.restore();
-      if (++restored % RESTORED_PER_TURN === 0) await nextTurn();
-    }
-    while (this.engine.reviewNodes(RESTORED_PER_TURN)) await nextTurn();
+      const { done, value } = trackers.next();
+      value?.restore();
+      return !done;
+    });
+    await inSlices(() => engine.reviewNodes(REBUILT_PER_STEP));
     this.bookkeeper.resume();
     this.isPassDue = false;
     this.passSoon();
