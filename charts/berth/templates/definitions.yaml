@@ -139,6 +139,48 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: queue-amounts.berth.dev
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - berth.dev
+      apiVersions:
+      - v1alpha1
+      resources:
+      - queues
+      operations:
+      - CREATE
+      - UPDATE
+  matchConditions:
+  - name: changes-the-spec
+    expression: oldObject == null || object.?spec != oldObject.?spec
+  variables:
+  - name: guarantee
+    expression: dyn(object).?spec.?guarantee.orValue({})
+  - name: limit
+    expression: dyn(object).?spec.?limit.orValue({})
+  validations:
+  - expression: size(variables.guarantee.filter(name, string(variables.guarantee[name]).startsWith('-'))) == 0
+    messageExpression: "variables.guarantee.filter(name, string(variables.guarantee[name]).startsWith('-')).map(name, 'spec.guarantee.' + name + ': ' + 'must be an amount that is not negative, such as 8, 500m or 64Gi')[0]"
+  - expression: size(variables.limit.filter(name, string(variables.limit[name]).startsWith('-'))) == 0
+    messageExpression: "variables.limit.filter(name, string(variables.limit[name]).startsWith('-')).map(name, 'spec.limit.' + name + ': ' + 'must be an amount that is not negative, such as 8, 500m or 64Gi')[0]"
+  - expression: size(variables.guarantee.filter(name, name in variables.limit && !string(variables.guarantee[name]).matches('[eE][+-]?[0-9]{4}') && isQuantity(string(variables.guarantee[name])) && !string(variables.limit[name]).matches('[eE][+-]?[0-9]{4}') && isQuantity(string(variables.limit[name])) && quantity(string(variables.guarantee[name])).isGreaterThan(quantity(string(variables.limit[name]))))) == 0
+    messageExpression: "variables.guarantee.filter(name, name in variables.limit && !string(variables.guarantee[name]).matches('[eE][+-]?[0-9]{4}') && isQuantity(string(variables.guarantee[name])) && !string(variables.limit[name]).matches('[eE][+-]?[0-9]{4}') && isQuantity(string(variables.limit[name])) && quantity(string(variables.guarantee[name])).isGreaterThan(quantity(string(variables.limit[name])))).map(name, 'spec.guarantee.' + name + ': ' + 'must not be more than the limit, ' + string(variables.limit[name]))[0]"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: queue-amounts.berth.dev
+spec:
+  policyName: queue-amounts.berth.dev
+  validationActions:
+  - Deny
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -738,22 +780,34 @@ spec:
                   period:
                     description: How often the budget starts anew. A duration such as 90s or 1h30m.
                     type: string
-                    pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                    maxLength: 128
+                    x-kubernetes-validations:
+                    - rule: self.matches(r'^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                      message: must be a duration in ms, s, m or h, such as 90s or 1h30m; a week is 168h
                 required:
                 - gpuHours
                 - period
               defaultRunTime:
                 description: The run time of work that states none. A duration such as 90s or 1h30m.
                 type: string
-                pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                maxLength: 128
+                x-kubernetes-validations:
+                - rule: self.matches(r'^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                  message: must be a duration in ms, s, m or h, such as 90s or 1h30m; a week is 168h
               maxRunTime:
                 description: The longest that work may run. A duration such as 90s or 1h30m.
                 type: string
-                pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                maxLength: 128
+                x-kubernetes-validations:
+                - rule: self.matches(r'^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                  message: must be a duration in ms, s, m or h, such as 90s or 1h30m; a week is 168h
               minRunTime:
                 description: How long work runs before it can be preempted. A duration such as 90s or 1h30m.
                 type: string
-                pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                maxLength: 128
+                x-kubernetes-validations:
+                - rule: self.matches(r'^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$')
+                  message: must be a duration in ms, s, m or h, such as 90s or 1h30m; a week is 168h
               reclaim:
                 description: Whether borrowers are preempted to give it its guarantee; true by default.
                 type: boolean

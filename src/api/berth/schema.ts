@@ -1,4 +1,4 @@
-/** Shorthand for the schemas of Berth's own definitions. None has CEL rules, which would slow every start. */
+/** Shorthand for the schemas of Berth's own definitions. None that `berth up` serves has CEL rules, which would slow every start. */
 import { qualifiedName, type Resource } from "../resource.ts";
 import type {
   CustomResourceColumnDefinition,

@@ -2,6 +2,8 @@
 import { authorPolicy, authorPolicyBinding } from "../../api/berth/author-policy.ts";
 import { appWrappers, berthCrds, QUEUE_LABEL } from "../../api/berth/index.ts";
 import { SUBMITTER_ANNOTATION } from "../../api/berth/names.ts";
+import { queueCrd, queueCrdForKubernetes } from "../../api/berth/queue-crd.ts";
+import { queuePolicy, queuePolicyBinding } from "../../api/berth/queue-policy.ts";
 import { jobs } from "../../api/resources.ts";
 import { STOCK_JOB_KINDS } from "../../model/job-kinds/table.ts";
 import { MUTATE_PATH, OPERATOR_NAME, VALIDATE_PATH, WEBHOOK_NAME } from "../names.ts";
@@ -173,12 +175,16 @@ const validating = configuration(
 export const DEFINITIONS: readonly object[] = [
   authorPolicy,
   authorPolicyBinding,
+  queuePolicy,
+  queuePolicyBinding,
   QUEUE_VIEWER,
   DISPATCHER_ROLE,
-  ...berthCrds.map((crd) => ({
-    ...crd,
-    metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, "helm.sh/resource-policy": "keep" } },
-  })),
+  ...berthCrds
+    .map((crd) => (crd === queueCrd ? queueCrdForKubernetes() : crd))
+    .map((crd) => ({
+      ...crd,
+      metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, "helm.sh/resource-policy": "keep" } },
+    })),
 ];
 
 /** By the name of the chart's template. */
