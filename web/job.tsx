@@ -43,7 +43,7 @@ function Heading({ line, classes }: JobView): VNode {
           </h1>
         </div>
         <div class="actions">
-          {!hasEnded && classes.length > 0 && (
+          {classes.length > 0 && (
             <form
               onSubmit={(event) => {
                 event.preventDefault();

@@ -1,19 +1,13 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { messageOf } from "../src/api/errors.ts";
 import type { PodLine } from "../src/ui/contract.ts";
 import { Card } from "./parts.tsx";
 import { ask } from "./server.ts";
+import { plainLog } from "./text.ts";
 
 const MOST_CHARACTERS = 200_000;
 const RETRY_MS = 3000;
-
-/** Drops a terminal's colour codes, and of a line that was written over, as by a progress bar, keeps the last. */
-function plain(text: string): string {
-  // oxlint-disable-next-line no-control-regex -- they begin with the escape character
-  const lines = text.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "").split("\n");
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-}
 
 async function follow(query: Record<string, string>, signal: AbortSignal, show: (text: string) => void): Promise<void> {
   const reader = (await ask("log", query, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -54,6 +48,7 @@ export function Log({ namespace, pods }: { readonly namespace: string; readonly 
   useLayoutEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo({ top: box.current.scrollHeight });
   }, [text]);
+  const shown = useMemo(() => plainLog(text), [text]);
   const picker = sources.length > 1 && (
     <select aria-label="Whose log" value={source?.id} onChange={(e) => choose(e.currentTarget.value)}>
       {sources.map(({ id, pod }) => (
@@ -74,7 +69,7 @@ export function Log({ namespace, pods }: { readonly namespace: string; readonly 
           (isAtEnd.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 24)
         }
       >
-        {text ? plain(text) : <span class="soft">No output yet.</span>}
+        {text ? shown : <span class="soft">No output yet.</span>}
       </pre>
     </Card>
   );

@@ -1,6 +1,6 @@
 /** Small pieces that every view uses. */
 import type { ComponentChildren, VNode } from "preact";
-import { formatAge } from "../src/api/duration.ts";
+import { formatAge, formatWait } from "../src/api/duration.ts";
 import type { JobLine } from "../src/ui/contract.ts";
 import { nowMs } from "./server.ts";
 
@@ -23,8 +23,7 @@ const FIGURES = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 export const figure = (value: number): string => FIGURES.format(value);
 export const percent = (fraction: number): string => `${(100 * Math.min(Math.max(fraction || 0, 0), 1)).toFixed(2)}%`;
 export const since = (timeMs: number): string => formatAge(Math.max(0, nowMs() - timeMs));
-export const until = (timeMs: number): string =>
-  timeMs - nowMs() < 1000 ? "now" : `in ${formatAge(timeMs - nowMs())}`;
+const until = (timeMs: number): string => formatWait(timeMs - nowMs());
 export const jobHref = (id: string): string => `#/job/${encodeURIComponent(id)}`;
 
 export function timing({ state, startMs, endMs }: JobLine): string {
@@ -41,7 +40,7 @@ export function StateBadge({ line }: { readonly line: JobLine }): VNode {
 
 export function QueueName({ name, palette }: { readonly name: string; readonly palette: Palette }): VNode {
   return (
-    <span class="queue-name">
+    <span class="queue-name" title={name}>
       <i class="swatch" style={{ background: palette(name) }} />
       {name}
     </span>

@@ -1,7 +1,9 @@
 /** The page's side of the conversation with its server. */
 import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../src/api/errors.ts";
+import { printable } from "../src/api/printable.ts";
 import type { Frame } from "../src/ui/contract.ts";
+import { escapeTexts } from "./text.ts";
 
 const KEY = "berth-key";
 const POLL_MS = 750;
@@ -17,7 +19,7 @@ export async function ask(path: string, query: Record<string, string>, init?: Re
   const headers = { [KEY]: localStorage.getItem(KEY) ?? "" };
   const response = await fetch(`/api/${path}?${new URLSearchParams(query)}`, { headers, ...init });
   if (response.ok) return response;
-  throw new (response.status === 401 ? SignedOut : Error)(await response.text());
+  throw new (response.status === 401 ? SignedOut : Error)(printable(await response.text()));
 }
 
 /** Trades the link in the address bar for a session. A spent link is harmless to one who has a session already. */
@@ -47,7 +49,11 @@ export function useLive<View>(path: string, query: Record<string, string> = {}):
       const signal = AbortSignal.any([leaving.signal, AbortSignal.timeout(PATIENCE_MS)]);
       const response = await ask(path, { ...query, since }, { signal });
       skewMs = Number(response.headers.get("berth-now")) - Date.now();
-      if (response.status === 200) frame.current = await response.json();
+      if (response.status === 200) {
+        const latest: Frame<View> = await response.json();
+        escapeTexts(latest);
+        frame.current = latest;
+      }
       since = response.headers.get("berth-version") ?? "";
       return {};
     };

@@ -95,3 +95,5 @@ export function formatAge(elapsedMs: number): string {
 export function ageOf(timestamp: string | null | undefined, nowMs: number): string {
   return timestamp ? formatAge(nowMs - Date.parse(timestamp)) : "<unknown>";
 }
+
+export const formatWait = (waitMs: number): string => (waitMs < 1000 ? "now" : `in ${formatAge(waitMs)}`);

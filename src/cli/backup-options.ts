@@ -10,7 +10,6 @@ export function declareBackup(program: Command): void {
     .argument("<file>", "the file to write, readable by you alone")
     .option("--data-dir <dir>", DATA_DIR_HELP)
     .option("--force", "replace the file if it exists")
-    .addHelpText("after", "\nExample:\n  berth backup monday.berth")
     .action(async (file, options) => (await import("./commands/backup.ts")).backup(file, options));
 
   program
@@ -21,10 +20,6 @@ export function declareBackup(program: Command): void {
     .option(
       "--replace",
       "set aside what the folder holds, and restart a server that runs on it; jobs that the backup lacks end, and lose their logs",
-    )
-    .addHelpText(
-      "after",
-      "\nExamples:\n  berth restore monday.berth --data-dir copy\n  berth restore monday.berth --replace",
     )
     .action(async (file, options) => (await import("./commands/backup.ts")).restore(file, options));
 }

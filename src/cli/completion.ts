@@ -53,6 +53,7 @@ async function candidates(program: Command, before: readonly string[], word: str
   // Its second argument is no job.
   if (command.name() === "priority" && before.at(-1) !== "priority" && !options.some((option) => isNamedAt(option, -2)))
     return [];
+  if (command.name() === "help") return candidates(program, before.slice(1), word);
   if (TAKE_JOBS.includes(command.name())) return jobNames(before);
   return command.registeredArguments[0]?.argChoices ?? help.visibleCommands(command).map((sub) => sub.name());
 }

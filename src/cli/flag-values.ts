@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { parseDurationMs } from "../api/duration.ts";
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -61,3 +61,6 @@ export function namespaceName(text: string): string {
   if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
   throw new InvalidArgumentError("It must be a namespace's name: lower-case letters, digits and hyphens.");
 }
+
+export const outputOption = (usual: "table" | "text"): Option =>
+  new Option("-o, --output <format>", "the format").choices([usual, "json"]).default(usual);

@@ -12,6 +12,7 @@ import {
   duration,
   listenAddress,
   namespaceName,
+  outputOption,
   runtimeConfig,
   trueOrFalse,
   wholeNumber,
@@ -24,6 +25,9 @@ import { printableLines, say } from "./terminal.ts";
 
 const DEFAULT_PORT = 7443;
 const JOB_KINDS_HELP = "more kinds to queue by label: a file of rows, or the rows in brackets";
+const KUBECONFIG_HELP = "use this cluster instead of the local `berth up`";
+const OPERATOR_KUBECONFIG_HELP = "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)";
+const NAME_HELP = "as `berth queue` shows it, or a pod's; KIND/NAME if two share it";
 const FLEET_HELP = "a file, or a short form such as 64xa100-8 (64 nodes of 8 GPUs)";
 
 const program = new Command("berth")
@@ -38,8 +42,8 @@ function clientCommand(name: string, description: string): Command {
   return program
     .command(name)
     .description(description)
-    .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
-    .option("-n, --namespace <name>", "the namespace");
+    .option("--kubeconfig <file>", KUBECONFIG_HELP)
+    .option("-n, --namespace <name>", "the namespace", namespaceName);
 }
 
 function withNodeFlags(command: Command): Command {
@@ -109,14 +113,10 @@ const submit = withJobOptions(clientCommand("submit", "queue a command, to run i
   .argument("[command...]")
   .option("--wait", "stream its output and exit with its code; Ctrl-C cancels it")
   .passThroughOptions()
-  .addHelpText(
-    "after",
-    "\nExample:\n  berth submit --gpus 2 --time 2h --wait -- python train.py\n  berth submit --gpus 0.5 -it",
-  )
   .action(async (argv, options) => (await import("./commands/submit.ts")).submit(argv, options));
 
 clientCommand("queue", "show what runs, what waits, and why")
-  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .addOption(outputOption("table"))
   .option("-a, --all", "list every ended job, not just the latest")
   .option("-w, --watch", "keep it up to date until Ctrl-C")
   .action(async (options) => (await import("./commands/queue.ts")).queue(options));
@@ -124,8 +124,8 @@ clientCommand("queue", "show what runs, what waits, and why")
 program
   .command("nodes")
   .description("show each node's GPUs: in use, idle, reserved or stranded")
-  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
-  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .option("--kubeconfig <file>", KUBECONFIG_HELP)
+  .addOption(outputOption("table"))
   .action(async (options) => (await import("./commands/nodes.ts")).nodes(options));
 
 clientCommand("ui", "print a link to the local dashboard, or with any flag serve one with your own rights")
@@ -133,15 +133,15 @@ clientCommand("ui", "print a link to the local dashboard, or with any flag serve
   .action(async (options) => (await import("./commands/ui.ts")).ui(options));
 
 clientCommand("why", "say what a job lacks, whom it is behind, and when it should start")
-  .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
-  .addOption(new Option("-o, --output <format>", "the format").choices(["text", "json"]).default("text"))
+  .argument("<name>", NAME_HELP)
+  .addOption(outputOption("text"))
   .action(async (name, options) => (await import("./commands/why.ts")).why(name, options));
 
 program
   .command("usage")
   .description("show GPU-hours by queue and user")
-  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
-  .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+  .option("--kubeconfig <file>", KUBECONFIG_HELP)
+  .addOption(outputOption("table"))
   .addOption(
     new Option("--export", "instead, print the ended jobs as a CSV for `berth simulate replay`").conflicts("output"),
   )
@@ -151,31 +151,24 @@ program
   });
 
 clientCommand("logs", "print a job's output")
-  .argument("<name>", "as `berth queue` shows it, or a pod's; KIND/NAME if two share it")
+  .argument("<name>", NAME_HELP)
   .option("-f, --follow", "keep printing until it ends")
   .option("--tail <lines>", "start this many lines from the end", wholeNumber(0, Number.MAX_SAFE_INTEGER))
   .option("-c, --container <name>", "the container (default: the first)")
   .option("-p, --previous", "the run before the latest restart")
   .action(async (name, options) => (await import("./commands/logs.ts")).logs(name, options));
 
-clientCommand("cancel", "stop jobs and remove them, with their logs")
-  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
-  .action(async (names, options) =>
-    (await import("./commands/steer.ts")).steerJobs(names, { verb: "cancel" }, options),
-  );
-
-clientCommand("hold", "keep waiting jobs from starting; they keep their age")
-  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
-  .action(async (names, options) => (await import("./commands/steer.ts")).steerJobs(names, { verb: "hold" }, options));
-
-clientCommand("release", "let held jobs start")
-  .argument("<name...>", "as `berth queue` shows it; KIND/NAME if two share it")
-  .action(async (names, options) =>
-    (await import("./commands/steer.ts")).steerJobs(names, { verb: "release" }, options),
-  );
+for (const [verb, description] of [
+  ["cancel", "stop jobs and remove them, with their logs"],
+  ["hold", "keep waiting jobs from starting; they keep their age"],
+  ["release", "let held jobs start"],
+] as const)
+  clientCommand(verb, description)
+    .argument("<name...>", NAME_HELP)
+    .action(async (names, options) => (await import("./commands/steer.ts")).steerJobs(names, { verb }, options));
 
 clientCommand("priority", "queue a job by another PriorityClass")
-  .argument("<name>", "as `berth queue` shows it; KIND/NAME if two share it")
+  .argument("<name>", NAME_HELP)
   .argument("<class>", "a PriorityClass, or a number")
   .action(async (name, className, options) =>
     (await import("./commands/steer.ts")).steerJobs([name], { verb: "priority", className }, options),
@@ -187,7 +180,7 @@ program
   .command("add")
   .description("make a kubeconfig for a colleague")
   .argument("<name>")
-  .option("--kubeconfig <file>", "use this cluster instead of the local `berth up`")
+  .option("--kubeconfig <file>", KUBECONFIG_HELP)
   .option("-n, --namespace <name>", "where --role and --host apply (default: a namespace of their name)")
   .option(
     "--role <name>",
@@ -197,11 +190,10 @@ program
   .option("--group <name...>", "their groups")
   .option("--days <n>", "how long the certificate lasts", wholeNumber(1, 3650), 365)
   .option("--output <file>", "write the kubeconfig there, readable by you alone (default: standard output)")
-  .addHelpText("after", "\nExample:\n  berth user add colleague --role edit --host --output colleague.kubeconfig")
   .action(async (name, options) => (await import("./commands/user-add.ts")).addUser(name, options));
 
 queueCommand("operator", "queue and place work on a Kubernetes cluster")
-  .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
+  .option("--kubeconfig <file>", OPERATOR_KUBECONFIG_HELP)
   .option("--master <url>", "the API server, in place of the kubeconfig's")
   .option(
     "--trust-wrapper-authors [bool]",
@@ -238,7 +230,7 @@ program
 program
   .command("uninstall")
   .description("let running work finish, hand what waits to the default scheduler, and remove the operator")
-  .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, the pod's own cluster, or ~/.kube/config)")
+  .option("--kubeconfig <file>", OPERATOR_KUBECONFIG_HELP)
   .option("-n, --namespace <name>", "where the operator runs", namespaceName, DEFAULT_INSTALL_NAMESPACE)
   .option("--job-kinds <file>", JOB_KINDS_HELP)
   .option("--timeout <duration>", "how long to wait for running work", duration, 240)
@@ -253,7 +245,6 @@ program
   .argument("[path...]", "files or folders; none, or -, is standard input")
   .option("--check", "change nothing; name what would change, and exit 1 if anything would")
   .addOption(new Option("--write", "replace the files instead of printing the result").conflicts("check"))
-  .addHelpText("after", "\nExample:\n  berth convert old.yaml | kubectl apply -f -")
   .action(async (paths, options) => (await import("./commands/convert.ts")).convert(paths, options));
 
 clientCommand("can-reach", "say whether NetworkPolicies let a connection through, and which of them decides")
@@ -264,11 +255,8 @@ clientCommand("can-reach", "say whether NetworkPolicies let a connection through
       .argParser((path: string, earlier: string[] | undefined) => [...(earlier ?? []), path])
       .conflicts("kubeconfig"),
   )
-  .addOption(new Option("-o, --output <format>", "the format").choices(["text", "json"]).default("text"))
-  .addHelpText(
-    "after",
-    "\nExit codes: 0 allowed, 1 denied, 2 an error, 3 it depends on the pod or its address.\n\nExample:\n  berth can-reach -f manifests/ deployment/web shop/service/db:5432",
-  )
+  .addOption(outputOption("text"))
+  .addHelpText("after", "\nExit codes: 0 allowed, 1 denied, 2 an error, 3 it depends on the pod or its address.")
   .action(async (from, to, options) => (await import("./commands/can-reach.ts")).canReach(from, to, options));
 
 declareBackup(program);
@@ -289,6 +277,22 @@ program
   .command("__complete", { hidden: true })
   .argument("[word...]")
   .action(async (words) => (await import("./completion.ts")).printCandidates(program, words));
+
+// Commander's own `help` passes over a mistyped name in silence, and goes only one command deep.
+program
+  .command("help")
+  .description("show a command's flags and examples")
+  .argument("[command...]")
+  .action(async (words: string[]) => {
+    let command = program;
+    for (const word of words) {
+      const next = command.commands.find((each) => each.name() === word);
+      // Parsing it gives the error, with the nearest name.
+      if (next === undefined && command === program) await program.parseAsync(["--", word], { from: "user" });
+      command = next ?? command;
+    }
+    command.help();
+  });
 
 addExamples(program);
 

@@ -1,4 +1,4 @@
-import { formatAge } from "../api/duration.ts";
+import { formatAge, formatWait } from "../api/duration.ts";
 import type { QueueRow } from "../model/queue-rows.ts";
 import type { PlacedRow } from "../dispatch/queue/places.ts";
 import { formatTable } from "./terminal.ts";
@@ -11,10 +11,7 @@ export const STATE_COLOURS = {
   Failed: "red",
 } as const;
 
-export function formatStart(time: string): string {
-  const waitMs = Date.parse(time) - Date.now();
-  return waitMs < 1000 ? "now" : `in ${formatAge(waitMs)}`;
-}
+export const formatStart = (time: string): string => formatWait(Date.parse(time) - Date.now());
 
 export function queueTable(rows: readonly (QueueRow & Partial<PlacedRow>)[]): string[] {
   const skipped = rows.every(({ namespace }) => namespace === "default") ? 1 : 0;

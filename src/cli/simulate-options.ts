@@ -1,6 +1,6 @@
 /** Declares `berth simulate`. */
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { wholeNumber } from "./flag-values.ts";
+import { outputOption, wholeNumber } from "./flag-values.ts";
 import { repeatable } from "./node-options.ts";
 
 const MOST_SEEDS = 1000;
@@ -15,7 +15,7 @@ function seeds(text: string): number[] {
 function withOutputs(command: Command): Command {
   return command
     .addOption(new Option("--decimal <mark>", "the decimal mark, if the file leaves it open").choices([".", ","]))
-    .addOption(new Option("-o, --output <format>", "the format").choices(["table", "json"]).default("table"))
+    .addOption(outputOption("table"))
     .option("--csv <file>", "write a row for each job there")
     .option("--html <file>", "write a report with plots there");
 }
@@ -35,12 +35,9 @@ export function declareSimulate(program: Command, fleetHelp: string): void {
     .addOption(
       new Option("--date-order <order>", "how to read 01/02/2024, if the file leaves it open").choices(["dmy", "mdy"]),
     );
-  withOutputs(replay)
-    .addHelpText(
-      "after",
-      "\nExample:\n  berth simulate replay jobs.csv --fleet 64xa100-8 --policy default,fifo --html report.html",
-    )
-    .action(async (trace, options) => (await import("./commands/simulate-replay.ts")).simulateReplay(trace, options));
+  withOutputs(replay).action(async (trace, options) =>
+    (await import("./commands/simulate-replay.ts")).simulateReplay(trace, options),
+  );
 
   const pack = simulate
     .command("pack")

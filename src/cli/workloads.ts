@@ -1,6 +1,6 @@
 import { DEFAULT_SCHEDULER_NAME, ARRAY_LABEL, SCHEDULER_NAME } from "../api/berth/names.ts";
 import { appWrappers } from "../api/berth/app-wrapper.ts";
-import { isForbidden, isNotFound } from "../api/errors.ts";
+import { ignoreForbidden, isForbidden, isNotFound } from "../api/errors.ts";
 import type { Resource } from "../api/resource.ts";
 import { jobs, nodes, pods } from "../api/resources.ts";
 import type { Pod } from "../api/types/core-v1.ts";
@@ -52,7 +52,7 @@ export function tasksOf({ items }: Snapshot, name: string): QueueItem[] {
 }
 
 /** Takes `NAME` or `KIND/NAME`. A pod's name is the last resort, and gives that pod as if it were alone. */
-export function findWorkload(snapshot: Snapshot, reference: string, namespace: string): QueueItem {
+export async function findWorkload(scope: Scope, snapshot: Snapshot, reference: string): Promise<QueueItem> {
   const slash = reference.indexOf("/");
   const [kind, name] = [reference.slice(0, Math.max(slash, 0)).toLowerCase(), reference.slice(slash + 1)];
   const matches = snapshot.items.filter(
@@ -67,7 +67,15 @@ export function findWorkload(snapshot: Snapshot, reference: string, namespace: s
   if (pod) return loneItemOf(pod);
   const [task] = tasksOf(snapshot, name);
   if (task) throw new Failure("usage", `"${name}" is an array; name one of its tasks, such as ${task.row.name}`);
-  throw new Failure("notFound", `no job named "${reference}" in namespace ${namespace}; \`berth queue\` lists them`);
+  const advice = await whereElse(scope, name);
+  throw new Failure("notFound", `no job named "${reference}" in namespace ${scope.namespace}; ${advice}`);
+}
+
+/** `berth queue` lists every namespace, so a name from there may well be in another. */
+async function whereElse(scope: Scope, name: string): Promise<string> {
+  const wide = await readQueue({ ...scope, namespace: undefined }).catch(ignoreForbidden);
+  const row = wide?.items.find((each) => each.row.name === name)?.row;
+  return row ? `try -n ${row.namespace} ${row.kind.toLowerCase()}/${name}` : "`berth queue` lists them";
 }
 
 function loneItemOf(pod: Pod): QueueItem {

@@ -5,25 +5,28 @@ import type { KubeObject } from "../api/object.ts";
 import { pods, priorityClasses, resourceQuotas } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
 import { isChoosableClass, rationingOf } from "../model/chosen-priority.ts";
-import type { QueueItem } from "../model/queue-rows.ts";
+import { hasEnded, type QueueItem } from "../model/queue-rows.ts";
 
 export type Order =
   | { readonly verb: "cancel" | "hold" | "release" }
   | { readonly verb: "priority"; readonly className: string };
 
 /** Why the order cannot be carried out, if it cannot. */
-export function refusalOf(
-  { resource, row: { kind, name, state } }: QueueItem,
-  { verb }: Pick<Order, "verb">,
-): string | undefined {
+export function refusalOf({ resource, row }: QueueItem, { verb }: Pick<Order, "verb">): string | undefined {
+  const { kind, name, state } = row;
   if (verb === "hold" && state !== "Waiting")
     return `${name} is ${state.toLowerCase()}, and only waiting work can be held; \`berth cancel\` removes it`;
+  if (verb === "priority" && hasEnded(row)) return `${name} has ended, so it has no place in the queue`;
   if (verb === "priority" && resource === pods)
     return `the priority of a ${kind} cannot be changed; create ${name} again with another priorityClassName`;
   return undefined;
 }
 
-async function changeFor(cluster: Cluster, { resource, row, workload }: QueueItem, order: Order): Promise<object> {
+async function changeFor(
+  cluster: Cluster,
+  { resource, row, workload }: QueueItem,
+  order: Order,
+): Promise<{ metadata?: object; spec?: object }> {
   const { kind, namespace, name } = row;
   if (order.verb !== "priority")
     return { metadata: { annotations: { [HOLD_ANNOTATION]: order.verb === "hold" ? "true" : null } } };
@@ -47,9 +50,16 @@ export async function steer(cluster: Cluster, target: QueueItem, order: Order): 
   if (refusal) throw badRequest(refusal);
   const { resource, object, members } = target;
   const body = order.verb === "cancel" ? undefined : await changeFor(cluster, target, order);
-  const write = ({ metadata: { namespace, name = "" } }: KubeObject): Promise<unknown> =>
+  // The reading may be old, and the name another job's by now.
+  const write = ({ metadata: { namespace, name = "", uid } }: KubeObject): Promise<unknown> =>
     body
-      ? cluster.patch(resource, { namespace, name }, { type: "merge", body })
-      : cluster.delete(resource, { namespace, name }, { propagationPolicy: "Background" }).catch(ignoreNotFound);
+      ? cluster.patch(
+          resource,
+          { namespace, name },
+          { type: "merge", body: { ...body, metadata: { ...body.metadata, uid } } },
+        )
+      : cluster
+          .delete(resource, { namespace, name }, { propagationPolicy: "Background", preconditions: { uid } })
+          .catch(ignoreNotFound);
   await Promise.all((resource === pods ? members : [object]).map(write));
 }

@@ -51,7 +51,7 @@ export const hasEnded = ({ state }: Pick<QueueRow, "state">): boolean => state =
 
 /** Reasons that the end of other work does not remove. */
 const LASTING =
-  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|asks to run for/;
+  /can never|would not fit even if|no node (has any|is allowed|can run)|does not exist|is not open to|asks to run for|no usable PriorityClass/;
 export const isLasting = (reason: string): boolean => LASTING.test(reason);
 
 /** Puts `job-2` before `job-10`. */

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { startBerth } from "../../harness/berth.ts";
 import { launchBrowser } from "../../harness/browser.ts";
 import { queues } from "../../src/api/berth/queue.ts";
-import { jobs, priorityClasses, resourceClaimTemplates } from "../../src/api/resources.ts";
+import { jobs, namespaces, priorityClasses, resourceClaimTemplates } from "../../src/api/resources.ts";
 import { loadKubeconfig } from "../../src/client/kubeconfig.ts";
 import { connect } from "../../src/client/remote.ts";
 import { berth } from "../cli/support.ts";
@@ -48,14 +48,18 @@ test("from a link to a fleet, a queue, quota and a job of one's own", async () =
   await sees(page, "The queue is empty");
 
   await cluster.create(priorityClasses, { metadata: { name: "urgent" }, value: 1234 });
-  await cluster.create(queues, { metadata: { name: "vision" }, spec: { guarantee: { "nvidia.com/gpu": 4 } } });
+  await cluster.create(queues, {
+    metadata: { name: "vision" },
+    spec: { guarantee: { "nvidia.com/gpu": 4 }, limit: { [`\u202e${"w".repeat(300)}`]: 1 } },
+  });
   await cluster.create(jobs, job("first", { queue: "vision", gpus: 6 }));
   await sees(page, "ends in 59m");
   await cluster.create(jobs, job("gang", { pods: 2, gpus: 8 }));
   await sees(page, "16 GPUs · reservation");
 
   await page.keyboard.press("3");
-  await page.getByRole("row", { name: /^vision 6 4 2 / }).waitFor();
+  await page.getByRole("row", { name: /^vision \\u202ew+: 0 used, limit 1 6 4 2 / }).waitFor();
+  expect(await page.locator(".table").evaluate((table) => table.scrollWidth - table.clientWidth)).toBe(0);
   await page.keyboard.press("1");
   await page.getByRole("button", { name: /6 of 8 GPUs in use, the rest reserved/ }).waitFor();
   await page.getByRole("button", { name: /^a100-0/ }).press("ArrowRight");
@@ -153,5 +157,15 @@ test("the command line holds, watches and lists nodes", async () => {
   await server.until(() => /second .* 77 .* on hold/.test(watch.seen.stdout));
   expect(watch.seen.stdout).not.toContain("\x1b");
   expect((await run("nodes")).stdout).toMatch(/8 GPUs: 5 in use/);
+  await cluster.create(namespaces, { metadata: { name: "team" } });
+  await cluster.create(jobs, job("theirs", { namespace: "team" }));
+  expect(await run("why", "theirs")).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining("try -n team job/theirs"),
+  });
+  expect((await run("cancel", "second", "second")).stdout).toBe("job/second cancelled\n");
+  await server.stop("SIGKILL");
+  await expect.poll(() => watch.seen.stderr, { timeout: 20_000 }).toContain("trying again");
+  expect(watch.child.exitCode).toBeNull();
   expect(await run("queeu")).toMatchObject({ code: 2, stderr: expect.stringContaining("Did you mean queue?") });
 });

@@ -116,3 +116,23 @@ test("running work that has taken a class keeps running when a quota comes, at i
   await c.advance(600_000);
   expect(await c.row("first")).toMatchObject({ state: "Running", priority: 0, podNames });
 });
+
+test.each(["cancel", "hold"])("an order to %s spares a new job of the same name", async (verb) => {
+  const c = await fleetCluster("1xa100-8");
+  await c.add(jobs, job("twin", { gpus: 9 }));
+  const stale = await c.item("twin");
+  await steer(c.cluster, stale, { verb: "cancel" });
+  await c.add(jobs, job("twin", { gpus: 9 }));
+  const before = (await c.item("twin")).object;
+  await expect(steer(c.cluster, stale, { verb })).rejects.toThrow(/uid/i);
+  expect((await c.item("twin")).object).toEqual(before);
+});
+
+test("ended work takes no priority", async () => {
+  const c = await fleetCluster("1xa100-8");
+  await c.add(jobs, job("brief", { runFor: "1s" }));
+  await c.advance(10_000);
+  await expect(steer(c.cluster, await c.item("brief"), { verb: "priority", className: "x" })).rejects.toThrow(
+    /has ended/,
+  );
+});

@@ -21,7 +21,7 @@ const hasStarted = (pod: Pod): boolean => isPodFinished(pod) || pod.status?.phas
 /** With `follow`, it waits until they have started. */
 async function podsOf(session: Session, reference: string, { follow, container }: LogsOptions): Promise<Pod[]> {
   for (let told = ""; ; await pause(POLL_MS)) {
-    const { row: found, members } = findWorkload(await readQueue(session), reference, session.namespace);
+    const { row: found, members } = await findWorkload(session, await readQueue(session), reference);
     // An init container has a log while its pod is still pending.
     const started = members.filter((pod) => (container ? pod.spec.nodeName : hasStarted(pod)));
     if (started.length > 0 && (!follow || hasEnded(found) || started.length >= Math.max(members.length, found.pods)))

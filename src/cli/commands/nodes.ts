@@ -1,8 +1,10 @@
+import { isForbidden } from "../../api/errors.ts";
 import { counted } from "../../api/wording.ts";
 import { machinesFrom } from "../../dispatch/listing.ts";
 import { reservedNodesIn } from "../../dispatch/queue/places.ts";
 import { formatAmount } from "../../model/amounts.ts";
 import { type Gauge, gpuTotalsOf, type NodeRow, nodeRows } from "../../model/node-rows.ts";
+import { Failure } from "../exit-codes.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { coloured, formatTable, printableJson } from "../terminal.ts";
 import { readQueue, sourceIn } from "../workloads.ts";
@@ -34,10 +36,19 @@ function cellsOf(row: NodeRow): string[] {
   ];
 }
 
+function explain(error: unknown): never {
+  if (!isForbidden(error)) throw error;
+  const advice = "`berth queue` shows your own jobs, and `berth usage` the GPUs that each queue holds";
+  throw new Failure(
+    "forbidden",
+    `this takes the right to list nodes, and the jobs and pods of every namespace; ${advice}`,
+  );
+}
+
 export function nodes(options: NodesOptions): Promise<void> {
   return withSession(options, async (session) => {
     const scope = { ...session, namespace: undefined };
-    const [snapshot, machines] = await Promise.all([readQueue(scope), machinesFrom(sourceIn(scope))]);
+    const [snapshot, machines] = await Promise.all([readQueue(scope), machinesFrom(sourceIn(scope))]).catch(explain);
     const rows = nodeRows({ ...snapshot, ...machines, reservedNodes: reservedNodesIn(snapshot.reports) });
     if (options.output === "json") return console.log(printableJson(rows));
     if (rows.length === 0)

@@ -1,4 +1,5 @@
 import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
+import type { QueueItem } from "../../model/queue-rows.ts";
 import { Failure } from "../exit-codes.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { priorityClassFor } from "../submit/priority.ts";
@@ -10,16 +11,18 @@ const DONE = { cancel: "cancelled", hold: "held", release: "released", priority:
 /** `berth cancel`, `hold`, `release` and `priority`. */
 export function steerJobs(references: readonly string[], order: Order, options: ClientOptions): Promise<void> {
   return withSession(options, async (session) => {
-    const { cluster, namespace } = session;
+    const { cluster } = session;
     const snapshot = await readQueue(session);
     // Every name is checked before anything is changed.
-    const targets = references.flatMap((text) => {
+    const named: QueueItem[] = [];
+    for (const text of references) {
       const tasks = tasksOf(snapshot, text);
       // An order for an array is for those of its tasks that can take it.
       const able = tasks.filter((task) => !refusalOf(task, order));
-      if (tasks.length > 0) return able.length > 0 ? able : tasks;
-      return [findWorkload(snapshot, text, namespace)];
-    });
+      if (tasks.length === 0) named.push(await findWorkload(session, snapshot, text));
+      else named.push(...(able.length > 0 ? able : tasks));
+    }
+    const targets = [...new Set(named)];
     const refusal = targets.map((target) => refusalOf(target, order)).find(Boolean);
     if (refusal) throw new Failure("refused", refusal);
     const given =

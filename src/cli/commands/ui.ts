@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { pods } from "../../api/resources.ts";
 import { ignoreForbidden } from "../../api/errors.ts";
 import { linkTo } from "../../ui/links.ts";
+import { PROBE } from "../../ui/watches.ts";
 import { openPage } from "../dashboard.ts";
 import { chooseLocalServer } from "../local-servers.ts";
 import { type ClientOptions, withSession } from "../session.ts";
@@ -20,7 +21,7 @@ export async function ui(options: UiOptions): Promise<void> {
   return withSession({ ...options, kubeconfig: options.kubeconfig ?? local?.path }, async (session) => {
     const { cluster, runtime, config, namespace } = session;
     // A cluster that cannot be reached is better told of here than on the page.
-    await cluster.list(pods, { namespace, fieldSelector: "metadata.name=-" }).catch(ignoreForbidden);
+    await cluster.list(pods, { namespace, fieldSelector: PROBE }).catch(ignoreForbidden);
     const scope = { namespace, isNarrow: options.namespace !== undefined, schedulerNames: schedulerNamesOf(session) };
     const door = await openPage(
       { ...runtime, ...scope, title: config["current-context"] ?? "" },

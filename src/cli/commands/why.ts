@@ -63,7 +63,7 @@ export function why(reference: string, options: WhyOptions): Promise<void> {
   return withSession(options, async (session) => {
     for (const untilMs = Date.now() + FRESH_MS; ; await sleep(RETRY_MS)) {
       const [snapshot, reports] = await Promise.all([readQueue(session), readReports(session.cluster)]);
-      const found = findWorkload(snapshot, reference, session.namespace);
+      const found = await findWorkload(session, snapshot, reference);
       const item = snapshot.items.find(
         (each) => each === found || each.members.some((pod) => pod === found.object && found.row.kind === "Pod"),
       );

@@ -10,7 +10,7 @@ const HIGHEST = 1_000_000_000;
 export async function priorityClassFor(cluster: Cluster, priority: string): Promise<string> {
   if (!/^[+-]?\d+$/.test(priority)) return priority;
   const value = Number(priority);
-  if (Math.abs(value) > HIGHEST) throw new Failure("usage", `--priority must be from -${HIGHEST} to ${HIGHEST}`);
+  if (Math.abs(value) > HIGHEST) throw new Failure("usage", `a priority must be from -${HIGHEST} to ${HIGHEST}`);
   const { items = [] } = (await cluster.list(priorityClasses).catch(ignoreForbidden)) ?? {};
   const existing = items.find((each) => each.value === value);
   if (existing) return existing.metadata.name;
