@@ -9,7 +9,11 @@ export function optimiseOnlyHotCode(): void {
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1000000");
 }
 
-const LARGE_HEAP_BYTES = 200 << 20;
+/** From what size on the heap may grow by how much between collections. Gaps between objects add a third to it. */
+const GROWTH_LIMITS = [
+  { bytes: 200 << 20, percent: 30 },
+  { bytes: 1000 << 20, percent: 20 },
+];
 const LARGE_DATABASE_BYTES = 512 << 20;
 
 /** Nothing can be changed while a database is read, and the limit that V8 sets then holds until the next collection. */
@@ -20,9 +24,12 @@ export function prepareToRead(databasePath: string): void {
 
 /** V8 lets garbage pile up to three times what is live. That is quickest, but only a small heap can afford it. */
 export function collectSoonerOnceLarge(): void {
+  const limits = [...GROWTH_LIMITS];
   const timer = setInterval(() => {
-    if (getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
-    setFlagsFromString("--heap-growing-percent=30");
-    clearInterval(timer);
+    const [limit] = limits;
+    if (limit === undefined) return clearInterval(timer);
+    if (getHeapStatistics().used_heap_size < limit.bytes) return;
+    setFlagsFromString(`--heap-growing-percent=${limit.percent}`);
+    limits.shift();
   }, 1000).unref();
 }
