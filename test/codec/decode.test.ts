@@ -56,7 +56,12 @@ describe("a built-in object", () => {
     expect(next.spec).toBe(previous.spec);
     expect(next.status).toBe(previous.status);
     expect(next.metadata.managedFields).toBe(previous.metadata.managedFields);
-    expect(next.metadata.labels).not.toBe(previous.metadata.labels);
+    expect(next.metadata.labels).toBe(previous.metadata.labels);
+    expect(next.metadata).not.toBe(previous.metadata);
+    const { labels } = previous.metadata;
+    expect(decodeObject(pod, { metadata: { annotations: labels } }, { previous }).metadata.annotations).not.toBe(
+      labels,
+    );
     expect(decodeObject(pod, { status: previous.spec }, { previous })).toHaveProperty("status", {});
   });
 
