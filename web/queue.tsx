@@ -42,8 +42,8 @@ function drawLine({ line, index, palette }: LineProps): VNode {
   const cells = [
     position,
     <a href={jobHref(id)} title={`${namespace}/${name}`}>
-      {namespace !== "default" && <span class="soft">{namespace}/</span>}
       {name}
+      {namespace !== "default" && <span class="soft"> in {namespace}</span>}
     </a>,
     <StateBadge line={line} />,
     <QueueName name={queue} palette={palette} />,

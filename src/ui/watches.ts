@@ -66,8 +66,10 @@ export async function watchContents(viewer: Viewer, { signal, onChange, onFault 
     failure,
   ]);
   const isWide = reaches.get(api.pods) !== undefined && reaches.get(api.pods)?.namespace === undefined;
-  // A kind that is not even installed is forbidden all the same, and is not worth a notice.
-  const optional = [...resourcesOf(listing.jobKinds), api.resourceClaimParameters].map(({ plural }) => plural);
+  // A kind that is not even installed is forbidden all the same, and no view shows a RuntimeClass.
+  const optional = [...resourcesOf(listing.jobKinds), api.resourceClaimParameters, api.runtimeClasses].map(
+    ({ plural }) => plural,
+  );
   const hidden = [...reaches].flatMap(([{ plural }, reach]) => (reach || optional.includes(plural) ? [] : plural));
   const notices = [
     ...(reaches.get(api.pods)?.namespace

@@ -12,7 +12,7 @@ test.each([
 ])("the page's log shows %s as plain text", (_, text, shown) => expect(plainLog(text)).toBe(shown));
 
 test("no log keeps a control character but tabs and newlines", () => {
-  const unit = fc.constantFrom(..."\x1b[]\\;0ma\x07\b\r\n\t\x9b\u202e");
+  const unit = fc.constantFrom(..."\x1b[]\\;0ma\x07\b\r\n\t\x9b\u202e".split(""));
   const isPlain = (text) => !/[^\P{Cc}\t\n]|\u202e/u.test(plainLog(text));
   expect(fc.check(fc.property(fc.string({ unit, maxLength: 40 }), isPlain), { seed: 11 }).failed).toBe(false);
 });

@@ -57,10 +57,12 @@ async function* resumingLog({ cluster, clock, signal }: Runtime, pod: Stored<Pod
 }
 
 function endingOf({ status }: Pod): Ending {
-  const end = status?.containerStatuses?.[0]?.state?.terminated;
+  const { running, terminated: end } = status?.containerStatuses?.[0]?.state ?? {};
+  // A pod that its node refuses has no container to tell of.
+  const neverRan = end ? end.reason === "StartError" : !running && status?.reason !== "DeadlineExceeded";
   const remark =
     status?.reason === "DeadlineExceeded" ? "stopped at its --time limit" : (status?.message ?? end?.message);
-  return { exitCode: end?.reason === "StartError" ? NOT_STARTED_CODE : end?.exitCode || 1, remark };
+  return { exitCode: neverRan ? NOT_STARTED_CODE : end?.exitCode || 1, remark };
 }
 
 interface Mirrors {
