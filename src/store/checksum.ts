@@ -10,13 +10,19 @@ const SPELT_BYTES = Array.from({ length: 256 }, (_, byte) =>
   [6, 4, 2, 0].map((shift) => DIGITS[(byte >> shift) & 3]).join(""),
 );
 
-function checksumOf(table: string, slot: number, text: string | Buffer): string {
+function checksumOf(table: string, slot: number, text: Buffer): string {
   const sum = crc32(text, crc32(table, slot % 2 ** 32));
   const spelt = (shift: number): string | undefined => SPELT_BYTES[(sum >>> shift) & 255];
   return `${spelt(24)}${spelt(16)}${spelt(8)}${spelt(0)}`;
 }
 
-export const withChecksum = (table: string, slot: number, text: string): string => text + checksumOf(table, slot, text);
+const ROOM = " ".repeat(LENGTH);
+
+export function withChecksum(table: string, slot: number, text: string): Buffer {
+  const value = Buffer.from(text + ROOM);
+  value.write(checksumOf(table, slot, value.subarray(0, -LENGTH)), value.length - LENGTH, "latin1");
+  return value;
+}
 
 export const hasChecksum = (value: Buffer): boolean => DIGITS.includes(String.fromCharCode(value.at(-1) ?? 0));
 

@@ -10,7 +10,7 @@ import { decodeKey } from "./lmdb.ts";
 const VERSION_KEY = "version";
 
 export type Key = [table: string, slot: number] | typeof VERSION_KEY;
-export type Database = RootDatabase<string, Key>;
+export type Database = RootDatabase<string | Buffer, Key>;
 
 export interface Row {
   readonly table: string;
