@@ -84,7 +84,11 @@ export function invalid(
 }
 
 /** Throws `invalid` if there are any faults. */
-export function refuseFaults(...[type, name, faults]: Parameters<typeof invalid>): void {
+export function refuseFaults(
+  type: Pick<Resource, "group" | "kind">,
+  name: string,
+  faults: readonly FieldFault[],
+): void {
   if (faults.length > 0) throw invalid(type, name, faults);
 }
 

@@ -1,5 +1,5 @@
 import { blockingTaint } from "../../api/taints.ts";
-import type { ClaimModel, Pick } from "../../model/devices/claim.ts";
+import type { ClaimModel, ClaimUse, Pick } from "../../model/devices/claim.ts";
 import { interner } from "../../api/memo.ts";
 import type { NodeModel } from "../../model/node.ts";
 import type { Host } from "../inventory.ts";
@@ -62,6 +62,8 @@ const NO_SHELF: Shelf = { units: [], fault: undefined };
 const REMEMBERED_WISHES = 256;
 const REMEMBERED_SETBACKS = 256;
 
+const isShared = ({ id }: ClaimUse): boolean => id !== undefined;
+
 /** Answers whether devices can be had, and which. It charges nothing. */
 export class Allocator {
   readonly searches = new Searches();
@@ -89,7 +91,8 @@ export class Allocator {
 
   /** The claims for which devices are still to be found. */
   openClaimsOf({ shape }: Need): Need["shape"]["claims"] {
-    return shape.claims.filter(({ id }) => this.allotments.of(id) === undefined);
+    const { claims } = shape;
+    return claims.some(isShared) ? claims.filter(({ id }) => this.allotments.of(id) === undefined) : claims;
   }
 
   /** Whether the selectors of its open claims have seen every device. Until then, a search goes on that shows them. */

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { ApiError, badRequest, expired, invalid, isExpired } from "../../api/errors.ts";
+import { ApiError, badRequest, expired, isExpired, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject } from "../../api/json.ts";
 import type { Status } from "../../api/types/meta-v1.ts";
@@ -136,7 +136,7 @@ function validateOptions(options: ListOptions): void {
     if (match === "Exact" && resourceVersion === "0")
       at.forbidden('resourceVersionMatch "exact" is forbidden for resourceVersion "0"');
   }
-  if (root.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "ListOptions" }, "", root.faults);
+  refuseFaults({ group: "meta.k8s.io", kind: "ListOptions" }, "", root.faults);
   if (token && parseVersion(resourceVersion))
     throw badRequest("specifying resource version is not allowed when using continue");
 }

@@ -1,4 +1,4 @@
-import { invalid } from "../../api/errors.ts";
+import { refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { Stored } from "../../api/object.ts";
@@ -202,5 +202,5 @@ function validateOptions({ sendInitialEvents, resourceVersionMatch: match }: Wat
   if (match && sendInitialEvents === undefined)
     at.forbidden("resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
   if (match && match !== "NotOlderThan") at.notSupported(match, ["NotOlderThan"]);
-  if (at.faults.length > 0) throw invalid({ group: "meta.k8s.io", kind: "ListOptions" }, "", at.faults);
+  refuseFaults({ group: "meta.k8s.io", kind: "ListOptions" }, "", at.faults);
 }
