@@ -76,6 +76,18 @@ async function pollUntil({ clock, signal }: Runtime, periodMs: number, isFound: 
   while (!signal.aborted && !(await isFound()));
 }
 
+/** Nothing is decided until these are mirrored. */
+export const prerequisitesOf = (settings: QueueSettings): Resource[] => [
+  nodes,
+  jobs,
+  priorityClasses,
+  runtimeClasses,
+  resourceQuotas,
+  namespaces,
+  ...STORAGE_RESOURCES,
+  ...quotaResources(settings),
+];
+
 async function run(runtime: Runtime, options: DispatcherOptions, onFleetKnown: () => void): Promise<void> {
   const { cluster, informers, signal } = runtime;
   const {
@@ -87,27 +99,18 @@ async function run(runtime: Runtime, options: DispatcherOptions, onFleetKnown: (
     jobKinds = STOCK_JOB_KINDS,
     settings = DEFAULT_QUEUE_SETTINGS,
   } = options;
-  const watched: Resource[] = [
-    nodes,
-    jobs,
-    priorityClasses,
-    runtimeClasses,
-    resourceQuotas,
-    namespaces,
-    ...STORAGE_RESOURCES,
-    ...quotaResources(settings),
-  ];
   const podMirror = informers.of(pods);
   const [notary, hasWrappers = false, devices, customKinds] = await Promise.all([
     persist(runtime, "loading the key that signs admissions", () => Notary.load(cluster, stateNamespace)),
     !options.leavesWrappers && syncWrappers(runtime),
     syncDevices(runtime),
     syncCustomKinds(runtime, jobKinds),
-    ...watched.map((resource) => informers.of(resource).synced),
+    ...prerequisitesOf(settings).map((resource) => informers.of(resource).synced),
   ]);
   if (notary === undefined || devices === undefined || signal.aborted) return;
   const dispatcher = new Dispatcher(runtime, {
     notary,
+    stateNamespace,
     schedulerNames,
     emptySlotLimitMs,
     asAuthor,

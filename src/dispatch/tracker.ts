@@ -22,6 +22,8 @@ export interface Context {
   readonly notary: Notary;
   readonly classes: Classes;
   readonly readers: TemplateReaders;
+  /** Where Berth keeps objects of its own. */
+  readonly stateNamespace: string;
   readonly schedulerNames: readonly string[];
   readonly jobKinds: readonly JobKind[];
   readonly emptySlotLimitMs: number;

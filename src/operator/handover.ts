@@ -4,6 +4,7 @@ import {
   ADMISSION_ANNOTATION,
   AFTER_ANNOTATION,
   DEFAULT_SCHEDULER_NAME,
+  PLACEHOLDER_LABEL,
   QUEUE_LABEL,
   REASON_ANNOTATION,
   SCHEDULER_NAME,
@@ -13,9 +14,10 @@ import { isJsonObject } from "../api/json.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../api/object.ts";
 import { applyMergePatch } from "../api/patch/merge.ts";
 import type { Resource } from "../api/resource.ts";
-import { jobs, pods } from "../api/resources.ts";
+import { jobs, pods, resourceClaims } from "../api/resources.ts";
 import { JOB_UID_LABEL } from "../api/well-known.ts";
 import type { Runtime } from "../client/runtime.ts";
+import { isPlaceholder } from "../dispatch/devices/claim-tracker.ts";
 import type { AuthorCheck } from "../dispatch/wrapper-authors.ts";
 import { createItems, ItemResources } from "../dispatch/wrapper-items.ts";
 import {
@@ -97,6 +99,15 @@ export class Handover {
     return (
       await Promise.all([...adapters.map((adapter) => this.jobsOf(adapter)), this.wrappers(), this.pods()])
     ).flat();
+  }
+
+  /** Nobody else would, and they keep devices from kube-scheduler. Returns how many there were. */
+  async removePlaceholders(): Promise<number> {
+    const { cluster } = this.runtime;
+    const list = await cluster.list(resourceClaims, { labelSelector: PLACEHOLDER_LABEL }).catch(ignoreNotFound);
+    const placeholders = list?.items.filter(isPlaceholder) ?? [];
+    for (const { metadata } of placeholders) await cluster.delete(resourceClaims, metadata).catch(ignoreNotFound);
+    return placeholders.length;
   }
 
   private async live<T extends KubeObject>(resource: Resource<T>): Promise<Stored<T>[]> {

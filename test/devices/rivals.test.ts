@@ -7,6 +7,8 @@ import { deviceStage } from "./stage.ts";
 
 const { pods, resourceClaims: claims } = r;
 const claimant = (name, source = "one") => pod(name, 0, { spec: claiming(source) });
+const PLACEHOLDER = "berth.dev/placeholder";
+const UNSCHEDULABLE = { status: { conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable" }] } };
 const STATUS = { subresource: "status" };
 const SHARE = "11111111-1111-4111-8111-111111111111";
 
@@ -17,21 +19,51 @@ async function contested(nodes, devices = gpus(1), { request = {}, ...sliceField
   await s.patch(r.namespaces, namespace, { metadata: { labels: { "resource.kubernetes.io/admin-access": "true" } } });
   await s.create(r.resourceClaimTemplates, template("one", [request]));
   await s.create(claims, claim("theirs"));
+  // By which the other scheduler is known to exist.
+  const metadata = { namespace: "kube-system", name: "answered" };
+  await s.create(pods, { ...pod("", 0, { spec: { schedulerName: "other" } }), metadata });
+  await s.cluster.patch(pods, metadata, { type: "merge", body: UNSCHEDULABLE }, STATUS);
+  const taken = new Set();
+  const lapses = [];
+  const mirror = s.runtime.informers.of(claims);
+  const idsOf = (one) =>
+    (one?.status?.allocation?.devices.results ?? [])
+      .filter((it) => !it.adminAccess && !it.shareID)
+      .map((it) => `${it.pool}/${it.device}`);
+  const forgotten = () => idsOf(mirror.get(`${namespace}/theirs`)).filter((id) => !taken.has(id));
+  mirror.subscribe((now, old) => {
+    if (idsOf(old).length === 0) for (const id of idsOf(now)) taken.add(id);
+    if (idsOf(now).length === 0) for (const id of idsOf(old)) taken.delete(id);
+    lapses.push(...forgotten());
+  });
   return Object.assign(s, {
-    ask: (spec) =>
-      s.create(pods, pod("rival", 0, { spec: { ...claiming("=theirs"), schedulerName: "other", ...spec } })),
+    ask: (spec, name = "rival") =>
+      s.create(pods, pod(name, 0, { spec: { ...claiming("=theirs"), schedulerName: "other", ...spec } })),
+    /** When kube-scheduler's set of taken devices lacked one that a claim of another scheduler had. */
+    lapses,
+    forgotten,
+    placeholders: async () => (await s.cluster.list(claims, { labelSelector: PLACEHOLDER })).items,
+    async secondsToBind(name, eachSecond = async () => {}) {
+      await s.create(pods, claimant(name));
+      let seconds = 0;
+      for (; (await s.nodesOf(name)).length === 0 && seconds < 60; seconds++) {
+        await eachSecond(`${name}${seconds}`);
+        await s.advance(1000);
+      }
+      return seconds;
+    },
     async take(result = {}) {
       const results = [{ request: "r0", driver: DRIVER, pool: "n0", device: "gpu-0", ...result }];
       await s.patch(claims, "theirs", { status: { allocation: { devices: { results } } } }, STATUS);
     },
-    conflicts: async (kind = "Pod") =>
-      (await s.cluster.list(r.events)).items.flatMap(({ reason, message, involvedObject }) =>
-        reason === "DeviceConflict" && involvedObject.kind === kind ? message : [],
+    conflicts: async () =>
+      (await s.cluster.list(r.events)).items.flatMap(({ reason, message }) =>
+        reason === "DeviceConflict" ? message : [],
       ),
     /** A device is given twice on purpose, but must not stay so. */
     async expectUntangled() {
-      const all = await s.devicesOf("");
-      expect(all).toEqual([...new Set(all)]);
+      const all = (await s.claimsOf("")).filter(({ metadata }) => !metadata.labels?.[PLACEHOLDER]).flatMap(idsOf);
+      expect([all, forgotten()]).toEqual([[...new Set(all)], []]);
       s.givenTwice.clear();
     },
   });
@@ -61,7 +93,6 @@ test.each([
   expect(await s.nodesOf("a")).toEqual([]);
   await catchUp();
   expect([await s.nodesOf("a"), await s.conflicts()]).toEqual([[node], []]);
-  expect(await s.conflicts("ResourceClaim")).toHaveLength(node === "n0" ? 0 : 1);
   await s.expectUntangled();
 });
 
@@ -69,7 +100,7 @@ test("a gang writes no allocation while a rival is busy, says so, and plans arou
   const s = await contested(3);
   await s.ask();
   await s.create(pods, ...range(2).map((i) => gangPod("g", i, 2, 0, claiming("one"))));
-  await s.advance(20_000);
+  await s.advance(9000);
   expect([await s.devicesOf("g"), await s.podReason("g-0")]).toEqual([
     [],
     expect.stringContaining("another scheduler"),
@@ -138,18 +169,72 @@ test.each(["stays up", "restarts", "is down"])(
 
 test("a rival that is unschedulable costs 3 s, and one that nobody schedules 30 s once", async () => {
   const s = await contested(3);
-  const secondsToBind = async (name) => {
-    await s.create(pods, claimant(name));
-    let seconds = 0;
-    for (; (await s.nodesOf(name)).length === 0 && seconds < 60; seconds++) await s.advance(1000);
-    return seconds;
-  };
   await s.ask();
-  expect([await secondsToBind("a"), await secondsToBind("b")]).toEqual([31, 3]);
-  const conditions = [{ type: "PodScheduled", status: "False", reason: "Unschedulable" }];
-  await s.patch(pods, "rival", { status: { conditions } }, STATUS);
+  expect([await s.secondsToBind("a"), await s.secondsToBind("b")]).toEqual([30, 3]);
+  await s.patch(pods, "rival", UNSCHEDULABLE, STATUS);
   await s.restart();
-  expect(await secondsToBind("c")).toBe(3);
+  expect(await s.secondsToBind("c")).toBe(3);
+});
+
+test.each([
+  ["name a scheduler that does not exist", (name) => ({ schedulerName: name }), [0, 0]],
+  ["are gated", () => ({ schedulingGates: [{ name: "a.b/c" }] }), [0, 0]],
+  ["name a claim that does not exist", () => claiming("=absent"), [0, 0]],
+  ["name a template that does not exist", () => claiming("absent"), [0, 0]],
+  ["name a scheduler that has stopped", () => ({}), [30, 3]],
+])("an endless stream of pods that %s does not stall Berth", async (_, specOf, seconds) => {
+  const s = await contested(2);
+  const ask = (name) => s.ask(specOf(name), `rival-${name}`);
+  await ask("first");
+  expect([await s.secondsToBind("a", ask), await s.secondsToBind("b", ask)]).toEqual(seconds);
+});
+
+test("beside a scheduler that is never idle, a pod waits 10 s, and then for the rivals of that moment", async () => {
+  const s = await contested(2);
+  let last = "rival";
+  await s.ask();
+  const seconds = await s.secondsToBind("a", async (name) => {
+    await s.ask({}, `rival-${name}`);
+    await s.patch(pods, last, UNSCHEDULABLE, STATUS);
+    last = `rival-${name}`;
+  });
+  expect(seconds).toBe(12);
+});
+
+test.each([
+  ["own claim, beside a rival, is kept until the rival goes", "one", true, 0],
+  ["own claim, with no rival, is followed by a placeholder", "one", false, 1],
+  ["named claim is followed by a placeholder", "=ours", true, 1],
+])("kube-scheduler goes on knowing of its device when a pod's %s", async (_, source, hasRival, lapses) => {
+  const s = await contested(2);
+  const homes = async () => (await s.placeholders()).map(({ metadata }) => metadata.namespace);
+  await s.create(claims, claim("ours"), claim("next"));
+  let catchUp;
+  s.intercept = async (write, send) => {
+    const reply = await send();
+    if (write.startsWith("update")) catchUp ??= s.lag(claims);
+    return reply;
+  };
+  await s.create(pods, claimant("a", source));
+  if (hasRival) await s.ask(claiming("=next"));
+  await s.take();
+  await catchUp();
+  await s.advance(60_000);
+  await s.restart();
+  await s.advance(60_000);
+  expect([await s.nodesOf("a"), s.forgotten(), Math.min(s.lapses.length, 1)]).toEqual([["n1"], [], lapses]);
+  expect(await homes()).toEqual([lapses ? "kube-system" : namespace]);
+  if (hasRival) await s.delete(pods, "rival");
+  await s.advance(10_000);
+  expect(await homes()).toEqual(["kube-system"]);
+  await s.expectUntangled();
+  await s.delete(claims, "theirs");
+  await s.create(pods, claimant("b"));
+  expect(await s.nodesOf("b")).toEqual(["n0"]);
+  await s.finish("b");
+  await s.advance(10_000);
+  expect(await homes()).toEqual([]);
+  await s.expectUntangled();
 });
 
 test.each([

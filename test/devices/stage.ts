@@ -1,5 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import * as api from "../../src/api/resources.ts";
+import { isPlaceholder } from "../../src/dispatch/devices/claim-tracker.ts";
 import { node } from "../dispatch/manifests.ts";
 import { stage } from "../dispatch/stage.ts";
 import { deviceClass, namespace, range, slice } from "./objects.ts";
@@ -22,7 +23,7 @@ export async function deviceStage(nodeCount, devices, { kubeVersion, controllers
   const mirror = s.runtime.informers.of(claims);
   const givenTwice = new Set();
   mirror.subscribe(() => {
-    const all = [...mirror.values()].flatMap(devicesIn);
+    const all = [...mirror.values()].filter((claim) => !isPlaceholder(claim)).flatMap(devicesIn);
     for (const [i, id] of all.entries()) if (all.indexOf(id) !== i) givenTwice.add(id);
   });
   onTestFinished(() => expect([...givenTwice, ...s.errors]).toEqual([]));

@@ -98,3 +98,6 @@ export const UMASK_VARIABLE = "BERTH_UMASK";
 export const REQUIRE_TOPOLOGY_ANNOTATION = "berth.dev/require-topology";
 /** The same as a wish: labels with commas between, the narrowest first. */
 export const PREFER_TOPOLOGY_ANNOTATION = "berth.dev/prefer-topology";
+
+/** On a ResourceClaim that has devices for no pod, so that kube-scheduler goes on taking them for used. */
+export const PLACEHOLDER_LABEL = "berth.dev/placeholder";

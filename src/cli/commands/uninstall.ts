@@ -150,5 +150,7 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
     if ((!options.drainOnly || options.removeWebhook) && (await removeWebhook(runtime)))
       await sweep("Berth stays, without the webhook for new jobs");
     if (!options.drainOnly) await removeManifests(runtime, options.namespace);
+    if ((!options.drainOnly || options.removeWebhook) && (await handover.removePlaceholders()) > 0)
+      say("removed the placeholders of devices; restart kube-scheduler, so that it counts its devices afresh");
   });
 }

@@ -129,6 +129,10 @@ export class ClaimBook implements ClaimHost {
     this.hooks.passSoon();
   }
 
+  mustStay(claim: Stored<AnyClaim>): boolean {
+    return this.contest?.placeholders?.mustStay(claim) ?? false;
+  }
+
   doubt({ claim }: ClaimTracker): void {
     this.doubts.addAt(keyOf(claim.metadata), this.context.runtime.clock.nowMs() + DOUBT_MS);
   }

@@ -1,6 +1,7 @@
+import { PLACEHOLDER_LABEL } from "../../api/berth/names.ts";
 import { isConflict } from "../../api/errors.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
-import { type AnyClaim, isReservedFor } from "../../api/pod-claims.ts";
+import { type AnyClaim, isReservedFor, POD_CLAIM_NAME_ANNOTATION } from "../../api/pod-claims.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import type { Allotment } from "../../engine/devices/allotments.ts";
 import type { Pick } from "../../model/devices/claim.ts";
@@ -23,6 +24,8 @@ export interface ClaimHost {
   readonly dialect: Dialect;
   /** Grows when a class or a parameter changes. */
   readonly definitionsVersion: number;
+  /** Whether clearing its allocation would let another scheduler give out a device that is in use. */
+  mustStay(claim: Stored<AnyClaim>): boolean;
   announce(claim: ClaimTracker): void;
   /** A write may or may not have landed. Calls `settle` once it surely has or has not. */
   doubt(claim: ClaimTracker): void;
@@ -34,6 +37,12 @@ const withConsumers = <C extends AnyClaim>(claim: C, reservedFor: Consumers): C 
   ...claim,
   status: { ...claim.status, reservedFor: reservedFor.length > 0 ? reservedFor : undefined },
 });
+
+/** Its devices count for nothing, unless a pod has come to use it after all. */
+export const isPlaceholder = ({ metadata, status }: AnyClaim): boolean =>
+  metadata.labels?.[PLACEHOLDER_LABEL] !== undefined &&
+  !metadata.ownerReferences?.length &&
+  !status?.reservedFor?.length;
 
 /** One ResourceClaim. Its writes go one at a time, and pods that ask meanwhile share the next. */
 export class ClaimTracker {
@@ -68,7 +77,7 @@ export class ClaimTracker {
 
   /** It has devices that nobody uses, and that Berth may take back. */
   get isIdle(): boolean {
-    if (this.isGone || !this.isAllocated || this.consumers.length > 0) return false;
+    if (this.isGone || !this.isAllocated || this.consumers.length > 0 || isPlaceholder(this.claim)) return false;
     const { meaning, claim } = this;
     // What a driver has allocated is given back only by a pod, which must first withdraw the node that it proposed.
     return typeof meaning !== "string" && !meaning.delegation && claim.metadata.deletionTimestamp === undefined;
@@ -92,6 +101,7 @@ export class ClaimTracker {
   barTo(pod: Pod, claim: AnyClaim = this.claim): string | undefined {
     const { dialect } = this.host;
     if (claim.metadata.deletionTimestamp !== undefined) return "is being deleted";
+    if (isPlaceholder(claim)) return `has the label ${PLACEHOLDER_LABEL}`;
     if (isReservedFor(claim, pod)) return undefined;
     const isFull = (claim.status?.reservedFor?.length ?? 0) >= dialect.mostConsumers;
     return isFull ? `already has ${dialect.mostConsumers} consumers, the most that it can` : dialect.barOf(claim);
@@ -100,7 +110,8 @@ export class ClaimTracker {
   /** Tells the engine and the claim's pods what is stored. */
   publish(): void {
     const { context, dialect } = this.host;
-    if (!this.isGone) context.engine.devices.setClaim(this.id, dialect.allocationOf(this.claim));
+    const allocation = isPlaceholder(this.claim) ? undefined : dialect.allocationOf(this.claim);
+    if (!this.isGone) context.engine.devices.setClaim(this.id, allocation);
     this.host.announce(this);
   }
 
@@ -130,13 +141,23 @@ export class ClaimTracker {
   withdraw(pod: Stored<Pod> | undefined, frees: () => boolean): Promise<void> {
     return this.inTurn(async () => {
       const others = this.consumers.filter(({ uid }) => uid !== pod?.metadata.uid);
-      if (others.length === 0 && this.isAllocated && frees())
-        await this.latest.update(this.host.dialect.deallocated(this.claim), "status");
+      if (others.length === 0 && this.isAllocated && frees()) await this.letGo();
       else if (others.length < this.consumers.length)
         await this.latest.update(withConsumers(this.claim, others), "status");
       else return;
       this.publish();
     });
+  }
+
+  /** One from a template can become a placeholder instead, since its pod can be given another. */
+  private async letGo(): Promise<void> {
+    const { host, latest } = this;
+    if (!this.claim.metadata.annotations?.[POD_CLAIM_NAME_ANNOTATION] || !host.mustStay(this.claim))
+      return latest.update(host.dialect.deallocated(this.claim), "status");
+    if (this.consumers.length > 0) await latest.update(withConsumers(this.claim, []), "status");
+    const { metadata } = this.claim;
+    const labels = { ...metadata.labels, [PLACEHOLDER_LABEL]: "true" };
+    await latest.update({ ...this.claim, metadata: { ...metadata, labels, ownerReferences: undefined } });
   }
 
   private inTurn(write: () => Promise<void>): Promise<void> {

@@ -8,8 +8,6 @@ import type { ClaimBook } from "./claim-book.ts";
 import type { ClaimTracker } from "./claim-tracker.ts";
 
 const REASON = "DeviceConflict";
-const ADVICE =
-  "a device of this claim was given out twice; once either lets go of it, kube-scheduler may take it for free until it is restarted";
 
 const isBound = ({ pod }: PodTracker): boolean => Boolean(pod.spec.nodeName);
 
@@ -45,10 +43,8 @@ export class Clashes {
       // The latest first, so that where one is enough, the work that has run longest stays.
       const parties = [suspect, ...clash.claimIds.toReversed().flatMap((id) => this.book.claimAt(id) ?? [])];
       for (const tracker of parties) {
-        const users = this.ownUsersOf(tracker);
         this.contested.add(tracker);
-        for (const pod of users) if (!isBound(pod)) this.context.touch(pod);
-        if (users.length === 0) this.recorder.warning(this.book.dialect.claims, tracker.claim, REASON, ADVICE);
+        for (const pod of this.ownUsersOf(tracker)) if (!isBound(pod)) this.context.touch(pod);
       }
     }
     this.suspects.clear();

@@ -1,3 +1,4 @@
+import { resourceClaims } from "../../api/resources.ts";
 import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import type { Pick } from "../../model/devices/claim.ts";
 import type { PodTracker } from "../pod-tracker.ts";
@@ -5,6 +6,7 @@ import type { Context, Subject } from "../tracker.ts";
 import type { ClaimBook } from "./claim-book.ts";
 import type { ClaimTracker } from "./claim-tracker.ts";
 import { Clashes } from "./clashes.ts";
+import { Placeholders } from "./placeholders.ts";
 import { Rivals } from "./rivals.ts";
 
 /** For a parked rival to show that it wants a device that has come free. */
@@ -18,13 +20,15 @@ type Hold = () => number | undefined;
 
 /**
  * Shares pools with other schedulers. The API server lets two claims have one device, and kube-scheduler writes what
- * it chose from an older view, unchecked. Undoing such a clash is not enough, since kube-scheduler then takes the device
- * for free though its own claim has it. So Berth allocates only while no rival that could take the same devices is busy.
+ * it chose from an older view, unchecked. So Berth would rather allocate while no rival that could take the same
+ * devices is busy.
  *
- * A rival can still arrive during that write. So no pod is bound until every write that could clash has been seen: the
+ * A rival can still arrive during that write, or outlast the wait. So no pod is bound until every write that could clash has been seen: the
  * earlier ones once the informer shows the allocation, and the later ones once the rivals of that moment are done.
  */
 export class Contest {
+  /** Absent for v1alpha2, whose kube-scheduler goes through the claims afresh for each pod. */
+  readonly placeholders: Placeholders | undefined;
   /** When the informer showed each allocation, for as long as it stands. */
   private readonly seenMs = new WeakMap<ClaimTracker, number>();
   private readonly cleared = new WeakSet<ClaimTracker>();
@@ -41,6 +45,8 @@ export class Contest {
     this.book = book;
     this.queue = new WorkQueue(context.runtime, { name: "the contest for", reconcile: async () => this.release() });
     this.rivals = new Rivals(context, book, () => this.releaseSoon());
+    this.placeholders =
+      book.dialect.claims.version === resourceClaims.version ? new Placeholders(context, this.rivals) : undefined;
     this.clashes = new Clashes(context, book, pods);
   }
 

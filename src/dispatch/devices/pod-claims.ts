@@ -8,7 +8,7 @@ import type { PodModel } from "../../model/pod.ts";
 import { withClaims } from "../../model/shape.ts";
 import type { Member, Subject } from "../tracker.ts";
 import { type ClaimBook, DEFINITIONS, topicOf } from "./claim-book.ts";
-import type { ClaimTracker } from "./claim-tracker.ts";
+import { type ClaimTracker, isPlaceholder } from "./claim-tracker.ts";
 import { namedDevicesOf } from "./counted.ts";
 import { Negotiation } from "./negotiation.ts";
 
@@ -106,7 +106,8 @@ export class PodClaims {
     const claimName = claimNameOf(pod, source);
     if (claimName === null) return undefined;
     if (claimName !== undefined) topics.push(topicOf("claim", namespace, claimName));
-    const tracker = claimName === undefined ? undefined : book.claimNamed(namespace, claimName);
+    const named = claimName === undefined ? undefined : book.claimNamed(namespace, claimName);
+    const tracker = named && template !== undefined && isPlaceholder(named.claim) ? undefined : named;
     const isAwaited = tracker === undefined && template !== undefined;
     if (isAwaited) topics.push(topicOf("template", namespace, template));
     const found = isAwaited

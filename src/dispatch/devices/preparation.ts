@@ -14,8 +14,9 @@ import { type Entry, PodClaims } from "./pod-claims.ts";
 const CLAIM_LIMIT_MS = 30_000;
 const NEGOTIATION_LIMIT_MS = 120_000;
 const BINDING_CONDITION_LIMIT_MS = 600_000;
-const TURN_LIMIT_MS = 300_000;
-const CLASH_LIMIT_MS = 10_000;
+/** After this, rivals are no longer waited for. */
+const TURN_LIMIT_MS = 10_000;
+const CLASH_LIMIT_MS = 15_000;
 const RECHECK_MS = 1000;
 /** A wait shorter than this is not worth a write to the pod. */
 const QUIET_MS = 2000;
@@ -142,15 +143,23 @@ export class Preparation {
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
     const isDone = outcomes.every((outcome) => outcome.status === "fulfilled" && outcome.value);
     const isCurrent = entries.every((entry, i) => this.claims.matchesSlot(entry, i));
-    if (this.lacksTurn) return this.waitFor("another scheduler to finish allocating devices", TURN_LIMIT_MS);
+    if (this.lacksTurn) return this.awaitTurn();
     if (!isDone || !isCurrent) return WAITING;
     return this.awaitRivals() ?? this.yieldOnClash() ?? this.awaitConditions(this.trackers);
   }
 
   private hasTurn(tracker: ClaimTracker, { picks }: Decision): boolean {
-    const hasTurn = this.book.contest?.givesTurn(this.subject, tracker, picks, this.plan?.sinceMs ?? 0) ?? true;
+    const { contest, context } = this.book;
+    const isOverdue =
+      this.wait?.stage === TURN_LIMIT_MS && context.runtime.clock.nowMs() >= this.wait.sinceMs + TURN_LIMIT_MS;
+    const hasTurn = isOverdue || !contest || contest.givesTurn(this.subject, tracker, picks, this.plan?.sinceMs ?? 0);
     this.lacksTurn ||= !hasTurn;
     return hasTurn;
+  }
+
+  private awaitTurn(): Progress {
+    const progress = this.waitFor("another scheduler to finish allocating devices", TURN_LIMIT_MS);
+    return progress.kind === "failed" ? this.reread() : progress;
   }
 
   private awaitRivals(): Progress | undefined {
