@@ -1,5 +1,3 @@
-import { appWrappers } from "../api/berth/app-wrapper.ts";
-import { isNotFound } from "../api/errors.ts";
 import type { Cluster } from "../client/cluster.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type DispatcherOptions, persist, startDispatcher } from "../dispatch/index.ts";
@@ -11,15 +9,6 @@ export interface LeaderOptions extends JournalOptions, Pick<DispatcherOptions, "
   /** If given, AppWrappers go to these clusters. */
   readonly agents: ReadonlyMap<string, Cluster> | undefined;
   readonly isObserving: boolean;
-}
-
-export async function requireCrds(cluster: Cluster): Promise<void> {
-  await cluster
-    .list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=none" })
-    .catch((error: unknown) => {
-      if (!isNotFound(error)) throw error;
-      throw new Error("the cluster lacks Berth's CRDs; run `berth install --crds | kubectl apply --server-side -f -`");
-    });
 }
 
 /** Starts all that only one operator at a time may do. */

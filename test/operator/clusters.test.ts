@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { appWrappers, queues } from "../../src/api/berth/index.ts";
+import { forbidden } from "../../src/api/errors.ts";
 import { jobs, namespaces, nodes, pods } from "../../src/api/resources.ts";
 import { VirtualClock } from "../../src/api/virtual-clock.ts";
 import { connectAgents } from "../../src/cli/agents-flag.ts";
@@ -119,6 +120,23 @@ test("the agent's own pods count, and one that does not answer is passed over", 
   await f.advance(2000);
   await f.submit(gang("a", 1, 8));
   expect(f.west.ran).toEqual(["a"]);
+});
+
+test("an agent that denies the dispatcher a mirror says which role is missing, and is used once it is granted", async () => {
+  const f = await federation({ east: [8] });
+  const list = f.east.cluster.list.bind(f.east.cluster);
+  const denial = vi
+    .spyOn(f.east.cluster, "list")
+    .mockImplementation((resource, ...rest) =>
+      resource === nodes ? Promise.reject(forbidden(nodes, "", "injected")) : list(resource, ...rest),
+    );
+  await f.restart();
+  await f.submit(gang("a", 1, 8));
+  await f.advance(15_000);
+  expect((await f.status("a")).message).toMatch(/east: its user lacks the ClusterRole berth:dispatcher .*nodes/);
+  denial.mockRestore();
+  await f.advance(5000);
+  expect(f.east.ran).toEqual(["a"]);
 });
 
 test("a copy whose reply was lost is not sent elsewhere, however long its agent is silent", async () => {

@@ -7,11 +7,12 @@ import { currentContext, type Kubeconfig, loadKubeconfig } from "../../client/ku
 import { connect } from "../../client/remote.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { Election, leaseTimesOf } from "../../operator/election.ts";
-import { lead, requireCrds } from "../../operator/index.ts";
+import { lead } from "../../operator/index.ts";
 import { createLog, faultReporter } from "../../operator/log.ts";
 import { Metrics } from "../../operator/metrics.ts";
 import { LEASE_NAME } from "../../operator/names.ts";
 import { observing } from "../../operator/observer.ts";
+import { requireInstallation } from "../../operator/preflight.ts";
 import { catchUp, mirrored, warmUp } from "../../operator/standby.ts";
 import type { Issuer } from "../../operator/webhook/certificates.ts";
 import { connectAgents } from "../agents-flag.ts";
@@ -95,7 +96,8 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
     : createRuntime(basis);
   const interrupted = interruption().then(() => stopping.abort());
   try {
-    if (!isObserving) await requireCrds(cluster);
+    const settings = queueSettingsOf(options);
+    await requireInstallation(cluster, settings, !isObserving);
     const webhook =
       address &&
       (await (
@@ -116,7 +118,7 @@ async function run(direct: Runtime, config: Kubeconfig, options: OperatorOptions
         agents,
         isObserving,
         schedulerNames: [...new Set([SCHEDULER_NAME, ...(options.schedulerName ?? [])])],
-        settings: queueSettingsOf(options),
+        settings,
         stateNamespace: namespace,
         trustsAuthors: options.trustWrapperAuthors === true,
       });

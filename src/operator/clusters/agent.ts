@@ -1,7 +1,7 @@
 import { type AppWrapper, appWrappers } from "../../api/berth/app-wrapper.ts";
 import { DEFAULT_QUEUE, SCHEDULER_NAME } from "../../api/berth/names.ts";
 import { sleep } from "../../api/clock.ts";
-import { messageOf } from "../../api/errors.ts";
+import { isForbidden, messageOf } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
 import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -23,6 +23,7 @@ import { podModelOf, tiesOf } from "../../model/pod.ts";
 import type { Classes } from "../../model/template.ts";
 import { wrapperKeyOf } from "../../model/wrapped-item.ts";
 import { readWrapper, wrapperWorkloadOf } from "../../model/wrapper.ts";
+import { tryListing } from "../preflight.ts";
 
 export interface AgentHooks {
   /** Its free room may have changed. */
@@ -128,14 +129,15 @@ export class Agent {
     while (!signal.aborted) {
       const cancel = clock.wakeAt(clock.nowMs() + PROBE_LIMIT_MS, () => this.setOutage("it does not answer"));
       try {
-        await activity.during(cluster.list(appWrappers, { namespace: "default", fieldSelector: "metadata.name=-" }));
-        await this.lookForDevices();
+        await activity.during(tryListing(cluster, appWrappers));
         if (!this.isMirrored) await this.mirror();
         // Its watches may have missed changes.
         else if (this.outage !== undefined) await this.runtime.informers.refresh(() => true);
+        await this.lookForDevices();
         this.setOutage(undefined);
       } catch (error) {
-        this.setOutage(`it cannot be reached (${messageOf(error)})`);
+        const trouble = isForbidden(error) ? "its user lacks the ClusterRole berth:dispatcher" : "it cannot be reached";
+        this.setOutage(`${trouble} (${messageOf(error)})`);
       }
       cancel();
       await sleep(clock, PROBE_MS, signal);
@@ -177,6 +179,7 @@ export class Agent {
       namespaces,
       ...STORAGE_RESOURCES,
     ];
+    await runtime.activity.during(Promise.all(mirrored.map((resource) => tryListing(runtime.cluster, resource))));
     await Promise.all(mirrored.map((resource) => informers.of(resource).synced));
     const passSoon = (): void => hooks.passSoon();
     const rereadTemplates = (): void => this.rereadTemplates();

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { spawnBerth } from "../../../harness/berth.ts";
 import { queues } from "../../../src/api/berth/index.ts";
 import { queueReports } from "../../../src/api/berth/queue-report.ts";
 import * as r from "../../../src/api/resources.ts";
@@ -72,6 +73,20 @@ test("an annotation does not reach a class that a ResourceQuota limits, and clie
   expect((await berth(["cancel", ...target, "climber"])).code).toBe(0);
   await site.api.delete(r.resourceQuotas, { namespace, name: "rations" });
   expect(jobKindsIn((await site.api.list(queueReports)).items)).toContainEqual(tfJob);
+});
+
+test("an operator that lacks a right of this version says how to upgrade, and never takes the Lease", async () => {
+  const role = JSON.parse(site.kubectl(["get", "clusterrole", "berth-operator", "-o", "json"]));
+  const rules = role.rules.map((rule) => ({
+    ...rule,
+    resources: rule.resources.filter((it) => it !== "resourcequotas"),
+  }));
+  await site.api.create(r.clusterRoles, { metadata: { name: "older" }, rules });
+  site.kubectl(["create", "serviceaccount", "older"]);
+  site.kubectl(["create", "clusterrolebinding", "older", "--clusterrole=older", "--serviceaccount=default:older"]);
+  const older = spawnBerth(["operator", "--kubeconfig", site.kubeconfigOf("older"), "--health-probe-listen-addr=0"]);
+  expect(await older.exited).toBe(5);
+  expect(older.log()).toMatch(/helm upgrade.*resourcequotas/);
 });
 
 test("an observer that may only list and watch tells what it would do", async () => {
