@@ -20,7 +20,7 @@ import { startPodGc } from "./pod-gc.ts";
 import { startReplicaSetController, startReplicationController } from "./replica-set/index.ts";
 import { startResourceClaimController } from "./resource-claim/index.ts";
 import { startResourceQuotaController } from "./resource-quota.ts";
-import { startJobRetention } from "./retention.ts";
+import { startJobRetention } from "./job-retention.ts";
 import { startTokenController } from "./service-account-token.ts";
 import { startStatefulSetController } from "./stateful-set/index.ts";
 import { startTaintEviction } from "./taint-eviction.ts";

@@ -6,8 +6,6 @@ import type { Device } from "../api/types/resource-v1.ts";
 /** Whether a CEL selector is true of a device. One that fails is not. */
 export type DeviceTest = (expression: string, driver: string, device: Device) => boolean;
 
-export const DEFAULT_KEPT_JOBS = 1000;
-
 /** What controllers need from the server. One whose option is absent has nothing to do. */
 export interface ControllerOptions {
   /** Decides the generation of claims. The default is 1.34. */

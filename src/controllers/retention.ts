@@ -1,11 +1,7 @@
-import { ARRAY_LABEL } from "../api/berth/names.ts";
-import { keyOf, type KubeObject, type Stored } from "../api/object.ts";
+import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
-import { jobs } from "../api/resources.ts";
 import type { Runtime } from "../client/runtime.ts";
 import { type Next, WorkQueue } from "../client/work-queue.ts";
-import { endOf } from "./job/state.ts";
-import { type ControllerOptions, DEFAULT_KEPT_JOBS } from "./options.ts";
 import { allOf } from "./shared/controller.ts";
 import { deleteUnchanged, isDeleting } from "./shared/writes.ts";
 
@@ -20,6 +16,8 @@ interface Retention<T extends KubeObject> {
   readonly endedMsOf: (object: Stored<T>) => number | undefined;
   /** The objects of a group go together, as if all had ended with the last. */
   readonly groupOf?: (object: Stored<T>) => string | undefined;
+  /** What ended before this time is spared. It is asked for only when there is something to delete. */
+  readonly sinceMs?: () => Promise<number>;
 }
 
 interface Group {
@@ -30,7 +28,7 @@ interface Group {
 /** Deletes each object after which `most` others have ended. */
 export function keepLatest<T extends KubeObject>(
   runtime: Runtime,
-  { resource, most, endedMsOf, groupOf }: Retention<T>,
+  { resource, most, endedMsOf, groupOf, sinceMs }: Retention<T>,
 ): void {
   const { informers, clock } = runtime;
   const mirror = informers.of(resource);
@@ -50,11 +48,11 @@ export function keepLatest<T extends KubeObject>(
   }
 
   async function reconcile(): Promise<Next> {
-    const nowMs = clock.nowMs();
     let later = 0;
-    const surplus = endedGroupsLatestFirst().filter(
-      ({ members }) => (later += members.length) - members.length >= most,
-    );
+    const beyond = endedGroupsLatestFirst().filter(({ members }) => (later += members.length) - members.length >= most);
+    const firstMs = beyond.length > 0 && sinceMs ? await sinceMs() : -Infinity;
+    const surplus = beyond.filter(({ endedMs }) => endedMs >= firstMs);
+    const nowMs = clock.nowMs();
     const due = surplus.filter(({ endedMs }) => endedMs + SHORTEST_STAY_MS <= nowMs);
     const options = { propagationPolicy: "Background" };
     await allOf(due.flatMap(({ members }) => members.map((each) => deleteUnchanged(runtime, resource, each, options))));
@@ -63,21 +61,4 @@ export function keepLatest<T extends KubeObject>(
 
   const queue = new WorkQueue(runtime, { name: `retention of ${resource.plural}`, after: [mirror.synced], reconcile });
   mirror.subscribe(() => mirror.size > most && queue.addAt("", clock.nowMs() + SWEEP_INTERVAL_MS));
-}
-
-/** A Job with an owner or a `ttlSecondsAfterFinished` has a rule of its own. */
-export function startJobRetention(runtime: Runtime, { keptJobs = DEFAULT_KEPT_JOBS }: ControllerOptions = {}): void {
-  keepLatest(runtime, {
-    resource: jobs,
-    most: keptJobs,
-    endedMsOf(job) {
-      if (job.metadata.ownerReferences?.length || job.spec?.ttlSecondsAfterFinished !== undefined) return undefined;
-      const endedAt = endOf(job)?.lastTransitionTime;
-      return endedAt ? Date.parse(endedAt) : Infinity;
-    },
-    groupOf({ metadata: { namespace, labels } }) {
-      const name = labels?.[ARRAY_LABEL];
-      return name === undefined ? undefined : keyOf({ namespace, name });
-    },
-  });
 }

@@ -13,10 +13,12 @@ import {
   resourceClaimTemplates,
   secrets,
 } from "../../src/api/resources.ts";
+import { formatTime } from "../../src/api/time.ts";
+import { VirtualClock } from "../../src/api/virtual-clock.ts";
 import { readFleet } from "../../src/cli/fleet-flag.ts";
 import { installFleet } from "../../src/node/simulated/fleet.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
-import { testCluster } from "../support/cluster.ts";
+import { START_MS, testCluster, TestJournal } from "../support/cluster.ts";
 
 const MINUTE_MS = 60_000;
 const range = (count) => Array.from({ length: count }, (_, i) => i);
@@ -68,6 +70,32 @@ test("a finished Job goes with its pods once enough later ones have finished, an
   expect(await names(jobs)).toEqual(["lasting", "owned", "task-0", "task-1", "waiter"]);
   expect((await cluster.get(jobs, { namespace, name: "waiter" })).status.succeeded).toBe(1);
   expect(errors).toEqual([]);
+});
+
+test("by default 1,000 finished Jobs are kept, besides those that were stored before the rule first applied", async () => {
+  const options = { clock: new VirtualClock(START_MS), journal: new TestJournal(), controllers: "job-retention" };
+  async function runFinishing(wanted, keptJobs?) {
+    const { cluster, clock, advance, stop, errors } = await testCluster({ ...options, keptJobs });
+    const finish = async (name) => {
+      const now = formatTime(clock.nowMs());
+      const conditions = ["FailureTarget", "Failed"].map((type) => ({ type, status: "True", lastTransitionTime: now }));
+      const job = await cluster.create(jobs, jobOf(name, { spec: { suspend: false } }));
+      await cluster.update(jobs, { ...job, status: { startTime: now, conditions } }, { subresource: "status" });
+    };
+    await Promise.all(wanted.map(finish));
+    await advance(7 * MINUTE_MS);
+    const { items } = await cluster.list(jobs);
+    await stop();
+    expect(errors).toEqual([]);
+    return items.map(({ metadata }) => metadata.name);
+  }
+  const batch = (name, count) => range(count).map((i) => `${name}-${i}`);
+  await runFinishing(["stored"], Infinity);
+  expect(await runFinishing(batch("first", 1000))).toHaveLength(1001);
+  const kept = await runFinishing(batch("second", 3));
+  expect(kept).toHaveLength(1001);
+  expect(kept).toEqual(expect.arrayContaining(["stored", ...batch("second", 3)]));
+  expect(await runFinishing([], 1000)).not.toContain("stored");
 });
 
 test("the latest 4,000 Events are kept", async () => {
