@@ -1,5 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { createWriteStream, existsSync, lstatSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
+import {
+  createWriteStream,
+  existsSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+} from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
@@ -55,12 +64,14 @@ function checkDestination(folder: string, path: string, { force }: BackupOptions
 
 async function write(path: string, head: BackupHead, file: LmdbFile, signal?: AbortSignal): Promise<BackupTotals> {
   let totals = { version: 0, objects: 0 };
+  // A stream would make the file only later, perhaps after a failure has been cleared up.
+  const fd = openSync(path, "wx", 0o600);
   await pipeline(
     function* () {
       totals = yield* backupText(head, checkedRows(file));
     },
     createGzip({ level: 1, chunkSize: 1 << 18 }),
-    createWriteStream(path, { flags: "wx", mode: 0o600, flush: true }),
+    createWriteStream(path, { fd, flush: true }),
     { signal },
   );
   return totals;
