@@ -1,27 +1,62 @@
-import { mkdirSync, statSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SharingParser } from "../api/codec/sharing-parser.ts";
 import { messageOf } from "../api/errors.ts";
 import { DEFAULT_KUBE_VERSION, type KubeVersion } from "../api/kube-version.ts";
 import type { Stored } from "../api/object.ts";
 import { DatabaseJournal } from "./database-journal.ts";
-import { DATABASE_FILE, FORMAT_FILE, FORMAT_VERSION, OWNER_FILE, PROFILE_FILE } from "./folder-layout.ts";
+import {
+  DATABASE_FILE,
+  FORMAT_FILE,
+  FORMAT_VERSION,
+  OWNER_FILE,
+  OWNER_PID_FILE,
+  PROFILE_FILE,
+} from "./folder-layout.ts";
 import { FolderLockedError, lockFolder } from "./folder-lock.ts";
 import { hasIncoming, takeIncoming } from "./incoming.ts";
 import type { Journal, SavedObject } from "./journal.ts";
 import { syncFolder, writePrivateFile } from "./private-file.ts";
-import { checkDatabase, checkFiles, explainDamage, holdsData, latestCommitOf, refuseLaterFormat } from "./soundness.ts";
+import {
+  checkDatabase,
+  checkFiles,
+  explainDamage,
+  holdsData,
+  latestCommitOf,
+  refuseLaterFormat,
+  textOf,
+} from "./soundness.ts";
 
 interface Reading {
   readonly state: string;
   readonly objects: SavedObject[];
 }
 
-export function lockDataFolder(folder: string): Promise<() => Promise<void>> {
+export async function lockDataFolder(folder: string): Promise<() => Promise<void>> {
   const path = join(folder, OWNER_FILE);
   // Secrets are stored here, and the folder itself may be one that others can read.
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  return lockFolder(folder, path);
+  const unlock = await lockFolder(folder, path);
+  const pidPath = join(folder, OWNER_PID_FILE);
+  try {
+    writeFileSync(pidPath, `${process.pid}\n`, { mode: 0o600 });
+  } catch {
+    // It is only a hint, and the disk may be full.
+  }
+  return () => {
+    rmSync(pidPath, { force: true });
+    return unlock();
+  };
+}
+
+/** Only the lock can tell for sure, but asking that writes to a folder which may yet be refused. */
+function seemsInUse(folder: string): boolean {
+  const pid = Number(textOf(folder, OWNER_PID_FILE));
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
 }
 
 /**
@@ -42,6 +77,8 @@ export async function openDataFolder(
   if (holdsData(folder)) {
     checkProfile(folder, checkFiles(folder), kubeVersion);
     checkMore?.();
+    // To say so without reading all of it first.
+    if (seemsInUse(folder)) await lockDataFolder(folder).then((unlock) => unlock());
     reading = readUnlessInUse(folder);
   }
   let close: (() => Promise<void>) | undefined;

@@ -5,6 +5,7 @@ export const CREDENTIALS_FILE = "credentials.json";
 export const NODE_NAME_FILE = "node/node.json";
 export const DATABASE_FILE = "store/objects.mdb";
 export const OWNER_FILE = "store/owner.mdb";
+export const OWNER_PID_FILE = "store/owner.pid";
 
 /** What a backup holds besides the objects. */
 export const COPIED_FILES = [PROFILE_FILE, CREDENTIALS_FILE, NODE_NAME_FILE];

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -125,6 +125,12 @@ describe("a data folder", () => {
     await expect(openDataFolder(folder)).rejects.toThrow(
       `the data folder ${folder} is in use by process ${process.pid}`,
     );
+    // Nothing of the database is read first, or this would be called damage.
+    const database = join(folder, "store/objects.mdb");
+    renameSync(database, `${database}.aside`);
+    writeFileSync(database, "garbage");
+    await expect(openDataFolder(folder)).rejects.toThrow("is in use");
+    renameSync(`${database}.aside`, database);
     await journal.close();
     await (await openDataFolder(folder)).close();
     for (const name of readdirSync(folder)) expect(statSync(join(folder, name)).mode & 0o077).toBe(0);
