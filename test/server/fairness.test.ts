@@ -4,7 +4,7 @@ import { PassThrough, Writable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import tls from "node:tls";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { configMaps, roleBindings } from "../../src/api/resources.ts";
+import { configMaps, customResourceDefinitions, roleBindings } from "../../src/api/resources.ts";
 import { VirtualClock } from "../../src/api/virtual-clock.ts";
 import { issueCertificate } from "../../src/server/access/certificates.ts";
 import { Outlet } from "../../src/server/http/outlet.ts";
@@ -237,16 +237,35 @@ describe("over HTTP", () => {
     const { request } = connect();
     const watches = range(2 * limits.FEW_STREAMS).map(() => request(`${MAPS}?watch=1&timeoutSeconds=60`));
     await Promise.all(watches.map(headersOf));
-    const texts = watches.map(async (stream) => (await stream.toArray()).join(""));
+    const texts = watches.map(() => "");
+    watches.forEach((stream, i) => stream.on("data", (piece) => (texts[i] += piece)));
     const names = range(30).map((i) => `map-${i}`);
     for (const name of names) await create(name, { bulk: "x".repeat(10_000) });
-    await Promise.all(
-      watches.map((stream) =>
-        expect.poll(() => stream.session.socket.bytesRead > 64 * 300_000, { timeout: 20_000 }).toBe(true),
-      ),
-    );
-    await c.advance(60_000);
-    for (const text of await Promise.all(texts)) expect(text.match(/map-\d+/g)).toEqual(names);
+    // A watch whose time is up ends at once, so each must have had the last event by then.
+    await expect.poll(() => texts.every((text) => text.includes("map-29")), { timeout: 20_000 }).toBe(true);
+    await Promise.all([...watches.map((stream) => once(stream, "end")), c.advance(60_000)]);
+    for (const text of texts) expect(text.match(/map-\d+/g)).toEqual(names);
+  });
+
+  test("a watch that is behind when its kind is withdrawn still gets every deletion", async () => {
+    const c = await testCluster();
+    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+    const metadata = { name: "things.example.com" };
+    const versions = [{ name: "v1", served: true, storage: true, schema }];
+    const spec = { group: "example.com", scope: "Cluster", names: { plural: "things", kind: "Thing" }, versions };
+    await c.cluster.create(customResourceDefinitions, { metadata, spec });
+    await c.settle();
+    const path = "/apis/example.com/v1/things";
+    const session = http2.connect(c.url, { ca: c.credentials.authority.cert, ...c.credentials.admin });
+    onTestFinished(() => session.destroy());
+    const stream = session.request({ ":path": `${path}?watch=1` });
+    await headersOf(stream);
+    const things = range(10).map((i) => ({ apiVersion: "example.com/v1", kind: "Thing", metadata: { name: `t${i}` } }));
+    for (const thing of things) await send(c, "POST", path, { body: { ...thing, bulk: "x".repeat(100_000) } });
+    await c.cluster.delete(customResourceDefinitions, metadata);
+    await c.settle();
+    expect((await send(c, "GET", path)).status).toBe(404);
+    expect((await stream.toArray()).join("").match(/"DELETED"/g)).toHaveLength(things.length);
   });
 
   test("many large bodies at once are all served", async () => {

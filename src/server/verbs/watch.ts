@@ -76,6 +76,7 @@ function follow(
   const table = tableOf(backend, kind);
   let isBlocked = false;
   let isOver = false;
+  let isWithdrawn = false;
   let cancelBookmark: (() => void) | undefined;
   let stopChecking: (() => void) | undefined;
   const cleanups = [() => cancelBookmark?.(), () => stopChecking?.()];
@@ -116,7 +117,7 @@ function follow(
     const catchUp = (): void => {
       while (!isBlocked && !isOver) {
         const revisions = table.changesAfter(version, CHANGES_AT_ONCE);
-        if (revisions.length === 0) return;
+        if (revisions.length === 0) return isWithdrawn ? end() : undefined;
         send(revisions);
       }
     };
@@ -125,6 +126,10 @@ function follow(
       let start = revisions.findIndex((revision) => revision.version > version);
       for (; start >= 0 && start < revisions.length && !isBlocked && !isOver; start += CHANGES_AT_ONCE)
         send(revisions.slice(start, start + CHANGES_AT_ONCE));
+    };
+    const endOnceCaughtUp = (): void => {
+      isWithdrawn = true;
+      if (!isBlocked) end();
     };
     const sendBookmark = (): void => {
       if (!options.allowWatchBookmarks || isBlocked) return;
@@ -144,7 +149,7 @@ function follow(
       () => signal.removeEventListener("abort", end),
       Audience.of(table, store.version).join(filter.pins, (revisions) => orFail(() => keepUp(revisions))),
       // The last deletions of a withdrawn kind are still on their way.
-      kinds.whenWithdrawn(kind, () => void store.durable().then(end, end)),
+      kinds.whenWithdrawn(kind, () => void store.durable().then(endOnceCaughtUp, endOnceCaughtUp)),
     );
     if (options.timeoutSeconds) {
       cleanups.push(
