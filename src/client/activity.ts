@@ -4,6 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 export class Activity {
   private count = 0;
   private readonly waiters: (() => void)[] = [];
+  /** The way to end each. */
+  private readonly rests = new Set<() => void>();
 
   begin(): void {
     this.count++;
@@ -23,12 +25,31 @@ export class Activity {
     }
   }
 
+  /**
+   * Within work that has begun: leaves the thread to other work for a span of real time. It ends early once a caller of
+   * `settle` waits for nothing else, so that it costs a virtual clock's user no time.
+   */
+  rest(spanMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const resume = (): void => {
+        clearTimeout(timer);
+        this.rests.delete(resume);
+        this.begin();
+        resolve();
+      };
+      const timer = setTimeout(resume, spanMs);
+      this.rests.add(resume);
+      this.end();
+    });
+  }
+
   /** Work that waits for a later time does not count. */
   async settle(): Promise<void> {
     do {
       if (this.count > 0) await new Promise<void>((wake) => this.waiters.push(wake));
       // The last step's continuations may begin more.
       await nextTurn();
+      if (this.count === 0) for (const resume of this.rests) resume();
     } while (this.count > 0);
   }
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { ignoreNotFound } from "../../api/errors.ts";
 import { keyOf, type KubeObject, type Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -59,10 +58,10 @@ const REST_MS_PER_POD = 0.1;
 
 /**
  * Ends a pass that has read this many pods. While they keep changing, there would be a pass for every commit; a rest
- * lets the next one take in many. It paces the CPU, so it is in real time on any clock, and `settle` waits for it.
+ * lets the next one take in many.
  */
-export async function restAfterReading({ signal }: Runtime, podCount: number): Promise<void> {
-  if (podCount > MANY_PODS) await sleep(podCount * REST_MS_PER_POD, undefined, { signal });
+export async function restAfterReading({ activity }: Runtime, podCount: number): Promise<void> {
+  if (podCount > MANY_PODS) await activity.rest(podCount * REST_MS_PER_POD);
 }
 
 /** The soonest of the given times that is still to come. */
