@@ -10,6 +10,7 @@ import { hostAndPort, isEveryAddress, LOOPBACK } from "../../api/network/address
 import { certificateHolder } from "../access/authenticate.ts";
 import type { Credentials } from "../access/credentials.ts";
 import type { User } from "../request.ts";
+import { Connections } from "./connections.ts";
 import type { Exchange } from "./exchange.ts";
 
 export interface Listener {
@@ -29,6 +30,7 @@ export interface ListenOptions {
   readonly bindAddress?: string;
   readonly credentials: Credentials;
   readonly onConnection: OnConnection;
+  readonly mostConnections?: number;
 }
 
 const IDLE_MS = 90_000;
@@ -38,18 +40,21 @@ const ignore = (): void => {};
 
 /** Serves HTTP/2 and HTTP/1.1 over TLS. */
 export async function listen(
-  { port: wantedPort, bindAddress = LOOPBACK, credentials, onConnection }: ListenOptions,
+  { port: wantedPort, bindAddress = LOOPBACK, credentials, onConnection, mostConnections }: ListenOptions,
   handle: (exchange: Exchange) => void,
 ): Promise<Listener> {
   const holders = new WeakMap<object, () => User | undefined>();
-  const sockets = new Set<Socket>();
+  const connections = new Connections(mostConnections);
+  const latestReplies = new WeakMap<object, http.ServerResponse>();
   // `allowHTTP1` would wrap every HTTP/2 stream in a request and a response object, which costs a third of the throughput.
-  const http1Server = http.createServer({ keepAliveTimeout: IDLE_MS }, (request, response) =>
-    inOrder(request, response, () => handle(http1Exchange(request, response, holders.get(request.socket)?.()))),
-  );
+  const http1Server = http.createServer({ keepAliveTimeout: IDLE_MS }, (request, response) => {
+    latestReplies.set(request.socket, response);
+    inOrder(request, response, () => handle(http1Exchange(request, response, holders.get(request.socket)?.())));
+  });
   http1Server.on("upgrade", (request, _, head) => {
     const { socket } = request;
     const response = new http.ServerResponse(request);
+    connections.keepWhile(socket, () => true);
     response.shouldKeepAlive = false;
     response.assignSocket(socket.on("error", ignore));
     response.once("finish", () => socket.destroySoon());
@@ -69,8 +74,9 @@ export async function listen(
       (socket) => {
         const holder = certificateHolder(socket);
         onConnection(socket, holder());
-        if (socket.alpnProtocol === LINK_PROTOCOL) return;
-        if (socket.alpnProtocol === "h2") return serveHttp2(socket, holder, handle);
+        if (socket.alpnProtocol === LINK_PROTOCOL) return connections.keepWhile(socket, () => true);
+        if (socket.alpnProtocol === "h2") return connections.keepWhile(socket, serveHttp2(socket, holder, handle));
+        connections.keepWhile(socket, () => latestReplies.get(socket)?.writableFinished === false);
         holders.set(socket, holder);
         http1Server.emit("connection", socket);
       },
@@ -78,9 +84,8 @@ export async function listen(
   );
   const plainServer = (): Server =>
     createServer({ noDelay: true, pauseOnConnect: true }, (socket) => {
-      sockets.add(socket);
-      socket.once("close", () => sockets.delete(socket));
-      secure().emit("connection", socket);
+      if (connections.admit(socket)) secure().emit("connection", socket);
+      else socket.destroy();
     });
   const server = plainServer();
   await once(server.listen(wantedPort, bindAddress), "listening");
@@ -102,7 +107,7 @@ export async function listen(
       http1Server.close();
       local.close();
       const closed = once(server.close(), "close");
-      for (const socket of sockets) socket.destroy();
+      connections.closeAll();
       await closed;
       // Node lets go of closed handles as the very last step of a turn, after its immediates.
       await nextTurn().then(nextTurn);
@@ -110,7 +115,12 @@ export async function listen(
   };
 }
 
-function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handle: (exchange: Exchange) => void): void {
+/** Returns a way to tell whether a request is under way. */
+function serveHttp2(
+  socket: tls.TLSSocket,
+  holder: () => User | undefined,
+  handle: (exchange: Exchange) => void,
+): () => boolean {
   const session = http2.performServerHandshake(socket, {
     // In megabytes. Replies wait here for a slow reader, and the default of 10 would refuse its next request.
     maxSessionMemory: 1024,
@@ -151,6 +161,7 @@ function serveHttp2(socket: tls.TLSSocket, holder: () => User | undefined, handl
       },
     });
   });
+  return () => openStreams > 0;
 }
 
 const pipelined = new WeakMap<Socket, number>();
