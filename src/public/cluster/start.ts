@@ -126,6 +126,8 @@ export async function startCluster(options: ClusterOptions = {}): Promise<TestCl
     preload: (store) => restock(profile, store, (virtual ?? systemClock).nowMs()),
     clock: virtual,
     controllers,
+    // A test counts its Jobs at the end, however far it has moved the clock.
+    keptJobs: Infinity,
     kubeVersion,
     oldApi,
     port,
