@@ -71,7 +71,9 @@ export function why(reference: string, options: WhyOptions): Promise<void> {
         throw new Failure("notFound", `pod "${found.row.name}" is another scheduler's, and in no queue`);
       const row = rowAt(item, Date.now());
       const place = placesIn(snapshot.reports)(row);
-      const isUnheard = row.state === "Waiting" && (!row.reason || (!place && typeof reports !== "string"));
+      // Work that something else holds back, such as another job, is in no line.
+      const mayGetPlace = typeof reports !== "string" && item.workload.obstacle === undefined;
+      const isUnheard = row.state === "Waiting" && (!row.reason || (!place && mayGetPlace));
       if (isUnheard && row.ageMs < FRESH_MS && Date.now() < untilMs) continue;
       const behind = await rivalsOf(session, place?.behind ?? [], snapshot.items);
       const note = typeof reports === "string" ? `unknown: ${reports}` : undefined;
