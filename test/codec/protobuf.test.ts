@@ -3,7 +3,6 @@ import { expect, test } from "vitest";
 import { DecodeError } from "../../src/api/codec/error.ts";
 import {
   decodeProtobuf,
-  decodeWatchFrame,
   encodeProtobuf,
   encodeListHead,
   encodeListItem,
@@ -70,12 +69,10 @@ test("lists and watch frames read back", () => {
   expect(decodeProtobuf(Buffer.concat([encodeListHead(list, items.length), items]), schemaFor)).toEqual(list);
 
   const object = { kind: "Status", apiVersion: "v1", code: 410 };
-  const frame = encodeWatchFrame(
-    "ERROR",
-    encodeProtobuf(schemaNamed("io.k8s.apimachinery.pkg.apis.meta.v1.Status"), object),
-  );
-  expect(Buffer.from(frame).readUInt32BE()).toBe(frame.length - 4);
-  expect(decodeWatchFrame(frame, schemaFor)).toEqual({ type: "ERROR", object });
+  const bytes = encodeProtobuf(schemaNamed("io.k8s.apimachinery.pkg.apis.meta.v1.Status"), object);
+  const event = [...field(1, "ERROR"), ...field(2, field(1, [...bytes]))];
+  expect([...encodeWatchFrame("ERROR", bytes)]).toEqual([0, 0, 0, event.length, ...event]);
+  expect(decodeProtobuf(bytes, schemaFor)).toEqual(object);
 });
 
 test("damaged bytes give an object or a DecodeError", () => {

@@ -10,7 +10,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { RELEASES } from "../../scripts/facts/releases.ts";
 import { decodeObject } from "../../src/api/codec/decode.ts";
 import { parseJson, stringifyJson } from "../../src/api/codec/json.ts";
-import { decodeProtobuf, decodeWatchFrame, encodeProtobuf } from "../../src/api/codec/protobuf.ts";
+import { decodeProtobuf, encodeProtobuf, encodeWatchFrame } from "../../src/api/codec/protobuf.ts";
 import { builtIn } from "../../src/api/facts/index.ts";
 import { listSchemaOf } from "../../src/api/facts/lists.ts";
 import { apiVersionOf } from "../../src/api/resource.ts";
@@ -96,6 +96,8 @@ function withoutNulls(value): string {
     const isEmptyList = Array.isArray(member) && member.length === 0;
     const isEmptyWebhook = key === "webhook" && !member?.clientConfig && !member?.conversionReviewVersions?.length;
     if (member === null || isEmptyList || isEmptyWebhook || (member === "" && REQUIRED.has(key))) return undefined;
+    // It dates a device's taint that has no time as it decodes it, so two requests may differ by a second.
+    if (key === "timeAdded" && Math.abs(Date.parse(member) - Date.now()) < 600_000) return "now";
     return typeof member === "bigint" ? `${member}n` : member;
   };
   return JSON.stringify(value, replace, 1);
@@ -154,13 +156,12 @@ test("Berth reads Kubernetes' protobuf as it reads its JSON, for every list and 
   }
 });
 
-test("Berth reads the frames of Kubernetes' protobuf watch", async () => {
+test("Berth frames a protobuf watch's event as Kubernetes does", async () => {
   const path = "/api/v1/namespaces?watch=true&timeoutSeconds=1&fieldSelector=metadata.name=default";
   const { bytes } = await api.send("GET", path, { accept: PROTOBUF });
-  expect(decodeWatchFrame(bytes, schemaFor)).toMatchObject({
-    type: "ADDED",
-    object: { kind: "Namespace", metadata: { name: "default" } },
-  });
+  const object = bytes.subarray(Buffer.from(bytes).indexOf("k8s\0"));
+  expect(decodeProtobuf(object, schemaFor)).toMatchObject({ kind: "Namespace", metadata: { name: "default" } });
+  expect([...encodeWatchFrame("ADDED", object)]).toEqual([...bytes]);
 });
 
 test("kubectl reads the YAML cases as they say", () => {

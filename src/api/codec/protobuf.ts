@@ -1,5 +1,5 @@
 /** Kubernetes' protobuf encoding of built-in kinds. Load this module with `import()`: it brings in protobufjs. */
-import protobuf, { type Reader, type Writer } from "protobufjs/minimal.js";
+import protobuf, { type Writer } from "protobufjs/minimal.js";
 import { messageOf } from "../errors.ts";
 import { schemaNamed } from "../facts/index.ts";
 import { listSchemaOf } from "../facts/lists.ts";
@@ -8,7 +8,7 @@ import type { JsonObject } from "../json.ts";
 import type { ObjectSchema } from "../schema.ts";
 import { abbreviate, DecodeError } from "./error.ts";
 import { codecOf } from "./protobuf-messages.ts";
-import { DELIMITED, readBoxed, readMessage, tagOf } from "./protobuf-wire.ts";
+import { DELIMITED, readMessage, tagOf } from "./protobuf-wire.ts";
 
 /** `k8s` and a zero. The envelope follows: `{1: {1: apiVersion, 2: kind}, 2: the object}`. */
 const MAGIC = Uint8Array.of(0x6b, 0x38, 0x73, 0);
@@ -114,20 +114,4 @@ export function encodeWatchFrame(type: string, object: Uint8Array): Uint8Array {
   const frame = writer.uint32(SECOND).fork().uint32(FIRST).bytes(object).ldelim().finish();
   new DataView(frame.buffer, frame.byteOffset).setUint32(0, frame.length - 4);
   return frame;
-}
-
-/** Reads one whole frame, with its length. */
-export function decodeWatchFrame(frame: Uint8Array, schemaFor: SchemaFor): { type: string; object: JsonObject } {
-  return refusingGarbage(() => {
-    const reader: Reader = protobuf.Reader.create(frame).skip(4);
-    let type = "";
-    let object: Uint8Array | undefined;
-    const readField = (tag: number): boolean => {
-      if (tag === FIRST) type = reader.string();
-      else if (tag === SECOND) object = readBoxed(reader, () => reader.bytes());
-      return tag === FIRST || tag === SECOND;
-    };
-    readMessage(reader, readField, new DataView(frame.buffer, frame.byteOffset).getUint32(0));
-    return { type, object: readEnvelope(object ?? new Uint8Array(), schemaFor) };
-  });
 }
