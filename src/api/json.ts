@@ -16,6 +16,10 @@ export function memberOf(holder: unknown, name: string): unknown {
   return isJsonObject(holder) ? getOwn(holder, name) : undefined;
 }
 
+export function memberAt(holder: unknown, path: readonly string[]): unknown {
+  return path.reduce(memberOf, holder);
+}
+
 /** Writes a key that a user chose. Plain assignment to `__proto__` would replace the prototype. */
 export function setOwn<V>(map: Record<string, V>, key: string, value: NoInfer<V>): void {
   if (key === "__proto__")

@@ -1,4 +1,5 @@
 import { AFTER_ANNOTATION, AFTER_FAULT_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { countIndexes, indexRangesIn } from "../api/kinds/batch/index-ranges.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { withChosenClass } from "./chosen-priority.ts";
 import { schedulerOf } from "./pod.ts";
@@ -19,13 +20,6 @@ export function outcomeOf({ status }: Job): "Completed" | "Failed" | undefined {
   return last && OUTCOMES.get(last.type);
 }
 
-/** Counts text such as `1,3-5`. */
-function countIndexes(text = ""): number {
-  let count = 0;
-  for (const [, first, last] of text.matchAll(/(\d+)(?:-(\d+))?/g)) count += Number(last ?? first) - Number(first) + 1;
-  return count;
-}
-
 /** How many pods the Job will run at once from now on. Its pods show a success before its status does. */
 export function slotsWantedBy(job: Job, succeededPods = 0): number {
   const { spec, status } = job;
@@ -35,7 +29,10 @@ export function slotsWantedBy(job: Job, succeededPods = 0): number {
   const succeeded = Math.max(counted, succeededPods);
   // Without a number of completions, the first success stops new pods.
   if (spec?.completions === undefined) return succeeded > 0 ? 0 : parallelism;
-  return Math.max(0, Math.min(parallelism, spec.completions - succeeded - countIndexes(status?.failedIndexes)));
+  return Math.max(
+    0,
+    Math.min(parallelism, spec.completions - succeeded - countIndexes(indexRangesIn(status?.failedIndexes))),
+  );
 }
 
 /** Its own deadline, or its pods' deadline for each wave of them, whichever is less. Retries can make the latter longer. */

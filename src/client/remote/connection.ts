@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import http2 from "node:http2";
 import type { Duplex, Readable } from "node:stream";
+import { timeoutError } from "../../api/network/connect.ts";
 
 export interface HttpRequest {
   readonly method: string;
@@ -31,10 +32,6 @@ export interface Connection {
 }
 
 const PING_INTERVAL_MS = 30_000;
-
-export function timeoutError(timeoutMs: number): Error {
-  return Object.assign(new Error(`no answer within ${timeoutMs / 1000} s`), { code: "ETIMEDOUT" });
-}
 
 export function http2Connection(url: URL, socket: Duplex, onClose: () => void): Connection {
   const session = http2.connect(url, {

@@ -1,7 +1,7 @@
 import { BlockList, isIP, type Socket } from "node:net";
 import { messageOf } from "../../api/errors.ts";
 import { hostAndPort } from "../../api/network/address.ts";
-import { timeoutError } from "./connection.ts";
+import { timeoutError } from "../../api/network/connect.ts";
 
 export interface Address {
   readonly host: string;

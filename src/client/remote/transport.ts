@@ -1,8 +1,8 @@
-import { once } from "node:events";
 import net from "node:net";
 import tls from "node:tls";
+import { established } from "../../api/network/connect.ts";
 import { type Context, pemOf } from "../kubeconfig.ts";
-import { type Connection, http1Connection, http2Connection, timeoutError } from "./connection.ts";
+import { type Connection, http1Connection, http2Connection } from "./connection.ts";
 import { hasSameCertificate, type Identity } from "./credentials.ts";
 import { addressOf, proxyFor, tunnel } from "./proxy.ts";
 
@@ -74,7 +74,7 @@ export class Transport {
     const address = addressOf(url);
     const ca = pemOf(cluster["certificate-authority-data"], cluster["certificate-authority"]);
     const tunnelled = proxy && (await tunnel(proxy, address, CONNECT_TIMEOUT_MS));
-    if (url.protocol !== "https:") return tunnelled ?? established(net.connect(address), "connect");
+    if (url.protocol !== "https:") return tunnelled ?? established(net.connect(address), CONNECT_TIMEOUT_MS);
     const name = cluster["tls-server-name"] || address.host;
     const socket = tls.connect({
       ...address,
@@ -87,12 +87,6 @@ export class Transport {
       key,
       rejectUnauthorized: cluster["insecure-skip-tls-verify"] !== true,
     });
-    return established(socket, "secureConnect");
+    return established(socket, CONNECT_TIMEOUT_MS);
   }
-}
-
-async function established(socket: net.Socket, event: string): Promise<net.Socket> {
-  socket.setTimeout(CONNECT_TIMEOUT_MS, () => socket.destroy(timeoutError(CONNECT_TIMEOUT_MS)));
-  await once(socket, event);
-  return socket.setTimeout(0).removeAllListeners("timeout").setNoDelay();
 }

@@ -1,4 +1,4 @@
-import { countIndexes } from "../../api/kinds/batch/index-ranges.ts";
+import { countIndexes, indexRangesIn } from "../../api/kinds/batch/index-ranges.ts";
 import { partitionPoint } from "../../api/search.ts";
 
 interface Run {
@@ -21,10 +21,7 @@ export class IndexSet {
 
   /** Indexes from `limit` up are left out: an elastic Job may have shrunk since they were written. */
   static parse(text: string | undefined, limit: number): IndexSet {
-    const runs = (text ? text.split(",") : []).map((part) => {
-      const [first = Number.NaN, last = first] = part.split("-").map(Number);
-      return { first, last: Math.min(last, limit - 1) };
-    });
+    const runs = indexRangesIn(text).map(({ first, last }) => ({ first, last: Math.min(last, limit - 1) }));
     return new IndexSet(runs.filter(({ first, last }) => first <= last));
   }
 

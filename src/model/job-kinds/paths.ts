@@ -1,4 +1,4 @@
-import { getOwn, isJsonObject, type JsonObject } from "../../api/json.ts";
+import { getOwn, isJsonObject, type JsonObject, memberAt } from "../../api/json.ts";
 import { memoize } from "../../api/memo.ts";
 
 export interface Found {
@@ -28,9 +28,7 @@ const stepsOf = memoize((path) => path.split("."));
 
 /** For a path without `*`. */
 export function valueAt(root: unknown, path: string): unknown {
-  let value = root;
-  for (const step of stepsOf(path)) value = isJsonObject(value) ? getOwn(value, step) : undefined;
-  return value;
+  return memberAt(root, stepsOf(path));
 }
 
 /** The merge patch that sets one field. */

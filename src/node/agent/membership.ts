@@ -1,8 +1,8 @@
 /** How a machine joins a server, and what it keeps to prove that it has. */
 import { generateKeyPairSync, X509Certificate } from "node:crypto";
-import { once } from "node:events";
 import { isIP } from "node:net";
 import tls from "node:tls";
+import { established } from "../../api/network/connect.ts";
 import { caHashOf, JOIN_PATH, type JoinReply, type JoinRequest } from "../../api/berth/joining.ts";
 import { type Clock, systemClock } from "../../api/clock.ts";
 import type { UserEntry } from "../../client/kubeconfig.ts";
@@ -40,9 +40,7 @@ export function requesterFor(
 export async function dial(server: string, options: tls.ConnectionOptions): Promise<tls.TLSSocket> {
   const { host, port } = addressOf(new URL(server));
   const socket = tls.connect({ host, port, servername: isIP(host) ? undefined : host, ...options });
-  const timer = setTimeout(() => socket.destroy(new Error("no answer in time")), CONNECT_TIMEOUT_MS);
-  await once(socket, "secureConnect").finally(() => clearTimeout(timer));
-  return socket.setNoDelay();
+  return established(socket, CONNECT_TIMEOUT_MS);
 }
 
 export const hashOfAuthority = (pem: string): string => caHashOf(new X509Certificate(pem).fingerprint256);

@@ -1,6 +1,6 @@
-import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
+import { established } from "../../api/network/connect.ts";
 import type { Stored } from "../../api/object.ts";
 import type { Container, ContainerPort, Pod } from "../../api/types/core-v1.ts";
 import { LOOPBACK } from "../../api/network/address.ts";
@@ -31,9 +31,7 @@ function hostsOf({ ip, id }: Listener, onPort: readonly Listener[]): string[] {
 }
 
 export async function open(host: string, port: number): Promise<Socket> {
-  const socket = connect({ host, port, noDelay: true });
-  const timer = setTimeout(() => socket.destroy(new Error("the pod accepts no connection")), CONNECT_TIMEOUT_MS);
-  await once(socket, "connect").finally(() => clearTimeout(timer));
+  const socket = await established(connect({ host, port }), CONNECT_TIMEOUT_MS);
   return socket.on("error", () => {});
 }
 

@@ -1,8 +1,8 @@
 /** What a server does to an object before it asks anything of the rest of the cluster. */
-import { randomUUID } from "node:crypto";
 import { type AppWrapper, appWrappers } from "../../api/berth/app-wrapper.ts";
 import { unknownFieldsFault } from "../../api/berth/unknown-fields.ts";
 import { DecodeError, decodeObject } from "../../api/codec/decode.ts";
+import { imagineNew } from "../../api/creation.ts";
 import { ApiError, invalid } from "../../api/errors.ts";
 import { type FieldFault, FieldPath } from "../../api/field-path.ts";
 import { type Input, plainCopy } from "../../api/input.ts";
@@ -11,7 +11,6 @@ import { selectorsIn } from "../../api/kinds/resource/selectors.ts";
 import type { Draft, KubeObject } from "../../api/object.ts";
 import { apiVersionOf, qualifiedName, type Resource } from "../../api/resource.ts";
 import { customResourceDefinitions, services } from "../../api/resources.ts";
-import { formatTime } from "../../api/time.ts";
 import type { CustomResourceDefinition } from "../../api/types/apiextensions-v1.ts";
 import type { Service } from "../../api/types/core-v1.ts";
 import { validateMetadata, validateMetadataUpdate } from "../../api/validation/metadata.ts";
@@ -60,27 +59,20 @@ function storedForm({ view }: Kind, object: KubeObject, old?: KubeObject): Parts
 
 /** Fills in what a server would before it validates. */
 function prepare(kind: Kind, object: Parts, old: Parts | undefined): void {
+  if (old === undefined) return imagineNew(kind, object, Date.now());
   const { metadata } = object;
-  const nowMs = Date.now();
-  if (kind.resource.namespaced) metadata.namespace ||= old?.metadata.namespace ?? "default";
+  if (kind.resource.namespaced) metadata.namespace ||= old.metadata.namespace ?? "default";
   else delete metadata.namespace;
-  if (kind.facets?.status && (old || !kind.keepsStatusOnCreate))
-    object.status = old?.status ?? (kind.isCustom ? undefined : {});
-  if (old) {
-    const { uid, creationTimestamp, deletionTimestamp, deletionGracePeriodSeconds, generation } = old.metadata;
-    Object.assign(metadata, {
-      uid: metadata.uid || uid,
-      creationTimestamp,
-      deletionTimestamp,
-      deletionGracePeriodSeconds,
-      generation,
-    });
-    kind.prepareUpdate?.(object, old, nowMs);
-    return;
-  }
-  if (!metadata.name && metadata.generateName) metadata.name = `${metadata.generateName.slice(0, 58)}xxxxx`;
-  Object.assign(metadata, { uid: randomUUID(), creationTimestamp: formatTime(nowMs) });
-  kind.prepareCreate?.(object, nowMs, []);
+  if (kind.facets?.status) object.status = old.status ?? (kind.isCustom ? undefined : {});
+  const { uid, creationTimestamp, deletionTimestamp, deletionGracePeriodSeconds, generation } = old.metadata;
+  Object.assign(metadata, {
+    uid: metadata.uid || uid,
+    creationTimestamp,
+    deletionTimestamp,
+    deletionGracePeriodSeconds,
+    generation,
+  });
+  kind.prepareUpdate?.(object, old, Date.now());
 }
 
 /** A Service is validated with what it has been given. Any cluster might have either IP family, and any range of ports. */

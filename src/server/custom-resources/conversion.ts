@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { ApiError, messageOf } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
-import { isJsonObject } from "../../api/json.ts";
+import { isJsonObject, memberAt, memberOf } from "../../api/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { WebhookConversion } from "../../api/types/apiextensions-v1.ts";
 import { annotations, labels } from "../../api/validation/labels.ts";
 import { fields } from "../../api/validation/rules.ts";
 import type { WebhookClient } from "../webhook-client.ts";
-import { memberIn, valueAt } from "./schema/props.ts";
 import type { CompiledVersion } from "./version.ts";
 
 export const REVIEW_VERSIONS = ["v1", "v1beta1"];
@@ -37,7 +36,7 @@ function accept(converted: unknown, original: KubeObject, { apiVersion, version 
     ]),
   ];
   for (const [path, wanted] of fixed)
-    if ((valueAt(converted, path) ?? "") !== (wanted ?? ""))
+    if ((memberAt(converted, path) ?? "") !== (wanted ?? ""))
       throw new Error(`returned an object whose ${path.join(".")} is not ${JSON.stringify(wanted ?? "")}`);
   const object = version.pruned(converted);
   const at = FieldPath.root().child("metadata");
@@ -52,16 +51,16 @@ function convertedIn(
   reply: unknown,
   review: { apiVersion: string; request: { uid: string; objects: readonly unknown[] } },
 ): unknown[] {
-  const response = memberIn(reply, "response");
+  const response = memberOf(reply, "response");
   const { uid, objects } = review.request;
   if (!isJsonObject(response)) throw new Error("no response provided");
   if (review.apiVersion.endsWith("/v1")) {
-    if (memberIn(reply, "apiVersion") !== review.apiVersion || memberIn(reply, "kind") !== "ConversionReview")
+    if (memberOf(reply, "apiVersion") !== review.apiVersion || memberOf(reply, "kind") !== "ConversionReview")
       throw new Error(`expected webhook response of ${review.apiVersion}, Kind=ConversionReview`);
     if (response.uid !== uid) throw new Error(`expected response.uid="${uid}"`);
   }
-  const message = memberIn(response.result, "message");
-  if (memberIn(response.result, "status") !== "Success")
+  const message = memberOf(response.result, "message");
+  if (memberOf(response.result, "status") !== "Success")
     throw new Error(typeof message === "string" && message ? message : "response.result.status was not 'Success'");
   const converted: unknown[] = Array.isArray(response.convertedObjects) ? response.convertedObjects : [];
   if (converted.length !== objects.length)

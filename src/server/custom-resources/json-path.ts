@@ -1,6 +1,5 @@
 /** Kubernetes' JSONPath, as printer columns use it: `.a.b`, `['a']`, `[0]`, `[1:3]`, `[*]`, `..a`, `[?(@.a=="b")]`. */
-import { isJsonObject } from "../../api/json.ts";
-import { memberIn } from "./schema/props.ts";
+import { isJsonObject, memberOf } from "../../api/json.ts";
 
 /** Gives every value that matches. */
 export type JsonPath = (root: unknown) => unknown[];
@@ -50,7 +49,7 @@ function holdersIn(root: unknown): unknown[] {
 function member(name: string): JsonPath {
   if (name === "" || name === "*") return name === "" ? itself : partsOf;
   const key = name.replaceAll("\\", "");
-  return (value) => [memberIn(value, key)].filter((found) => found !== undefined);
+  return (value) => [memberOf(value, key)].filter((found) => found !== undefined);
 }
 
 function subscript(text: string): JsonPath | undefined {

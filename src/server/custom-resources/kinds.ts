@@ -1,6 +1,6 @@
 import type { FieldFault, FieldPath } from "../../api/field-path.ts";
 import type { JsonSchema } from "../../api/json-schema.ts";
-import { jsonEqual } from "../../api/json.ts";
+import { jsonEqual, memberAt } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
@@ -12,7 +12,6 @@ import type {
 import type { WebhookClient } from "../webhook-client.ts";
 import { compileColumns } from "./columns.ts";
 import { convertByWebhook, relabel, type Target } from "./conversion.ts";
-import { valueAt } from "./schema/props.ts";
 import { checkScaleFields, customStatusFacet, scaleAccess } from "./subresources.ts";
 import { byPreference, CompiledVersion } from "./version.ts";
 import { type Storage, viewOf } from "./view.ts";
@@ -38,7 +37,7 @@ function selectableFieldsOf({ selectableFields = [] }: CustomResourceDefinitionV
       const steps = jsonPath.slice(1).split(".");
       return [
         jsonPath.slice(1),
-        (object: KubeObject) => String((valueAt(object, steps) as string | number | boolean | undefined) ?? ""),
+        (object: KubeObject) => String((memberAt(object, steps) as string | number | boolean | undefined) ?? ""),
       ];
     }),
   );

@@ -1,9 +1,8 @@
 import { randomInt, randomUUID } from "node:crypto";
-import { decodeValue } from "../../api/codec/decode.ts";
+import { NAME_SUFFIX_LENGTH, nameStemOf, prepareNew } from "../../api/creation.ts";
 import { alreadyExists, badRequest, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
 import { NAME_ALPHABET, keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
-import { formatTime } from "../../api/time.ts";
 import { validateMetadata } from "../../api/validation/metadata.ts";
 import { Encoded } from "../../store/revision.ts";
 import type { Table } from "../../store/table.ts";
@@ -14,7 +13,6 @@ import { intake } from "./intake.ts";
 import { recordOwnership } from "./ownership.ts";
 import { forwarded, present, toStored } from "./views.ts";
 
-const NAME_SUFFIX_LENGTH = 5;
 const NAME_TRIES = 8;
 const SERVER_SET_FIELDS = [
   "uid",
@@ -49,16 +47,11 @@ export async function createDecoded(
   const mutating = admission.mutate(attempt);
   if (mutating) await mutating;
 
-  const object = attempt.object as Draft<Stored> & { status?: unknown };
+  const object = attempt.object as Draft<Stored>;
   const { metadata } = object;
-  const nowMs = clock.nowMs();
   if (!metadata.name && metadata.generateName)
     metadata.name = unusedName(table, request.namespace, metadata.generateName);
-  metadata.uid = randomUUID();
-  metadata.creationTimestamp = formatTime(nowMs);
-  if (kind.changesGeneration) metadata.generation = 1;
-  if (kind.facets?.status && !kind.keepsStatusOnCreate) clearStatus(request, object);
-  kind.prepareCreate?.(object, nowMs, request.warnings);
+  prepareNew(kind, object, randomUUID(), clock.nowMs(), request.warnings);
   admission.assign(attempt);
 
   const at = FieldPath.root();
@@ -92,15 +85,9 @@ function clearServerSetFields({ metadata }: Draft<KubeObject>): void {
   for (const field of SERVER_SET_FIELDS) if (metadata[field] !== undefined) delete metadata[field];
 }
 
-function clearStatus({ kind }: ApiRequest, object: { status?: unknown }): void {
-  const schema = kind.schema.fields?.get("status")?.schema;
-  if (kind.isCustom || schema === undefined) delete object.status;
-  else object.status = decodeValue(schema, {});
-}
-
 function unusedName(table: Table, namespace: string, prefix: string): string {
   for (let tries = 1; ; tries++) {
-    let name = prefix.slice(0, 63 - NAME_SUFFIX_LENGTH);
+    let name = nameStemOf(prefix);
     for (let i = 0; i < NAME_SUFFIX_LENGTH; i++) name += NAME_ALPHABET[randomInt(NAME_ALPHABET.length)];
     if (tries === NAME_TRIES || table.latest(keyOf({ namespace, name })) === undefined) return name;
   }

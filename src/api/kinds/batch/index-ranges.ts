@@ -26,6 +26,14 @@ export function readIndexRanges(text: string, completions: number): IndexRange[]
   return ranges;
 }
 
+/** For text that has been stored, and so has passed `readIndexRanges`. */
+export function indexRangesIn(text: string | undefined): IndexRange[] {
+  return (text ? text.split(",") : []).flatMap((part) => {
+    const [first = Number.NaN, last = first] = part.split("-").map(Number);
+    return first <= last ? { first, last } : [];
+  });
+}
+
 export function countIndexes(ranges: readonly IndexRange[]): number {
   return sumOf(ranges, ({ first, last }) => last - first + 1);
 }

@@ -1,9 +1,9 @@
 import type { FieldFault, FieldPath } from "../../../api/field-path.ts";
-import { getOwn, isJsonObject, jsonEqual } from "../../../api/json.ts";
+import { getOwn, isJsonObject, jsonEqual, memberOf } from "../../../api/json.ts";
 import type { ValidationRule } from "../../../api/types/apiextensions-v1.ts";
 import { type Budget, compile, COST_LIMIT_EXCEEDED, EvalError, Optional, type Value } from "../../../cel/index.ts";
 import { resolveFieldPath } from "../field-steps.ts";
-import { correlate, itemsOf, memberIn, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
+import { correlate, itemsOf, propertiesOf, type Props, valuesOf } from "../schema/props.ts";
 import { type Declaration, declare, environmentFor } from "./declarations.ts";
 
 /** What all the rules of one object may cost together. */
@@ -118,7 +118,7 @@ function compileWalk(props: Props | undefined, isResource = false): Walk | undef
     }
     if (!isJsonObject(value)) return;
     const member = (name: string, place: FieldPath): Subject => {
-      return { value: getOwn(value, name), old: memberIn(old, name), at: place, holder };
+      return { value: getOwn(value, name), old: memberOf(old, name), at: place, holder };
     };
     if (walkValue) for (const key in value) walkValue(member(key, at.at(key)), run);
     for (const { name, walk } of declared) walk(member(name, at.child(name)), run);

@@ -56,11 +56,3 @@ export function correlate(list: Props, old: unknown): ((item: unknown) => unknow
   const formerItems = new Map(old.toReversed().map((item: unknown) => [identify(item), item]));
   return (item) => formerItems.get(identify(item));
 }
-
-export function memberIn(holder: unknown, name: string): unknown {
-  return isJsonObject(holder) ? getOwn(holder, name) : undefined;
-}
-
-export function valueAt(holder: unknown, path: readonly string[]): unknown {
-  return path.reduce(memberIn, holder);
-}

@@ -1,7 +1,7 @@
 import type { FieldFault, FieldPath } from "../../../api/field-path.ts";
-import { isJsonObject, jsonEqual } from "../../../api/json.ts";
+import { isJsonObject, jsonEqual, memberOf } from "../../../api/json.ts";
 import { compileKeywords, type Keyword, withinPatternBudget } from "./keywords.ts";
-import { correlate, itemsOf, memberIn, propertiesOf, type Props, valuesOf } from "./props.ts";
+import { correlate, itemsOf, propertiesOf, type Props, valuesOf } from "./props.ts";
 
 /** `old` is what the value replaces. A value that an update leaves alone passes, though the schema has since tightened. */
 export type CheckValue = (value: unknown, at: FieldPath, old?: unknown) => void;
@@ -68,7 +68,7 @@ function compileParts(props: Props): CheckValue | undefined {
     if (!isJsonObject(object)) return;
     for (const name in object) {
       const member = object[name];
-      if (member !== undefined) (declared.get(name) ?? checkValue)?.(member, at.child(name), memberIn(old, name));
+      if (member !== undefined) (declared.get(name) ?? checkValue)?.(member, at.child(name), memberOf(old, name));
     }
   };
 }
