@@ -83,6 +83,16 @@ test("a pod's log is read in process and over HTTP", async () => {
   }
 });
 
+test("finished Jobs stay, however many there are", async () => {
+  const { client, clock } = await started({ controllers: "job,job-retention" });
+  await clock.advance("1m");
+  const spec = { completions: 0, template: { spec: { containers, restartPolicy: "Never" } } };
+  const names = Array.from({ length: 1001 }, (_, i) => `job-${i}`);
+  await Promise.all(names.map((name) => client.create(api.jobs, { metadata: { name }, spec })));
+  await clock.advance("10m");
+  expect((await client.list(api.jobs)).items.filter(({ status }) => status.completionTime)).toHaveLength(1001);
+});
+
 test("a real clock cannot be advanced", async () => {
   await expect((await started({ clock: "real" })).clock.advance("1s")).rejects.toThrow('{ clock: "virtual" }');
 });
