@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { afterMarking } from "./heap-marking.ts";
 
-/** By time, as work is many times slower while the heap is being collected. */
 const SLICE_MS = 5;
 
 /** Repeats a short step for as long as it says that there is more, and lets others have the thread between slices. */
@@ -8,6 +8,7 @@ export async function inSlices(step: () => boolean): Promise<void> {
   for (let endMs = performance.now() + SLICE_MS; step();) {
     if (performance.now() < endMs) continue;
     await nextTurn();
+    await afterMarking();
     endMs = performance.now() + SLICE_MS;
   }
 }

@@ -260,7 +260,7 @@ export class Dispatcher {
   private feedOne(subject: Subject): void {
     if (subject instanceof PodTracker) {
       subject.feed();
-      if (subject.preparation !== undefined) this.claimants.add(subject);
+      if (subject.preparation !== undefined && subject.awaitsBinding) this.claimants.add(subject);
       if (subject.awaitsBinding) this.reporter.note(subject);
       else this.reporter.forget(subject);
       return;

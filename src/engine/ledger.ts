@@ -209,7 +209,10 @@ export class Ledger {
 
   private withdraw(pod: PodEntry): void {
     const { crew, request, standsFor } = pod;
-    this.touchedPods.add(pod.id);
+    // Of a pod that is bound there is nothing to tell, unless it has joined work that must stop.
+    const isSettled =
+      pod.model.node !== undefined && !(pod.slot?.tenant.eviction ?? crew?.tenant.eviction ?? pod.tenant.eviction);
+    if (!isSettled) this.touchedPods.add(pod.id);
     if (request !== undefined) this.scheduler.delete(request);
     if (standsFor !== undefined) standsFor.standIns--;
     pod.request = pod.standsFor = undefined;

@@ -1,8 +1,7 @@
+import { afterMarking } from "../client/heap-marking.ts";
+
 /** With all that follows from it, a write takes up to half a millisecond, and a client's own write needs four turns. */
 const WRITES_PER_TURN = 16;
-/** As while a large heap is being collected. */
-const SLOW_TURN_MS = 30;
-const WRITES_AFTER_SLOW_TURN = 2;
 
 /** Lets only so many writes begin in one turn of the event loop, in order of arrival, so that clients are served between. */
 export class Turnstile {
@@ -22,14 +21,16 @@ export class Turnstile {
   }
 
   private awaitTurn(): void {
-    const startMs = performance.now();
-    setImmediate(() => {
-      const [first = []] = this.waiting;
-      const batch = first.splice(0, performance.now() - startMs > SLOW_TURN_MS ? WRITES_AFTER_SLOW_TURN : first.length);
-      if (first.length === 0) this.waiting.shift();
-      this.passed = this.waiting.length > 0 ? WRITES_PER_TURN : batch.length;
-      if (batch.length > 0) this.awaitTurn();
-      for (const resume of batch) resume();
-    });
+    setImmediate(this.openTurn);
   }
+
+  private readonly openTurn = (): void => {
+    const marking = afterMarking();
+    this.passed = WRITES_PER_TURN;
+    if (marking) return void marking.then(this.openTurn);
+    const batch = this.waiting.shift() ?? [];
+    if (this.waiting.length === 0) this.passed = batch.length;
+    if (batch.length > 0) this.awaitTurn();
+    for (const resume of batch) resume();
+  };
 }

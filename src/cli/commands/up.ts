@@ -115,7 +115,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     nodePortRange: nodePortsOf(options.serviceNodePortRange),
     apiPort: port || undefined,
   };
-  if (dataDir) prepareToRead(join(dataDir, DATABASE_FILE));
+  const finishReading = dataDir ? prepareToRead(join(dataDir, DATABASE_FILE)) : undefined;
   const plane = await startControlPlane({
     ...services,
     dataDir,
@@ -151,6 +151,7 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     const metricsUrl = metrics && (await openMetrics(plane, metrics));
     if (fleet) await installFleet(plane.runtime, fleet);
     await Promise.race([plane.warm, sleep(LONGEST_WARMING_MS, undefined, { ref: false })]);
+    finishReading?.();
     const page = options.ui ? await openOwnPage(plane, new URL(plane.url).host, options.uiPort) : undefined;
     let kubeconfigPath = options.writeKubeconfig && resolve(options.writeKubeconfig);
     let announcedPath: string | undefined;

@@ -1,6 +1,7 @@
 import type { Writable } from "node:stream";
 import type { Clock } from "../../api/clock.ts";
 import { ApiError, badRequest } from "../../api/errors.ts";
+import { afterMarking } from "../../client/heap-marking.ts";
 import { MASTERS, parseServiceAccountName } from "../access/users.ts";
 import type { User } from "../request.ts";
 import { Line, Turns } from "./turns.ts";
@@ -16,6 +17,7 @@ export const MOST_WAITING_UPLOADS = 500;
 export const MOST_UNREAD_BYTES = 256 * 1024 * 1024;
 export const LONGEST_UNREAD_MS = 5000;
 export const FEW_STREAMS = 32;
+const BULK_REQUESTS = 16;
 const MOST_WAITING_REFUSALS = 20_000;
 const SWEEP_INTERVAL_MS = 60_000;
 
@@ -104,8 +106,10 @@ export class Share {
       await this.turns.take(this.work);
       if (output.destroyed) throw badRequest("the request was cut short");
       if (!isExempt) this.checkWait(sinceMs);
-      if (!this.isFull) return;
-      await this.room();
+      // Requests that come in bulk make way for a collection, and single ones go on.
+      const waiting = this.isFull ? this.room() : this.work.length > BULK_REQUESTS && afterMarking();
+      if (!waiting) return;
+      await waiting;
     }
   }
 
