@@ -192,6 +192,7 @@ export class Rivals {
 
   /** The classes behind its extended resources. */
   private backingsOf({ spec: { containers, initContainers = [] } }: Stored<Pod>): Alternative[] {
+    if (this.book.backings.size === 0) return [];
     const names = [...initContainers, ...containers].flatMap(({ resources }) => Object.keys(resources?.limits ?? {}));
     const backings = names.flatMap((name) => this.book.backings.get(name) ?? []);
     return backings.filter(({ isClaimable }) => isClaimable).map(({ alternative }) => alternative);
