@@ -10,6 +10,10 @@ const resolve = {
   ],
 };
 
+const quick = { testTimeout: 30_000, hookTimeout: 30_000, env: { BERTH_CONTAINER_ENGINE: "none" } };
+/** They count what is in the heap, so each needs a process of its own. */
+const HEAP_TESTS = ["test/controllers/churn.test.ts"];
+
 export default defineConfig({
   test: {
     // Vitest leaves a core idle by default, which on two cores doubles the run.
@@ -18,16 +22,15 @@ export default defineConfig({
       {
         resolve,
         test: {
+          ...quick,
           name: "quick",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/real/**"],
-          testTimeout: 30_000,
-          hookTimeout: 30_000,
-          // No test changes module state, and loading the server once per worker saves most of the run.
+          exclude: ["test/real/**", ...HEAP_TESTS],
+          // No test leaves module state changed, and loading the server once per worker saves most of the run.
           isolate: false,
-          env: { BERTH_CONTAINER_ENGINE: "none" },
         },
       },
+      { resolve, test: { ...quick, name: "heap", include: HEAP_TESTS } },
       {
         resolve,
         test: {
