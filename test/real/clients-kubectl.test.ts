@@ -151,7 +151,7 @@ test("berth user add gives a colleague a namespace, and the host only when asked
   );
   await kubectl("label namespace colleague pod-security.kubernetes.io/enforce=baseline");
   expect(await berth(submit, { mayFail: true })).toMatchObject({
-    code: 1,
+    code: 125,
     stderr: expect.stringContaining("violates PodSecurity"),
   });
   await kubectl("-n colleague delete rolebinding berth:colleague:edit");
