@@ -8,6 +8,9 @@ import { constants, type NodeGCPerformanceDetail, PerformanceObserver } from "no
 const LONGEST_MARKING_MS = 2000;
 
 let marking: Promise<void> | undefined;
+let isFollowed = false;
+
+export const isHeapLarge = (): boolean => isFollowed;
 
 /** Returns a promise if bulk work has to wait. */
 export const afterMarking = (): Promise<void> | undefined => marking;
@@ -30,6 +33,7 @@ export function beginMarking(): () => void {
 /** For a process whose heap has become large. Until then nothing waits. */
 export function followMarking(): void {
   let end: (() => void) | undefined;
+  isFollowed = true;
   new PerformanceObserver((entries) => {
     for (const entry of entries.getEntries()) {
       const { kind } = (entry as unknown as { detail: NodeGCPerformanceDetail }).detail;
