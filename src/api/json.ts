@@ -27,6 +27,21 @@ export function setOwn<V>(map: Record<string, V>, key: string, value: NoInfer<V>
   else map[key] = value;
 }
 
+type Extended<Base, Added> = { -readonly [K in keyof Base as Exclude<K, keyof Added>]: Base[K] } & Added;
+
+const NOTHING = undefined as object | undefined;
+
+/**
+ * `{ ...base, ...added }`, for hot paths. If a literal begins with a spread, Node 20 makes a new hidden class each time that
+ * it or later code adds a key. That costs half a kilobyte, and slows everything that reads the object.
+ */
+export function extended<Base extends object | undefined, const Added extends object = Record<never, never>>(
+  base: Base,
+  added?: Added,
+): Extended<NonNullable<Base>, Added> {
+  return { ...NOTHING, ...base, ...added } as unknown as Extended<NonNullable<Base>, Added>;
+}
+
 function itemsEqual(a: readonly unknown[], b: readonly unknown[]): boolean {
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (!jsonEqual(a[i], b[i])) return false;

@@ -1,4 +1,5 @@
 import { formatAge } from "../api/duration.ts";
+import { extended } from "../api/json.ts";
 import type { Eviction } from "../engine/engine.ts";
 import type { Workload } from "../model/workload.ts";
 import type { Census } from "./census.ts";
@@ -43,13 +44,15 @@ export class Attempt {
 
   feed(workload: Workload, obstacle = workload.obstacle): void {
     const { engine, settings } = this.context;
-    engine.setWorkload(this.id, {
-      ...workload,
-      obstacle,
-      podSets: this.isIdle ? [] : workload.podSets,
-      prioritySlope: settings.dynamicPriority ? workload.prioritySlope : undefined,
-      treeLabels: settings.quotaEnabled ? workload.treeLabels : undefined,
-    });
+    engine.setWorkload(
+      this.id,
+      extended(workload, {
+        obstacle,
+        podSets: this.isIdle ? [] : workload.podSets,
+        prioritySlope: settings.dynamicPriority ? workload.prioritySlope : undefined,
+        treeLabels: settings.quotaEnabled ? workload.treeLabels : undefined,
+      }),
+    );
   }
 
   /** For one that is evicted before its admission is stored: it simply waits again. */

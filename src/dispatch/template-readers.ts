@@ -1,4 +1,5 @@
 import { addTo } from "../api/collections.ts";
+import { extended } from "../api/json.ts";
 import type { Classes } from "../model/template.ts";
 import type { Tracker } from "./tracker.ts";
 
@@ -10,7 +11,7 @@ export class TemplateReaders {
   /** For reading all of the workload's templates anew. */
   classesFor(tracker: Tracker, classes: Classes): Classes {
     this.forget(tracker);
-    return { ...classes, onNamed: (key) => this.note(tracker, key) };
+    return extended(classes, { onNamed: (key: string) => this.note(tracker, key) });
   }
 
   /** `key` is `namespace/name`. */

@@ -1,4 +1,5 @@
 import { AFTER_ANNOTATION, AFTER_FAULT_ANNOTATION, REQUEUED_AT_ANNOTATION } from "../api/berth/names.ts";
+import { extended } from "../api/json.ts";
 import { countIndexes, indexRangesIn } from "../api/kinds/batch/index-ranges.ts";
 import type { Job } from "../api/types/batch-v1.ts";
 import { withChosenClass } from "./chosen-priority.ts";
@@ -74,8 +75,7 @@ export function jobWorkloadOf(
   const locality = localityOf([job.metadata.annotations, metadata?.annotations]);
   const scheduler = schedulerOf(spec);
   const standing = standingOf(job, "Job", priority, job.metadata.annotations?.[REQUEUED_AT_ANNOTATION]);
-  // A spread with more fields after it is several times slower, and this runs at every change to every Job.
-  const workload = Object.assign(standing, {
+  const workload = extended(standing, {
     podClasses: [className],
     limitMs: timeLimitOf(job),
     neverPreempts,

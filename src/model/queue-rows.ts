@@ -1,3 +1,4 @@
+import { extended } from "../api/json.ts";
 import { lazy } from "../api/lazy.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
@@ -40,7 +41,7 @@ export interface QueueItem {
 export const createdMsOf = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? "") || 0;
 
 export const rowAt = ({ row, object, members }: QueueItem, nowMs: number): QueueRow =>
-  Object.assign({}, row, {
+  extended(row, {
     ageMs: Math.max(0, nowMs - createdMsOf(object)),
     podNames: members.map(({ metadata }) => metadata.name ?? ""),
   });

@@ -16,11 +16,10 @@ function checksumOf(table: string, slot: number, text: Buffer): string {
   return `${spelt(24)}${spelt(16)}${spelt(8)}${spelt(0)}`;
 }
 
-const ROOM = " ".repeat(LENGTH);
-
 export function withChecksum(table: string, slot: number, text: string): Buffer {
-  const value = Buffer.from(text + ROOM);
-  value.write(checksumOf(table, slot, value.subarray(0, -LENGTH)), value.length - LENGTH, "latin1");
+  const value = Buffer.allocUnsafe(Buffer.byteLength(text) + LENGTH);
+  const end = value.write(text);
+  value.write(checksumOf(table, slot, value.subarray(0, end)), end, "latin1");
   return value;
 }
 

@@ -41,12 +41,8 @@ export class KeyOrder {
   }
 }
 
-/** `flat` is ten times slower. */
-function joined(runs: readonly Revision[][]): Revision[] {
-  const all: Revision[] = [];
-  for (const run of runs) all.push(...run);
-  return all;
-}
+/** One allocation and a copy of memory. `flat` and `push` are ten times slower, or more. */
+const joined = (runs: readonly Revision[][]): Revision[] => ([] as Revision[]).concat(...runs);
 
 /** Puts each replacement in the place of its key. An undefined one takes that key out. */
 export function overlay(sorted: Revision[], replacements: ReadonlyMap<string, Revision | undefined>): Revision[] {

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject, jsonEqual, setOwn } from "../api/json.ts";
+import { extended, isJsonObject, jsonEqual, type JsonObject, setOwn } from "../api/json.ts";
 import type { Stored } from "../api/object.ts";
 
 /** Custom resources may have any keys. */
@@ -28,10 +28,7 @@ export class Likeness {
 }
 
 function shared(section: JsonObject, old: JsonObject, latest: Map<string, object>): JsonObject {
-  // A spread would keep the hidden class that Node 20 makes afresh for each `{ ...old, added }`, of half a kilobyte.
-  const result = Object.hasOwn(section, "__proto__")
-    ? { ...section }
-    : Object.assign<JsonObject, JsonObject>({}, section);
+  const result = extended(section);
   if (latest.size > MOST_KEYS) latest.clear();
   for (const key in section) {
     const value = section[key];

@@ -1,6 +1,7 @@
 /** One reading of the cluster, by the functions that the command line uses. Every view is cut from it. */
 import type { Queue } from "../api/berth/queue.ts";
 import type { QuotaSubtree } from "../api/berth/quota-subtree.ts";
+import { extended } from "../api/json.ts";
 import { lazy } from "../api/lazy.ts";
 import { memoize } from "../api/memo.ts";
 import type { Event, Pod } from "../api/types/core-v1.ts";
@@ -93,7 +94,7 @@ export function sceneOf(
     // Work without GPUs takes nothing from a gang that waits for them.
     const passed =
       isWaiting || hasEnded(row) || (row.gpus === 0 && holder()?.row.gpus) ? undefined : holder()?.workload;
-    return Object.assign({}, row, {
+    return extended(row, {
       startMs,
       createdMs: createdMsOf(object),
       position: place?.position,

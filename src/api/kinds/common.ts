@@ -1,5 +1,6 @@
 /** Hooks that most kinds with a `spec` declare alike. */
 import type { FieldPath } from "../field-path.ts";
+import { extended } from "../json.ts";
 import type { Facet, Kind } from "../kind.ts";
 import type { Draft, KubeObject } from "../object.ts";
 import { check, type Rule } from "../validation/rules.ts";
@@ -36,7 +37,7 @@ export function filteredFacet<T extends KubeObject>(
 
 /** For a subresource through which labels, annotations and finalizers cannot be written. */
 export function unchangedMetadata({ metadata }: KubeObject, old: KubeObject): KubeObject["metadata"] {
-  return { ...old.metadata, managedFields: metadata.managedFields };
+  return extended(old.metadata, { managedFields: metadata.managedFields });
 }
 
 /** A `status` subresource through which nothing else can be written. */

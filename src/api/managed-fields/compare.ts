@@ -3,7 +3,7 @@ import type { ArraySchema, Schema } from "../schema.ts";
 import { type FieldSet, LEAF, SetBuilder } from "./field-set.ts";
 import { type Scope, scopeOfMember } from "./scope.ts";
 import { impliedMembers, holdsNothing, memberSchema, NO_MEMBERS, ownedByItem, ownedByMember } from "./shape.ts";
-import { itemsByStep } from "./steps.ts";
+import { fieldStep, itemsByStep } from "./steps.ts";
 
 export interface Comparison {
   /** Added, or given another value. */
@@ -64,8 +64,9 @@ class Walk {
       const value = after[name];
       if (value !== undefined) set = this.member(set, schema, name, old, value, implied, scope);
     }
-    for (const [name, zero] of implied)
-      if (after[name] === undefined) set = this.member(set, schema, name, old, zero, implied, scope);
+    if (implied.size > 0)
+      for (const [name, zero] of implied)
+        if (after[name] === undefined) set = this.member(set, schema, name, old, zero, implied, scope);
     if (old !== NO_MEMBERS && !this.sawRemoval)
       for (const name in old)
         if (getOwn(after, name) === undefined && old[name] !== undefined && !scope?.skipped.has(name))
@@ -86,7 +87,7 @@ class Walk {
     if (before === undefined && old) before = implied.get(name);
     if (before === after || scope?.skipped.has(name)) return set;
     const child = this.value(memberSchema(holder, name), before, after, scopeOfMember(scope, name));
-    return child ? set.with(`f:${name}`, child) : set;
+    return child ? set.with(fieldStep(name), child) : set;
   }
 
   private items(schema: ArraySchema, before: unknown, after: readonly unknown[]): SetBuilder {

@@ -1,5 +1,5 @@
 /** What apply does to an object's values. Both steps share what they leave alone. */
-import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
+import { extended, getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { ArraySchema, Schema } from "../schema.ts";
 import { type FieldSet, isMember } from "./field-set.ts";
 import { declaredField, holdsNothing, memberSchema, ownedByItem, ownedByMember } from "./shape.ts";
@@ -16,7 +16,7 @@ export function mergeConfig(schema: Schema, live: unknown, config: unknown): unk
 }
 
 export function mergeMembers(schema: Schema, live: JsonObject, config: JsonObject): JsonObject {
-  const merged = { ...live };
+  const merged = extended(live);
   for (const name in config)
     if (config[name] !== undefined)
       setOwn(merged, name, mergeConfig(memberSchema(schema, name), getOwn(live, name), config[name]));

@@ -1,6 +1,7 @@
 /** The text of the steps in a field set. */
 import { parseJson, stringifyJson } from "../codec/json.ts";
 import { getOwn, isJsonObject, type JsonObject } from "../json.ts";
+import { memoize } from "../memo.ts";
 import type { ArraySchema } from "../schema.ts";
 import { type FieldSet, isMember, SELF } from "./field-set.ts";
 
@@ -18,6 +19,9 @@ export function canonicalJson(value: unknown): string {
     .map((key) => `${canonicalJson(key)}:${canonicalJson(value[key])}`)
     .join(",")}}`;
 }
+
+/** The same string each time, which compares and hashes at once. */
+export const fieldStep = memoize((name) => `f:${name}`);
 
 /** Remembers the steps of lists with one key, since the same few (conditions, containers) recur in every write. */
 const MAX_REMEMBERED_KEYS = 1000;
@@ -45,7 +49,7 @@ export function itemStep(list: ArraySchema, item: unknown): string {
   let steps = stepsByKey.get(list);
   if (steps === undefined || steps.size > MAX_REMEMBERED_KEYS) stepsByKey.set(list, (steps = new Map()));
   let step = steps.get(key);
-  if (step === undefined) steps.set(key, (step = keyedStep(list, item)));
+  if (step === undefined) steps.set(key, (step = `k:{${canonicalJson(onlyKey)}:${canonicalJson(key)}}`));
   return step;
 }
 

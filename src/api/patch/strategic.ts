@@ -1,6 +1,6 @@
 import { stringifyJson } from "../codec/json.ts";
 import { badRequest } from "../errors.ts";
-import { getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
+import { extended, getOwn, isJsonObject, type JsonObject, setOwn } from "../json.ts";
 import type { Field, ObjectSchema, Schema } from "../schema.ts";
 import { arrange, type Identify, identifyBy, isSubsequence } from "./list-order.ts";
 
@@ -57,7 +57,7 @@ function mergeObject(schema: Schema | undefined, target: JsonObject, patch: Json
   if (directive === "delete") return {};
   if (directive !== undefined) throw unknownDirective(directive);
 
-  const result = patch[RETAIN_KEYS] === undefined ? { ...target } : retained(target, patch);
+  const result = patch[RETAIN_KEYS] === undefined ? extended(target) : retained(target, patch);
   let hasDirectives = false;
   for (const key in patch) {
     const value = patch[key];

@@ -1,4 +1,5 @@
 import { hasCondition } from "../../api/conditions.ts";
+import { extended } from "../../api/json.ts";
 import { controllerOf, keyOf, type Stored } from "../../api/object.ts";
 import { isActive, isPodFinished } from "../../api/pod-phase.ts";
 import { jobs, pods } from "../../api/resources.ts";
@@ -109,7 +110,7 @@ class JobController {
     const isLast = verdict !== undefined && hasStopped;
     if (isFailing) tally = new Tally(job, owned, true);
     const kept = verdict !== undefined || isDeleting(job) ? new Set<string>() : awaitingRetry(job, present, tally);
-    const status = { ...progressOf(job, present, verdict, hasStopped, nowMs), ...tally.toStatus(isLast, kept) };
+    const status = extended(progressOf(job, present, verdict, hasStopped, nowMs), tally.toStatus(isLast, kept));
     this.announce(job, await writeStatus(this.runtime, jobs, job, status));
     if (isLast) return undefined;
 

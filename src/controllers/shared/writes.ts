@@ -1,5 +1,5 @@
 import { ApiError, ignoreNotFound, ignoring } from "../../api/errors.ts";
-import { jsonEqual } from "../../api/json.ts";
+import { extended, jsonEqual } from "../../api/json.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
 import type { DeleteOptions } from "../../api/types/meta-v1.ts";
@@ -20,7 +20,7 @@ export function patchMetadata<T extends KubeObject>(
   { metadata }: Stored<T>,
   changes: object,
 ): Promise<Stored<T> | undefined> {
-  const body = { metadata: { ...changes, resourceVersion: metadata.resourceVersion } };
+  const body = { metadata: extended(changes, { resourceVersion: metadata.resourceVersion }) };
   return cluster.patch(resource, metadata, { type: "merge", body }).catch(ignoreNotFound);
 }
 

@@ -1,6 +1,7 @@
 import { badRequest, conflict, notFound, refuseFaults } from "../../api/errors.ts";
 import { schemaNamed } from "../../api/facts/index.ts";
 import { FieldPath } from "../../api/field-path.ts";
+import { extended } from "../../api/json.ts";
 import { keyOf, type Draft, type Stored } from "../../api/object.ts";
 import { bindings, pods } from "../../api/resources.ts";
 import { formatTime } from "../../api/time.ts";
@@ -80,11 +81,10 @@ function bind(pod: Pod, { metadata: { annotations }, target }: Binding, nowMs: n
   const place = conditions.findIndex(({ type }) => type === scheduled.type);
   return {
     ...pod,
-    metadata: annotations
-      ? { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...annotations } }
-      : { ...pod.metadata },
-    // With a spread, Node 20 would make a hidden class for each pod.
-    spec: Object.assign({}, pod.spec, { nodeName: target.name }),
-    status: { ...pod.status, conditions: conditions.toSpliced(place < 0 ? conditions.length : place, 1, scheduled) },
+    metadata: extended(pod.metadata, annotations && { annotations: extended(pod.metadata.annotations, annotations) }),
+    spec: extended(pod.spec, { nodeName: target.name }),
+    status: extended(pod.status, {
+      conditions: conditions.toSpliced(place < 0 ? conditions.length : place, 1, scheduled),
+    }),
   };
 }

@@ -1,5 +1,6 @@
 import { conflict } from "../../api/errors.ts";
 import { nextInt64 } from "../../api/int64.ts";
+import { extended } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
 import type { Resource } from "../../api/resource.ts";
@@ -49,7 +50,7 @@ export function markForDeletion(kind: Kind, object: Stored, options: DeleteOptio
   const { deletionTimestamp, deletionGracePeriodSeconds: oldGrace, generation } = object.metadata;
   const requested =
     options.gracePeriodSeconds !== undefined && options.gracePeriodSeconds < 0 ? 1 : options.gracePeriodSeconds;
-  const metadata = { ...object.metadata };
+  const metadata = extended(object.metadata);
   if (deletionTimestamp === undefined) {
     const grace = kind.gracePeriodSeconds?.(object, requested) ?? 0;
     metadata.deletionTimestamp = formatTime(nowMs + graceMs(grace));

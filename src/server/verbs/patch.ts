@@ -1,5 +1,5 @@
 import { ApiError, badRequest } from "../../api/errors.ts";
-import { isJsonObject, type JsonObject } from "../../api/json.ts";
+import { extended, isJsonObject, type JsonObject } from "../../api/json.ts";
 import { serverSideApply } from "../../api/managed-fields/index.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { Draft, KubeObject, Stored } from "../../api/object.ts";
@@ -33,10 +33,12 @@ export function patched(
     throw badRequest(`invalid object type: an apply patch must have kind ${kind.resource.kind}`);
   if (isApply) screen(request, kind, applyConfiguration(change.body));
   const result = isApply
-    ? serverSideApply(kind.schema, old, applyConfiguration(change.body), {
-        ...writerOf(backend, request),
-        force: change.force === true,
-      })
+    ? serverSideApply(
+        kind.schema,
+        old,
+        applyConfiguration(change.body),
+        extended(writerOf(backend, request), { force: change.force === true }),
+      )
     : applyPlainPatch(kind, old, change);
   const object = intake(request, kind, result, { previous: old, refuse: isApply ? badRequest : refusePatch });
   checkName(request, object);

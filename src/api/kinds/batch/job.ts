@@ -1,7 +1,7 @@
 import { formatAge } from "../../duration.ts";
 import { builtIn } from "../../facts/index.ts";
 import type { FieldPath } from "../../field-path.ts";
-import { getOwn } from "../../json.ts";
+import { extended, getOwn } from "../../json.ts";
 import { defineKind, statusFacet } from "../../kind.ts";
 import type { Draft } from "../../object.ts";
 import { jobs } from "../../resources.ts";
@@ -92,8 +92,8 @@ function validate(job: Job, root: FieldPath, old: Job | undefined): void {
 function withoutSchedulingDirectives({ metadata, spec }: PodTemplateSpec): PodTemplateSpec {
   const affinity = { ...spec.affinity, nodeAffinity: undefined };
   return {
-    metadata: { ...metadata, labels: undefined, annotations: undefined },
-    spec: { ...spec, affinity, nodeSelector: undefined, tolerations: undefined, schedulingGates: undefined },
+    metadata: extended(metadata, { labels: undefined, annotations: undefined }),
+    spec: extended(spec, { affinity, nodeSelector: undefined, tolerations: undefined, schedulingGates: undefined }),
   };
 }
 

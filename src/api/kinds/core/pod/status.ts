@@ -1,5 +1,6 @@
 import { isSidecar } from "../../../containers.ts";
 import type { FieldPath } from "../../../field-path.ts";
+import { extended } from "../../../json.ts";
 import type { Facet } from "../../../kind.ts";
 import type { Draft } from "../../../object.ts";
 import type { ContainerStatus, Pod, PodIP, PodStatus } from "../../../types/core-v1.ts";
@@ -89,7 +90,7 @@ export const podStatusFacet: Facet<Pod> = {
       dropDisabledStatusFields(status);
     }
     const { ownerReferences, deletionTimestamp } = old.metadata;
-    return { ...old, metadata: { ...metadata, ownerReferences, deletionTimestamp }, status } as Draft<Pod>;
+    return { ...old, metadata: extended(metadata, { ownerReferences, deletionTimestamp }), status } as Draft<Pod>;
   },
   validate(pod, old, root) {
     const { metadata, spec, status = {} } = pod;
