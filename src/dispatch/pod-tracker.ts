@@ -7,6 +7,7 @@ import type { Pod } from "../api/types/core-v1.ts";
 import type { Next } from "../client/work-queue.ts";
 import type { Eviction } from "../engine/engine.ts";
 import { isGated, isPodLive, type PodModel, podModelOf, schedulerOf, unschedulableConditionOf } from "../model/pod.ts";
+import type { Shape } from "../model/shape.ts";
 import type { ClaimBook } from "./devices/claim-book.ts";
 import { annotationFor, namedDevicesOf, needsClaim } from "./devices/counted.ts";
 import { NO_DEVICE_API } from "./devices/index.ts";
@@ -33,6 +34,7 @@ export class PodTracker implements Subject, Member {
   /** Only for a pod that has claims. */
   preparation: Preparation | undefined;
   private tracker: Tracker | undefined;
+  private lastRead: { readonly pod: Pod; readonly shape: Shape } | undefined;
   /** A binding has been sent, and may land. */
   private isSent = false;
   /** The server has answered its binding. The room stays held until the informer shows the outcome. */
@@ -70,11 +72,12 @@ export class PodTracker implements Subject, Member {
     const isBound = Boolean(pod.spec.nodeName);
     const counts = isBound ? !isPodFinished(pod) : isPodLive(pod) && schedulerNames.includes(schedulerOf(pod.spec));
     if (this.isGone || !counts) {
-      this.model = undefined;
+      this.model = this.lastRead = undefined;
       this.preparation?.claims.forget();
       return engine.removePod(this.id);
     }
-    const stated = podModelOf(pod, classes);
+    const stated = podModelOf(pod, classes, this.lastRead);
+    this.lastRead = { pod, shape: stated.shape };
     const read =
       stated.user !== undefined && this.context.doubtsPodSubmitters ? { ...stated, user: undefined } : stated;
     const model = this.withDevices(

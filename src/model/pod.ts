@@ -1,4 +1,5 @@
 import { DEFAULT_SCHEDULER_NAME, GANG_ANNOTATION, GANG_SIZE_ANNOTATION, WRAPPER_LABEL } from "../api/berth/names.ts";
+import { memberOf } from "../api/json.ts";
 import { controllerOf, keyOf } from "../api/object.ts";
 import { isPodFinished } from "../api/pod-phase.ts";
 import type { Pod, PodCondition, PodSpec } from "../api/types/core-v1.ts";
@@ -63,7 +64,20 @@ function obstacleIn(spec: PodSpec): string | undefined {
   return gates ? `held by scheduling gates: ${gates}` : unsupportedIn(spec);
 }
 
-export function podModelOf(pod: Pod, classes: Classes): PodModel {
+/** Whether two versions of a pod share all that a shape is read from. The node is no part of it. */
+function sharesShape({ spec, metadata }: Pod, old: Pod): boolean {
+  if (metadata.labels !== old.metadata.labels) return false;
+  if (spec === old.spec) return true;
+  const differs = (name: string): boolean => name !== "nodeName" && memberOf(spec, name) !== memberOf(old.spec, name);
+  return !Object.keys(spec).some(differs) && !Object.keys(old.spec).some(differs);
+}
+
+/** `earlier` is a version of the same pod, with the shape that was read from it. */
+export function podModelOf(
+  pod: Pod,
+  classes: Classes,
+  earlier?: { readonly pod: Pod; readonly shape: Shape },
+): PodModel {
   const { metadata, spec } = pod;
   const priority = spec.priority ?? priorityOf(spec, classes) ?? 0;
   const { queue, arrivalMs, namespace, title, user, estimateMs } = standingOf(pod, "Pod", priority);
@@ -81,7 +95,7 @@ export function podModelOf(pod: Pod, classes: Classes): PodModel {
     estimateMs,
     limitMs,
     neverPreempts: spec.preemptionPolicy === "Never",
-    shape: shapeOf(spec, metadata, volumes, ""),
+    shape: earlier && !volumes && sharesShape(pod, earlier.pod) ? earlier.shape : shapeOf(spec, metadata, volumes, ""),
     identity: metadata,
     locality: metadata.annotations && localityOf([metadata.annotations]),
     node,
@@ -90,6 +104,8 @@ export function podModelOf(pod: Pod, classes: Classes): PodModel {
     goneByMs: isLeaving ? Date.parse(metadata.deletionTimestamp ?? "") : undefined,
     isPermanent: spec.restartPolicy === "Always" && !estimateMs && !limitMs && controllerOf(pod) !== undefined,
     obstacle: node ? undefined : (obstacleIn(spec) ?? volumes?.obstacle ?? annotatedObstacleIn(pod)),
+    isForeign: undefined,
+    devices: undefined,
   };
 }
 

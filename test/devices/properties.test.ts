@@ -161,6 +161,23 @@ test("one pod fits exactly when brute force says so, with the earliest alternati
   });
 });
 
+test("a node is given the devices that it would be given alone, whatever a node like it was given before", () => {
+  const whole = anyDevice.map((each) => ({ ...each, isShared: undefined, consumes: undefined }));
+  const twist = sometimes(fc.tuple(fc.nat(5), whole), 3);
+  assertMixed([listOf(whole, 6, 2), twist, listOf(anyClaim(COUNTS, 2), 2)], (devices, change, claims) => {
+    const renamed = sliceOf("n1", change ? devices.with(change[0] % devices.length, change[1]) : devices);
+    for (const each of renamed.spec.devices) each.name = `other-${each.name}`;
+    const nodes = ["n0", "n1"].map((name) => node(name, { cpu: 1 }));
+    const alone = bench([nodes[1]], [renamed]);
+    const beside = bench(nodes, [sliceOf("n0", devices), renamed], { policy: POLICIES.greedy });
+    alone.place("a", ...claims);
+    for (const id of ["a", "b"]) beside.place(id, ...claims);
+    const picksOnSecond = (b) => ["a", "b"].filter((id) => b.engine.nodeOf(id) === "n1").map(b.outcomeOf);
+    expect(picksOnSecond(beside)).toEqual(picksOnSecond(alone));
+    return picksOnSecond(alone).length > 0;
+  });
+});
+
 test("a gang fits exactly when brute force says so, and again once what was in its way has gone", () => {
   const roles = listOf(fc.tuple(anyClaim(COUNTS, 2), upTo(2), sometimes(fc.constant(true), 4)), 2);
   assertMixed([anyWorld(3, 4), roles, anyClaim([1, 1, 2], 1)], (description, sets, spec) => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { slotsWantedBy } from "../../src/model/job.ts";
+import { podModelOf } from "../../src/model/pod.ts";
 import { queueItems } from "../../src/model/queue-reader.ts";
 import { rowAt } from "../../src/model/queue-rows.ts";
 import { renderItem } from "../../src/model/wrapped-item.ts";
@@ -15,6 +16,27 @@ test.each([
   [{ parallelism: 4 }, { conditions: [{ type: "FailureTarget", status: "True" }] }, 0],
 ])("a Job of %j with status %j wants %i slots", (spec, status, want) => {
   expect(slotsWantedBy({ metadata: {}, spec, status })).toBe(want);
+});
+
+test.each([
+  ["is bound", {}, { nodeName: "n0" }],
+  ["gains a toleration", {}, { tolerations: [{ key: "a", operator: "Exists" }] }],
+  ["loses its node selector", {}, { nodeSelector: undefined }],
+  ["is resized", {}, { containers: podSpec(2).containers }],
+  ["is relabelled", { labels: { app: "b" } }, {}],
+])("a pod that %s has the shape that a new one would", (_, metadata, spec) => {
+  const classes = { priority: new Map(), runtime: new Map() };
+  const spread = {
+    maxSkew: 1,
+    topologyKey: "zone",
+    whenUnsatisfiable: "DoNotSchedule",
+    labelSelector: { matchLabels: { app: "a" } },
+  };
+  const old = pod("p", 1, { spec: { nodeSelector: { zone: "a" }, topologySpreadConstraints: [spread] } });
+  old.metadata.labels = { app: "a" };
+  const changed = { metadata: { ...old.metadata, ...metadata }, spec: { ...old.spec, ...spec } };
+  const earlier = { pod: old, shape: podModelOf(old, classes).shape };
+  expect(podModelOf(changed, classes, earlier).shape.key).toBe(podModelOf(changed, classes).shape.key);
 });
 
 describe("wrapped items", () => {

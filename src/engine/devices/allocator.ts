@@ -6,11 +6,12 @@ import type { Host } from "../inventory.ts";
 import type { Need } from "../need.ts";
 import type { Allotment, Allotments } from "./allotments.ts";
 import type { Counts } from "./counts.ts";
-import { type Likeness, likenessFor } from "./likeness.ts";
+import { isWhole, type Likeness, likenessFor, type Look } from "./likeness.ts";
 import { type Demand, Posed } from "./pose.ts";
 import type { Answer } from "./problem.ts";
 import { Searches, type Solving } from "./searches.ts";
 import type { Shelf, Stock } from "./stock.ts";
+import type { Unit } from "./unit.ts";
 
 /** One pod on one node. */
 export interface Seat {
@@ -46,12 +47,20 @@ export interface Verdict {
 
 export type Judge = (host: Host) => Verdict;
 
+/** The verdict on one node, for every node like it. */
+interface Precedent {
+  readonly verdict: Verdict;
+  /** As its `Look` lists them. */
+  readonly deviceIds: readonly string[];
+}
+
 /** What is known for one combination of claims. */
 interface Wish {
   /** By host number. */
   readonly verdicts: Map<number, Verdict>;
-  /** By likeness: where they did not fit or were hard to decide, as they then are on every node alike. */
-  readonly setbacks: Map<string, { readonly mostPods: number; readonly search: Solving | undefined }>;
+  /** By likeness. One with a plan is kept only if its devices are whole. */
+  readonly precedents: Map<string, Precedent>;
+  hasSetbacks: boolean;
   likeness?: Likeness;
 }
 
@@ -60,7 +69,7 @@ const NO_FIT: Verdict = { madeAt: 0, mostPods: 0, rank: 0, broken: 0, errors: []
 const UNSURVEYED: Verdict = { ...NO_FIT, mostPods: Infinity };
 const NO_SHELF: Shelf = { units: [], fault: undefined };
 const REMEMBERED_WISHES = 256;
-const REMEMBERED_SETBACKS = 256;
+const REMEMBERED_PRECEDENTS = 256;
 
 const isShared = ({ id }: ClaimUse): boolean => id !== undefined;
 
@@ -125,7 +134,7 @@ export class Allocator {
       this.allotments.of(id) ? "-" : `${id ? "s" : ""}${this.numberOf(claim)}`,
     );
     const key = [...claims, ...this.counts.backedPartsOf(need).map(({ name, amount }) => `${name}=${amount}`)].join();
-    const wish = this.wishOf(key, () => ({ verdicts: new Map(), setbacks: new Map() }));
+    const wish = this.wishOf(key, () => ({ verdicts: new Map(), precedents: new Map(), hasSetbacks: false }));
     return (host) => {
       for (const pin of pins) if (!this.admits(pin, host.model)) return NO_FIT;
       const known = wish.verdicts.get(host.number);
@@ -195,19 +204,31 @@ export class Allocator {
   private recallOrTry(seat: Seat, wish: Wish): Verdict {
     const { need, host } = seat;
     if (this.counts.claimFor(host, need) !== undefined) return this.tryOne(seat);
-    const likeness = (): string =>
-      (wish.likeness ??= likenessFor(this.openClaimsOf(need).map(({ claim }) => claim)))(this.shelfOf(host));
-    const key = wish.setbacks.size > 0 ? likeness() : undefined;
-    const setback = key === undefined ? undefined : wish.setbacks.get(key);
-    if (setback !== undefined) {
-      const { mostPods, search } = setback;
-      return { ...NO_FIT, madeAt: this.clock, mostPods, undecided: search && { search } };
-    }
+    const shelf = this.shelfOf(host);
+    const likeness = (wish.likeness ??= likenessFor(this.openClaimsOf(need).map(({ claim }) => claim)));
+    const areWhole = shelf.units.every(isWhole);
+    const look = areWhole || wish.hasSetbacks ? likeness(shelf) : undefined;
+    const precedent = look && wish.precedents.get(look.key);
+    if (precedent !== undefined && look !== undefined) return this.follow(precedent, look);
     const verdict = this.conclude(this.tryOne(seat));
-    if (verdict.plan !== undefined || verdict.errors.length > 0) return verdict;
-    if (wish.setbacks.size >= REMEMBERED_SETBACKS) wish.setbacks.clear();
-    wish.setbacks.set(key ?? likeness(), { mostPods: verdict.mostPods, search: verdict.undecided?.search });
+    const { plan, undecided, errors } = verdict;
+    if (errors.length > 0 || (plan !== undefined && !areWhole)) return verdict;
+    const { key, units } = look ?? likeness(shelf);
+    if (wish.precedents.size >= REMEMBERED_PRECEDENTS) wish.precedents.clear();
+    wish.hasSetbacks ||= plan === undefined;
+    wish.precedents.set(key, {
+      verdict: { ...verdict, undecided: undecided && { search: undecided.search } },
+      deviceIds: units.map(({ model }) => model.id),
+    });
     return verdict;
+  }
+
+  private follow({ verdict, deviceIds }: Precedent, { units }: Look): Verdict {
+    const { mostPods, rank, broken, errors, undecided } = verdict;
+    const plan = verdict.plan?.map((picks) =>
+      picks?.map((pick) => ({ ...pick, deviceId: (units[deviceIds.indexOf(pick.deviceId)] as Unit).model.id })),
+    );
+    return { madeAt: this.clock, mostPods, rank, broken, errors, undecided, plan };
   }
 
   private tryOne(seat: Seat): Verdict {
@@ -217,7 +238,7 @@ export class Allocator {
     const open = this.openClaimsOf(seat.need);
     const mostPods = Math.min(...mostTimes.filter((_, demand) => open[demand]?.id === undefined));
     const undecided = { question, search: this.searches.start(problem) };
-    return { madeAt: this.clock, mostPods, rank: 0, broken: 0, errors, undecided };
+    return { madeAt: this.clock, mostPods, rank: 0, broken: 0, errors, undecided, plan: undefined };
   }
 
   private conclude(verdict: Verdict): Verdict {
