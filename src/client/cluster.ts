@@ -37,6 +37,10 @@ export interface CallOptions {
 export interface WriteOptions {
   /** A subresource that reads and writes the object itself, such as `status`. */
   readonly subresource?: string;
+  /** For a create: the `spec` is that of a stored template. In process it is then shared, and not checked again. */
+  readonly hasStoredSpec?: boolean;
+  /** A write of the subresource sets `metadata.finalizers` too. Only for a cluster that `canJoinFinalizers`. */
+  readonly joinsFinalizers?: boolean;
   readonly fieldManager?: string;
   readonly dryRun?: boolean;
 }
@@ -91,6 +95,8 @@ export interface ServedResource extends Resource {
  * Refusals are `ApiError`s. Objects passed in are never changed, and objects returned must not be.
  */
 export interface Cluster {
+  /** See `WriteOptions`. Over HTTP there is no way to ask for it. */
+  readonly canJoinFinalizers?: boolean;
   get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>>;
   list<T extends KubeObject>(resource: Resource<T>, selection?: Selection): Promise<ObjectList<T>>;
   /** Resolves when the signal aborts or the server ends the stream; rejects with `Expired` if the version is too old. */

@@ -1,3 +1,4 @@
+import { extended } from "../api/json.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
 import type { Cluster } from "../client/cluster.ts";
@@ -39,17 +40,23 @@ export class Latest<T extends KubeObject> {
   async patch(body: { readonly metadata?: object; readonly spec?: object; readonly status?: object }): Promise<void> {
     const base = this.object;
     const { uid, resourceVersion } = base.metadata;
-    const patch = { type: "merge", body: { ...body, metadata: { ...body.metadata, uid, resourceVersion } } } as const;
+    const patch = {
+      type: "merge",
+      body: { ...body, metadata: extended(body.metadata, { uid, resourceVersion }) },
+    } as const;
     const subresource = body.status && "status";
     this.accept(await this.cluster.patch(this.resource, base.metadata, patch, { subresource }), resourceVersion);
   }
 
   /** Replaces the object with a changed copy of `value`. Unlike a merge patch, it keeps nulls. */
-  async update(changed: T, subresource?: "status"): Promise<void> {
+  async update(changed: T, subresource?: "status", joinsFinalizers?: boolean): Promise<void> {
     const { resourceVersion } = this.object.metadata;
     // The server keeps the field managers that a write leaves out.
     const metadata = { ...changed.metadata, resourceVersion, managedFields: undefined };
-    this.accept(await this.cluster.update(this.resource, { ...changed, metadata }, { subresource }), resourceVersion);
+    this.accept(
+      await this.cluster.update(this.resource, { ...changed, metadata }, { subresource, joinsFinalizers }),
+      resourceVersion,
+    );
   }
 
   private accept(reply: Stored<T>, resourceVersion: string): void {

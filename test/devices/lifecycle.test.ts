@@ -27,21 +27,20 @@ const ON_N0 = {
 };
 const refusal = () => new ApiError(403, "Forbidden", "injected");
 
-async function withTemplate(nodes, devices) {
-  const s = await deviceStage(nodes, devices);
+async function withTemplate(nodes, devices, options) {
+  const s = await deviceStage(nodes, devices, options);
   await s.create(templates, template("one"));
   return s;
 }
 
-test("a pod costs three writes: finalizer, allocation with reservation, binding", async () => {
-  const s = await withTemplate(1, gpus(1));
+test.each([
+  { where: "on Kubernetes, where the finalizer comes first", isEmbedded: false, updates: 2 },
+  { where: "in `berth up`", isEmbedded: true, updates: 1 },
+])("a claim's finalizer, allocation and reservation take $updates writes $where", async ({ isEmbedded, updates }) => {
+  const s = await withTemplate(1, gpus(1), { isEmbedded });
   await s.create(pods, claimant("a", "one"));
   const [{ metadata, status }] = await s.claimsOf("a");
-  expect(s.writes).toEqual([
-    `update resourceclaims ${metadata.name}`,
-    `update resourceclaims ${metadata.name}`,
-    "call pods a",
-  ]);
+  expect(s.writes).toEqual([...range(updates).map(() => `update resourceclaims ${metadata.name}`), "call pods a"]);
   expect(metadata.finalizers).toEqual(["resource.kubernetes.io/delete-protection"]);
   expect(status).toEqual({
     allocation: {
@@ -53,6 +52,36 @@ test("a pod costs three writes: finalizer, allocation with reservation, binding"
     reservedFor: [{ resource: "pods", name: "a", uid: (await s.get(pods, "a")).metadata.uid }],
   });
   expect((await s.get(pods, "a")).status.phase).toBe("Running");
+});
+
+test("in `berth up` a claim keeps its own finalizers, and is protected only while allocated", async () => {
+  const s = await deviceStage(1, gpus(1), { isEmbedded: true });
+  const finalizers = async () => (await s.get(resourceClaims, "c")).metadata.finalizers;
+  await s.create(resourceClaims, { ...claim("c"), metadata: { ...claim("c").metadata, finalizers: ["a.b/own"] } });
+  await s.create(pods, claimant("a", "=c"));
+  expect(await finalizers()).toEqual(["a.b/own", "resource.kubernetes.io/delete-protection"]);
+  await s.finish("a");
+  expect(await finalizers()).toEqual(["a.b/own"]);
+});
+
+test("a client cannot set a claim's finalizers through its status", async () => {
+  const s = await deviceStage(0);
+  await s.create(resourceClaims, claim("c"));
+  const stored = await s.get(resourceClaims, "c");
+  const changed = { ...stored, metadata: { ...stored.metadata, finalizers: ["a.b/own"] } };
+  const reply = await s.remote().update(resourceClaims, changed, { subresource: "status", joinsFinalizers: true });
+  expect(reply.metadata.finalizers).toBeUndefined();
+});
+
+test("a claim made from a template is the one that a client would have made", async () => {
+  const s = await deviceStage(0);
+  const requests = [{ count: 2, tolerations: [{ key: "ill" }] }, [{}, { count: "All" }]];
+  await s.create(templates, template("t", requests));
+  await s.create(pods, claimant("a", "t"));
+  const [made] = await s.claimsOf("a");
+  const sent = await s.remote().create(resourceClaims, claim("sent", requests));
+  const ownedSpec = ({ metadata }) => metadata.managedFields[0].fieldsV1["f:spec"];
+  expect([made.spec, ownedSpec(made)]).toEqual([sent.spec, ownedSpec(sent)]);
 });
 
 test("a burst that uses up every device gives none twice, though the informer of claims lags", async () => {

@@ -13,8 +13,8 @@ const STATUS = { subresource: "status" };
 const SHARE = "11111111-1111-4111-8111-111111111111";
 
 /** Another scheduler's claim, which `take` allocates whatever else has the device. */
-async function contested(nodes, devices = gpus(1), { request = {}, ...sliceFields } = {}) {
-  const s = await deviceStage(nodes);
+async function contested(nodes, devices = gpus(1), { request = {}, isEmbedded, ...sliceFields } = {}) {
+  const s = await deviceStage(nodes, undefined, { isEmbedded });
   await s.create(r.resourceSlices, ...range(nodes).map((i) => slice(`n${i}`, devices, sliceFields)));
   await s.patch(r.namespaces, namespace, { metadata: { labels: { "resource.kubernetes.io/admin-access": "true" } } });
   await s.create(r.resourceClaimTemplates, template("one", [request]));
@@ -143,14 +143,18 @@ test("a claim whose pod has not been seen yet counts as a rival's", async () => 
   expect(await s.nodesOf("a")).toEqual(["n0"]);
 });
 
-test.each(["stays up", "restarts", "is down"])(
-  "a rival that arrives during the write is waited for, and given way to, while Berth %s",
-  async (fate) => {
-    const s = await contested(2);
-    s.intercept = async (write, send) => {
-      const reply = await send();
-      if (write.startsWith("update") && s.writes.length === 1) catchUp = s.lag(claims);
-      return reply;
+test.each(
+  ["stays up", "restarts", "is down"].flatMap((fate) => [
+    [fate, false],
+    [fate, true],
+  ]),
+)(
+  "a rival that arrives during the write is waited for, and given way to, while Berth %s (embedded: %s)",
+  async (fate, isEmbedded) => {
+    const s = await contested(2, undefined, { isEmbedded });
+    s.intercept = (write, send) => {
+      if (write.startsWith("update") && s.writes.length === (isEmbedded ? 1 : 2)) catchUp = s.lag(claims);
+      return send();
     };
     let catchUp;
     await s.create(pods, claimant("a"));

@@ -8,8 +8,8 @@ import { deviceClass, namespace, range, slice } from "./objects.ts";
 const CONTROLLERS = "job,garbagecollector,serviceaccount,simulated-nodes,resource-claim,device-taint-eviction";
 
 /** Nodes with no count of GPUs, each with these devices. Throughout, no two stored claims may have one device. */
-export async function deviceStage(nodeCount, devices, { kubeVersion, controllers = CONTROLLERS, settings } = {}) {
-  const s = await stage(0, { controllers, kubeVersion, settings });
+export async function deviceStage(nodeCount, devices, { kubeVersion, controllers = CONTROLLERS, ...options } = {}) {
+  const s = await stage(0, { controllers, kubeVersion, ...options });
   const claims = kubeVersion ? api.resourceClaimsV1alpha2 : api.resourceClaims;
   const devicesIn = ({ status }) => [
     ...(status?.allocation?.devices?.results ?? [])

@@ -18,7 +18,7 @@ const WRITES = ["create", "update", "patch", "delete", "call"];
  */
 export async function stage(
   nodeCount,
-  { controllers = CONTROLLERS, isStarted = true, kubeVersion, authors, settings } = {},
+  { controllers = CONTROLLERS, isStarted = true, kubeVersion, authors, settings, isEmbedded = false } = {},
 ) {
   const c = await testCluster({ kubeVersion, controllers });
   const { cluster } = c;
@@ -48,7 +48,7 @@ export async function stage(
       stopping = new AbortController();
       const { signal } = stopping;
       setMaxListeners(0, signal);
-      const link = Object.create(cluster);
+      const link = Object.assign(Object.create(cluster), { canJoinFinalizers: isEmbedded });
       for (const verb of WRITES) {
         link[verb] = async (resource, target, ...rest) => {
           signal.throwIfAborted();

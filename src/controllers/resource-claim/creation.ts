@@ -74,7 +74,7 @@ export function startClaimCreation(runtime: Runtime, { claims, templates }: Gene
     };
     try {
       // A generation's templates hold specs of its own claims.
-      return await cluster.create(claims, { metadata, spec: template.spec.spec } as AnyClaim);
+      return await cluster.create(claims, { metadata, spec: template.spec.spec } as AnyClaim, { hasStoredSpec: true });
     } catch (error) {
       if (isNamespaceTerminating(error)) return undefined;
       warn(messageOf(error));

@@ -9,7 +9,7 @@ import { loadSelectors, type Selectors } from "../../model/devices/selectors.ts"
 import type { MirrorContext, Subject } from "../tracker.ts";
 import { type ClaimHost, ClaimTracker } from "./claim-tracker.ts";
 import type { Contest } from "./contest.ts";
-import type { ClaimTemplate, Dialect } from "./dialect.ts";
+import type { Dialect } from "./dialect.ts";
 import { IdleClaims } from "./idle-claims.ts";
 
 /** Longer than any server keeps a request alive. */
@@ -43,7 +43,11 @@ export class ClaimBook implements ClaimHost {
   private readonly watchers = new Map<string, Set<Subject>>();
   /** What the pod templates of workloads have been read from. */
   private readonly templateTopics = new Set<string>();
-  private templateMeanings = new WeakMap<ClaimTemplate<AnyClaim>, ClaimMeaning | string>();
+  /** By spec, which a template may share with its claims. */
+  private meanings = new WeakMap<
+    AnyClaim["spec"],
+    { readonly namespace: string; readonly meaning: ClaimMeaning | string }
+  >();
   private areDefinitionsStale = false;
   private hasAskedForSelectors = false;
   private readonly doubts: WorkQueue;
@@ -143,15 +147,22 @@ export class ClaimBook implements ClaimHost {
       const subjects = topics.includes(topic) ? undefined : this.watchers.get(topic);
       if (subjects?.delete(subject) && subjects.size === 0) this.watchers.delete(topic);
     }
-    for (const topic of topics) this.watchers.set(topic, (this.watchers.get(topic) ?? new Set()).add(subject));
+    for (const topic of topics)
+      if (!old.includes(topic)) this.watchers.set(topic, (this.watchers.get(topic) ?? new Set()).add(subject));
   }
 
   /** Returns why it cannot be read, if it cannot. */
   meaningOfTemplate(namespace: string, name: string): ClaimMeaning | string {
     const template = this.dialect.templates.get(keyOf({ namespace, name }));
     if (template === undefined) return `ResourceClaimTemplate "${name}" does not exist`;
-    const meaning = this.templateMeanings.get(template) ?? this.dialect.meaningOf(namespace, template.spec.spec);
-    this.templateMeanings.set(template, meaning);
+    return this.meaningOf(namespace, template.spec.spec);
+  }
+
+  meaningOf(namespace: string, spec: AnyClaim["spec"]): ClaimMeaning | string {
+    const known = this.meanings.get(spec);
+    if (known?.namespace === namespace) return known.meaning;
+    const meaning = this.dialect.meaningOf(namespace, spec);
+    this.meanings.set(spec, { namespace, meaning });
     return meaning;
   }
 
@@ -190,7 +201,7 @@ export class ClaimBook implements ClaimHost {
 
   private onDefinition(): void {
     this.definitionsVersion++;
-    this.templateMeanings = new WeakMap();
+    this.meanings = new WeakMap();
     this.areDefinitionsStale = true;
     this.hooks.passSoon();
   }

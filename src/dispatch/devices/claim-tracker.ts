@@ -1,5 +1,6 @@
 import { PLACEHOLDER_LABEL } from "../../api/berth/names.ts";
 import { isConflict } from "../../api/errors.ts";
+import { extended } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
 import { type AnyClaim, isReservedFor, POD_CLAIM_NAME_ANNOTATION } from "../../api/pod-claims.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
@@ -24,6 +25,8 @@ export interface ClaimHost {
   readonly dialect: Dialect;
   /** Grows when a class or a parameter changes. */
   readonly definitionsVersion: number;
+  /** Returns why it cannot be read, if it cannot. */
+  meaningOf(namespace: string, spec: AnyClaim["spec"]): ClaimMeaning | string;
   /** Whether clearing its allocation would let another scheduler give out a device that is in use. */
   mustStay(claim: Stored<AnyClaim>): boolean;
   announce(claim: ClaimTracker): void;
@@ -35,7 +38,12 @@ type Consumers = NonNullable<NonNullable<AnyClaim["status"]>["reservedFor"]>;
 
 const withConsumers = <C extends AnyClaim>(claim: C, reservedFor: Consumers): C => ({
   ...claim,
-  status: { ...claim.status, reservedFor: reservedFor.length > 0 ? reservedFor : undefined },
+  status: extended(claim.status, { reservedFor: reservedFor.length > 0 ? reservedFor : undefined }),
+});
+
+const withFinalizer = <C extends AnyClaim>(claim: C, finalizer: string): C => ({
+  ...claim,
+  metadata: extended(claim.metadata, { finalizers: [...(claim.metadata.finalizers ?? []), finalizer] }),
 });
 
 /** Its devices count for nothing, unless a pod has come to use it after all. */
@@ -90,10 +98,10 @@ export class ClaimTracker {
   }
 
   get meaning(): ClaimMeaning | string {
-    const { dialect, definitionsVersion: version } = this.host;
+    const { definitionsVersion: version } = this.host;
     const { metadata, spec } = this.claim;
     if (this.reading?.version !== version)
-      this.reading = { version, meaning: dialect.meaningOf(metadata.namespace ?? "", spec) };
+      this.reading = { version, meaning: this.host.meaningOf(metadata.namespace ?? "", spec) };
     return this.reading.meaning;
   }
 
@@ -168,13 +176,10 @@ export class ClaimTracker {
 
   private async admitApplicants(): Promise<void> {
     const { finalizer } = this.host.dialect;
-    const { finalizers = [] } = this.claim.metadata;
-    // A write of the status cannot set it.
-    if (!this.isAllocated && !finalizers.includes(finalizer))
-      await this.latest.update({
-        ...this.claim,
-        metadata: { ...this.claim.metadata, finalizers: [...finalizers, finalizer] },
-      });
+    const lacksFinalizer = !this.isAllocated && !this.claim.metadata.finalizers?.includes(finalizer);
+    const joinsFinalizer = lacksFinalizer && this.host.context.runtime.cluster.canJoinFinalizers;
+    // On Kubernetes, a write of the status cannot set it.
+    if (lacksFinalizer && !joinsFinalizer) await this.latest.update(withFinalizer(this.claim, finalizer));
     const applicants = [...this.applicants].flatMap(([pod, decide]) => {
       const decision = decide();
       return decision && !isReservedFor(this.claim, pod) && !this.barTo(pod) ? { pod, decision } : [];
@@ -189,7 +194,7 @@ export class ClaimTracker {
         next = withConsumers(next, [...consumers, { resource: "pods", name, uid }]);
     }
     try {
-      await this.latest.update(next, "status");
+      await this.latest.update(joinsFinalizer ? withFinalizer(next, finalizer) : next, "status", joinsFinalizer);
     } catch (error) {
       // After a conflict, the informer brings the version that settles it.
       if (isRefusal(error)) this.publish();
@@ -203,7 +208,7 @@ export class ClaimTracker {
     const { devices } = this.host.context.engine;
     const given = picks.flatMap((pick) => {
       const device = devices.deviceNamed(pick.deviceId);
-      return device ? { ...pick, device } : [];
+      return device ? extended(pick, { device }) : [];
     });
     const next = given.length === picks.length ? this.host.dialect.allocated(this.claim, given, node) : undefined;
     return next && devices.beginAllocation(this.id, allotment) ? next : undefined;

@@ -2,6 +2,7 @@ import { randomInt, randomUUID } from "node:crypto";
 import { NAME_SUFFIX_LENGTH, nameStemOf, prepareNew } from "../../api/creation.ts";
 import { alreadyExists, badRequest, refuseFaults } from "../../api/errors.ts";
 import { FieldPath } from "../../api/field-path.ts";
+import { memberOf } from "../../api/json.ts";
 import { NAME_ALPHABET, keyOf, type Draft, type KubeObject, type Stored } from "../../api/object.ts";
 import { validateMetadata } from "../../api/validation/metadata.ts";
 import { Encoded } from "../../store/revision.ts";
@@ -22,13 +23,19 @@ const SERVER_SET_FIELDS = [
   "selfLink",
 ] as const;
 
-export async function create(backend: Backend, request: ApiRequest, input: unknown): Promise<Encoded> {
-  const object = intake(request, request.kind, input);
+export async function create(
+  backend: Backend,
+  request: ApiRequest,
+  input: unknown,
+  hasStoredSpec = false,
+): Promise<Encoded> {
+  const checked = hasStoredSpec ? { metadata: {}, spec: memberOf(input, "spec") } : undefined;
+  const object = intake(request, request.kind, input, { previous: checked });
   request.kind.defaults?.(object);
   // Before the field managers are recorded, so that nobody owns them.
   clearServerSetFields(object);
   recordOwnership(backend, request, object, undefined);
-  return createDecoded(backend, { ...request, name: object.metadata.name ?? "" }, object);
+  return createDecoded(backend, { ...request, name: object.metadata.name ?? "" }, object, checked);
 }
 
 /** Takes an object that is decoded and defaulted, and whose field managers are recorded. */
@@ -36,6 +43,7 @@ export async function createDecoded(
   backend: Backend,
   request: ApiRequest,
   proposed: Draft<KubeObject>,
+  checked?: KubeObject,
 ): Promise<Encoded> {
   const { admission, store, clock } = backend;
   const { kind } = request;
@@ -56,7 +64,7 @@ export async function createDecoded(
 
   const at = FieldPath.root();
   validateMetadata(metadata, kind, at.child("metadata"));
-  kind.validate?.(object, at, undefined);
+  kind.validate?.(object, at, checked);
   refuseFaults(kind.view?.storedAs ?? kind.resource, metadata.name ?? "", at.faults);
   if (kind.warnings) request.warnings.push(...kind.warnings(object, undefined));
   const validating = admission.validate(attempt);

@@ -3,7 +3,7 @@ import { ApiError, badRequest, invalid, refuseFaults } from "../../api/errors.ts
 import { FieldPath } from "../../api/field-path.ts";
 import { isJsonObject, jsonEqual, type JsonObject } from "../../api/json.ts";
 import type { Kind } from "../../api/kind.ts";
-import type { Draft, KubeObject, Stored } from "../../api/object.ts";
+import type { Draft, KubeObject } from "../../api/object.ts";
 import { apiVersionOf, type Resource } from "../../api/resource.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
 import type { ApiRequest } from "../request.ts";
@@ -24,7 +24,7 @@ export const refusePatch: Refuse = (cause) => {
 
 export interface IntakeOptions {
   /** What the input shares with this object by reference is not decoded again. */
-  readonly previous?: Stored;
+  readonly previous?: KubeObject;
   readonly refuse?: Refuse;
 }
 
