@@ -18,7 +18,7 @@ const CALLS: readonly ((api: Client, i: number) => Promise<unknown>)[] = [
 export interface Latency {
   readonly p99Ms: number;
   readonly maxMs: number;
-  /** As the user who makes the load, whose calls wait in one line. */
+  /** As the user who makes the load, over a connection of its own. */
   readonly sameUserP99Ms: number;
 }
 

@@ -20,7 +20,7 @@ import type { Reply } from "../server/http/exchange.ts";
 import { serveHttp } from "../server/http/index.ts";
 import { LocalCluster } from "../server/local-cluster.ts";
 import type { ServiceOptions } from "../server/services/index.ts";
-import { Turnstile } from "../server/turnstile.ts";
+import { turnstile } from "../server/turns.ts";
 import { usageApis } from "../server/usage/index.ts";
 import { FIRST_VERSION, memoryJournal, type Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
@@ -147,7 +147,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     closers.push(() => listener.close());
 
     const runtime: Runtime = createRuntime({
-      cluster: new LocalCluster(server.backend, SERVER_USER, undefined, new Turnstile()),
+      cluster: new LocalCluster(
+        server.backend,
+        SERVER_USER,
+        undefined,
+        turnstile(() => store.isLarge),
+      ),
       clock,
       signal,
       reportError,

@@ -1,20 +1,22 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, opendirSync, statSync } from "node:fs";
+import { availableParallelism, constants, getPriority, setPriority } from "node:os";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { followMarking } from "../client/heap-marking.ts";
+
+const IS_NODE_20 = process.versions.node.startsWith("20.");
 
 /**
  * Node 20 has no compiler between its quickest and its costliest, and optimises lukewarm code at more cost than it
  * saves: up to two fifths of the CPU time of a burst of pods. Later versions do not have this flag.
  */
 export function optimiseOnlyHotCode(): void {
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1000000");
+  if (IS_NODE_20) setFlagsFromString("--interrupt-budget=1000000");
 }
 
 /** From what size on the heap may grow by how much between collections. Gaps between objects add a third to it. */
 const GROWTH_LIMITS = [
   { bytes: 200 << 20, percent: 30 },
-  { bytes: 1000 << 20, percent: 20 },
+  { bytes: 1000 << 20, percent: 10 },
 ];
 const LARGE_DATABASE_BYTES = 512 << 20;
 /** Enough for the controllers and the scheduler to take up what is stored. */
@@ -36,14 +38,35 @@ export function prepareToRead(databasePath: string): (() => void) | undefined {
   };
 }
 
+/** Node starts V8's helpers right after the main thread and one that keeps their timers. Nothing else tells them apart. */
+const HELPERS = { first: 2, count: 4 };
+const HELPERS_NICENESS = 10;
+
+/** On few cores, the helpers that mark a large heap would crowd out the thread that answers calls. */
+function lowerHelpersPriority(): void {
+  if (process.platform !== "linux" || availableParallelism() > HELPERS.count) return;
+  try {
+    // Unlike `readdirSync`, it keeps the order in which the threads began.
+    const folder = opendirSync("/proc/self/task");
+    const threads = Array.from({ length: HELPERS.first + HELPERS.count }, () => folder.readSync()?.name);
+    folder.closeSync();
+    const priority = Math.min(getPriority() + HELPERS_NICENESS, constants.priority.PRIORITY_LOW);
+    for (const thread of threads.slice(HELPERS.first)) if (thread) setPriority(Number(thread), priority);
+  } catch {
+    // A sandbox may forbid it, which costs only latency.
+  }
+}
+
 /** V8 lets garbage pile up to three times what is live. That is quickest, but only a small heap can afford it. */
 export function collectSoonerOnceLarge(): void {
+  // That task has the main thread mark a heap of any size within half a second, though the helpers are at it too.
+  if (IS_NODE_20) setFlagsFromString("--no-incremental-marking-task");
   const limits = [...GROWTH_LIMITS];
   const timer = setInterval(() => {
     const [limit] = limits;
     if (limit === undefined) return clearInterval(timer);
     if (getHeapStatistics().used_heap_size < limit.bytes) return;
     letHeapGrow(limit.percent);
-    if (limits.shift() === GROWTH_LIMITS[0]) followMarking();
+    if (limits.shift() === GROWTH_LIMITS[0]) lowerHelpersPriority();
   }, 1000).unref();
 }

@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { afterMarking } from "./heap-marking.ts";
 
 const SLICE_MS = 5;
 
@@ -8,7 +7,6 @@ export async function inSlices(step: () => boolean): Promise<void> {
   for (let endMs = performance.now() + SLICE_MS; step();) {
     if (performance.now() < endMs) continue;
     await nextTurn();
-    await afterMarking();
     endMs = performance.now() + SLICE_MS;
   }
 }

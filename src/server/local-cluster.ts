@@ -22,7 +22,6 @@ import { servedResources } from "./discovery.ts";
 import { findEndpoint, methodNotAllowed, type Endpoint } from "./endpoint.ts";
 import type { Computed } from "./extension.ts";
 import type { ApiRequest, User } from "./request.ts";
-import type { Turnstile } from "./turnstile.ts";
 import { runAction } from "./verbs/action.ts";
 import { getComputed, listComputed } from "./verbs/computed.ts";
 import { create } from "./verbs/create.ts";
@@ -43,16 +42,17 @@ type Checks = Pick<ApiRequest, "fieldValidation" | "warnings">;
 
 /** The request pipeline without HTTP: nothing is serialised, and replies are the stored objects themselves. */
 export class LocalCluster implements Cluster {
+  readonly canJoinFinalizers = true;
   private readonly backend: Backend;
   private readonly user: User;
   private readonly checks: Checks | undefined;
-  private readonly turnstile: Turnstile | undefined;
+  private readonly takeTurn: (() => Promise<void>) | undefined;
 
-  constructor(backend: Backend, user: User, checks?: Checks, turnstile?: Turnstile) {
+  constructor(backend: Backend, user: User, checks?: Checks, takeTurn?: () => Promise<void>) {
     this.backend = backend;
     this.user = user;
     this.checks = checks;
-    this.turnstile = turnstile;
+    this.takeTurn = takeTurn;
   }
 
   async get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>> {
@@ -84,7 +84,7 @@ export class LocalCluster implements Cluster {
   create<T extends KubeObject>(resource: Resource<T>, object: T, options?: WriteOptions): Promise<Stored<T>> {
     return this.write(async () => {
       const request = this.admit("create", resource, { namespace: object.metadata.namespace }, options);
-      return (await create(this.backend, request, object)).object as Stored<T>;
+      return (await create(this.backend, request, object, options?.hasStoredSpec)).object as Stored<T>;
     });
   }
 
@@ -160,8 +160,7 @@ export class LocalCluster implements Cluster {
   }
 
   private async write<Reply>(work: () => Promise<Reply>): Promise<Reply> {
-    const turn = this.turnstile?.enter();
-    if (turn) await turn;
+    if (this.takeTurn) await this.takeTurn();
     try {
       return await work();
     } catch (error) {
@@ -195,6 +194,7 @@ export class LocalCluster implements Cluster {
       namespace: (namespaced && namespace) || "",
       name: name ?? "",
       subresource: options.subresource ?? "",
+      joinsFinalizers: options.joinsFinalizers,
       dryRun: options.dryRun ?? false,
       fieldManager: options.fieldManager ?? DEFAULT_FIELD_MANAGER,
       fieldValidation: this.checks?.fieldValidation ?? "Ignore",

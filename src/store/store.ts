@@ -14,6 +14,7 @@ const HISTORY_MS = 300_000;
 const MARK_INTERVAL_MS = 30_000;
 /** With fewer objects, the memory that sharing saves is not worth its time. */
 const LARGE_TABLE = 8192;
+export const LARGE_STORE = 32_768;
 
 interface StoreOptions {
   readonly limits?: HistoryLimits;
@@ -64,6 +65,8 @@ export class Store {
   private readonly tables = new Map<string, Table>();
   private committing: Batch | undefined;
   private gathering: Batch | undefined;
+  /** The durable ones, in all tables. */
+  private objects = 0;
   private isClosed = false;
 
   constructor(journal: Journal, { limits = DEFAULT_HISTORY_LIMITS, clock = systemClock }: StoreOptions = {}) {
@@ -73,11 +76,16 @@ export class Store {
     this.version = this.acceptedVersion = journal.savedVersion;
     for (const { table, slot, object } of journal.savedObjects()) {
       this.table(table).restore(new Revision(table, keyOf(object.metadata), object, slot, false));
+      this.objects++;
     }
   }
 
   get hasPendingWrites(): boolean {
     return (this.gathering ?? this.committing) !== undefined;
+  }
+
+  get isLarge(): boolean {
+    return this.objects >= LARGE_STORE;
   }
 
   table(name: string): Table {
@@ -162,6 +170,7 @@ export class Store {
     const changed = new Set<Table>();
     for (const revision of batch.revisions) {
       const table = this.table(revision.table);
+      this.objects += Number(revision.previous === undefined) - Number(revision.isDeletion);
       table.commit(revision);
       changed.add(table);
       this.version = revision.version;

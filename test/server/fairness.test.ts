@@ -16,7 +16,8 @@ import {
   OVERRUN_ALLOWANCE_MS,
   SLICE_MS,
   Turns,
-} from "../../src/server/http/turns.ts";
+  turnstile,
+} from "../../src/server/turns.ts";
 import { testCluster } from "../support/cluster.ts";
 import { send } from "../support/http.ts";
 
@@ -28,23 +29,23 @@ async function settle() {
 }
 
 /** Time passes only as work spends it, or as the test moves it on. */
-function thread() {
+function thread(isClusterLarge = false) {
   const timers = new VirtualClock(0);
   let spentMs = 0;
   const clock = {
     nowMs: () => timers.nowMs() + spentMs,
     wakeAt: (atMs, wake) => timers.wakeAt(atMs - spentMs, wake),
   };
-  const turns = new Turns(clock);
+  const turns = new Turns(clock, () => isClusterLarge);
   const lines = new Map();
   const served: string[] = [];
-  async function ask(name: string, costMs: number) {
+  async function ask(name: string, costMs: number, connection?: { name: string }) {
     lines.set(name, lines.get(name) ?? new Line());
-    await turns.take(lines.get(name));
+    await turns.take(lines.get(name), connection);
     // Work that follows from a turn belongs to it.
     await Promise.resolve();
     spentMs += costMs;
-    served.push(name);
+    served.push(connection?.name ?? name);
   }
   return { clock, served, ask, pass: (spanMs) => timers.advance(spanMs, settle) };
 }
@@ -57,6 +58,33 @@ describe("turns", () => {
     expect(served).toHaveLength(SLICE_MS.alone);
     await Promise.all([ask("other", 1), ...flood]);
     expect(served.indexOf("other")).toBe(SLICE_MS.alone);
+  });
+
+  test("in a large cluster a slice is short, even for a user who is alone", async () => {
+    const { ask, served } = thread(true);
+    const flood = range(100).map(() => ask("flood", 1));
+    await nextTurn();
+    expect(served).toHaveLength(SLICE_MS.shared);
+    await Promise.all(flood);
+  });
+
+  test("a user's connections take turns, and gain the user no time", async () => {
+    const { ask, served } = thread();
+    const [bulk, single] = [{ name: "bulk" }, { name: "single" }];
+    await Promise.all([...range(3).map(() => ask("a", 0, bulk)), ask("a", 0, single)]);
+    expect(served.splice(0)).toEqual(["bulk", "single", "bulk", "bulk"]);
+    await Promise.all([...range(100).map(() => ask("a", 1, { name: "a" })), ...range(20).map(() => ask("b", 1))]);
+    expect(served.lastIndexOf("b")).toBeLessThan(40 + SLICE_MS.alone);
+  });
+
+  test("a turnstile lets writes through in order, and the sockets are read meanwhile", async () => {
+    const enter = turnstile(() => true);
+    const begun = [];
+    const writes = range(50_000).map(async (i) => void (await enter(), begun.push(i)));
+    await nextTurn();
+    expect(begun.length).toBeLessThan(writes.length);
+    await Promise.all(writes);
+    expect(begun.every((number, i) => number === i)).toBe(true);
   });
 
   test("busy users get equal time, whatever their requests cost", async () => {

@@ -4,12 +4,24 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openDataFolder } from "../../src/store/data-folder.ts";
 import { memoryJournal } from "../../src/store/journal.ts";
-import { Store } from "../../src/store/store.ts";
+import { LARGE_STORE, Store } from "../../src/store/store.ts";
 import { TestJournal } from "../support/cluster.ts";
 import { scratchFolder } from "./support.ts";
 
 const object = (name: string, data = {}, namespace = "n") => ({ metadata: { namespace, name }, ...data });
 const contents = (revisions) => Object.fromEntries(revisions.map(({ key, object }) => [key, object.value]));
+
+test("a store is large by the objects that it holds, after a restart too", async () => {
+  const journal = new TestJournal();
+  const store = new Store(journal);
+  const table = store.table("things");
+  const isLargeAfter = (change) => (change(), store.durable().then(() => store.isLarge));
+  for (let i = 1; i < LARGE_STORE; i++) store.put(table, object(`${i}`));
+  expect(await isLargeAfter(() => store.put(table, object("1", { value: 1 })))).toBe(false);
+  expect(await isLargeAfter(() => store.put(table, object("last")))).toBe(true);
+  expect(new Store(journal).isLarge).toBe(true);
+  expect(await isLargeAfter(() => store.remove(table, object("last")))).toBe(false);
+});
 
 describe("writes", () => {
   test("are seen by writers at once, and by readers and watchers only when durable", async () => {

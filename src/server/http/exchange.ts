@@ -10,6 +10,8 @@ export interface Exchange {
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
   readonly certificateUser: User | undefined;
+  /** Equal for the requests that came over one. */
+  readonly connection: object;
   readonly input: Readable;
   /** Emits `close` when the reply is over or the client has gone. */
   readonly output: Writable;

@@ -7,6 +7,7 @@ import { authenticate, unauthorized } from "../access/authenticate.ts";
 import { authorize } from "../access/authorize.ts";
 import type { ApiServer } from "../api-server.ts";
 import { methodNotAllowed } from "../endpoint.ts";
+import { threadClock } from "../turns.ts";
 import { readBody } from "./body.ts";
 import { Documents } from "./documents.ts";
 import { sendReply, type Exchange, type Reply } from "./exchange.ts";
@@ -17,7 +18,6 @@ import { answerProbe, OPEN_PATHS } from "./probes.ts";
 import { ResourceCall } from "./resource-call.ts";
 import { accessOfRoute, parseRoute, type ResourceRoute, type Route } from "./route.ts";
 import { isExemptFromLimits, Shares } from "./share.ts";
-import { threadClock } from "./turns.ts";
 
 export interface HttpOptions extends ListenOptions {
   /** The addresses that a joining machine is told, the likeliest first. */
@@ -34,7 +34,7 @@ export async function serveHttp(
 ): Promise<Listener & { scrapeMetrics(this: void): Promise<Reply> }> {
   const { credentials, publicAddresses, reportError } = options;
   const metrics = new RequestMetrics();
-  const shares = new Shares(threadClock);
+  const shares = new Shares(threadClock, () => backend.store.isLarge);
   const documents = new Documents(backend);
 
   const toApiError = (exchange: Exchange, error: unknown): ApiError => {
@@ -82,7 +82,7 @@ export async function serveHttp(
         const body = hasBody
           ? await readBody(exchange, backend.clock, () => share.beginUpload(exchange, isExempt))
           : NO_BODY;
-        await share.requestTurn(output, isExempt);
+        await share.requestTurn(output, isExempt, exchange.connection);
         hasHadTurn = true;
         if (route.resource) {
           const running = new ResourceCall(backend, exchange, body, route.resource, route.query, user, warnings).run();

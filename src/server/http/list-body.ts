@@ -2,7 +2,6 @@
 import { stringifyJson } from "../../api/codec/json.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ObjectSchema } from "../../api/schema.ts";
-import { afterMarking } from "../../client/heap-marking.ts";
 import { loadProtobuf, loadYaml } from "./codecs.ts";
 import type { Outlet } from "./outlet.ts";
 
@@ -27,11 +26,6 @@ interface Layout<Item> {
   readonly textOf: (item: Item) => string;
   readonly separator: string;
   readonly closing: string;
-}
-
-async function makeWay(outlet: Outlet): Promise<void> {
-  await outlet.turn();
-  await afterMarking();
 }
 
 export function writeJsonList<Item>(outlet: Outlet, { head, field, items, jsonOf }: List<Item>): Promise<void> {
@@ -66,7 +60,7 @@ async function writeText<Item>(
     piece += i === 0 ? textOf(item) : separator + textOf(item);
     if (piece.length < pieceLength) continue;
     await outlet.write(piece);
-    await makeWay(outlet);
+    await outlet.turn();
     if (outlet.isClosed) return;
     piece = "";
   }
@@ -101,12 +95,12 @@ export async function writeProtobufList<Item>(
       keptItems += parts.length;
     }
     for (const { length } of parts) bytes += length;
-    if (bytes >= PIECE_LENGTH) await makeWay(outlet);
+    if (bytes >= PIECE_LENGTH) await outlet.turn();
   }
   await outlet.write(encodeListHead(head, bytes));
   for (const piece of kept.splice(0)) await outlet.write(piece);
   for (const parts of piecesOf(items.slice(keptItems))) {
     await outlet.write(Buffer.concat(parts));
-    await makeWay(outlet);
+    await outlet.turn();
   }
 }

@@ -151,6 +151,7 @@ function serveHttp2(
       url: headers[":path"] ?? "",
       headers,
       certificateUser: holder(),
+      connection: socket,
       input: stream,
       output: stream,
       sendHead(status, head) {
@@ -192,6 +193,7 @@ function http1Exchange(
     url: request.url ?? "",
     headers: request.headers,
     certificateUser,
+    connection: request.socket,
     input: request,
     output: response,
     sendHead(status, head, isStreaming) {

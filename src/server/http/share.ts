@@ -1,10 +1,9 @@
 import type { Writable } from "node:stream";
 import type { Clock } from "../../api/clock.ts";
 import { ApiError, badRequest } from "../../api/errors.ts";
-import { afterMarking } from "../../client/heap-marking.ts";
 import { MASTERS, parseServiceAccountName } from "../access/users.ts";
 import type { User } from "../request.ts";
-import { Line, Turns } from "./turns.ts";
+import { Line, Turns } from "../turns.ts";
 
 export const MOST_OPEN_REQUESTS = 5000;
 export const LONGEST_WAIT_MS = 15_000;
@@ -17,7 +16,6 @@ export const MOST_WAITING_UPLOADS = 500;
 export const MOST_UNREAD_BYTES = 256 * 1024 * 1024;
 export const LONGEST_UNREAD_MS = 5000;
 export const FEW_STREAMS = 32;
-const BULK_REQUESTS = 16;
 const MOST_WAITING_REFUSALS = 20_000;
 const SWEEP_INTERVAL_MS = 60_000;
 
@@ -100,16 +98,15 @@ export class Share {
   }
 
   /** Resolves when a request may be served, or rejects if it has waited too long. */
-  async requestTurn(output: Writable, isExempt: boolean): Promise<void> {
+  async requestTurn(output: Writable, isExempt: boolean, connection?: object): Promise<void> {
     const sinceMs = this.clock.nowMs();
     for (;;) {
-      await this.turns.take(this.work);
+      // Watches that take turns keep up only if the user's writes wait behind them.
+      await this.turns.take(this.work, this.hasManyStreams ? undefined : connection);
       if (output.destroyed) throw badRequest("the request was cut short");
       if (!isExempt) this.checkWait(sinceMs);
-      // Requests that come in bulk make way for a collection, and single ones go on.
-      const waiting = this.isFull ? this.room() : this.work.length > BULK_REQUESTS && afterMarking();
-      if (!waiting) return;
-      await waiting;
+      if (!this.isFull) return;
+      await this.room();
     }
   }
 
@@ -205,9 +202,9 @@ export class Shares {
   private readonly clock: Clock;
   private sweptAtMs = -Infinity;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, isClusterLarge?: () => boolean) {
     this.clock = clock;
-    this.turns = new Turns(clock);
+    this.turns = new Turns(clock, isClusterLarge);
     this.anonymous = new Share(this.turns, clock);
     this.probes = new Share(this.turns, clock);
   }

@@ -1,4 +1,4 @@
-import type { Clock } from "../../api/clock.ts";
+import type { Clock } from "../api/clock.ts";
 
 /** How long turns follow each other before the sockets, the disk and the controllers are attended to. */
 export const SLICE_MS = { alone: 8, shared: 1 };
@@ -25,27 +25,33 @@ interface Waiter {
   next: Waiter | undefined;
 }
 
-/** Those who wait for the thread on one user's behalf, in order of arrival. */
+/** Those who wait for the thread on one user's behalf. Its lanes take turns, and each is in order of arrival. */
 export class Line {
   length = 0;
   restsUntilMs = -Infinity;
-  private first: Waiter | undefined;
-  private last: Waiter | undefined;
+  /** Next first. None is empty. */
+  private readonly lanes = new Map<object | undefined, { first: Waiter; last: Waiter }>();
 
-  join(wake: () => void): void {
+  join(wake: () => void, key: object | undefined): void {
     const waiter = { wake, next: undefined };
-    if (this.last) this.last.next = waiter;
-    else this.first = waiter;
-    this.last = waiter;
+    const lane = this.lanes.get(key);
+    if (lane) lane.last = lane.last.next = waiter;
+    else this.lanes.set(key, { first: waiter, last: waiter });
     this.length++;
   }
 
   wakeFirst(): void {
-    const { first } = this;
-    if (first === undefined) return;
-    this.first = first.next;
-    if (--this.length === 0) this.last = undefined;
-    first.wake();
+    const { lanes } = this;
+    for (const [key, lane] of lanes) {
+      const { wake, next } = lane.first;
+      if (next === undefined || lanes.size > 1) lanes.delete(key);
+      if (next !== undefined) {
+        lane.first = next;
+        lanes.set(key, lane);
+      }
+      this.length--;
+      return wake();
+    }
   }
 }
 
@@ -57,19 +63,22 @@ export class Turns {
   /** The lines that have waiters and are not resting, next first. */
   private readonly ready = new Set<Line>();
   private readonly clock: Clock;
+  private readonly isClusterLarge: () => boolean;
   private latest: Line | undefined;
   private isServing = false;
   private sliceEndMs = 0;
   private turnStartMs = 0;
   private sharedAtMs = -Infinity;
 
-  constructor(clock: Clock) {
+  /** In a large cluster all that follows from a slice takes longer, so slices are short even for a line that is alone. */
+  constructor(clock: Clock, isClusterLarge = (): boolean => false) {
     this.clock = clock;
+    this.isClusterLarge = isClusterLarge;
   }
 
-  take(line: Line): Promise<void> {
+  take(line: Line, lane?: object): Promise<void> {
     return new Promise((wake) => {
-      line.join(wake);
+      line.join(wake, lane);
       if (line.length === 1) this.enter(line);
     });
   }
@@ -97,7 +106,7 @@ export class Turns {
     // Only now, so that it goes behind those who arrived while it was being served.
     if (this.latest && this.ready.delete(this.latest)) this.ready.add(this.latest);
     const nowMs = this.clock.nowMs();
-    this.sliceEndMs = nowMs + (this.isShared(nowMs) ? SLICE_MS.shared : SLICE_MS.alone);
+    this.sliceEndMs = nowMs + (this.isShared(nowMs) || this.isClusterLarge() ? SLICE_MS.shared : SLICE_MS.alone);
     this.beginTurn(nowMs);
   };
 
@@ -127,4 +136,10 @@ export class Turns {
     }
     this.beginTurn(nowMs);
   };
+}
+
+/** Paces one party's writes, so that the sockets are read between its slices. */
+export function turnstile(isClusterLarge: () => boolean): () => Promise<void> {
+  const [turns, line] = [new Turns(threadClock, isClusterLarge), new Line()];
+  return () => turns.take(line);
 }
