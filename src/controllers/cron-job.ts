@@ -3,6 +3,7 @@ import { compareText } from "../api/compare.ts";
 import { parseSchedule, type Schedule } from "../api/cron.ts";
 import { isAlreadyExists, messageOf } from "../api/errors.ts";
 import type { Stored } from "../api/object.ts";
+import { controlledBy } from "../api/owner-reference.ts";
 import { cronJobs, jobs } from "../api/resources.ts";
 import { formatTime } from "../api/time.ts";
 import type { CronJob, Job } from "../api/types/batch-v1.ts";
@@ -12,7 +13,7 @@ import { AlreadyReported, type Next } from "../client/work-queue.ts";
 import { endOf } from "./job/state.ts";
 import { allOf, reconcileEach, wakeAtFirst } from "./shared/controller.ts";
 import { byControllerUid } from "./shared/indexes.ts";
-import { controllerReference, wakeOwners } from "./shared/ownership.ts";
+import { wakeOwners } from "./shared/ownership.ts";
 import { oldestFirst } from "./shared/pod-state.ts";
 import { deleteObject, isDeleting, isNamespaceTerminating, writeStatus } from "./shared/writes.ts";
 
@@ -129,7 +130,7 @@ export function startCronJobController(runtime: Runtime): void {
       name,
       labels: jobTemplate.metadata?.labels,
       annotations: { ...jobTemplate.metadata?.annotations, [SCHEDULED_AT]: formatTime(dueMs) },
-      ownerReferences: [controllerReference(cronJobs, cronJob)],
+      ownerReferences: [controlledBy(cronJobs, cronJob)],
     };
     try {
       await cluster.create(jobs, { metadata, spec: jobTemplate.spec });

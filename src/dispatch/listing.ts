@@ -19,6 +19,11 @@ export interface Listing extends Required<QueueListing> {
   readonly reports: Iterable<QueueReport>;
 }
 
+async function awaitEach<T extends object>(parts: { [K in keyof T]: Promise<T[K]> }): Promise<T> {
+  const entries = Object.entries<Promise<unknown>>(parts).map(async ([name, part]) => [name, await part]);
+  return Object.fromEntries(await Promise.all(entries)) as T;
+}
+
 async function joined<T>(...lists: Promise<Iterable<T>>[]): Promise<Iterable<T>> {
   const parts = await Promise.all(lists);
   return { [Symbol.iterator]: () => parts.flatMap((part) => [...part]).values() };
@@ -31,47 +36,29 @@ async function customJobsFrom(source: Source): Promise<Pick<Listing, "reports" |
 }
 
 export async function queueListingFrom(source: Source): Promise<Listing> {
-  const [
-    custom,
-    wrappers,
-    jobs,
-    pods,
-    priorityClasses,
-    runtimeClasses,
-    resourceQuotas,
-    claims,
-    claimTemplates,
-    claimParameters,
-  ] = await Promise.all([
+  const [custom, stock] = await Promise.all([
     customJobsFrom(source),
-    source(appWrappers),
-    source(api.jobs),
-    source(api.pods),
-    source(api.priorityClasses),
-    source(api.runtimeClasses),
-    source(api.resourceQuotas),
-    joined<AnyClaim>(source(api.resourceClaims), source(api.resourceClaimsV1alpha2)),
-    joined<AnyTemplate>(source(api.resourceClaimTemplates), source(api.resourceClaimTemplatesV1alpha2)),
-    source(api.resourceClaimParameters),
+    awaitEach({
+      wrappers: source(appWrappers),
+      jobs: source(api.jobs),
+      pods: source(api.pods),
+      priorityClasses: source(api.priorityClasses),
+      runtimeClasses: source(api.runtimeClasses),
+      resourceQuotas: source(api.resourceQuotas),
+      claims: joined<AnyClaim>(source(api.resourceClaims), source(api.resourceClaimsV1alpha2)),
+      claimTemplates: joined<AnyTemplate>(
+        source(api.resourceClaimTemplates),
+        source(api.resourceClaimTemplatesV1alpha2),
+      ),
+      claimParameters: source(api.resourceClaimParameters),
+    }),
   ]);
-  return {
-    ...custom,
-    wrappers,
-    jobs,
-    pods,
-    priorityClasses,
-    runtimeClasses,
-    resourceQuotas,
-    claims,
-    claimTemplates,
-    claimParameters,
-  };
+  return { ...custom, ...stock };
 }
 
-export async function machinesFrom(source: Source): Promise<Pick<FleetListing, "nodes" | "slices">> {
-  const [nodes, slices] = await Promise.all([
-    source(api.nodes),
-    joined<AnySlice>(source(api.resourceSlices), source(api.resourceSlicesV1alpha2)),
-  ]);
-  return { nodes, slices };
+export function machinesFrom(source: Source): Promise<Pick<FleetListing, "nodes" | "slices">> {
+  return awaitEach({
+    nodes: source(api.nodes),
+    slices: joined<AnySlice>(source(api.resourceSlices), source(api.resourceSlicesV1alpha2)),
+  });
 }

@@ -3,6 +3,7 @@ import { itemPathOf, itemsOf } from "../api/berth/wrapped-items.ts";
 import { ignoreNotFound, isAlreadyExists } from "../api/errors.ts";
 import type { JsonObject } from "../api/json.ts";
 import { controllerOf, type KubeObject, type Stored } from "../api/object.ts";
+import { controlledBy } from "../api/owner-reference.ts";
 import { apiVersionOf, type Resource } from "../api/resource.ts";
 import { jobs, pods } from "../api/resources.ts";
 import type { Cluster } from "../client/cluster.ts";
@@ -50,12 +51,11 @@ async function createItem(
   resource: Resource,
   rendered: JsonObject & KubeObject,
 ): Promise<string | typeof NAME_IN_USE | undefined> {
-  const { namespace, name, uid } = wrapper.metadata;
+  const { namespace } = wrapper.metadata;
   if (!resource.namespaced) return "it is cluster-scoped, and an AppWrapper can own only objects in its namespace";
   if (resource.group === appWrappers.group && resource.kind === appWrappers.kind)
     return "an AppWrapper cannot wrap another";
-  const { kind } = appWrappers;
-  const owner = { apiVersion: apiVersionOf(appWrappers), kind, name, uid, controller: true, blockOwnerDeletion: true };
+  const owner = controlledBy(appWrappers, wrapper);
   const metadata = { ...rendered.metadata, name: rendered.metadata.name ?? "", namespace, ownerReferences: [owner] };
   try {
     await cluster.create(resource, { ...rendered, metadata });
@@ -67,9 +67,9 @@ async function createItem(
   const existing = await cluster.get(resource, metadata).catch(ignoreNotFound);
   if (existing === undefined || existing.metadata.deletionTimestamp !== undefined) return NAME_IN_USE;
   const holder = controllerOf(existing);
-  if (holder?.uid === uid) return undefined;
+  if (holder?.uid === owner.uid) return undefined;
   // The garbage collector has yet to remove what a deleted wrapper of this name left.
-  if (holder?.kind === kind && holder.name === name) return NAME_IN_USE;
+  if (holder?.kind === owner.kind && holder.name === owner.name) return NAME_IN_USE;
   return "it already exists and does not belong to this AppWrapper";
 }
 

@@ -1,4 +1,5 @@
 import { jsonEqual } from "../api/json.ts";
+import { partitionPoint } from "../api/search.ts";
 import type { NodeModel } from "../model/node.ts";
 import { Mix, type Outlook, WHOLE } from "./mix.ts";
 import { charged, type Need, Resources, type Vector } from "./need.ts";
@@ -85,13 +86,7 @@ export function unlist<T extends { position: number }>(list: T[], item: T): void
 }
 
 function positionIn({ hosts }: NodeState, { number }: Host): number {
-  let [low, high] = [0, hosts.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((hosts[middle]?.number ?? 0) < number) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return partitionPoint(0, hosts.length, (i) => (hosts[i]?.number ?? 0) < number);
 }
 
 /** The nodes and what is free on them. */

@@ -17,6 +17,7 @@ export {
 export type { Input } from "../api/input.ts";
 export { nodeMetrics, podMetrics } from "../api/metrics/resources.ts";
 export type { Draft, KubeObject, ObjectName, Stored } from "../api/object.ts";
+export { controllerReference } from "../api/owner-reference.ts";
 export { defineResource, type Resource } from "../api/resource.ts";
 export * from "../api/resources.ts";
 export type { LogOptions, ObjectList, ServedResource, SubresourceCall } from "../client/cluster.ts";
@@ -49,7 +50,6 @@ export type {
   WriteOptions,
 } from "../client/typed/options.ts";
 export {
-  controllerReference,
   type Reconcile,
   type ReconcileOptions,
   type ReconcileRequest,

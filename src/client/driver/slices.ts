@@ -4,13 +4,13 @@ import { type Input, plainCopy } from "../../api/input.ts";
 import { V1_LIMITS } from "../../api/kinds/resource/limits.ts";
 import { canonicalJson } from "../../api/managed-fields/steps.ts";
 import type { Stored } from "../../api/object.ts";
+import { controllerReference } from "../../api/owner-reference.ts";
 import { nodes, resourceSlices, resourceSlicesV1alpha2 } from "../../api/resources.ts";
 import type { NodeSelector } from "../../api/types/core-v1.ts";
 import type { ObjectMeta } from "../../api/types/meta-v1.ts";
 import type { CounterSet, Device, ResourceSlice } from "../../api/types/resource-v1.ts";
 import type * as old from "../../api/types/resource-v1alpha2.ts";
 import type { Client } from "../typed/client.ts";
-import { controllerReference } from "../typed/reconciler.ts";
 
 /** Devices that must share a slice, as those that draw on one counter set do. */
 export interface DeviceGroup {

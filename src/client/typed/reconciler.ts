@@ -1,7 +1,6 @@
 import { type Duration, millisecondsOf } from "../../api/duration.ts";
 import { controllerOf, keyOf, type KubeObject, type ObjectName, parseKey, type Stored } from "../../api/object.ts";
 import { parseApiVersion, qualifiedName, type Resource } from "../../api/resource.ts";
-import type { OwnerReference } from "../../api/types/meta-v1.ts";
 import type { Selection } from "../cluster.ts";
 import { WorkQueue } from "../work-queue.ts";
 import { type Host, startFollower } from "./mirror.ts";
@@ -38,11 +37,6 @@ export interface ReconcileOptions extends Selection {
 /** Makes an entry of `watches`, with the object's type known to `affects`. */
 export function trigger<T extends KubeObject>(resource: Resource<T>, affects: Trigger<T>["affects"]): Trigger {
   return { resource, affects };
-}
-
-/** The entry of `ownerReferences` that makes this object another's controlling owner. */
-export function controllerReference({ apiVersion = "", kind = "", metadata: { name, uid } }: Stored): OwnerReference {
-  return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
 function ownerTrigger(owned: Resource, owner: Resource): Trigger {

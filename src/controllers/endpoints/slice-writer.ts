@@ -1,6 +1,7 @@
 import { groupBy } from "../../api/collections.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import type { Resource } from "../../api/resource.ts";
 import { endpointSlices } from "../../api/resources.ts";
 import type { EndpointPort } from "../../api/types/core-v1.ts";
@@ -10,7 +11,6 @@ import type { Runtime } from "../../client/runtime.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
 import { allOf } from "../shared/controller.ts";
 import { keyBeside } from "../shared/indexes.ts";
-import { controllerReference } from "../shared/ownership.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting } from "../shared/writes.ts";
 
 const MANAGED_BY = "endpointslice.kubernetes.io/managed-by";
@@ -51,7 +51,7 @@ export class SliceWriter {
     const { cluster, informers } = this.runtime;
     const { namespace, name } = owner.metadata;
     const labels = { ...ownLabels, [SERVICE_NAME_LABEL]: name, [MANAGED_BY]: this.manager };
-    const ownerReferences = [controllerReference(this.owners, owner)];
+    const ownerReferences = [controlledBy(this.owners, owner)];
     const stored = [...informers.of(endpointSlices).index(this.byService).get(keyOf(owner.metadata)).values()];
     const unused = new Set(stored.filter((slice) => !isDeleting(slice)));
     const storedByGroup = groupBy(unused, groupOf);

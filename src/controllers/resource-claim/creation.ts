@@ -1,5 +1,6 @@
 import { messageOf } from "../../api/errors.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import {
   type AnyClaim,
   claimEntriesOf,
@@ -16,7 +17,7 @@ import type { Runtime } from "../../client/runtime.ts";
 import { AlreadyReported } from "../../client/work-queue.ts";
 import { allOf, reconcileEach } from "../shared/controller.ts";
 import { byControllerUid, keyBeside } from "../shared/indexes.ts";
-import { controllerKey, controllerReference } from "../shared/ownership.ts";
+import { controllerKey } from "../shared/ownership.ts";
 import { isNamespaceTerminating } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
 import { byTemplateKey } from "./indexes.ts";
@@ -70,7 +71,7 @@ export function startClaimCreation(runtime: Runtime, { claims, templates }: Gene
       generateName: namePrefix(pod.metadata.name, name),
       labels,
       annotations: { ...annotations, [POD_CLAIM_NAME_ANNOTATION]: name },
-      ownerReferences: [controllerReference(pods, pod)],
+      ownerReferences: [controlledBy(pods, pod)],
     };
     try {
       // A generation's templates hold specs of its own claims.

@@ -2,6 +2,7 @@ import { ignoreNotFound } from "../../api/errors.ts";
 import { V1_LIMITS, V1ALPHA2_LIMITS } from "../../api/kinds/resource/limits.ts";
 import { compileNodeSelector } from "../../api/node-affinity.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import {
   type AnyClaim,
   claimEntriesOf,
@@ -18,7 +19,6 @@ import { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { allOf, reconcileEach } from "../shared/controller.ts";
 import { keyBeside } from "../shared/indexes.ts";
-import { controllerReference } from "../shared/ownership.ts";
 import { ignoreTerminatingNamespace, isDeleting, writeStatus } from "../shared/writes.ts";
 import type { Generation } from "./generation.ts";
 
@@ -70,7 +70,7 @@ export function startReservation(runtime: Runtime, { claims }: Generation): void
     const selectedNode = pod.spec.nodeName;
     const context = await cluster.get(podSchedulingContexts, pod.metadata).catch(ignoreNotFound);
     if (!context) {
-      const metadata = { namespace, name, ownerReferences: [controllerReference(pods, pod)] };
+      const metadata = { namespace, name, ownerReferences: [controlledBy(pods, pod)] };
       await cluster
         .create(podSchedulingContexts, { metadata, spec: { selectedNode } })
         .catch(ignoreTerminatingNamespace);

@@ -4,6 +4,7 @@ import { nextInt64 } from "../../api/int64.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { canonicalJson } from "../../api/managed-fields/steps.ts";
 import type { KubeObject, Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import type { Resource } from "../../api/resource.ts";
 import { controllerRevisions } from "../../api/resources.ts";
 import type { ControllerRevision } from "../../api/types/apps-v1.ts";
@@ -13,7 +14,7 @@ import type { Runtime } from "../../client/runtime.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
 import { allOf } from "./controller.ts";
 import { revisionHash, revisionName } from "./hash.ts";
-import { controllerReference, Ownership } from "./ownership.ts";
+import { Ownership } from "./ownership.ts";
 import { oldestFirst } from "./pod-state.ts";
 import { deleteObject, ignoreTerminatingNamespace, isDeleting, writeStatus } from "./writes.ts";
 
@@ -49,7 +50,7 @@ export async function createRevision<C extends KubeObject>(
     ...child.metadata,
     namespace: owner.metadata.namespace,
     name: revisionName(owner.metadata.name, hash),
-    ownerReferences: [controllerReference(owners, owner)],
+    ownerReferences: [controlledBy(owners, owner)],
   };
   try {
     return await runtime.cluster.create(resource, { ...child, metadata });

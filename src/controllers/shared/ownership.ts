@@ -1,7 +1,8 @@
 import { jsonEqual } from "../../api/json.ts";
 import { controllerOf, keyOf, type KubeObject, type Stored } from "../../api/object.ts";
-import { apiVersionOf, type Resource } from "../../api/resource.ts";
-import type { LabelSelector, OwnerReference } from "../../api/types/meta-v1.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
+import type { Resource } from "../../api/resource.ts";
+import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Index, Indexer } from "../../client/informer.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import type { WorkQueue } from "../../client/work-queue.ts";
@@ -9,17 +10,6 @@ import { allOf } from "./controller.ts";
 import { byControllerUid, keyBeside } from "./indexes.ts";
 import { byLabel, Selection } from "./selection.ts";
 import { isDeleting, patchMetadata } from "./writes.ts";
-
-export function controllerReference(resource: Resource, { metadata: { name, uid } }: Stored): OwnerReference {
-  return {
-    apiVersion: apiVersionOf(resource),
-    kind: resource.kind,
-    name,
-    uid,
-    controller: true,
-    blockOwnerDeletion: true,
-  };
-}
 
 /** The key of the object's controller, if that is of the given kind. */
 export function controllerKey(object: KubeObject | undefined, { kind }: Resource): string | undefined {
@@ -111,7 +101,7 @@ export class Ownership<O extends KubeObject, C extends KubeObject> {
     const { owners, children, finalizer } = this.spec;
     const ownerReferences = child.metadata.ownerReferences?.filter(({ uid }) => uid !== owner.metadata.uid) ?? [];
     const finalizers = child.metadata.finalizers?.filter((other) => other !== finalizer) ?? [];
-    if (isOwned) ownerReferences.push(controllerReference(owners, owner));
+    if (isOwned) ownerReferences.push(controlledBy(owners, owner));
     if (isOwned && finalizer !== undefined) finalizers.push(finalizer);
     return patchMetadata(this.runtime, children, child, { ownerReferences, finalizers });
   }

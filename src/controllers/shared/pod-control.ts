@@ -1,13 +1,13 @@
 import { withCondition } from "../../api/conditions.ts";
 import { messageOf } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import type { Resource } from "../../api/resource.ts";
 import { pods } from "../../api/resources.ts";
 import type { Pod, PodTemplateSpec } from "../../api/types/core-v1.ts";
 import type { EventRecorder } from "../../client/events.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { AlreadyReported } from "../../client/work-queue.ts";
-import { controllerReference } from "./ownership.ts";
 import { deleteObject, isNamespaceTerminating, writeStatus } from "./writes.ts";
 
 /** The most pods that one pass creates or deletes. Their arrival wakes the owner for the rest. */
@@ -42,7 +42,7 @@ export class PodControl {
   podFrom(owner: Stored, { metadata = {}, spec = { containers: [] } }: Partial<PodTemplateSpec> = {}): Pod {
     const { labels, annotations, finalizers } = metadata;
     const { namespace, name } = owner.metadata;
-    const ownerReferences = [controllerReference(this.owners, owner)];
+    const ownerReferences = [controlledBy(this.owners, owner)];
     return {
       metadata: { namespace, generateName: `${name}-`, labels, annotations, finalizers, ownerReferences },
       spec,

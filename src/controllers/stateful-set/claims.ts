@@ -1,12 +1,12 @@
 import { jsonEqual } from "../../api/json.ts";
 import { keyOf, type Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import { persistentVolumeClaims, pods, statefulSets } from "../../api/resources.ts";
 import type { StatefulSet } from "../../api/types/apps-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import type { OwnerReference } from "../../api/types/meta-v1.ts";
 import type { Runtime } from "../../client/runtime.ts";
 import { allOf } from "../shared/controller.ts";
-import { controllerReference } from "../shared/ownership.ts";
 import { isDeleting, patchMetadata } from "../shared/writes.ts";
 import { claimsOf, rangeOf } from "./identity.ts";
 
@@ -14,8 +14,8 @@ import { claimsOf, rangeOf } from "./identity.ts";
 function ownersOfClaims(set: Stored<StatefulSet>, ordinal: number, pod?: Stored<Pod>): OwnerReference[] {
   const { whenDeleted, whenScaled } = set.spec.persistentVolumeClaimRetentionPolicy ?? {};
   const { start, end } = rangeOf(set);
-  if (pod && whenScaled === "Delete" && (ordinal < start || ordinal >= end)) return [controllerReference(pods, pod)];
-  return whenDeleted === "Delete" ? [controllerReference(statefulSets, set)] : [];
+  if (pod && whenScaled === "Delete" && (ordinal < start || ordinal >= end)) return [controlledBy(pods, pod)];
+  return whenDeleted === "Delete" ? [controlledBy(statefulSets, set)] : [];
 }
 
 const isPodNamed = (set: StatefulSet, ordinal: number, { kind, name }: OwnerReference): boolean =>

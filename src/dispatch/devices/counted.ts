@@ -3,6 +3,7 @@ import { DEVICES_ANNOTATION } from "../../api/berth/names.ts";
 import { isAlreadyExists } from "../../api/errors.ts";
 import { getOwn } from "../../api/json.ts";
 import type { Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import { quantitySign } from "../../api/quantity.ts";
 import { nodes, pods, resourceClaims } from "../../api/resources.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
@@ -10,7 +11,6 @@ import type { Allotment } from "../../engine/devices/allotments.ts";
 import { EXTENDED_CLAIM_ANNOTATION, type ExtendedClaim, extendedClaimOf } from "../../model/devices/extended.ts";
 import type { ClaimBook } from "./claim-book.ts";
 import type { ClaimTracker } from "./claim-tracker.ts";
-import { ownedBy } from "./negotiation.ts";
 
 /** On a node that Berth runs and that advertises the resource, the binding names the devices and no claim is made. */
 export function needsClaim(book: ClaimBook, { picks }: Allotment, node: string): boolean {
@@ -40,7 +40,7 @@ export async function createClaim(book: ClaimBook, pod: Stored<Pod>, plan: Exten
     name: `${name.slice(0, 200).replace(/[.-]+$/, "")}-extended-resources-${uid.slice(0, 8)}`,
     annotations: { [EXTENDED_CLAIM_ANNOTATION]: "true" },
     finalizers: [book.dialect.finalizer],
-    ownerReferences: ownedBy(pod),
+    ownerReferences: [controlledBy(pods, pod)],
   };
   const claim = await cluster
     .create(resourceClaims, { metadata, spec: { devices: { requests: plan.requests } } })

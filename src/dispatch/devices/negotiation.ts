@@ -1,18 +1,14 @@
 import { ignoreNotFound, isAlreadyExists, isNotFound } from "../../api/errors.ts";
 import { jsonEqual } from "../../api/json.ts";
 import { controllerOf, keyOf, type Stored } from "../../api/object.ts";
-import { podSchedulingContexts } from "../../api/resources.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
+import { pods, podSchedulingContexts } from "../../api/resources.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
-import type { OwnerReference } from "../../api/types/meta-v1.ts";
 import type { PodSchedulingContext, PodSchedulingContextSpec } from "../../api/types/resource-v1alpha2.ts";
 import type { NodeRule } from "../../model/devices/reading.ts";
 import type { MirrorContext } from "../tracker.ts";
 
 const MOST_NODES = 128;
-
-export function ownedBy({ metadata: { name, uid } }: Stored<Pod>): OwnerReference[] {
-  return [{ apiVersion: "v1", kind: "Pod", name, uid, controller: true, blockOwnerDeletion: true }];
-}
 
 /** One pod's PodSchedulingContext, through which the drivers of its claims accept or refuse a node. */
 export class Negotiation {
@@ -92,7 +88,7 @@ export class Negotiation {
     const { listed, stored: over, spec: old } = this;
     if (jsonEqual(spec, old)) return;
     const { namespace, name } = this.pod.metadata;
-    const metadata = { namespace, name, ownerReferences: ownedBy(this.pod) };
+    const metadata = { namespace, name, ownerReferences: [controlledBy(pods, this.pod)] };
     const create = (): Promise<unknown> => cluster.create(podSchedulingContexts, { metadata, spec });
     const body = { spec: { ...spec, selectedNode: spec.selectedNode ?? null } };
     const patch = (): Promise<unknown> => cluster.patch(podSchedulingContexts, metadata, { type: "merge", body });

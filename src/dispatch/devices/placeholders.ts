@@ -1,6 +1,7 @@
 import { PLACEHOLDER_LABEL } from "../../api/berth/names.ts";
 import { ignoreAlreadyExists, ignoreNotFound } from "../../api/errors.ts";
 import type { Stored } from "../../api/object.ts";
+import { controlledBy } from "../../api/owner-reference.ts";
 import { type AnyClaim, CLAIM_FINALIZERS, claimKeysOf } from "../../api/pod-claims.ts";
 import { pods, resourceClaims } from "../../api/resources.ts";
 import type { ResourceClaim } from "../../api/types/resource-v1.ts";
@@ -9,7 +10,6 @@ import { type Next, WorkQueue } from "../../client/work-queue.ts";
 import type { Pick } from "../../model/devices/claim.ts";
 import type { Context } from "../tracker.ts";
 import { isPlaceholder } from "./claim-tracker.ts";
-import { ownedBy } from "./negotiation.ts";
 import type { Rivals } from "./rivals.ts";
 
 const SWEEP = "those that can go";
@@ -111,7 +111,14 @@ export class Placeholders {
         const { [PLACEHOLDER_LABEL]: _, ...labels } = lost.labels ?? {};
         // The same on each try.
         const name = generateName + uid.slice(-12);
-        const metadata = { namespace, name, generateName, labels, annotations, ownerReferences: ownedBy(pod) };
+        const metadata = {
+          namespace,
+          name,
+          generateName,
+          labels,
+          annotations,
+          ownerReferences: [controlledBy(pods, pod)],
+        };
         await cluster.create(resourceClaims, { metadata, spec }).catch(ignoreAlreadyExists);
         const resourceClaimStatuses = statuses.map((one) =>
           one.resourceClaimName === lost.name ? { ...one, resourceClaimName: name } : one,
