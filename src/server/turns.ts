@@ -21,37 +21,53 @@ export const threadClock: Clock = {
 const settled = Promise.resolve();
 
 interface Waiter {
-  readonly wake: () => void;
-  next: Waiter | undefined;
+  /** Absent once it has been woken. */
+  wake: (() => void) | undefined;
+  readonly key: object | undefined;
+  nextInLane: Waiter | undefined;
+  nextToArrive: Waiter | undefined;
 }
 
-/** Those who wait for the thread on one user's behalf. Its lanes take turns, and each is in order of arrival. */
+/**
+ * Those who wait for the thread on one user's behalf. Every other turn goes to the lanes in rotation, so that a single
+ * call is prompt; the rest go to whoever has waited longest, so that many short lanes cannot starve a long one.
+ */
 export class Line {
   length = 0;
   restsUntilMs = -Infinity;
   /** Next first. None is empty. */
   private readonly lanes = new Map<object | undefined, { first: Waiter; last: Waiter }>();
+  private oldest: Waiter | undefined;
+  private newest: Waiter | undefined;
+  private isRotationNext = false;
 
   join(wake: () => void, key: object | undefined): void {
-    const waiter = { wake, next: undefined };
+    const waiter: Waiter = { wake, key, nextInLane: undefined, nextToArrive: undefined };
     const lane = this.lanes.get(key);
-    if (lane) lane.last = lane.last.next = waiter;
+    if (lane) lane.last = lane.last.nextInLane = waiter;
     else this.lanes.set(key, { first: waiter, last: waiter });
+    if (this.newest) this.newest.nextToArrive = waiter;
+    this.newest = waiter;
+    this.oldest ??= waiter;
     this.length++;
   }
 
-  wakeFirst(): void {
+  wakeNext(): void {
     const { lanes } = this;
-    for (const [key, lane] of lanes) {
-      const { wake, next } = lane.first;
-      if (next === undefined || lanes.size > 1) lanes.delete(key);
-      if (next !== undefined) {
-        lane.first = next;
-        lanes.set(key, lane);
-      }
-      this.length--;
-      return wake();
+    const rotates = this.isRotationNext && lanes.size > 1;
+    this.isRotationNext = !rotates;
+    const lane = rotates ? lanes.values().next().value : lanes.get(this.oldest?.key);
+    if (lane === undefined) return;
+    const { wake, key, nextInLane } = lane.first;
+    lane.first.wake = undefined;
+    if (nextInLane === undefined || lanes.size > 1) lanes.delete(key);
+    if (nextInLane !== undefined) {
+      lane.first = nextInLane;
+      lanes.set(key, lane);
     }
+    while (this.oldest && !this.oldest.wake) this.oldest = this.oldest.nextToArrive;
+    if (--this.length === 0) this.newest = undefined;
+    wake?.();
   }
 }
 
@@ -117,7 +133,7 @@ export class Turns {
     if (this.latest && this.latest !== line) this.sharedAtMs = nowMs;
     this.latest = line;
     this.turnStartMs = nowMs;
-    line.wakeFirst();
+    line.wakeNext();
     if (line.length === 0) this.ready.delete(line);
     void settled.then(this.awaitTurnEnd);
   }

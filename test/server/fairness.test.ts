@@ -77,6 +77,19 @@ describe("turns", () => {
     expect(served.lastIndexOf("b")).toBeLessThan(40 + SLICE_MS.alone);
   });
 
+  test("a burst on one connection is not starved by many connections that each keep one request waiting", async () => {
+    const { ask, served } = thread();
+    const bulk = { name: "bulk" };
+    const burst = range(200).map(() => ask("a", 0, bulk));
+    const pool = range(50).map(async () => {
+      const connection = { name: "pool" };
+      for (const _ of range(100)) await ask("a", 0, connection);
+    });
+    await Promise.all([...burst, ...pool]);
+    expect(served.lastIndexOf("bulk")).toBeLessThan(2 * burst.length);
+    expect(served).toHaveLength(200 + 50 * 100);
+  });
+
   test("a turnstile lets writes through in order, and the sockets are read meanwhile", async () => {
     const enter = turnstile(() => true);
     const begun = [];

@@ -17,7 +17,7 @@ export class Outlet {
 
   /** Comes between the pieces of a long reply. */
   turn(): Promise<void> {
-    return this.share.streamTurn();
+    return this.share.streamTurn(this.output);
   }
 
   /** Comes before a watch encodes events. A user's few watches cost the others too little to be worth the delay. */

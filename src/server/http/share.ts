@@ -101,13 +101,17 @@ export class Share {
   async requestTurn(output: Writable, isExempt: boolean, connection?: object): Promise<void> {
     const sinceMs = this.clock.nowMs();
     for (;;) {
-      // Watches that take turns keep up only if the user's writes wait behind them.
-      await this.turns.take(this.work, this.hasManyStreams ? undefined : connection);
+      await this.workTurn(connection);
       if (output.destroyed) throw badRequest("the request was cut short");
       if (!isExempt) this.checkWait(sinceMs);
       if (!this.isFull) return;
       await this.room();
     }
+  }
+
+  /** Watches that take turns keep up only if the user's writes wait behind them, so all then share one lane. */
+  private workTurn(lane: object | undefined): Promise<void> {
+    return this.turns.take(this.work, this.hasManyStreams ? undefined : lane);
   }
 
   private checkWait(sinceMs: number): void {
@@ -123,9 +127,9 @@ export class Share {
     return this.streams > FEW_STREAMS;
   }
 
-  async streamTurn(): Promise<void> {
+  async streamTurn(output: Writable): Promise<void> {
     for (;;) {
-      await this.turns.take(this.work);
+      await this.workTurn(output);
       if (this.unreadBytes <= MOST_UNREAD_BYTES) return;
       await this.room();
     }
