@@ -41,10 +41,13 @@ export function prepareToRead(databasePath: string): (() => void) | undefined {
 /** Node starts V8's helpers right after the main thread and one that keeps their timers. Nothing else tells them apart. */
 const HELPERS = { first: 2, count: 4 };
 const HELPERS_NICENESS = 10;
+const FEW_CORES = 4;
 
 /** On few cores, the helpers that mark a large heap would crowd out the thread that answers calls. */
 function lowerHelpersPriority(): void {
-  if (process.platform !== "linux" || availableParallelism() > HELPERS.count) return;
+  if (process.platform !== "linux" || availableParallelism() > FEW_CORES) return;
+  // With a pool of another size, those threads may be libuv's.
+  if (/v8.pool.size/.test(`${process.execArgv.join()} ${process.env.NODE_OPTIONS}`)) return;
   try {
     // Unlike `readdirSync`, it keeps the order in which the threads began.
     const folder = opendirSync("/proc/self/task");
@@ -57,10 +60,13 @@ function lowerHelpersPriority(): void {
   }
 }
 
+/** That task has the main thread mark a heap of any size within half a second, though the helpers are at it too. */
+export function leaveMarkingToHelpers(): void {
+  if (IS_NODE_20) setFlagsFromString("--no-incremental-marking-task");
+}
+
 /** V8 lets garbage pile up to three times what is live. That is quickest, but only a small heap can afford it. */
 export function collectSoonerOnceLarge(): void {
-  // That task has the main thread mark a heap of any size within half a second, though the helpers are at it too.
-  if (IS_NODE_20) setFlagsFromString("--no-incremental-marking-task");
   const limits = [...GROWTH_LIMITS];
   const timer = setInterval(() => {
     const [limit] = limits;
