@@ -37,10 +37,10 @@ export interface CallOptions {
 export interface WriteOptions {
   /** A subresource that reads and writes the object itself, such as `status`. */
   readonly subresource?: string;
-  /** For a create: the `spec` is that of a stored template. In process it is then shared, and not checked again. */
+  /** For a new claim whose `spec` is that of a stored template. In process it is then shared, and not checked again. */
   readonly hasStoredSpec?: boolean;
-  /** A write of the subresource sets `metadata.finalizers` too. Only for a cluster that `canJoinFinalizers`. */
-  readonly joinsFinalizers?: boolean;
+  /** For an update, even of the status: a finalizer to add with it. Only for a cluster that `canAddFinalizer`. */
+  readonly addedFinalizer?: string;
   readonly fieldManager?: string;
   readonly dryRun?: boolean;
 }
@@ -96,7 +96,7 @@ export interface ServedResource extends Resource {
  */
 export interface Cluster {
   /** See `WriteOptions`. Over HTTP there is no way to ask for it. */
-  readonly canJoinFinalizers?: boolean;
+  readonly canAddFinalizer?: boolean;
   get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<Stored<T>>;
   list<T extends KubeObject>(resource: Resource<T>, selection?: Selection): Promise<ObjectList<T>>;
   /** Resolves when the signal aborts or the server ends the stream; rejects with `Expired` if the version is too old. */

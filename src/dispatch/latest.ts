@@ -1,7 +1,7 @@
 import { extended } from "../api/json.ts";
 import type { KubeObject, Stored } from "../api/object.ts";
 import type { Resource } from "../api/resource.ts";
-import type { Cluster } from "../client/cluster.ts";
+import type { Cluster, WriteOptions } from "../client/cluster.ts";
 
 /** The newest known version of one object: the informer's, or the reply to our own write if the informer lags. */
 export class Latest<T extends KubeObject> {
@@ -49,14 +49,11 @@ export class Latest<T extends KubeObject> {
   }
 
   /** Replaces the object with a changed copy of `value`. Unlike a merge patch, it keeps nulls. */
-  async update(changed: T, subresource?: "status", joinsFinalizers?: boolean): Promise<void> {
+  async update(changed: T, options?: WriteOptions): Promise<void> {
     const { resourceVersion } = this.object.metadata;
     // The server keeps the field managers that a write leaves out.
     const metadata = { ...changed.metadata, resourceVersion, managedFields: undefined };
-    this.accept(
-      await this.cluster.update(this.resource, { ...changed, metadata }, { subresource, joinsFinalizers }),
-      resourceVersion,
-    );
+    this.accept(await this.cluster.update(this.resource, { ...changed, metadata }, options), resourceVersion);
   }
 
   private accept(reply: Stored<T>, resourceVersion: string): void {

@@ -104,6 +104,7 @@ export function podModelOf(
     goneByMs: isLeaving ? Date.parse(metadata.deletionTimestamp ?? "") : undefined,
     isPermanent: spec.restartPolicy === "Always" && !estimateMs && !limitMs && controllerOf(pod) !== undefined,
     obstacle: node ? undefined : (obstacleIn(spec) ?? volumes?.obstacle ?? annotatedObstacleIn(pod)),
+    // The dispatcher fills these in. Naming them keeps every model on one hidden class.
     isForeign: undefined,
     devices: undefined,
   };

@@ -42,7 +42,7 @@ type Checks = Pick<ApiRequest, "fieldValidation" | "warnings">;
 
 /** The request pipeline without HTTP: nothing is serialised, and replies are the stored objects themselves. */
 export class LocalCluster implements Cluster {
-  readonly canJoinFinalizers = true;
+  readonly canAddFinalizer = true;
   private readonly backend: Backend;
   private readonly user: User;
   private readonly checks: Checks | undefined;
@@ -194,7 +194,7 @@ export class LocalCluster implements Cluster {
       namespace: (namespaced && namespace) || "",
       name: name ?? "",
       subresource: options.subresource ?? "",
-      joinsFinalizers: options.joinsFinalizers,
+      addedFinalizer: options.addedFinalizer,
       dryRun: options.dryRun ?? false,
       fieldManager: options.fieldManager ?? DEFAULT_FIELD_MANAGER,
       fieldValidation: this.checks?.fieldValidation ?? "Ignore",

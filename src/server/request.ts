@@ -19,8 +19,8 @@ export interface ApiRequest {
   /** Empty for a collection. */
   readonly name: string;
   readonly subresource: string;
-  /** A write of the subresource sets the finalizers too. Only a caller in process can ask for it. */
-  readonly joinsFinalizers?: boolean;
+  /** Added by an update, whatever its subresource. Only a caller in process can ask for it. */
+  readonly addedFinalizer?: string;
   readonly dryRun: boolean;
   readonly fieldManager: string;
   readonly fieldValidation: "Ignore" | "Warn" | "Strict";

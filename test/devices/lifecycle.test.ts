@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { appWrappers } from "../../src/api/berth/index.ts";
 import { parseYamlDocuments } from "../../src/api/codec/yaml.ts";
 import { ApiError } from "../../src/api/errors.ts";
@@ -7,6 +7,7 @@ import {
   deviceClasses,
   deviceTaintRules,
   jobs,
+  mutatingWebhookConfigurations,
   pods,
   resourceClaims,
   resourceClaimTemplates as templates,
@@ -15,6 +16,7 @@ import {
 import { fleetFromShortForm } from "../../src/model/fleet.ts";
 import { installFleet } from "../../src/node/simulated/fleet.ts";
 import { gangPod, GPU, job, jobItem, pod, wrapper } from "../dispatch/manifests.ts";
+import { patchOf, serveWebhooks } from "../support/webhooks.ts";
 import { claim, claiming, device, deviceClass, DRIVER, gpus, range, slice, template } from "./objects.ts";
 import { deviceStage } from "./stage.ts";
 
@@ -54,14 +56,18 @@ test.each([
   expect((await s.get(pods, "a")).status.phase).toBe("Running");
 });
 
-test("in `berth up` a claim keeps its own finalizers, and is protected only while allocated", async () => {
+test("in `berth up` a claim keeps its own finalizers, whatever a webhook does to its status", async () => {
   const s = await deviceStage(1, gpus(1), { isEmbedded: true });
+  const hooks = await serveWebhooks({ drop: () => patchOf({ op: "add", path: "/metadata/finalizers", value: [] }) });
+  onTestFinished(hooks.close);
+  const rule = { apiGroups: ["resource.k8s.io"], apiVersions: ["*"], resources: ["resourceclaims/status"] };
+  await s.create(mutatingWebhookConfigurations, { metadata: { name: "w" }, webhooks: [hooks.hook("drop", rule)] });
   const finalizers = async () => (await s.get(resourceClaims, "c")).metadata.finalizers;
   await s.create(resourceClaims, { ...claim("c"), metadata: { ...claim("c").metadata, finalizers: ["a.b/own"] } });
   await s.create(pods, claimant("a", "=c"));
-  expect(await finalizers()).toEqual(["a.b/own", "resource.kubernetes.io/delete-protection"]);
+  await expect.poll(finalizers).toEqual(["a.b/own", "resource.kubernetes.io/delete-protection"]);
   await s.finish("a");
-  expect(await finalizers()).toEqual(["a.b/own"]);
+  await expect.poll(finalizers).toEqual(["a.b/own"]);
 });
 
 test("a client cannot set a claim's finalizers through its status", async () => {
@@ -69,7 +75,7 @@ test("a client cannot set a claim's finalizers through its status", async () => 
   await s.create(resourceClaims, claim("c"));
   const stored = await s.get(resourceClaims, "c");
   const changed = { ...stored, metadata: { ...stored.metadata, finalizers: ["a.b/own"] } };
-  const reply = await s.remote().update(resourceClaims, changed, { subresource: "status", joinsFinalizers: true });
+  const reply = await s.remote().update(resourceClaims, changed, { subresource: "status", addedFinalizer: "a.b/own" });
   expect(reply.metadata.finalizers).toBeUndefined();
 });
 

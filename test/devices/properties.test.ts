@@ -162,14 +162,25 @@ test("one pod fits exactly when brute force says so, with the earliest alternati
 });
 
 test("a node is given the devices that it would be given alone, whatever a node like it was given before", () => {
-  const whole = anyDevice.map((each) => ({ ...each, isShared: undefined, consumes: undefined }));
+  const whole = fc
+    .tuple(anyDevice, fc.constantFrom(undefined, "pci0", "pci1"), sometimes(fc.constant(true), 8))
+    .map(([each, root, bindsLate]) => ({ ...each, isShared: undefined, consumes: undefined, root, bindsLate }));
+  const wiredSliceOf = (where, devices) => {
+    const made = sliceOf(where, devices);
+    for (const [i, { root, bindsLate }] of devices.entries()) {
+      const each = made.spec.devices[i];
+      if (root) each.attributes["resource.kubernetes.io/pcieRoot"] = { string: root };
+      if (bindsLate) Object.assign(each, { bindingConditions: ["ready"], bindingFailureConditions: ["failed"] });
+    }
+    return made;
+  };
   const twist = sometimes(fc.tuple(fc.nat(5), whole), 3);
   assertMixed([listOf(whole, 6, 2), twist, listOf(anyClaim(COUNTS, 2), 2)], (devices, change, claims) => {
-    const renamed = sliceOf("n1", change ? devices.with(change[0] % devices.length, change[1]) : devices);
+    const renamed = wiredSliceOf("n1", change ? devices.with(change[0] % devices.length, change[1]) : devices);
     for (const each of renamed.spec.devices) each.name = `other-${each.name}`;
     const nodes = ["n0", "n1"].map((name) => node(name, { cpu: 1 }));
     const alone = bench([nodes[1]], [renamed]);
-    const beside = bench(nodes, [sliceOf("n0", devices), renamed], { policy: POLICIES.greedy });
+    const beside = bench(nodes, [wiredSliceOf("n0", devices), renamed], { policy: POLICIES.greedy });
     alone.place("a", ...claims);
     for (const id of ["a", "b"]) beside.place(id, ...claims);
     const picksOnSecond = (b) => ["a", "b"].filter((id) => b.engine.nodeOf(id) === "n1").map(b.outcomeOf);

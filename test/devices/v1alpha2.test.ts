@@ -16,7 +16,7 @@ const claimant = (name, ...names) => pod(name, 0, { spec: claiming(...names) });
 const claim = (name, spec = {}) => ({ metadata: { namespace, name }, spec: { resourceClassName: "gpu", ...spec } });
 
 async function oldStage(nodes, resourceClass) {
-  const s = await deviceStage(nodes, undefined, { kubeVersion: "1.30" });
+  const s = await deviceStage(nodes, undefined, { kubeVersion: "1.30", isEmbedded: true });
   await s.create(api.resourceClasses, { metadata: { name: "gpu" }, driverName: DRIVER, ...resourceClass });
   await s.create(api.resourceClaimTemplatesV1alpha2, {
     metadata: { namespace, name: "one" },

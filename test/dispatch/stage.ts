@@ -48,7 +48,7 @@ export async function stage(
       stopping = new AbortController();
       const { signal } = stopping;
       setMaxListeners(0, signal);
-      const link = Object.assign(Object.create(cluster), { canJoinFinalizers: isEmbedded });
+      const link = Object.assign(Object.create(cluster), { canAddFinalizer: isEmbedded });
       for (const verb of WRITES) {
         link[verb] = async (resource, target, ...rest) => {
           signal.throwIfAborted();

@@ -33,7 +33,12 @@ function keyOf({ items }: ArraySchema, item: JsonObject, name: string): unknown 
 }
 
 function keyedStep(list: ArraySchema, item: JsonObject): string {
-  return `k:${canonicalJson(Object.fromEntries((list.listKeys ?? []).map((name) => [name, keyOf(list, item, name)])))}`;
+  let members = "";
+  for (const name of list.listKeys?.toSorted() ?? []) {
+    const key = keyOf(list, item, name);
+    if (key !== undefined) members += `${members && ","}${canonicalJson(name)}:${canonicalJson(key)}`;
+  }
+  return `k:{${members}}`;
 }
 
 /** The step of an item that has none of its list's keys. */
@@ -49,7 +54,7 @@ export function itemStep(list: ArraySchema, item: unknown): string {
   let steps = stepsByKey.get(list);
   if (steps === undefined || steps.size > MAX_REMEMBERED_KEYS) stepsByKey.set(list, (steps = new Map()));
   let step = steps.get(key);
-  if (step === undefined) steps.set(key, (step = `k:{${canonicalJson(onlyKey)}:${canonicalJson(key)}}`));
+  if (step === undefined) steps.set(key, (step = keyedStep(list, item)));
   return step;
 }
 

@@ -36,6 +36,8 @@ export interface ClaimHost {
 
 type Consumers = NonNullable<NonNullable<AnyClaim["status"]>["reservedFor"]>;
 
+const STATUS = { subresource: "status" };
+
 const withConsumers = <C extends AnyClaim>(claim: C, reservedFor: Consumers): C => ({
   ...claim,
   status: extended(claim.status, { reservedFor: reservedFor.length > 0 ? reservedFor : undefined }),
@@ -151,7 +153,7 @@ export class ClaimTracker {
       const others = this.consumers.filter(({ uid }) => uid !== pod?.metadata.uid);
       if (others.length === 0 && this.isAllocated && frees()) await this.letGo();
       else if (others.length < this.consumers.length)
-        await this.latest.update(withConsumers(this.claim, others), "status");
+        await this.latest.update(withConsumers(this.claim, others), STATUS);
       else return;
       this.publish();
     });
@@ -161,8 +163,8 @@ export class ClaimTracker {
   private async letGo(): Promise<void> {
     const { host, latest } = this;
     if (!this.claim.metadata.annotations?.[POD_CLAIM_NAME_ANNOTATION] || !host.mustStay(this.claim))
-      return latest.update(host.dialect.deallocated(this.claim), "status");
-    if (this.consumers.length > 0) await latest.update(withConsumers(this.claim, []), "status");
+      return latest.update(host.dialect.deallocated(this.claim), STATUS);
+    if (this.consumers.length > 0) await latest.update(withConsumers(this.claim, []), STATUS);
     const { metadata } = this.claim;
     const labels = { ...metadata.labels, [PLACEHOLDER_LABEL]: "true" };
     await latest.update({ ...this.claim, metadata: { ...metadata, labels, ownerReferences: undefined } });
@@ -177,9 +179,9 @@ export class ClaimTracker {
   private async admitApplicants(): Promise<void> {
     const { finalizer } = this.host.dialect;
     const lacksFinalizer = !this.isAllocated && !this.claim.metadata.finalizers?.includes(finalizer);
-    const joinsFinalizer = lacksFinalizer && this.host.context.runtime.cluster.canJoinFinalizers;
+    const addedFinalizer = lacksFinalizer && this.host.context.runtime.cluster.canAddFinalizer ? finalizer : undefined;
     // On Kubernetes, a write of the status cannot set it.
-    if (lacksFinalizer && !joinsFinalizer) await this.latest.update(withFinalizer(this.claim, finalizer));
+    if (lacksFinalizer && !addedFinalizer) await this.latest.update(withFinalizer(this.claim, finalizer));
     const applicants = [...this.applicants].flatMap(([pod, decide]) => {
       const decision = decide();
       return decision && !isReservedFor(this.claim, pod) && !this.barTo(pod) ? { pod, decision } : [];
@@ -194,7 +196,7 @@ export class ClaimTracker {
         next = withConsumers(next, [...consumers, { resource: "pods", name, uid }]);
     }
     try {
-      await this.latest.update(joinsFinalizer ? withFinalizer(next, finalizer) : next, "status", joinsFinalizer);
+      await this.latest.update(next, { subresource: "status", addedFinalizer });
     } catch (error) {
       // After a conflict, the informer brings the version that settles it.
       if (isRefusal(error)) this.publish();

@@ -157,7 +157,7 @@ function prepare({ clock }: Backend, request: ApiRequest, proposed: Draft<KubeOb
   if (spec !== undefined && jsonEqual(object.spec, spec)) object.spec = spec;
 
   const { metadata } = object;
-  if (request.joinsFinalizers) metadata.finalizers = proposed.metadata.finalizers;
+  if (request.addedFinalizer) metadata.finalizers = [...(metadata.finalizers ?? []), request.addedFinalizer];
   const { generation, deletionTimestamp, deletionGracePeriodSeconds } = old.metadata;
   metadata.resourceVersion = old.metadata.resourceVersion;
   metadata.uid ||= old.metadata.uid;
