@@ -82,9 +82,11 @@ export class DatabaseJournal implements Journal {
   }
 }
 
-/** lmdb reports the cause of a failed commit through a second promise. */
 export async function commitBatch(database: Database, write: () => void): Promise<void> {
-  await database
-    .batch(write)
-    .catch((error: { commitError?: Promise<never> }) => error.commitError ?? Promise.reject(error));
+  // lmdb leaves a lone batch for the next turn of the event loop, which under load is far off. A second starts it at once.
+  const batches = [database.batch(() => {}), database.batch(write)];
+  // It reports the cause of a failed commit through a second promise.
+  const explain = (error: { commitError?: Promise<never> }): Promise<never> =>
+    error.commitError ?? Promise.reject(error);
+  await Promise.all(batches.map((batch) => batch.catch(explain)));
 }

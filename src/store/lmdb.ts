@@ -11,6 +11,9 @@ const lmdb = createRequire(import.meta.url)("lmdb") as typeof Lmdb & { bufferToK
 /** Two pages and a lock file, where pages are largest. */
 const NEW_DATABASE_BYTES = 192 << 10;
 
+/** Without overlapping syncs, a commit resolves only once it is on the disk. */
+const COMMITTING = { overlappingSync: false, eventTurnBatching: false, txnStartThreshold: 1 };
+
 export const decodeKey = (bytes: Buffer): unknown => lmdb.bufferToKeyValue(bytes);
 export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
@@ -22,6 +25,5 @@ export function openDatabase<Key extends Lmdb.Key>(
   const written = options.readOnly ? [lockPathOf(path)] : [path, lockPathOf(path)];
   for (const file of written) if (existsSync(file)) accessSync(file, constants.R_OK | constants.W_OK);
   if (written.some((file) => sizeOf(file) === 0)) checkRoom(dirname(path), NEW_DATABASE_BYTES);
-  // Without overlapping syncs, a commit resolves only once it is on the disk.
-  return lmdb.open({ path, encoding: "string", overlappingSync: false, eventTurnBatching: false, ...options });
+  return lmdb.open({ path, encoding: "string", ...COMMITTING, ...options });
 }

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import { berthBin, scratch } from "../support/real-cluster.ts";
 
@@ -9,7 +10,7 @@ export function berth(args, { env, cwd } = {}) {
   const seen = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"])
     child[stream].setEncoding("utf8").on("data", (text) => (seen[stream] += text));
-  const done = new Promise((resolve) => child.on("close", (code) => resolve({ code, ...seen })));
+  const done = once(child, "close").then(([code]) => ({ code, ...seen }));
   return Object.assign(done, { child, seen });
 }
 
