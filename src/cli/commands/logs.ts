@@ -3,10 +3,10 @@ import { isPodFinished } from "../../api/pod-phase.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
 import { Failure } from "../exit-codes.ts";
+import { findWorkload, readAround } from "../named-workload.ts";
 import { labelOf, printLog } from "../pod-output.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { say } from "../terminal.ts";
-import { findWorkload, readQueue } from "../workloads.ts";
 
 interface LogsOptions extends ClientOptions {
   readonly follow?: boolean;
@@ -21,7 +21,7 @@ const hasStarted = (pod: Pod): boolean => isPodFinished(pod) || pod.status?.phas
 /** With `follow`, it waits until they have started. */
 async function podsOf(session: Session, reference: string, { follow, container }: LogsOptions): Promise<Pod[]> {
   for (let told = ""; ; await pause(POLL_MS)) {
-    const { row: found, members } = await findWorkload(session, await readQueue(session), reference);
+    const { row: found, members } = await findWorkload(session, await readAround(session, reference), reference);
     // An init container has a log while its pod is still pending.
     const started = members.filter((pod) => (container ? pod.spec.nodeName : hasStarted(pod)));
     if (started.length > 0 && (!follow || hasEnded(found) || started.length >= Math.max(members.length, found.pods)))

@@ -6,10 +6,11 @@ import { ticketOf } from "../../dispatch/queue/report.ts";
 import { type QueueItem, type QueueRow, rowAt } from "../../model/queue-rows.ts";
 import { placesIn, readReports } from "../../dispatch/queue/places.ts";
 import { Failure } from "../exit-codes.ts";
+import { findWorkload, readAround } from "../named-workload.ts";
 import { formatStart } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { formatTable, printable, printableJson } from "../terminal.ts";
-import { findWorkload, readQueue } from "../workloads.ts";
+import { readQueue } from "../workloads.ts";
 
 interface WhyOptions extends ClientOptions {
   readonly output: "text" | "json";
@@ -22,13 +23,14 @@ type Rival = Pick<QueueRow, "queue"> & Partial<Pick<QueueRow, "kind" | "namespac
 const FRESH_MS = 3000;
 const RETRY_MS = 250;
 
-async function rivalsOf(session: Session, tickets: readonly Ticket[], own: readonly QueueItem[]): Promise<Rival[]> {
+async function rivalsOf(session: Session, tickets: readonly Ticket[], known: readonly QueueItem[]): Promise<Rival[]> {
   const index = (items: readonly QueueItem[]): Map<string, Rival> =>
     new Map(items.map(({ row }) => [ticketOf(row.id), row]));
-  let rows = index(own);
-  if (tickets.some(({ ticket }) => !rows.has(ticket))) {
-    const wide = await readQueue({ ...session, namespace: undefined }).catch(ignoreForbidden);
-    rows = index(wide?.items ?? own);
+  let rows = index(known);
+  for (const namespace of [session.namespace, undefined]) {
+    if (tickets.every(({ ticket }) => rows.has(ticket))) break;
+    const wider = await readQueue({ ...session, namespace }).catch(ignoreForbidden);
+    if (wider) rows = index(wider.items);
   }
   return tickets.map(({ ticket, queue }) => {
     const { kind, namespace, name, gpus, priority } = rows.get(ticket) ?? {};
@@ -62,7 +64,7 @@ function linesOf(
 export function why(reference: string, options: WhyOptions): Promise<void> {
   return withSession(options, async (session) => {
     for (const untilMs = Date.now() + FRESH_MS; ; await sleep(RETRY_MS)) {
-      const [snapshot, reports] = await Promise.all([readQueue(session), readReports(session.cluster)]);
+      const [snapshot, reports] = await Promise.all([readAround(session, reference), readReports(session.cluster)]);
       const found = await findWorkload(session, snapshot, reference);
       const item = snapshot.items.find(
         (each) => each === found || each.members.some((pod) => pod === found.object && found.row.kind === "Pod"),
