@@ -6,11 +6,11 @@ import { runInNewContext } from "node:vm";
 const IS_NODE_20 = process.versions.node.startsWith("20.");
 
 /**
- * Node 20 has no compiler between its quickest and its costliest, and optimises lukewarm code at more cost than it
- * saves: up to two fifths of the CPU time of a burst of pods. Later versions do not have this flag.
+ * Node 20 has no compiler between its quickest and its costliest, which takes up to two fifths of the CPU time of a
+ * burst of pods. With a sixth of the inlining it costs far less, and its code is ready while the burst lasts.
  */
-export function optimiseOnlyHotCode(): void {
-  if (IS_NODE_20) setFlagsFromString("--interrupt-budget=1000000");
+export function optimiseCheaply(): void {
+  if (IS_NODE_20) setFlagsFromString("--max-inlined-bytecode-size-cumulative=150");
 }
 
 /** From what size on the heap may grow by how much between collections. Gaps between objects add a third to it. */
@@ -43,8 +43,8 @@ const HELPERS = { first: 2, count: 4 };
 const HELPERS_NICENESS = 10;
 const FEW_CORES = 4;
 
-/** On few cores, the helpers that mark a large heap would crowd out the thread that answers calls. */
-function lowerHelpersPriority(): void {
+/** On few cores, the helpers that compile code and mark the heap would crowd out the thread that answers calls. */
+export function lowerHelpersPriority(): void {
   if (process.platform !== "linux" || availableParallelism() > FEW_CORES) return;
   // With a pool of another size, those threads may be libuv's.
   if (/v8.pool.size/.test(`${process.execArgv.join()} ${process.env.NODE_OPTIONS}`)) return;
@@ -56,7 +56,7 @@ function lowerHelpersPriority(): void {
     const priority = Math.min(getPriority() + HELPERS_NICENESS, constants.priority.PRIORITY_LOW);
     for (const thread of threads.slice(HELPERS.first)) if (thread) setPriority(Number(thread), priority);
   } catch {
-    // A sandbox may forbid it, which costs only latency.
+    // A sandbox may forbid it, which costs only speed.
   }
 }
 
@@ -73,6 +73,6 @@ export function collectSoonerOnceLarge(): void {
     if (limit === undefined) return clearInterval(timer);
     if (getHeapStatistics().used_heap_size < limit.bytes) return;
     letHeapGrow(limit.percent);
-    if (limits.shift() === GROWTH_LIMITS[0]) lowerHelpersPriority();
+    limits.shift();
   }, 1000).unref();
 }

@@ -24,7 +24,7 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { withRemoteRuntime } from "../session.ts";
 import { interruption } from "../signals.ts";
 import { printable } from "../terminal.ts";
-import { optimiseOnlyHotCode } from "../v8-tuning.ts";
+import { lowerHelpersPriority, optimiseCheaply } from "../v8-tuning.ts";
 
 interface OperatorOptions extends QueueFlags {
   readonly master?: string;
@@ -150,6 +150,7 @@ export async function operator(options: OperatorOptions): Promise<void> {
       "--observe writes nothing, so it goes with neither --webhook-listen-addr nor --dispatcher",
     );
   const config = withServer(await loadKubeconfig(options.kubeconfig || undefined), options.master);
-  optimiseOnlyHotCode();
+  optimiseCheaply();
+  lowerHelpersPriority();
   await withRemoteRuntime(config, (direct) => run(direct, config, options));
 }

@@ -29,7 +29,13 @@ import { type QueueFlags, queueSettingsOf } from "../queue-flags.ts";
 import { interruption } from "../signals.ts";
 import { printable, reportError, say } from "../terminal.ts";
 import { valueOf } from "../typed-flags.ts";
-import { collectSoonerOnceLarge, leaveMarkingToHelpers, optimiseOnlyHotCode, prepareToRead } from "../v8-tuning.ts";
+import {
+  collectSoonerOnceLarge,
+  leaveMarkingToHelpers,
+  lowerHelpersPriority,
+  optimiseCheaply,
+  prepareToRead,
+} from "../v8-tuning.ts";
 
 interface UpOptions extends QueueFlags, NodeFlags, DoorFlags {
   readonly dataDir?: string;
@@ -188,7 +194,8 @@ async function serve(options: UpOptions): Promise<UpOptions | undefined> {
     ];
     console.log(lines.map(printable).join("\n"));
     // Only now: a changed flag makes Node compile its own modules afresh, which would slow the start.
-    optimiseOnlyHotCode();
+    optimiseCheaply();
+    lowerHelpersPriority();
     leaveMarkingToHelpers();
     collectSoonerOnceLarge();
     if (dataDir) confirmIncoming(dataDir);
