@@ -1,7 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
-import { build, type BuildOptions } from "esbuild";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { OWN_BUNDLES } from "../src/cli/bundles.ts";
 import { writeDeclarations } from "./declarations.ts";
 import { writeNotices } from "./notices.ts";
 
@@ -25,10 +26,27 @@ const bundling: BuildOptions = {
   logLevel: "warning",
 };
 
+const onlyCommands = (modules: readonly string[]): Plugin => ({
+  name: "only-commands",
+  setup: (builder) =>
+    builder.onResolve({ filter: /^\.\/commands\// }, ({ path }) =>
+      modules.includes(basename(path, ".ts")) ? undefined : { external: true },
+    ),
+});
+
 rmSync("dist", { recursive: true, force: true });
 // Bundled together, the program and the library would cut each other into many more chunks, and both would start slower.
 const results = await Promise.all([
-  build({ ...bundling, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist" }),
+  build({ ...bundling, entryPoints: { cli: "src/cli/start.ts", main: "src/cli/main.ts" }, outdir: "dist" }),
+  ...OWN_BUNDLES.map(({ name, modules }) =>
+    build({
+      ...bundling,
+      entryPoints: { [name]: "src/cli/main.ts" },
+      chunkNames: `${name}-[name]-[hash]`,
+      outdir: "dist",
+      plugins: [onlyCommands(modules)],
+    }),
+  ),
   build({ ...bundling, entryPoints: entries.map((name) => `src/public/${name}.ts`), outdir: "dist/lib" }),
   build({
     entryPoints: ["web/main.tsx", "web/style.css", "web/index.html", "web/icon.svg"],
