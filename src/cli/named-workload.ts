@@ -20,7 +20,7 @@ import { Failure } from "./exit-codes.ts";
 import { readQueue, type Scope, type Snapshot, snapshotOf, sourceIn } from "./workloads.ts";
 
 /** `NAME` or `KIND/NAME`. The kind is in lower case, and empty if it is left out. */
-export function parseReference(reference: string): { kind: string; name: string } {
+function parseReference(reference: string): { kind: string; name: string } {
   const slash = reference.indexOf("/");
   return { kind: reference.slice(0, Math.max(slash, 0)).toLowerCase(), name: reference.slice(slash + 1) };
 }
@@ -34,12 +34,12 @@ const SUPPORTING: readonly Resource[] = [
 ];
 
 /**
- * As much of the queue as the reference needs. A namespace may hold a hundred thousand pods, and a queued Job is read
- * without them. No selector finds a gang, so one that shares the Job's name is not seen.
+ * As much of the queue as the reference needs. A namespace may hold a hundred thousand pods, and `job/NAME` is read
+ * without them. A bare name needs them all: it may be a gang's too, and no selector finds a gang.
  */
 export async function readAround(scope: Scope, reference: string): Promise<Snapshot> {
   const { kind, name } = parseReference(reference);
-  if (kind !== "" && kind !== "job") return readQueue(scope);
+  if (kind !== "job") return readQueue(scope);
   const all = sourceIn(scope);
   const fieldSelector = formatFieldSelector([{ field: "metadata.name", operator: "=", value: name }]);
   const named = sourceIn(scope, { fieldSelector });

@@ -1,6 +1,6 @@
 import { DEFAULT_SCHEDULER_NAME, SCHEDULER_NAME } from "../api/berth/names.ts";
 import { appWrappers } from "../api/berth/app-wrapper.ts";
-import { isForbidden, isNotFound } from "../api/errors.ts";
+import { ignoreForbidden, isForbidden, isNotFound } from "../api/errors.ts";
 import type { Resource } from "../api/resource.ts";
 import { jobs, nodes, pods } from "../api/resources.ts";
 import type { Cluster, Selection } from "../client/cluster.ts";
@@ -44,4 +44,9 @@ export const snapshotOf = (scope: Scope, listing: Listing): Snapshot => ({
 
 export async function readQueue(scope: Scope): Promise<Snapshot> {
   return snapshotOf(scope, await queueListingFrom(sourceIn(scope)));
+}
+
+/** Every namespace, or the scope's own for a user who may not see them all. */
+export async function readWidest(scope: Scope): Promise<Snapshot> {
+  return (await readQueue({ ...scope, namespace: undefined }).catch(ignoreForbidden)) ?? readQueue(scope);
 }

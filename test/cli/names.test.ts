@@ -43,7 +43,7 @@ test("a Job that is read by its name is as the whole queue shows it", async () =
     const rows = await json("queue");
     const seen = rows.map(({ name, state, gpus, podNames }) => [name, [state, gpus, podNames.length]]);
     expect(Object.fromEntries(seen)).toEqual(expected);
-    for (const { ageMs: _, ...row } of rows) expect(await json("why", row.name)).toMatchObject(row);
+    for (const { ageMs: _, ...row } of rows) expect(await json("why", `job/${row.name}`)).toMatchObject(row);
   });
 });
 
@@ -56,11 +56,11 @@ test("a name that a Job shares must be given with its kind", async () => {
   expect((await run("hold", "job/twin")).stdout).toBe("job/twin held\n");
 });
 
-test("cancel never guesses between a Job and a gang", async () => {
+test("no command guesses between a Job and a gang", async () => {
   await cluster.create(jobs, job("train", 1, TOO_MANY));
   await cluster.create(pods, gangPod("train", 0, 2, TOO_MANY));
-  expect(await run("cancel", "train")).toMatchObject({ code: 2, stderr: expect.stringContaining("gang/train") });
-  expect((await run("hold", "train")).stdout).toBe("job/train held\n");
+  for (const command of ["cancel", "hold", "release", "why", "logs"])
+    expect(await run(command, "train")).toMatchObject({ code: 2, stderr: expect.stringContaining("gang/train") });
   expect((await run("cancel", "job/train")).stdout).toBe("job/train cancelled\n");
   expect(await json("why", "train")).toMatchObject({ kind: "Gang" });
 });

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { hasCode, ignoreForbidden } from "../../api/errors.ts";
+import { hasCode } from "../../api/errors.ts";
 import { counted } from "../../api/wording.ts";
 import { type PlacedRow, placeRows, placesIn } from "../../dispatch/queue/places.ts";
 import { hasEnded } from "../../model/queue-rows.ts";
@@ -7,7 +7,7 @@ import { isUnreachable } from "../exit-codes.ts";
 import { queueTable, STATE_COLOURS } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { coloured, type Paint, printable, printableJson, redrawer, say } from "../terminal.ts";
-import { readQueue } from "../workloads.ts";
+import { readQueue, readWidest } from "../workloads.ts";
 
 interface QueueOptions extends ClientOptions {
   readonly output: "table" | "json";
@@ -22,9 +22,7 @@ const WATCH_MS = 1000;
 const REST_FACTOR = 10;
 
 async function readRows(session: Session, { namespace }: QueueOptions): Promise<PlacedRow[]> {
-  // A user who may not see every namespace sees their own.
-  const wide = await readQueue({ ...session, namespace }).catch(ignoreForbidden);
-  const { items, reports } = wide ?? (await readQueue(session));
+  const { items, reports } = await (namespace ? readQueue(session) : readWidest(session));
   return placeRows(items, placesIn(reports), Date.now());
 }
 

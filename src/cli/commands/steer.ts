@@ -1,7 +1,7 @@
 import { type Order, refusalOf, steer } from "../../dispatch/steering.ts";
 import type { QueueItem } from "../../model/queue-rows.ts";
 import { Failure } from "../exit-codes.ts";
-import { findWorkload, parseReference, readAround, tasksOf } from "../named-workload.ts";
+import { findWorkload, readAround, tasksOf } from "../named-workload.ts";
 import { type ClientOptions, withSession } from "../session.ts";
 import { priorityClassFor } from "../submit/priority.ts";
 import { printable } from "../terminal.ts";
@@ -13,10 +13,8 @@ const DONE = { cancel: "cancelled", hold: "held", release: "released", priority:
 export function steerJobs(references: readonly string[], order: Order, options: ClientOptions): Promise<void> {
   return withSession(options, async (session) => {
     const { cluster } = session;
-    const [first = ""] = references;
-    // Cancelling cannot be undone, so a bare name is checked against every gang's too.
-    const isNarrow = references.length === 1 && (order.verb !== "cancel" || parseReference(first).kind !== "");
-    const snapshot = await (isNarrow ? readAround(session, first) : readQueue(session));
+    const [first = "", ...others] = references;
+    const snapshot = await (others.length === 0 ? readAround(session, first) : readQueue(session));
     // Every name is checked before anything is changed.
     const named: QueueItem[] = [];
     for (const text of references) {

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ReportedPlace, Ticket } from "../../api/berth/queue-report.ts";
-import { ignoreForbidden } from "../../api/errors.ts";
 import { counted } from "../../api/wording.ts";
 import { ticketOf } from "../../dispatch/queue/report.ts";
 import { type QueueItem, type QueueRow, rowAt } from "../../model/queue-rows.ts";
@@ -10,7 +9,7 @@ import { findWorkload, readAround } from "../named-workload.ts";
 import { formatStart } from "../queue-table.ts";
 import { type ClientOptions, type Session, withSession } from "../session.ts";
 import { formatTable, printable, printableJson } from "../terminal.ts";
-import { readQueue } from "../workloads.ts";
+import { readWidest } from "../workloads.ts";
 
 interface WhyOptions extends ClientOptions {
   readonly output: "text" | "json";
@@ -27,11 +26,7 @@ async function rivalsOf(session: Session, tickets: readonly Ticket[], known: rea
   const index = (items: readonly QueueItem[]): Map<string, Rival> =>
     new Map(items.map(({ row }) => [ticketOf(row.id), row]));
   let rows = index(known);
-  for (const namespace of [session.namespace, undefined]) {
-    if (tickets.every(({ ticket }) => rows.has(ticket))) break;
-    const wider = await readQueue({ ...session, namespace }).catch(ignoreForbidden);
-    if (wider) rows = index(wider.items);
-  }
+  if (tickets.some(({ ticket }) => !rows.has(ticket))) rows = index((await readWidest(session)).items);
   return tickets.map(({ ticket, queue }) => {
     const { kind, namespace, name, gpus, priority } = rows.get(ticket) ?? {};
     return { kind, namespace, name, queue, gpus, priority };
