@@ -31,3 +31,11 @@ test("equal parts are shared, also after many keys that are data", () => {
   expect(parsed).toEqual(documents);
   expect(new Set(parsed.map(({ spec }) => spec.containers)).size).toBe(1);
 });
+
+test("parts that take turns come to be shared, also after a long run of unique ones", () => {
+  const parser = new SharingParser();
+  const documents = Array.from({ length: 1500 }, (_, i) => ({ labels: { owner: i < 200 ? i : -1 - (i % 3) } }));
+  const parsed = documents.map((document) => parser.parse(JSON.stringify(document)));
+  expect(parsed).toEqual(documents);
+  expect(new Set(parsed.slice(-300).map(({ labels }) => labels)).size).toBe(3);
+});

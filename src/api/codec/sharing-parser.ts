@@ -9,6 +9,9 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
 const VALUES_PER_PLACE = 8;
+/** Where this many in a row were new, as each object's metadata is, only the latest is remembered for a while. */
+const MOST_MISSES = 64;
+const MISSES_UNTIL_RETRY = 1024;
 /** Keys can be data, such as an address. What is below the keys beyond these is parsed as usual. */
 const KEYS_PER_PLACE = 64;
 const MOST_PLACES = 8192;
@@ -24,6 +27,7 @@ class Place {
   readonly recent: { readonly text: string; readonly value: unknown }[] = [];
   /** By their keys as written. */
   readonly below = new Map<string | number, Place>();
+  private misses = 0;
 
   constructor(key: string | number) {
     this.key = key;
@@ -37,14 +41,18 @@ class Place {
         end <= document.length &&
         isClosing(document.charCodeAt(end - 1)) &&
         document.slice(start, end) === known.text
-      )
+      ) {
+        this.misses = 0;
         return known;
+      }
     }
     return undefined;
   }
 
   remember(text: string, value: unknown): void {
-    if (this.recent.unshift({ text, value }) > VALUES_PER_PLACE) this.recent.pop();
+    const most = ++this.misses % MISSES_UNTIL_RETRY > MOST_MISSES ? 1 : VALUES_PER_PLACE;
+    while (this.recent.length >= most) this.recent.pop();
+    this.recent.unshift({ text, value });
   }
 }
 
