@@ -80,16 +80,19 @@ export class Turns {
   private readonly ready = new Set<Line>();
   private readonly clock: Clock;
   private readonly isClusterLarge: () => boolean;
+  private readonly mostTurnsPerSlice: number;
   private latest: Line | undefined;
   private isServing = false;
   private sliceEndMs = 0;
+  private turnsLeft = 0;
   private turnStartMs = 0;
   private sharedAtMs = -Infinity;
 
   /** In a large cluster all that follows from a slice takes longer, so slices are short even for a line that is alone. */
-  constructor(clock: Clock, isClusterLarge = (): boolean => false) {
+  constructor(clock: Clock, isClusterLarge = (): boolean => false, mostTurnsPerSlice = Infinity) {
     this.clock = clock;
     this.isClusterLarge = isClusterLarge;
+    this.mostTurnsPerSlice = mostTurnsPerSlice;
   }
 
   take(line: Line, lane?: object): Promise<void> {
@@ -123,13 +126,15 @@ export class Turns {
     if (this.latest && this.ready.delete(this.latest)) this.ready.add(this.latest);
     const nowMs = this.clock.nowMs();
     this.sliceEndMs = nowMs + (this.isShared(nowMs) || this.isClusterLarge() ? SLICE_MS.shared : SLICE_MS.alone);
+    this.turnsLeft = this.mostTurnsPerSlice;
     this.beginTurn(nowMs);
   };
 
   private beginTurn(nowMs: number): void {
     const line = this.ready.values().next().value;
     if (line === undefined) return void (this.isServing = false);
-    if (nowMs >= this.sliceEndMs) return void setImmediate(this.beginSlice);
+    if (nowMs >= this.sliceEndMs || this.turnsLeft === 0) return void setImmediate(this.beginSlice);
+    this.turnsLeft--;
     if (this.latest && this.latest !== line) this.sharedAtMs = nowMs;
     this.latest = line;
     this.turnStartMs = nowMs;
@@ -154,8 +159,11 @@ export class Turns {
   };
 }
 
+/** A delete takes little time itself, and far more in the commit and the watches that follow it. */
+export const MOST_WRITES_PER_SLICE = 64;
+
 /** Paces one party's writes, so that the sockets are read between its slices. */
 export function turnstile(isClusterLarge: () => boolean): () => Promise<void> {
-  const [turns, line] = [new Turns(threadClock, isClusterLarge), new Line()];
+  const [turns, line] = [new Turns(threadClock, isClusterLarge, MOST_WRITES_PER_SLICE), new Line()];
   return () => turns.take(line);
 }

@@ -14,6 +14,7 @@ import {
   Line,
   LONG_TURN_MS,
   OVERRUN_ALLOWANCE_MS,
+  MOST_WRITES_PER_SLICE,
   SLICE_MS,
   Turns,
   turnstile,
@@ -98,6 +99,17 @@ describe("turns", () => {
     expect(begun.length).toBeLessThan(writes.length);
     await Promise.all(writes);
     expect(begun.every((number, i) => number === i)).toBe(true);
+  });
+
+  test("a turnstile lets few writes through in a slice, however cheap they are", async () => {
+    const enter = turnstile(() => false);
+    let begun = 0;
+    const writes = range(1000).map(() => enter().then(() => begun++));
+    while (begun < writes.length) {
+      const before = begun;
+      await nextTurn();
+      expect(begun - before).toBeLessThanOrEqual(MOST_WRITES_PER_SLICE);
+    }
   });
 
   test("busy users get equal time, whatever their requests cost", async () => {
